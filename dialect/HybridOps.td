@@ -1,0 +1,221 @@
+#ifndef HYBRID_OPS_TD
+#define HYBRID_OPS_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Hybrid_Dialect : Dialect {
+  let name = "hybrid";
+  let cppNamespace = "::mlir::hybrid";
+  let summary = "Tensor operators written as plain loops";
+  let description = [{
+    A kernel is a `func.func` over memrefs and scalars. The source operations (loops, tensor declarations, checked
+    accesses) say what the user wrote. The scheduling operations (`scope`, `tasks`, `thread_count`, `vector_load`,
+    `vector_store`) appear only after `--convert-hybrid-to-affine`. Arithmetic is `arith` and `math`, and branches are
+    `scf.if`.
+  }];
+}
+
+class Hybrid_Op<string mnemonic, list<Trait> traits = []> : Op<Hybrid_Dialect, mnemonic, traits>;
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+class Hybrid_LoopOp<string mnemonic, string what>
+    : Hybrid_Op<mnemonic, [RecursiveMemoryEffects, SingleBlock, NoTerminator]> {
+  let summary = what;
+  let description = [{
+    Runs its body for each value of Python's `range(start, stop, step)`, in order. The step is a constant other than 0,
+    and is not printed when it is 1. The body has one `index` argument and no terminator.
+
+    ```mlir
+    hybrid.}] # mnemonic # [{ %i = %c0 to %n step 2 {
+      hybrid.store %x, %y[%i] : memref<?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Index:$start, Index:$stop, I64Attr:$step);
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def Hybrid_ForOp : Hybrid_LoopOp<"for", "A loop with no hint">;
+def Hybrid_SerialOp : Hybrid_LoopOp<"serial", "A loop whose iterations stay in order, reductions included">;
+def Hybrid_ParallelOp : Hybrid_LoopOp<"parallel", "A loop that its author believes can run on threads">;
+def Hybrid_VectorizeOp : Hybrid_LoopOp<"vectorize", "A loop that its author believes can run in vector lanes">;
+def Hybrid_ReduceOp : Hybrid_LoopOp<"reduce", "A loop that its author believes carries only reductions">;
+
+//===----------------------------------------------------------------------===//
+// Tensors
+//===----------------------------------------------------------------------===//
+
+class Hybrid_TensorOp<string mnemonic> : Hybrid_Op<mnemonic> {
+  let arguments = (ins StrAttr:$name, Variadic<Index>:$sizes);
+  let results = (outs Res<AnyMemRef, "", [MemAlloc<DefaultResource>]>:$tensor);
+  let assemblyFormat = "$name (`(` $sizes^ `)`)? attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+def Hybrid_OutputOp : Hybrid_TensorOp<"output_tensor"> {
+  let summary = "A tensor of zeros that the kernel returns";
+  let description = [{
+    Stands directly in the function, which must return it. There is one operand for each `?` in the type, and none may
+    depend on tensor data. After `--convert-hybrid-to-affine` it carries `uninitialized`: loops do the zero-filling.
+
+    ```mlir
+    %c = hybrid.output_tensor "c" (%n) : memref<?x64xf32>
+    ```
+  }];
+}
+
+def Hybrid_AllocateOp : Hybrid_TensorOp<"allocate"> {
+  let summary = "A temporary tensor of zeros";
+  let description = [{
+    Lives until the end of its block, so one in a loop is fresh in each iteration. A scalar that is assigned more than
+    once is an `allocate` of rank 0.
+
+    ```mlir
+    %s = hybrid.allocate "s" : memref<f32>
+    ```
+  }];
+}
+
+def Hybrid_LoadOp : Hybrid_Op<"load", [
+    TypesMatchWith<"result is an element", "tensor", "value", "::llvm::cast<MemRefType>($_self).getElementType()">]> {
+  let summary = "Reads an element, or raises IndexError";
+  let description = [{
+    Each index must satisfy `0 <= index < size`. A fault in a value that nothing uses may be dropped.
+  }];
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$tensor, Variadic<Index>:$indices);
+  let results = (outs AnyType:$value);
+  let assemblyFormat = "$tensor `[` $indices `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+def Hybrid_StoreOp : Hybrid_Op<"store", [
+    TypesMatchWith<"value is an element", "tensor", "value", "::llvm::cast<MemRefType>($_self).getElementType()">]> {
+  let summary = "Writes an element, or raises IndexError";
+  let description = [{
+    Each index must satisfy `0 <= index < size`.
+  }];
+  let arguments = (ins AnyType:$value, Arg<AnyMemRef, "", [MemWrite]>:$tensor, Variadic<Index>:$indices);
+  let assemblyFormat = "$value `,` $tensor `[` $indices `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Checks
+//===----------------------------------------------------------------------===//
+
+def Hybrid_CheckIndexOp : Hybrid_Op<"check_index", [NoMemoryEffect]> {
+  let summary = "Passes an index on, or raises IndexError";
+  let description = [{
+    Gives `index` back if `0 <= index < size`. `what` ends the message "index 9 is out of range for ...".
+    `--hybrid-prove-checks` removes it, hoists it, or turns it into a `hybrid.check`.
+
+    ```mlir
+    %k = hybrid.check_index %j, %n, "axis 0 of 'row'"
+    ```
+  }];
+  let arguments = (ins Index:$index, Index:$size, StrAttr:$what);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$index `,` $size `,` $what attr-dict";
+}
+
+def Hybrid_CheckOp : Hybrid_Op<"check"> {
+  let summary = "Ends the kernel with an error unless a condition holds";
+  let description = [{
+    `error` is the name of a Python exception class. Each `{}` in `message` stands for the next of `values`, which are
+    printed as signed integers; `{{` and `}}` are braces. The first `guarded` values come back as results, so that an
+    operation that is safe only after the check depends on it. With a vector condition every lane must hold, any value
+    may be a vector, and the message shows a lane that failed.
+
+    ```mlir
+    %d = hybrid.check %nonzero, "ZeroDivisionError", "integer division by zero" (%y : i32) -> i32
+    hybrid.check %ok, "AssertionError", "too small"
+    ```
+  }];
+  let arguments = (ins TypeOrValueSemanticsContainer<I1, "bool-like">:$condition, StrAttr:$error, StrAttr:$message, Variadic<AnyType>:$values);
+  let results = (outs Variadic<AnyType>:$guarded);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Scheduling
+//===----------------------------------------------------------------------===//
+
+def Hybrid_ScopeOp : Hybrid_Op<"scope", [AffineScope, RecursiveMemoryEffects, SingleBlock, NoTerminator]> {
+  let summary = "Makes every value above it an affine symbol";
+  let description = [{
+    Runs its body once. It lets an `affine.for` take a bound that was loaded from a tensor.
+  }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$region attr-dict";
+}
+
+def Hybrid_ThreadCountOp : Hybrid_Op<"thread_count", [Pure]> {
+  let summary = "How many threads this call may use";
+  let description = [{
+    At least 1, and the same throughout one call of the kernel.
+  }];
+  let results = (outs Index:$count);
+  let assemblyFormat = "attr-dict";
+}
+
+def Hybrid_TasksOp : Hybrid_Op<"tasks", [AffineScope, RecursiveMemoryEffects, SingleBlock, NoTerminator]> {
+  let summary = "Runs independent tasks on threads and waits for them";
+  let description = [{
+    Runs its body once for each `0 <= task < count`, in any order and on any threads. Tasks are dealt round-robin, or,
+    with the `dynamic` attribute, to whichever thread is free. A single task runs on the caller's thread. They do not
+    nest.
+
+    ```mlir
+    hybrid.tasks %t < %count {
+    }
+    ```
+  }];
+  let arguments = (ins Index:$count, UnitAttr:$dynamic);
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def Hybrid_VectorLoadOp : Hybrid_Op<"vector_load", [AttrSizedOperandSegments]> {
+  let summary = "Reads one element for each lane";
+  let description = [{
+    Along axis `d`, lane `l` reads at `indices[d] + l * steps[d]`, where an index that is a vector gives each lane its
+    own. So one operation covers contiguous, reversed, strided and gathered reads, whatever the tensor's layout. A lane
+    that the mask turns off touches no memory and holds zero.
+
+    ```mlir
+    %v = hybrid.vector_load %a[%i, %j] steps [0, 1] : memref<64x64xf32>[index, index] -> vector<8xf32>
+    ```
+  }];
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$tensor, Variadic<AnyType>:$indices,
+                       Optional<VectorOfNonZeroRankOf<[I1]>>:$mask, DenseI64ArrayAttr:$steps);
+  let results = (outs AnyVectorOfNonZeroRank:$value);
+  let assemblyFormat = [{
+    $tensor `[` $indices `]` `steps` $steps (`mask` $mask^ `:` type($mask))? attr-dict
+    `:` type($tensor) `` `[` type($indices) `]` `->` type($value)
+  }];
+  let hasVerifier = 1;
+}
+
+def Hybrid_VectorStoreOp : Hybrid_Op<"vector_store", [AttrSizedOperandSegments]> {
+  let summary = "Writes one element for each lane";
+  let description = [{
+    Addresses are those of `hybrid.vector_load`. Where lanes share an address, the last one wins.
+  }];
+  let arguments = (ins AnyVectorOfNonZeroRank:$value, Arg<AnyMemRef, "", [MemWrite]>:$tensor, Variadic<AnyType>:$indices,
+                       Optional<VectorOfNonZeroRankOf<[I1]>>:$mask, DenseI64ArrayAttr:$steps);
+  let assemblyFormat = [{
+    $value `,` $tensor `[` $indices `]` `steps` $steps (`mask` $mask^ `:` type($mask))? attr-dict
+    `:` type($value) `->` type($tensor) `` `[` type($indices) `]`
+  }];
+  let hasVerifier = 1;
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* What passes tell the user, through MLIR's diagnostics. */
+#ifndef HY_IR_DIAGNOSTICS_H
+#define HY_IR_DIAGNOSTICS_H
+
+#include "ir/ir.h"
+
+void hy_error(MlirLocation at, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void hy_warning(MlirLocation at, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* What happened to a loop, or which check is left, for `explain`: a remark "TOPIC: text" at the operation's location.
+ * It is emitted only if the module has the `hybrid.explain` attribute. The topics:
+ *   loop        once for each source loop, in source order; the text is its kind (`for`, `serial`, ...)
+ *   parallel    it runs on threads; the text says how
+ *   vectorized  the text is the number of lanes
+ *   tile        the text is the iterations in a cache tile
+ *   jam         the text is the copies in a register tile
+ *   reason      why it is not parallel or not vectorised
+ *   check       a check that is made at run time
+ * Any other topic (fused, interchanged, packed, unrolled, ...) names a transformation, and its text describes it. */
+void hy_remark(MlirOperation op, const char *topic, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/* A loop or a tensor has a name location, which wraps its place in the source. NULL if there is no name. */
+const char *hy_location_name(MlirLocation location);
+/* The innermost place in a source file; false if there is none. The file name is owned by the context. */
+bool hy_location_place(MlirLocation location, const char **file, int *line, int *column);
+/* The user's name for a tensor, for messages. Never NULL. */
+const char *hy_tensor_name(HyArena *arena, MlirValue tensor);
+
+#endif
