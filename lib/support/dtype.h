@@ -1,0 +1,49 @@
+/* The element types of the language. */
+#ifndef HY_SUPPORT_DTYPE_H
+#define HY_SUPPORT_DTYPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum HyDtype {
+  HY_BOOL,
+  HY_INT8,
+  HY_INT16,
+  HY_INT32,
+  HY_INT64,
+  HY_UINT8,
+  HY_UINT16,
+  HY_UINT32,
+  HY_UINT64,
+  HY_FLOAT16,
+  HY_BFLOAT16,
+  HY_FLOAT32,
+  HY_FLOAT64,
+  HY_DTYPE_COUNT
+} HyDtype;
+
+/* NumPy's name for it. */
+const char *hy_dtype_name(HyDtype dtype);
+bool hy_dtype_from_name(const char *name, size_t length, HyDtype *dtype);
+
+/* A bool has one bit and takes one byte. */
+int hy_dtype_bits(HyDtype dtype);
+int hy_dtype_bytes(HyDtype dtype);
+
+/* A bool is none of these. */
+bool hy_dtype_is_signed(HyDtype dtype);
+bool hy_dtype_is_unsigned(HyDtype dtype);
+bool hy_dtype_is_integer(HyDtype dtype);
+bool hy_dtype_is_float(HyDtype dtype);
+bool hy_dtype_is_half(HyDtype dtype);
+
+/* The language's `promote`: NumPy's `promote_types`, with float32 for bfloat16 and float16 together. */
+HyDtype hy_dtype_promote(HyDtype a, HyDtype b);
+
+/* The nearest value of a float dtype, ties to even. */
+double hy_dtype_round(HyDtype dtype, double value);
+/* The low bits of `value`, extended by the sign of an integer dtype. */
+int64_t hy_dtype_wrap(HyDtype dtype, int64_t value);
+
+#endif
