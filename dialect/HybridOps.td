@@ -135,9 +135,11 @@ def Hybrid_CheckOp : Hybrid_Op<"check"> {
     ```mlir
     %d = hybrid.check %nonzero, "ZeroDivisionError", "integer division by zero" (%y : i32) -> i32
     hybrid.check %ok, "AssertionError", "too small"
+    hybrid.check %inside : vector<8xi1>, "IndexError", "index {} is out of range" (%k : vector<8xindex>)
     ```
   }];
-  let arguments = (ins TypeOrValueSemanticsContainer<I1, "bool-like">:$condition, StrAttr:$error, StrAttr:$message, Variadic<AnyType>:$values);
+  let arguments = (ins AnyTypeOf<[I1, FixedVectorOfRankAndType<[1], [I1]>]>:$condition, StrAttr:$error, StrAttr:$message,
+                       Variadic<AnyType>:$values);
   let results = (outs Variadic<AnyType>:$guarded);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
@@ -173,7 +175,7 @@ def Hybrid_TasksOp : Hybrid_Op<"tasks", [AffineScope, RecursiveMemoryEffects, Si
     nest.
 
     ```mlir
-    hybrid.tasks %t < %count {
+    hybrid.tasks %t < %count dynamic {
     }
     ```
   }];

@@ -2,6 +2,8 @@
 #ifndef HY_TARGET_CPU_H
 #define HY_TARGET_CPU_H
 
+#include "support/arena.h"
+
 #include <mlir-c/IR.h>
 
 #include <stdbool.h>
@@ -10,16 +12,20 @@
 typedef struct HyCpu {
   const char *name;     /* LLVM's name for it. */
   const char *triple;   /* LLVM's target triple. */
-  const char *features; /* LLVM's feature string; empty where the name says it all. */
+  const char *features; /* LLVM's feature string, as "+avx2,+fma,...". */
   int vector_bits;
   int vector_registers;
-  bool masked_memory; /* It has masked loads and stores for 32- and 64-bit lanes. */
-  int64_t l1_bytes;   /* The data caches of one core. */
+  bool masked_memory;      /* It has masked loads and stores for 32- and 64-bit lanes. */
+  bool fused_multiply_add; /* On x86, with the float16 conversions too. */
+  int64_t l1_bytes;        /* The data caches of one core. */
   int64_t l2_bytes;
 } HyCpu;
 
 /* "native" is this machine. False if the name is not known. The strings last as long as the process. */
 bool hy_cpu_named(const char *name, HyCpu *cpu);
+
+/* "native, x86-64, ...", for messages. */
+const char *hy_cpu_names(HyArena *arena);
 
 /* The CPU named by the enclosing module's `hybrid.cpu` attribute, or this machine. Reports a name that is not known. */
 bool hy_cpu_of(MlirOperation op, HyCpu *cpu);

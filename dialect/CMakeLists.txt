@@ -1,0 +1,23 @@
+function(hybrid_tablegen output)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${llvm_bin}/mlir-tblgen -I ${llvm_include} ${ARGN} HybridOps.td -o ${CMAKE_CURRENT_BINARY_DIR}/${output}
+            --write-if-changed
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS HybridOps.td)
+endfunction()
+
+hybrid_tablegen(HybridDialect.h.inc -gen-dialect-decls)
+hybrid_tablegen(HybridDialect.cpp.inc -gen-dialect-defs)
+hybrid_tablegen(HybridOps.h.inc -gen-op-decls)
+hybrid_tablegen(HybridOps.cpp.inc -gen-op-defs)
+
+add_library(hybrid_dialect OBJECT HybridOps.cpp opt.cpp shim.cpp upstream.cpp
+            HybridDialect.h.inc HybridDialect.cpp.inc HybridOps.h.inc HybridOps.cpp.inc)
+target_include_directories(hybrid_dialect SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+target_link_libraries(hybrid_dialect PUBLIC hybrid_llvm_headers)
+
+# These flags come last and so win over the build type's. They match LLVM's release archives, and give every build
+# the same objects, which ccache then compiles once.
+target_compile_options(hybrid_dialect PRIVATE -O1 -g0 -DNDEBUG -Wall -fno-exceptions -fvisibility-inlines-hidden
+                       $<$<NOT:$<BOOL:${llvm_has_rtti}>>:-fno-rtti>)

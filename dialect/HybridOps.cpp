@@ -1,0 +1,268 @@
+// The assembly and the verifiers that TableGen cannot express.
+#include "dialect/HybridOps.h"
+
+#include "dialect/shim.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <mlir/CAPI/Registration.h>
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/TypeUtilities.h>
+
+using namespace mlir;
+using namespace mlir::hybrid;
+
+//===----------------------------------------------------------------------===//
+// Loops and tasks
+//===----------------------------------------------------------------------===//
+
+static ParseResult parseIndex(OpAsmParser &parser, OperationState &state) {
+  OpAsmParser::UnresolvedOperand operand;
+  return failure(parser.parseOperand(operand) ||
+                 parser.resolveOperand(operand, parser.getBuilder().getIndexType(), state.operands));
+}
+
+static ParseResult parseBody(OpAsmParser &parser, OperationState &state, OpAsmParser::Argument variable) {
+  variable.type = parser.getBuilder().getIndexType();
+  return failure(parser.parseRegion(*state.addRegion(), variable) || parser.parseOptionalAttrDict(state.attributes));
+}
+
+static void printVariable(OpAsmPrinter &printer, Operation *op) {
+  printer << ' ';
+  printer.printRegionArgument(op->getRegion(0).getArgument(0), {}, /*omitType=*/true);
+}
+
+static void printBody(OpAsmPrinter &printer, Operation *op, ArrayRef<StringRef> elided) {
+  printer << ' ';
+  printer.printRegion(op->getRegion(0), /*printEntryBlockArgs=*/false);
+  printer.printOptionalAttrDict(op->getAttrs(), elided);
+}
+
+static LogicalResult verifyBody(Operation *op) {
+  Block &body = op->getRegion(0).front();
+  if (body.getNumArguments() != 1 || !body.getArgument(0).getType().isIndex())
+    return op->emitOpError("needs a body with one 'index' argument");
+  return success();
+}
+
+static ParseResult parseLoop(OpAsmParser &parser, OperationState &state) {
+  OpAsmParser::Argument variable;
+  int64_t step = 1;
+  if (parser.parseArgument(variable) || parser.parseEqual() || parseIndex(parser, state) || parser.parseKeyword("to") ||
+      parseIndex(parser, state) || (succeeded(parser.parseOptionalKeyword("step")) && parser.parseInteger(step)))
+    return failure();
+  state.addAttribute("step", parser.getBuilder().getI64IntegerAttr(step));
+  return parseBody(parser, state, variable);
+}
+
+static void printLoop(OpAsmPrinter &printer, Operation *op, int64_t step) {
+  printVariable(printer, op);
+  printer << " = " << op->getOperand(0) << " to " << op->getOperand(1);
+  if (step != 1)
+    printer << " step " << step;
+  printBody(printer, op, {"step"});
+}
+
+static LogicalResult verifyLoop(Operation *op, int64_t step) {
+  return step == 0 ? op->emitOpError("needs a step other than 0") : verifyBody(op);
+}
+
+#define DEFINE_LOOP(Loop)                                                                                              \
+  ParseResult Loop::parse(OpAsmParser &parser, OperationState &result) {                                               \
+    return parseLoop(parser, result);                                                                                  \
+  }                                                                                                                    \
+  void Loop::print(OpAsmPrinter &p) {                                                                                  \
+    printLoop(p, *this, getStepAttr().getInt());                                                                       \
+  }                                                                                                                    \
+  LogicalResult Loop::verify() {                                                                                       \
+    return verifyLoop(*this, getStepAttr().getInt());                                                                  \
+  }
+
+DEFINE_LOOP(ForOp)
+DEFINE_LOOP(SerialOp)
+DEFINE_LOOP(ParallelOp)
+DEFINE_LOOP(VectorizeOp)
+DEFINE_LOOP(ReduceOp)
+
+ParseResult TasksOp::parse(OpAsmParser &parser, OperationState &result) {
+  OpAsmParser::Argument task;
+  if (parser.parseArgument(task) || parser.parseLess() || parseIndex(parser, result))
+    return failure();
+  if (succeeded(parser.parseOptionalKeyword("dynamic")))
+    result.addAttribute("dynamic", parser.getBuilder().getUnitAttr());
+  return parseBody(parser, result, task);
+}
+
+void TasksOp::print(OpAsmPrinter &p) {
+  printVariable(p, *this);
+  p << " < " << getCount() << (getDynamic() ? " dynamic" : "");
+  printBody(p, *this, {"dynamic"});
+}
+
+LogicalResult TasksOp::verify() {
+  if ((*this)->getParentOfType<TasksOp>())
+    return emitOpError("cannot be inside another 'hybrid.tasks'");
+  return verifyBody(*this);
+}
+
+//===----------------------------------------------------------------------===//
+// Tensors
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyDeclaration(Operation *op, MemRefType type) {
+  if (!type.getLayout().isIdentity())
+    return op->emitOpError("needs a contiguous type, with no layout");
+  if (type.getNumDynamicDims() != op->getNumOperands())
+    return op->emitOpError("needs one size for each '?' in its type: ")
+           << type.getNumDynamicDims() << ", not " << op->getNumOperands();
+  return success();
+}
+
+static bool isNamed(Operation *op, StringRef name) {
+  return op && op->getName().getStringRef() == name;
+}
+
+LogicalResult OutputOp::verify() {
+  if (!isNamed((*this)->getParentOp(), "func.func"))
+    return emitOpError("must stand directly in a function");
+  if (llvm::none_of(getTensor().getUsers(), [](Operation *user) { return isNamed(user, "func.return"); }))
+    return emitOpError("must be returned");
+  return verifyDeclaration(*this, getTensor().getType());
+}
+
+LogicalResult AllocateOp::verify() {
+  return verifyDeclaration(*this, getTensor().getType());
+}
+
+static LogicalResult verifyPerAxis(Operation *op, MemRefType tensor, size_t count, StringRef what) {
+  if (static_cast<int64_t>(count) != tensor.getRank())
+    return op->emitOpError("needs one ") << what << " for each axis: " << tensor.getRank() << ", not " << count;
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  return verifyPerAxis(*this, getTensor().getType(), getIndices().size(), "index");
+}
+
+LogicalResult StoreOp::verify() {
+  return verifyPerAxis(*this, getTensor().getType(), getIndices().size(), "index");
+}
+
+static bool isScalarOrShapedLike(Type type, Type model) {
+  auto vector = dyn_cast<VectorType>(type);
+  auto lanes = dyn_cast<VectorType>(model);
+  return !isa<ShapedType>(type) || (vector && lanes && vector.getShape() == lanes.getShape());
+}
+
+template <typename Access> static LogicalResult verifyVectorAccess(Access op) {
+  MemRefType tensor = op.getTensor().getType();
+  VectorType value = op.getValue().getType();
+  if (value.getRank() != 1 || value.isScalable() || value.getElementType() != tensor.getElementType())
+    return op.emitOpError("needs a one-dimensional vector of the tensor's elements");
+  if (op.getMask() && !isScalarOrShapedLike(op.getMask().getType(), value))
+    return op.emitOpError("needs a mask with as many lanes as the value");
+  for (Type index : op.getIndices().getTypes())
+    if (!getElementTypeOrSelf(index).isIndex() || !isScalarOrShapedLike(index, value))
+      return op.emitOpError("needs each index to be an 'index', or a vector with one for each lane");
+  return failure(failed(verifyPerAxis(op, tensor, op.getIndices().size(), "index")) ||
+                 failed(verifyPerAxis(op, tensor, op.getSteps().size(), "step")));
+}
+
+LogicalResult VectorLoadOp::verify() {
+  return verifyVectorAccess(*this);
+}
+
+LogicalResult VectorStoreOp::verify() {
+  return verifyVectorAccess(*this);
+}
+
+//===----------------------------------------------------------------------===//
+// Checks
+//===----------------------------------------------------------------------===//
+
+static ParseResult parseText(OpAsmParser &parser, OperationState &state, StringRef name) {
+  std::string text;
+  if (parser.parseComma() || parser.parseString(&text))
+    return failure();
+  state.addAttribute(name, parser.getBuilder().getStringAttr(text));
+  return success();
+}
+
+ParseResult CheckOp::parse(OpAsmParser &parser, OperationState &result) {
+  OpAsmParser::UnresolvedOperand condition;
+  Type type = parser.getBuilder().getI1Type();
+  if (parser.parseOperand(condition) || (succeeded(parser.parseOptionalColon()) && parser.parseType(type)) ||
+      parser.resolveOperand(condition, type, result.operands) || parseText(parser, result, "error") ||
+      parseText(parser, result, "message"))
+    return failure();
+  SMLoc valuesAt = parser.getCurrentLocation();
+  SmallVector<OpAsmParser::UnresolvedOperand> values;
+  SmallVector<Type> types;
+  if (succeeded(parser.parseOptionalLParen()) &&
+      (parser.parseOperandList(values) || parser.parseColonTypeList(types) || parser.parseRParen()))
+    return failure();
+  return failure(parser.resolveOperands(values, types, valuesAt, result.operands) ||
+                 parser.parseOptionalArrowTypeList(result.types) || parser.parseOptionalAttrDict(result.attributes));
+}
+
+void CheckOp::print(OpAsmPrinter &p) {
+  p << ' ' << getCondition();
+  if (!getCondition().getType().isInteger(1))
+    p << " : " << getCondition().getType();
+  p << ", " << getErrorAttr() << ", " << getMessageAttr();
+  if (!getValues().empty())
+    p << " (" << getValues() << " : " << getValues().getTypes() << ')';
+  p.printOptionalArrowTypeList(getResultTypes());
+  p.printOptionalAttrDict((*this)->getAttrs(), {"error", "message"});
+}
+
+// Nothing, if a brace stands alone.
+static std::optional<size_t> countPlaceholders(StringRef message) {
+  size_t count = 0;
+  while (!message.empty()) {
+    if (message.consume_front("{}"))
+      count++;
+    else if (message.consume_front("{{") || message.consume_front("}}"))
+      continue;
+    else if (message.front() == '{' || message.front() == '}')
+      return std::nullopt;
+    else
+      message = message.drop_front();
+  }
+  return count;
+}
+
+LogicalResult CheckOp::verify() {
+  if (getError().empty() || !llvm::all_of(getError(), llvm::isAlnum))
+    return emitOpError("needs the name of an exception class");
+  std::optional<size_t> shown = countPlaceholders(getMessage());
+  if (!shown)
+    return emitOpError("has a lone brace in its message; write '{{' or '}}'");
+  if (*shown > getValues().size())
+    return emitOpError("needs a value for each '{}' in its message");
+  for (Value value : getValues().take_front(*shown)) {
+    if (!getElementTypeOrSelf(value).isIntOrIndex())
+      return emitOpError("can show only integers in its message");
+    if (!isScalarOrShapedLike(value.getType(), getCondition().getType()))
+      return emitOpError("can show a vector only if it has as many lanes as the condition");
+  }
+  if (!llvm::equal(getValues().take_front(getNumResults()).getTypes(), getResultTypes()))
+    return emitOpError("needs results with the types of its first values");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// The dialect
+//===----------------------------------------------------------------------===//
+
+#include "dialect/HybridDialect.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialect/HybridOps.cpp.inc"
+
+void HybridDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialect/HybridOps.cpp.inc"
+      >();
+}
+
+MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Hybrid, hybrid, HybridDialect)

@@ -1,0 +1,83 @@
+#include "driver/registry.h"
+
+#include "dialect/shim.h"
+#include "driver/pipelines.h"
+#include "passes/pass.h"
+
+#include <mlir-c/Dialect/Affine.h>
+#include <mlir-c/Dialect/Arith.h>
+#include <mlir-c/Dialect/ControlFlow.h>
+#include <mlir-c/Dialect/Func.h>
+#include <mlir-c/Dialect/LLVM.h>
+#include <mlir-c/Dialect/Math.h>
+#include <mlir-c/Dialect/MemRef.h>
+#include <mlir-c/Dialect/OpenMP.h>
+#include <mlir-c/Dialect/SCF.h>
+#include <mlir-c/Dialect/UB.h>
+#include <mlir-c/Dialect/Vector.h>
+
+#include <pthread.h>
+
+static MlirDialectHandle (*const dialects[])(void) = {
+    mlirGetDialectHandle__hybrid__, mlirGetDialectHandle__func__,   mlirGetDialectHandle__arith__,
+    mlirGetDialectHandle__math__,   mlirGetDialectHandle__memref__, mlirGetDialectHandle__affine__,
+    mlirGetDialectHandle__scf__,    mlirGetDialectHandle__cf__,     mlirGetDialectHandle__vector__,
+    mlirGetDialectHandle__omp__,    mlirGetDialectHandle__llvm__,   mlirGetDialectHandle__ub__,
+};
+
+static void ignore(void *pass) {
+  (void)pass;
+}
+
+static void *share(void *pass) {
+  return pass;
+}
+
+static void run_pass(MlirOperation op, MlirExternalPass external, void *data) {
+  const HyPass *pass = data;
+  HyArena arena = {0};
+  if (!pass->run(&arena, op))
+    mlirExternalPassSignalFailure(external);
+  hy_arena_free(&arena);
+}
+
+/* A pass may build operations of any dialect, so each depends on all. */
+static MlirPass create_pass(const void *data) {
+  const HyPass *pass = data;
+  MlirDialectHandle handles[HY_COUNT(dialects)];
+  for (int i = 0; i < HY_COUNT(dialects); i++)
+    handles[i] = dialects[i]();
+  MlirExternalPassCallbacks callbacks = {.construct = ignore, .destruct = ignore, .clone = share, .run = run_pass};
+  return mlirCreateExternalPass(mlirTypeIDCreate(pass), hy_ref(pass->name), hy_ref(pass->name), hy_ref(pass->summary),
+                                hy_ref(pass->anchor), HY_COUNT(handles), handles, callbacks, (void *)pass);
+}
+
+static void register_everything(void) {
+  hy_register_upstream_passes();
+  for (HyPipelineStage stage = HY_PIPELINE_AFFINE; stage <= HY_PIPELINE_LLVM; stage++)
+    for (const HyPass *const *pass = hy_passes_before(stage); *pass; pass++)
+      hy_register_pass(create_pass, *pass);
+  hy_register_pipelines();
+}
+
+void hy_register_passes(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_everything);
+}
+
+MlirDialectRegistry hy_registry_create(void) {
+  MlirDialectRegistry registry = mlirDialectRegistryCreate();
+  for (int i = 0; i < HY_COUNT(dialects); i++)
+    mlirDialectHandleInsertDialect(dialects[i](), registry);
+  hy_register_upstream_extensions(registry);
+  return registry;
+}
+
+MlirContext hy_context_create(void) {
+  hy_register_passes();
+  MlirDialectRegistry registry = hy_registry_create();
+  MlirContext context = mlirContextCreateWithRegistry(registry, false);
+  mlirDialectRegistryDestroy(registry);
+  mlirContextLoadAllAvailableDialects(context);
+  return context;
+}

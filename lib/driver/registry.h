@@ -1,0 +1,17 @@
+/* The dialects and passes that the compiler knows. Any thread may call these. */
+#ifndef HY_DRIVER_REGISTRY_H
+#define HY_DRIVER_REGISTRY_H
+
+#include <mlir-c/IR.h>
+
+/* Makes our passes and pipelines, and the upstream passes, known by name. Only the first call does anything. */
+void hy_register_passes(void);
+
+/* hybrid, func, arith, math, memref, affine, scf, cf, vector, omp, llvm and ub, with their conversions to the LLVM
+ * dialect and its translation to LLVM IR. Free it with mlirDialectRegistryDestroy. */
+MlirDialectRegistry hy_registry_create(void);
+
+/* A context with those dialects loaded, the passes registered, and no threads. Free it with mlirContextDestroy. */
+MlirContext hy_context_create(void);
+
+#endif

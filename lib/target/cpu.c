@@ -1,0 +1,185 @@
+#include "target/cpu.h"
+
+#include "ir/diagnostics.h"
+
+#include <llvm-c/TargetMachine.h>
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define X86 "x86_64-unknown-linux-gnu"
+#define ARM "aarch64-unknown-linux-gnu"
+
+/* The extensions that arithmetic and memory operations can be compiled to. */
+#define V1 "+sse,+sse2"
+#define V2 V1 ",+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16"
+#define V3 V2 ",+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe"
+#define V4 V3 ",+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"
+#define ALDER_LAKE V3 ",+avxvnni,+gfni"
+#define ICE_LAKE V4 ",+avx512vnni,+avx512vbmi,+avx512vbmi2,+avx512ifma,+avx512bitalg,+avx512vpopcntdq,+gfni"
+#define SAPPHIRE_RAPIDS ICE_LAKE ",+avx512bf16,+avx512fp16,+avxvnni"
+#define ZEN V3 ",+sse4a"
+#define ZEN_4 ICE_LAKE ",+avx512bf16,+sse4a"
+#define NEON "+neon"
+
+typedef struct Model {
+  const char *name;
+  const char *triple;
+  const char *features;
+  int l1_kilobytes;
+  int l2_kilobytes;
+  const char *llvm_name; /* Where it differs. */
+} Model;
+
+/* Only these names reach LLVM, for which an unknown one is a fatal error. A family has its smallest common caches. */
+static const Model models[] = {
+    {"x86-64", X86, V1, 32, 256},
+    {"x86-64-v2", X86, V2, 32, 256},
+    {"x86-64-v3", X86, V3, 32, 256},
+    {"x86-64-v4", X86, V4, 32, 1024},
+    {"nehalem", X86, V2, 32, 256},
+    {"sandybridge", X86, V2 ",+avx", 32, 256},
+    {"haswell", X86, V3, 32, 256},
+    {"broadwell", X86, V3, 32, 256},
+    {"skylake", X86, V3, 32, 256},
+    {"alderlake", X86, ALDER_LAKE, 48, 1280},
+    {"raptorlake", X86, ALDER_LAKE, 48, 2048},
+    {"meteorlake", X86, ALDER_LAKE, 48, 2048},
+    {"skylake-avx512", X86, V4, 32, 1024},
+    {"cascadelake", X86, V4 ",+avx512vnni", 32, 1024},
+    {"icelake-client", X86, ICE_LAKE, 48, 512},
+    {"icelake-server", X86, ICE_LAKE, 48, 1280},
+    {"tigerlake", X86, ICE_LAKE, 48, 1280},
+    {"sapphirerapids", X86, SAPPHIRE_RAPIDS, 48, 2048},
+    {"emeraldrapids", X86, SAPPHIRE_RAPIDS, 48, 2048},
+    {"graniterapids", X86, SAPPHIRE_RAPIDS, 48, 2048},
+    {"znver1", X86, ZEN, 32, 512},
+    {"znver2", X86, ZEN, 32, 512},
+    {"znver3", X86, ZEN, 32, 512},
+    {"znver4", X86, ZEN_4, 32, 1024},
+    {"znver5", X86, ZEN_4 ",+avxvnni", 48, 1024},
+    {"aarch64", ARM, NEON, 32, 256, "generic"},
+    {"cortex-a72", ARM, NEON, 32, 256},
+    {"cortex-a76", ARM, NEON, 64, 256},
+    {"neoverse-n1", ARM, NEON, 64, 1024},
+    {"neoverse-n2", ARM, NEON, 64, 1024},
+    {"neoverse-v1", ARM, NEON, 64, 1024},
+    {"neoverse-v2", ARM, NEON, 64, 1024},
+    {"apple-m1", ARM, NEON, 128, 3072},
+    {"apple-m2", ARM, NEON, 128, 4096},
+    {"apple-m3", ARM, NEON, 128, 2048},
+    {"apple-m4", ARM, NEON, 128, 2048},
+};
+
+static bool has_feature(const char *features, const char *feature) {
+  size_t length = strlen(feature);
+  for (const char *at = strstr(features, feature); at; at = strstr(at + 1, feature))
+    if (at[length] == ',' || at[length] == '\0')
+      return true;
+  return false;
+}
+
+static HyCpu describe(const Model *model) {
+  bool arm = strcmp(model->triple, ARM) == 0;
+  bool avx = has_feature(model->features, "+avx");
+  bool avx512 = has_feature(model->features, "+avx512vl") && has_feature(model->features, "+avx512bw");
+  int avx_bits = avx512 ? 512 : 256;
+  return (HyCpu){
+      .name = model->llvm_name ? model->llvm_name : model->name,
+      .triple = model->triple,
+      .features = model->features,
+      .vector_bits = avx ? avx_bits : 128,
+      .vector_registers = arm || avx512 ? 32 : 16,
+      .masked_memory = avx,
+      .fused_multiply_add = arm || (has_feature(model->features, "+fma") && has_feature(model->features, "+f16c")),
+      .l1_bytes = model->l1_kilobytes * INT64_C(1024),
+      .l2_bytes = model->l2_kilobytes * INT64_C(1024),
+  };
+}
+
+static const Model *find_model(const char *name) {
+  for (int i = 0; i < HY_COUNT(models); i++)
+    if (strcmp(models[i].name, name) == 0)
+      return &models[i];
+  return NULL;
+}
+
+static bool read_cache_property(int cache, const char *property, char *text, int capacity) {
+  char path[96];
+  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", cache, property);
+  FILE *file = fopen(path, "re");
+  if (!file)
+    return false;
+  bool found = fgets(text, capacity, file) != NULL;
+  fclose(file);
+  return found;
+}
+
+/* Linux knows the caches on every architecture, as sysconf does not. A virtual machine may hide or invent them. */
+static int host_cache_kilobytes(char level, int otherwise) {
+  char text[32];
+  for (int cache = 0; read_cache_property(cache, "level", text, sizeof text); cache++) {
+    if (text[0] != level || !read_cache_property(cache, "type", text, sizeof text) || text[0] == 'I')
+      continue;
+    long kilobytes = read_cache_property(cache, "size", text, sizeof text) ? strtol(text, NULL, 10) : 0;
+    if (kilobytes >= otherwise / 8 && kilobytes <= otherwise * 8L)
+      return (int)kilobytes;
+  }
+  return otherwise;
+}
+
+static HyCpu host;
+
+static void detect_host(void) {
+#ifdef __aarch64__
+  Model model = *find_model("aarch64");
+#else
+  Model model = *find_model("x86-64");
+#endif
+  model.llvm_name = LLVMGetHostCPUName();
+  model.features = LLVMGetHostCPUFeatures();
+  const Model *known = find_model(model.llvm_name);
+  const Model *typical = known ? known : &model;
+  model.l1_kilobytes = host_cache_kilobytes('1', typical->l1_kilobytes);
+  model.l2_kilobytes = host_cache_kilobytes('2', typical->l2_kilobytes);
+  host = describe(&model);
+}
+
+bool hy_cpu_named(const char *name, HyCpu *cpu) {
+  if (strcmp(name, "native") == 0) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, detect_host);
+    *cpu = host;
+    return true;
+  }
+  const Model *model = find_model(name);
+  if (model)
+    *cpu = describe(model);
+  return model != NULL;
+}
+
+const char *hy_cpu_names(HyArena *arena) {
+  const char *names = "native";
+  for (int i = 0; i < HY_COUNT(models); i++)
+    names = hy_format(arena, "%s, %s", names, models[i].name);
+  return names;
+}
+
+bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
+  MlirOperation module = hy_enclosing(op, "builtin.module");
+  if (!module.ptr || !hy_has_attr(module, "hybrid.cpu"))
+    return hy_cpu_named("native", cpu);
+  if (!mlirAttributeIsAString(hy_attr(module, "hybrid.cpu"))) {
+    hy_error(mlirOperationGetLocation(module), "'hybrid.cpu' must be a string");
+    return false;
+  }
+  const char *name = hy_text_attr(module, "hybrid.cpu");
+  if (hy_cpu_named(name, cpu))
+    return true;
+  HyArena arena = {0};
+  hy_error(mlirOperationGetLocation(module), "unknown CPU '%s'; the known ones are %s", name, hy_cpu_names(&arena));
+  hy_arena_free(&arena);
+  return false;
+}

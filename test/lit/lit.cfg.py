@@ -1,0 +1,16 @@
+"""Runs the RUN lines of every .mlir, .py and .test file here, with the built tools and FileCheck on PATH."""
+
+import os
+from pathlib import Path
+
+import lit.formats
+
+config.name = "hybrid"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".py", ".test"]
+config.excludes = ["lit.cfg.py", "Inputs"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = str(Path(config.hybrid_build, "test", "lit"))
+
+config.environment["PATH"] = os.pathsep.join([f"{config.hybrid_build}/bin", config.llvm_bin, os.environ["PATH"]])
+config.environment["HYBRID_CACHE_DIR"] = f"{config.test_exec_root}/cache"

@@ -1,0 +1,10 @@
+hybrid_glob(common_sources common/*.c)
+add_library(hybrid_tools_common STATIC ${common_sources})
+
+foreach(tool hybrid-opt)
+  hybrid_glob(sources ${tool}/*.c)
+  add_executable(${tool}-tool ${sources})
+  set_target_properties(${tool}-tool PROPERTIES OUTPUT_NAME ${tool})
+  target_link_libraries(${tool}-tool PRIVATE hybrid hybrid_tools_common m)
+  target_link_options(${tool}-tool PRIVATE -Wl,--allow-shlib-undefined)
+endforeach()
