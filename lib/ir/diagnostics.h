@@ -19,10 +19,14 @@ void hy_warning(MlirLocation at, const char *format, ...) __attribute__((format(
  * Any other topic (fused, interchanged, packed, unrolled, ...) names a transformation, and its text describes it. */
 void hy_remark(MlirOperation op, const char *topic, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
+bool hy_explaining(MlirOperation op);
+
 /* A loop or a tensor has a name location, which wraps its place in the source. NULL if there is no name. */
 const char *hy_location_name(MlirLocation location);
 /* The innermost place in a source file; false if there is none. The file name is owned by the context. */
 bool hy_location_place(MlirLocation location, const char **file, int *line, int *column);
+/* That place alone, as the location of a loop that the user did not write. */
+MlirLocation hy_unnamed(MlirLocation location);
 /* The user's name for a tensor, for messages. Never NULL. */
 const char *hy_tensor_name(HyArena *arena, MlirValue tensor);
 

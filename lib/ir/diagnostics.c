@@ -1,0 +1,99 @@
+#include "ir/diagnostics.h"
+
+#include "dialect/shim.h"
+
+/* A fused loop stands for each of the loops that it was made from. */
+static void emit_at_each(MlirLocation at, MlirDiagnosticSeverity severity, const char *text, HyArena *arena) {
+  if (severity != MlirDiagnosticRemark || !mlirLocationIsAFused(at)) {
+    hy_emit_diagnostic(at, severity, text);
+    return;
+  }
+  unsigned count = mlirLocationFusedGetNumLocations(at);
+  MlirLocation *parts = HY_NEW(arena, MlirLocation, count);
+  mlirLocationFusedGetLocations(at, parts);
+  for (unsigned i = 0; i < count; i++)
+    emit_at_each(parts[i], severity, text, arena);
+}
+
+__attribute__((format(printf, 4, 0))) static void emit(MlirLocation at, MlirDiagnosticSeverity severity,
+                                                       const char *topic, const char *format, va_list arguments) {
+  HyArena arena = {0};
+  const char *text = hy_vformat(&arena, format, arguments);
+  emit_at_each(at, severity, topic ? hy_format(&arena, "%s: %s", topic, text) : text, &arena);
+  hy_arena_free(&arena);
+}
+
+void hy_error(MlirLocation at, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  emit(at, MlirDiagnosticError, NULL, format, arguments);
+  va_end(arguments);
+}
+
+void hy_warning(MlirLocation at, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  emit(at, MlirDiagnosticWarning, NULL, format, arguments);
+  va_end(arguments);
+}
+
+bool hy_explaining(MlirOperation op) {
+  MlirOperation module = hy_enclosing(op, "builtin.module");
+  return module.ptr && hy_has_attr(module, "hybrid.explain");
+}
+
+void hy_remark(MlirOperation op, const char *topic, const char *format, ...) {
+  if (!hy_explaining(op))
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  emit(mlirOperationGetLocation(op), MlirDiagnosticRemark, topic, format, arguments);
+  va_end(arguments);
+}
+
+/* The location that a call site or a fusion wraps; null for any other. */
+static MlirLocation unwrap(MlirLocation location) {
+  if (mlirLocationIsACallSite(location))
+    return mlirLocationCallSiteGetCallee(location);
+  if (!mlirLocationIsAFused(location) || !mlirLocationFusedGetNumLocations(location))
+    return (MlirLocation){NULL};
+  HyArena arena = {0};
+  MlirLocation *parts = HY_NEW(&arena, MlirLocation, mlirLocationFusedGetNumLocations(location));
+  mlirLocationFusedGetLocations(location, parts);
+  MlirLocation first = parts[0];
+  hy_arena_free(&arena);
+  return first;
+}
+
+const char *hy_location_name(MlirLocation location) {
+  while (location.ptr && !mlirLocationIsAName(location))
+    location = unwrap(location);
+  return location.ptr ? mlirIdentifierStr(mlirLocationNameGetName(location)).data : NULL;
+}
+
+MlirLocation hy_unnamed(MlirLocation location) {
+  MlirLocation inner = location;
+  while (inner.ptr && !mlirLocationIsAFileLineColRange(inner))
+    inner = mlirLocationIsAName(inner) ? mlirLocationNameGetChildLoc(inner) : unwrap(inner);
+  return inner.ptr ? inner : mlirLocationUnknownGet(mlirLocationGetContext(location));
+}
+
+bool hy_location_place(MlirLocation location, const char **file, int *line, int *column) {
+  location = hy_unnamed(location);
+  if (!mlirLocationIsAFileLineColRange(location))
+    return false;
+  *file = mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(location)).data;
+  *line = mlirLocationFileLineColRangeGetStartLine(location);
+  *column = mlirLocationFileLineColRangeGetStartColumn(location);
+  return true;
+}
+
+const char *hy_tensor_name(HyArena *arena, MlirValue tensor) {
+  MlirOperation declaration = hy_definer(tensor);
+  const char *name = declaration.ptr ? hy_text_attr(declaration, "name") : NULL;
+  if (!name)
+    name = hy_location_name(mlirValueGetLocation(tensor));
+  if (name)
+    return name;
+  return declaration.ptr ? "a temporary" : hy_format(arena, "arg%d", (int)mlirBlockArgumentGetArgNumber(tensor));
+}

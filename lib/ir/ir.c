@@ -1,0 +1,234 @@
+#include "ir/ir.h"
+
+#include <string.h>
+
+bool hy_is(MlirOperation op, const char *name) {
+  if (!op.ptr)
+    return false;
+  MlirStringRef own = mlirIdentifierStr(mlirOperationGetName(op));
+  return strncmp(own.data, name, own.length) == 0 && !name[own.length];
+}
+
+bool hy_name_starts(MlirOperation op, const char *prefix) {
+  if (!op.ptr)
+    return false;
+  MlirStringRef own = mlirIdentifierStr(mlirOperationGetName(op));
+  size_t length = strlen(prefix);
+  return own.length >= length && memcmp(own.data, prefix, length) == 0;
+}
+
+MlirOperation hy_next(MlirOperation op) {
+  return op.ptr ? mlirOperationGetNextInBlock(op) : op;
+}
+
+MlirOperation hy_parent(MlirOperation op) {
+  return mlirOperationGetParentOperation(op);
+}
+
+MlirValue hy_operand(MlirOperation op, int position) {
+  return mlirOperationGetOperand(op, position);
+}
+
+int hy_operand_count(MlirOperation op) {
+  return (int)mlirOperationGetNumOperands(op);
+}
+
+MlirValue hy_result(MlirOperation op) {
+  return mlirOperationGetResult(op, 0);
+}
+
+int hy_result_count(MlirOperation op) {
+  return (int)mlirOperationGetNumResults(op);
+}
+
+int hy_region_count(MlirOperation op) {
+  return (int)mlirOperationGetNumRegions(op);
+}
+
+MlirBlock hy_block(MlirOperation op, int region) {
+  return mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region));
+}
+
+MlirBlock hy_body(MlirOperation op) {
+  return hy_block(op, 0);
+}
+
+bool hy_contains(MlirOperation outer, MlirOperation inner) {
+  while (inner.ptr && inner.ptr != outer.ptr)
+    inner = hy_parent(inner);
+  return inner.ptr != NULL;
+}
+
+MlirOperation hy_enclosing(MlirOperation op, const char *name) {
+  while (op.ptr && !hy_is(op, name))
+    op = hy_parent(op);
+  return op;
+}
+
+static void collect(HyArena *arena, MlirOperation root, const char *name, HyOps *found) {
+  for (int region = 0; region < hy_region_count(root); region++)
+    for (MlirBlock block = hy_block(root, region); block.ptr; block = mlirBlockGetNextInRegion(block))
+      HY_EACH_OP (op, block) {
+        if (!name || hy_is(op, name))
+          HY_PUSH(arena, found, op);
+        collect(arena, op, name, found);
+      }
+}
+
+HyOps hy_collect(HyArena *arena, MlirOperation root, const char *name) {
+  HyOps found = {0};
+  collect(arena, root, name, &found);
+  return found;
+}
+
+void hy_erase(MlirOperation op) {
+  mlirOperationDestroy(op);
+}
+
+void hy_replace(MlirOperation op, MlirValue value) {
+  mlirValueReplaceAllUsesOfWith(hy_result(op), value);
+  hy_erase(op);
+}
+
+MlirAttribute hy_attr(MlirOperation op, const char *name) {
+  return mlirOperationGetAttributeByName(op, hy_ref(name));
+}
+
+bool hy_has_attr(MlirOperation op, const char *name) {
+  return hy_attr(op, name).ptr != NULL;
+}
+
+int64_t hy_int_attr(MlirOperation op, const char *name, int64_t otherwise) {
+  MlirAttribute value = hy_attr(op, name);
+  return value.ptr && mlirAttributeIsAInteger(value) ? mlirIntegerAttrGetValueInt(value) : otherwise;
+}
+
+const char *hy_text_attr(MlirOperation op, const char *name) {
+  MlirAttribute value = hy_attr(op, name);
+  if (!value.ptr || !mlirAttributeIsAString(value))
+    return NULL;
+  MlirStringRef text = mlirStringAttrGetValue(value);
+  return text.length ? text.data : "";
+}
+
+void hy_set_attr(MlirOperation op, const char *name, MlirAttribute value) {
+  mlirOperationSetAttributeByName(op, hy_ref(name), value);
+}
+
+void hy_set_int_attr(MlirOperation op, const char *name, int64_t value) {
+  hy_set_attr(op, name, mlirIntegerAttrGet(mlirIntegerTypeGet(mlirOperationGetContext(op), 64), value));
+}
+
+void hy_set_text_attr(MlirOperation op, const char *name, const char *text) {
+  hy_set_attr(op, name, mlirStringAttrGet(mlirOperationGetContext(op), hy_ref(text)));
+}
+
+void hy_set_flag(MlirOperation op, const char *name) {
+  hy_set_attr(op, name, mlirUnitAttrGet(mlirOperationGetContext(op)));
+}
+
+void hy_remove_attr(MlirOperation op, const char *name) {
+  mlirOperationRemoveAttributeByName(op, hy_ref(name));
+}
+
+MlirType hy_type(MlirValue value) {
+  return mlirValueGetType(value);
+}
+
+MlirOperation hy_definer(MlirValue value) {
+  return mlirValueIsAOpResult(value) ? mlirOpResultGetOwner(value) : HY_NO_OP;
+}
+
+MlirOperation hy_owner(MlirValue value) {
+  return mlirValueIsAOpResult(value) ? mlirOpResultGetOwner(value)
+                                     : mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value));
+}
+
+bool hy_defined_in(MlirValue value, MlirOperation op) {
+  MlirOperation definer = hy_definer(value);
+  return hy_contains(op, definer.ptr ? hy_parent(definer) : hy_owner(value));
+}
+
+bool hy_is_used(MlirValue value) {
+  return !mlirOpOperandIsNull(mlirValueGetFirstUse(value));
+}
+
+HyOps hy_users(HyArena *arena, MlirValue value) {
+  HyOps users = {0};
+  for (MlirOpOperand use = mlirValueGetFirstUse(value); !mlirOpOperandIsNull(use); use = mlirOpOperandGetNextUse(use))
+    HY_PUSH(arena, &users, mlirOpOperandGetOwner(use));
+  return users;
+}
+
+bool hy_constant_int(MlirValue value, int64_t *constant) {
+  MlirOperation op = hy_definer(value);
+  if (!hy_is(op, "arith.constant"))
+    return false;
+  MlirAttribute attribute = hy_attr(op, "value");
+  if (!mlirAttributeIsAInteger(attribute) || hy_bits(hy_type(value)) > 64)
+    return false;
+  *constant = mlirIntegerAttrGetValueInt(attribute);
+  if (hy_bits(hy_type(value)) == 1)
+    *constant &= 1;
+  return true;
+}
+
+MlirType hy_element_type(MlirType type) {
+  return mlirTypeIsAShaped(type) ? mlirShapedTypeGetElementType(type) : type;
+}
+
+int hy_lanes(MlirType type) {
+  return mlirTypeIsAVector(type) ? (int)mlirShapedTypeGetDimSize(type, 0) : 1;
+}
+
+MlirType hy_vector_type(MlirType element, int lanes) {
+  return mlirVectorTypeGet(1, &(int64_t){lanes}, element);
+}
+
+MlirType hy_shaped_like(MlirType element, MlirType model) {
+  return mlirTypeIsAVector(model) ? hy_vector_type(element, hy_lanes(model)) : element;
+}
+
+/* A memref's element may itself be a vector. */
+static MlirType scalar_type(MlirType type) {
+  return hy_element_type(hy_element_type(type));
+}
+
+bool hy_is_float(MlirType type) {
+  return mlirTypeIsAFloat(scalar_type(type));
+}
+
+int hy_bits(MlirType type) {
+  type = scalar_type(type);
+  if (mlirTypeIsAFloat(type))
+    return (int)mlirFloatTypeGetWidth(type);
+  return mlirTypeIsAInteger(type) ? (int)mlirIntegerTypeGetWidth(type) : 64;
+}
+
+int hy_bytes(MlirType type) {
+  return (hy_bits(type) + 7) / 8;
+}
+
+int hy_rank(MlirValue tensor) {
+  return (int)mlirShapedTypeGetRank(hy_type(tensor));
+}
+
+int64_t hy_static_size(MlirValue tensor, int axis) {
+  int64_t size = mlirShapedTypeGetDimSize(hy_type(tensor), axis);
+  return mlirShapedTypeIsDynamicSize(size) ? -1 : size;
+}
+
+bool hy_static_stride(MlirValue tensor, int axis, int64_t *stride) {
+  MlirAttribute layout = mlirMemRefTypeGetLayout(hy_type(tensor));
+  if (mlirAttributeIsAStridedLayout(layout)) {
+    *stride = mlirStridedLayoutAttrGetStride(layout, axis);
+    return !mlirShapedTypeIsDynamicStrideOrOffset(*stride);
+  }
+  *stride = 1;
+  for (int inner = axis + 1; inner < hy_rank(tensor); inner++) {
+    int64_t size = hy_static_size(tensor, inner);
+    if (size < 0 || __builtin_mul_overflow(*stride, size, stride))
+      return false;
+  }
+  return true;
+}
