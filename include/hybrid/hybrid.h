@@ -91,6 +91,7 @@ typedef enum hybrid_value_kind {
   HYBRID_VALUE_INT,
   HYBRID_VALUE_FLOAT,
   HYBRID_VALUE_BOOL,
+  HYBRID_VALUE_SCALAR, /* A typed number, where the three before it are weak. */
   HYBRID_VALUE_NONE,
   HYBRID_VALUE_STRING,
   HYBRID_VALUE_DTYPE,
@@ -108,6 +109,10 @@ typedef struct hybrid_value {
     bool boolean;
     const char *string;
     DLDataType dtype;
+    struct {
+      DLDataType dtype;
+      uint64_t bits; /* The element as it lies in memory, in the low bits. */
+    } scalar;
     struct {
       const struct hybrid_value *items;
       size_t count;
@@ -215,8 +220,8 @@ HYBRID_API hybrid_status hybrid_program_compile(hybrid_program *program, const h
 HYBRID_API void hybrid_executable_destroy(hybrid_executable *executable);
 
 /* Finds code that the kernel has for these arguments and options, or compiles it. The first few shapes each get code of
- * their own; after them, a size, stride or integer that has changed is left to run time. The executable is borrowed from
- * the kernel. */
+ * their own; after them, a size, stride or integer that has changed is left to run time. The executable is borrowed
+ * from the kernel. */
 HYBRID_API hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                               const hybrid_compile_options *options,
                                               const hybrid_executable **executable);
