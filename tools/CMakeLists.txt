@@ -1,10 +1,10 @@
 hybrid_glob(common_sources common/*.c)
 add_library(hybrid_tools_common STATIC ${common_sources})
 
-foreach(tool hybrid-opt)
+foreach(tool hybrid hybrid-opt hybrid-translate)
   hybrid_glob(sources ${tool}/*.c)
   add_executable(${tool}-tool ${sources})
   set_target_properties(${tool}-tool PROPERTIES OUTPUT_NAME ${tool})
-  target_link_libraries(${tool}-tool PRIVATE hybrid hybrid_tools_common m)
-  target_link_options(${tool}-tool PRIVATE -Wl,--allow-shlib-undefined)
+  target_link_libraries(${tool}-tool PRIVATE hybrid_tools_common hybrid m)
+  target_link_options(${tool}-tool PRIVATE -Wl,--allow-shlib-undefined -Wl,--unresolved-symbols=ignore-all)
 endforeach()

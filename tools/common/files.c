@@ -97,12 +97,35 @@ static bool find_destination(const char *path, char *destination) {
   return false;
 }
 
+static bool is_same_node(const struct stat *first, const struct stat *second) {
+  return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+/* Where a file is or would be: its folder, and its name there. */
+static const char *locate(const char *path, char *destination, struct stat *folder) {
+  char folder_path[PATH_MAX];
+  struct stat file;
+  if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)) ||
+      !find_destination(path, destination) || !name_beside(folder_path, destination, ".") ||
+      stat(folder_path, folder) != 0)
+    return NULL;
+  return basename(destination);
+}
+
+bool is_same_file(const char *first, const char *second) {
+  char destinations[2][PATH_MAX];
+  struct stat folders[2];
+  const char *first_name = locate(first, destinations[0], &folders[0]);
+  const char *second_name = locate(second, destinations[1], &folders[1]);
+  return first_name && second_name && strcmp(first_name, second_name) == 0 && is_same_node(&folders[0], &folders[1]);
+}
+
 /* /dev/stdout can lead to a regular file, which the shell holds open. */
-static bool is_standard_output(const char *path) {
+bool is_standard_output(const char *path) {
   struct stat named;
   struct stat output;
-  return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-                                    named.st_dev == output.st_dev && named.st_ino == output.st_ino);
+  return strcmp(path, "-") == 0 ||
+         (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 && is_same_node(&named, &output));
 }
 
 static mode_t new_file_mode(void) {

@@ -13,6 +13,11 @@ typedef struct Bytes {
 /* The data is followed by a NUL, and the caller frees it. */
 bool read_file(const char *path, Bytes *contents);
 
+/* True if writing to one path would replace the regular file, present or future, at the other. */
+bool is_same_file(const char *first, const char *second);
+/* "-", or a path such as /dev/stdout. */
+bool is_standard_output(const char *path);
+
 /* A file's contents, in two pieces so that a header and a large array need not be joined. */
 typedef struct OutputFile {
   const char *path;

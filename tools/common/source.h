@@ -1,0 +1,16 @@
+/* Kernel files. A function that fails has said why. */
+#ifndef HY_TOOLS_COMMON_SOURCE_H
+#define HY_TOOLS_COMMON_SOURCE_H
+
+#include <hybrid/hybrid.h>
+
+/* What messages call the file at `path`, which may be "-". */
+const char *display_name(const char *path);
+
+/* `name` may be NULL, for the only kernel in the file. */
+bool load_kernel(const char *path, const char *name, hybrid_kernel **kernel);
+
+/* `signature` is NULL if the user left the option out. */
+bool specialise(const hybrid_kernel *kernel, const char *signature, hybrid_program **program);
+
+#endif

@@ -1,0 +1,184 @@
+#include "tools/common/files.h"
+#include "tools/common/options.h"
+#include "tools/common/report.h"
+#include "tools/common/source.h"
+#include "tools/hybrid/run.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define KERNEL_HELP "FILE is Python source, or - for standard input. Add :KERNEL if it holds several kernels.\n"
+#define SIGNATURE_HELP "  --signature SIG  The arguments' types; a name or ? is a size known only at run time\n"
+#define TARGET_HELP                                                                                                    \
+  "  --target NAME    cpu (the default) or cuda\n"                                                                     \
+  "  --cpu NAME       The CPU to compile for, such as x86-64-v3; the default is this machine's\n"                      \
+  "  --arch NAME      With --target cuda, the GPU to compile for, such as sm_90\n"
+
+static const char help[] = "Compiles tensor operators written as plain Python loops.\n"
+                           "\n"
+                           "Usage:\n"
+                           "  hybrid run FILE[:KERNEL] ARG...               Compile a kernel and run it\n"
+                           "  hybrid explain FILE[:KERNEL] --signature SIG  Show what becomes of each loop\n"
+                           "  hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
+                           "                                                Write a library and its header\n"
+                           "  hybrid COMMAND --help\n"
+                           "  hybrid --version\n"
+                           "\n"
+                           "Examples:\n"
+                           "  hybrid run matmul.py a.npy b.npy -o c.npy\n"
+                           "  hybrid explain matmul.py --signature 'float32[512,512], float32[512,512]'\n"
+                           "  hybrid build matmul.py --signature 'float32[M,K], float32[K,N]' -o libmatmul.so\n";
+
+static const char run_help[] =
+    "Compiles a kernel and runs it.\n"
+    "\n"
+    "Usage: hybrid run FILE[:KERNEL] ARG... [-o OUT.npy]... [--bench]\n"
+    "\n" KERNEL_HELP "Each ARG is one of:\n"
+    "  a.npy             An array saved by NumPy\n"
+    "  float32[512,512]  Seeded random data: floats from 0 up to 1, integers from 0 to 9\n"
+    "  3, -0.5, True, None, (2,2), float16\n"
+    "                    A number, or a compile-time value\n"
+    "\n"
+    "Options:\n"
+    "  -o OUT.npy       Save a result instead of printing it; give one for each returned tensor or,\n"
+    "                   if the kernel returns nothing, for each argument that it writes\n"
+    "  --bench          Time the kernel instead of printing its results\n" TARGET_HELP "\n"
+    "Examples:\n"
+    "  hybrid run matmul.py a.npy b.npy -o c.npy\n"
+    "  hybrid run kernels.py:axpy 2.5 'float32[8]' 'float32[8]'\n"
+    "  OMP_NUM_THREADS=4 hybrid run matmul.py 'float32[1024,1024]' 'float32[1024,1024]' --bench\n";
+
+static const char explain_help[] =
+    "Shows what the compiler does with each loop, why it does no more, and which checks are left at run time.\n"
+    "\n"
+    "Usage: hybrid explain FILE[:KERNEL] --signature SIG\n"
+    "\n" KERNEL_HELP "\n"
+    "Options:\n" SIGNATURE_HELP TARGET_HELP "\n"
+    "Example:\n"
+    "  hybrid explain matmul.py --signature 'float32[M,K], float32[K,64]' --cpu x86-64-v4\n";
+
+static const char build_help[] =
+    "Writes a kernel as a shared library or an object file, with a C header beside it.\n"
+    "\n"
+    "Usage: hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
+    "\n" KERNEL_HELP "\n"
+    "Options:\n"
+    "  -o OUT           The file to write; a .so is linked by $CC or cc\n" SIGNATURE_HELP TARGET_HELP "\n"
+    "Example:\n"
+    "  hybrid build matmul.py --signature 'float32[M,K], float32[K,N]' --cpu x86-64-v3 -o libmatmul.so\n";
+
+typedef struct Request {
+  Words operands, outputs;
+  const char *signature, *target, *cpu, *arch;
+  bool bench;
+  hybrid_compile_options options;
+  hybrid_kernel *kernel;
+  hybrid_program *program;
+} Request;
+
+static bool run(Request *request) {
+  if (request->signature)
+    return fail("'run' takes no --signature; for random data, give each type as an argument");
+  return run_kernel(&(RunRequest){.kernel = request->kernel,
+                                  .options = &request->options,
+                                  .arguments = request->operands.items + 1,
+                                  .argument_count = request->operands.count - 1,
+                                  .outputs = &request->outputs,
+                                  .bench = request->bench});
+}
+
+static bool make_program(Request *request) {
+  if (request->bench)
+    return fail("--bench goes only with 'run'");
+  if (request->operands.count > 1)
+    return fail("unexpected argument '%s'; types go in quotes after --signature", request->operands.items[1]);
+  return specialise(request->kernel, request->signature, &request->program);
+}
+
+static bool explain(Request *request) {
+  if (request->outputs.count > 0)
+    return fail("'explain' takes no -o; it writes to standard output");
+  hybrid_explanation *explanation = NULL;
+  if (!make_program(request) || !succeeded(hybrid_program_explain(request->program, &request->options, &explanation)))
+    return false;
+  fputs(hybrid_explanation_text(explanation), stdout);
+  hybrid_explanation_destroy(explanation);
+  return true;
+}
+
+static bool build(Request *request) {
+  if (request->outputs.count != 1)
+    return fail("'build' needs one -o, which names a .so or a .o file");
+  return make_program(request) &&
+         succeeded(hybrid_program_export(request->program, request->outputs.items[0], &request->options));
+}
+
+static bool choose_target(Request *request) {
+  bool cuda = request->target && strcmp(request->target, "cuda") == 0;
+  if (request->target && !cuda && strcmp(request->target, "cpu") != 0)
+    return fail("unknown target '%s'; use cpu or cuda", request->target);
+  if (cuda ? request->cpu : request->arch)
+    return fail("--cpu goes with --target cpu, and --arch with --target cuda");
+  request->options = (hybrid_compile_options)HYBRID_COMPILE_OPTIONS;
+  request->options.target = cuda ? HYBRID_TARGET_CUDA : HYBRID_TARGET_CPU;
+  request->options.processor = cuda ? request->arch : request->cpu;
+  request->options.on_warning = print_warning;
+  return true;
+}
+
+/* A colon in the name of a file or a folder is not the one before KERNEL. */
+static bool open_kernel(Request *request) {
+  if (request->operands.count == 0)
+    return fail("no kernel file was given; see --help");
+  const char *place = request->operands.items[0];
+  const char *colon = strrchr(place, ':');
+  if (colon && (strchr(colon, '/') || access(place, F_OK) == 0))
+    colon = NULL;
+  char *path = strndup(place, colon ? (size_t)(colon - place) : strlen(place));
+  bool done = path != NULL || fail("out of memory");
+  for (int i = 0; done && i < request->outputs.count; i++)
+    done = !is_same_file(path, request->outputs.items[i]) || fail("-o would overwrite the source, '%s'", path);
+  done = done && load_kernel(path, colon ? colon + 1 : NULL, &request->kernel);
+  free(path);
+  return done;
+}
+
+static bool perform(char **arguments, const char *command_help, bool (*command)(Request *)) {
+  Request request = {0};
+  const Option options[] = {
+      {"-o", .values = &request.outputs},
+      {"--signature", .value = &request.signature},
+      {"--target", .value = &request.target},
+      {"--cpu", .value = &request.cpu},
+      {"--arch", .value = &request.arch},
+      {"--bench", .flag = &request.bench},
+      {0},
+  };
+  bool done = parse_options(arguments, command_help, options, &request.operands) && choose_target(&request) &&
+              open_kernel(&request) && command(&request);
+  hybrid_program_destroy(request.program);
+  hybrid_kernel_destroy(request.kernel);
+  return done;
+}
+
+static bool dispatch(char **arguments) {
+  if (strcmp(arguments[0], "run") == 0)
+    return perform(arguments + 1, run_help, run);
+  if (strcmp(arguments[0], "explain") == 0)
+    return perform(arguments + 1, explain_help, explain);
+  if (strcmp(arguments[0], "build") == 0)
+    return perform(arguments + 1, build_help, build);
+  Words unused = {0};
+  return parse_options((char *[]){arguments[0], NULL}, help, &(Option){0}, &unused) &&
+         fail("unknown command '%s'; use run, explain or build", arguments[0]);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) {
+    fputs(help, stderr);
+    return EXIT_FAILURE;
+  }
+  return exit_status(dispatch(argv + 1));
+}
