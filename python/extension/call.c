@@ -1,0 +1,184 @@
+/* `Dispatcher`, the base class of a kernel: a call that has been compiled never leaves C. */
+#include "native.h"
+
+#include <structmember.h>
+
+enum { INLINE_OUTPUTS = 4 };
+
+typedef struct Dispatcher {
+  PyObject base;
+  PyObject *current; /* The function that the subclass's `_refresh` last gave, or NULL. */
+  int threads;
+} Dispatcher;
+
+typedef struct Outputs {
+  size_t count;
+  hybrid_result *results;
+  DLTensor *tensors;
+  PyObject *tuple;
+  hybrid_result inline_results[INLINE_OUTPUTS];
+  DLTensor inline_tensors[INLINE_OUTPUTS];
+} Outputs;
+
+static const hybrid_executable *select_code(HyFunctionObject *function, const HyCallArguments *arguments) {
+  const hybrid_executable *executable =
+      hybrid_private_kernel_find(function->kernel, arguments->values, arguments->count, &function->options);
+  if (executable)
+    return executable;
+  HyCompilation compilation;
+  hy_begin_compilation(&compilation, function);
+  hybrid_status status =
+      hybrid_kernel_select(function->kernel, arguments->values, arguments->count, &compilation.options, &executable);
+  return hy_end_compilation(&compilation, status) ? executable : NULL;
+}
+
+/* A copy overlaps nothing, so the rule is applied to the user's arrays. */
+static bool check_originals(const hybrid_executable *executable, HyCallArguments *arguments) {
+  hy_arguments_show_originals(arguments, true);
+  hybrid_status status = hybrid_private_executable_check_writes(executable, arguments->values);
+  hy_arguments_show_originals(arguments, false);
+  return !status || hy_raise();
+}
+
+static bool write_back(const hybrid_executable *executable, const HyCallArguments *arguments) {
+  for (size_t position = 0; position < arguments->count; position++) {
+    const HyPassed *passed = &arguments->passed[position];
+    if (passed->copy && hybrid_executable_writes(executable, position) &&
+        PyArray_CopyInto((PyArrayObject *)passed->object, passed->copy) < 0)
+      return false;
+  }
+  return true;
+}
+
+static PyObject *create_output(Outputs *outputs, size_t position, const HyCallArguments *arguments) {
+  hybrid_result *result = &outputs->results[position];
+  if (result->argument >= 0)
+    return Py_NewRef(arguments->passed[result->argument].object);
+  if ((size_t)result->same_as != position)
+    return Py_NewRef(PyTuple_GetItem(outputs->tuple, result->same_as));
+  PyObject *array = hy_new_output(result);
+  if (array) {
+    outputs->tensors[position] = (DLTensor){.data = PyArray_DATA((PyArrayObject *)array),
+                                            .device = {kDLCPU, 0},
+                                            .ndim = result->ndim,
+                                            .dtype = result->dtype,
+                                            .shape = result->shape};
+  } else if (PyErr_ExceptionMatches(PyExc_MemoryError)) {
+    PyErr_Clear();
+    hy_refuse(arguments->function, HYBRID_MEMORY_ERROR, "cannot allocate %zu bytes for output %zu", result->bytes,
+              position);
+  }
+  return array;
+}
+
+/* Whatever it returns, clear_outputs must follow. */
+static bool create_outputs(Outputs *outputs, const hybrid_executable *executable, const HyCallArguments *arguments) {
+  size_t count = outputs->count = hybrid_executable_result_count(executable);
+  outputs->tuple = NULL;
+  outputs->results = count <= INLINE_OUTPUTS ? outputs->inline_results : PyMem_Calloc(count, sizeof(hybrid_result));
+  outputs->tensors = count <= INLINE_OUTPUTS ? outputs->inline_tensors : PyMem_Calloc(count, sizeof(DLTensor));
+  if (!outputs->results || !outputs->tensors)
+    return PyErr_NoMemory() != NULL;
+  if (hybrid_executable_infer(executable, arguments->values, arguments->count, outputs->results))
+    return hy_raise() != NULL;
+  outputs->tuple = PyTuple_New((Py_ssize_t)count);
+  for (size_t position = 0; outputs->tuple && position < count; position++) {
+    PyObject *output = create_output(outputs, position, arguments);
+    if (!output || PyTuple_SetItem(outputs->tuple, (Py_ssize_t)position, output) < 0)
+      return false;
+  }
+  return outputs->tuple != NULL;
+}
+
+static void clear_outputs(Outputs *outputs) {
+  Py_XDECREF(outputs->tuple);
+  if (outputs->count > INLINE_OUTPUTS) {
+    PyMem_Free(outputs->results);
+    PyMem_Free(outputs->tensors);
+  }
+}
+
+static bool run(const hybrid_executable *executable, const HyCallArguments *arguments, const Outputs *outputs,
+                int threads) {
+  hybrid_run_options options = HYBRID_RUN_OPTIONS;
+  options.threads = threads;
+  PyThreadState *thread = PyEval_SaveThread();
+  hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
+                                               outputs->count, &options);
+  PyEval_RestoreThread(thread);
+  return !status || hy_raise();
+}
+
+static PyObject *call_with(HyFunctionObject *function, HyCallArguments *arguments, int threads) {
+  const hybrid_executable *executable = select_code(function, arguments);
+  if (!executable || (arguments->has_copies && !check_originals(executable, arguments)))
+    return NULL;
+  Outputs outputs;
+  PyObject *returned = NULL;
+  if (create_outputs(&outputs, executable, arguments) && run(executable, arguments, &outputs, threads) &&
+      (!arguments->has_copies || write_back(executable, arguments))) {
+    returned = outputs.tuple;
+    if (!hybrid_executable_returns_tuple(executable))
+      returned = outputs.count > 0 ? PyTuple_GetItem(outputs.tuple, 0) : Py_None;
+    Py_INCREF(returned);
+  }
+  clear_outputs(&outputs);
+  return returned;
+}
+
+/* The function that was configured for the present values of the outside names. */
+static HyFunctionObject *current_function(Dispatcher *self) {
+  PyObject *function = Py_XNewRef(self->current);
+  int is_current = function ? hy_guards_hold((HyFunctionObject *)function) : 0;
+  if (is_current > 0)
+    return (HyFunctionObject *)function;
+  Py_XDECREF(function);
+  function = is_current == 0 ? PyObject_CallMethod(&self->base, "_refresh", NULL) : NULL;
+  if (function && !Py_IS_TYPE(function, hy_module.function_type)) {
+    Py_CLEAR(function);
+    PyErr_SetString(PyExc_TypeError, "_refresh must return a Function");
+  }
+  PyObject *stale = self->current;
+  self->current = Py_XNewRef(function);
+  Py_XDECREF(stale);
+  return (HyFunctionObject *)function;
+}
+
+static PyObject *call(PyObject *object, PyObject *positional, PyObject *keywords) {
+  Dispatcher *self = (Dispatcher *)object;
+  HyFunctionObject *function = current_function(self);
+  if (!function)
+    return NULL;
+  HyCallArguments arguments;
+  PyObject *returned = NULL;
+  if (hy_arguments_bind(&arguments, function, positional, keywords) && hy_arguments_convert(&arguments))
+    returned = call_with(function, &arguments, self->threads);
+  hy_arguments_clear(&arguments);
+  Py_DECREF(&function->base);
+  return returned;
+}
+
+static int traverse(PyObject *object, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(object));
+  Py_VISIT(((Dispatcher *)object)->current);
+  return 0;
+}
+
+static int clear(PyObject *object) {
+  Py_CLEAR(((Dispatcher *)object)->current);
+  return 0;
+}
+
+static void deallocate(PyObject *object) {
+  PyObject_GC_UnTrack(object);
+  clear(object);
+  hy_free_instance(object);
+}
+
+static PyMemberDef members[] = {{"_threads", T_INT, offsetof(Dispatcher, threads), 0, NULL}, {0}};
+
+static PyType_Slot slots[] = {{Py_tp_call, call},          {Py_tp_traverse, traverse}, {Py_tp_clear, clear},
+                              {Py_tp_dealloc, deallocate}, {Py_tp_members, members},   {0}};
+
+PyType_Spec hy_dispatcher_spec = {"hybrid._native.Dispatcher", sizeof(Dispatcher), 0,
+                                  Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};

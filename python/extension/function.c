@@ -1,0 +1,295 @@
+/* `Function`: a parsed kernel, and everything that can be asked of it except a call. */
+#include "native.h"
+
+#include <structmember.h>
+
+bool hy_refuse(const HyFunctionObject *function, hybrid_status status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  PyObject *cause = PyUnicode_FromFormatV(format, arguments);
+  va_end(arguments);
+  const char *text = cause ? PyUnicode_AsUTF8AndSize(cause, NULL) : NULL;
+  if (text)
+    hybrid_private_kernel_fail(function->kernel, status, text);
+  Py_XDECREF(cause);
+  hy_raise();
+  return false;
+}
+
+/* Compilations */
+
+static void collect_warning(void *user, const char *message, const char *Py_UNUSED(file), int Py_UNUSED(line)) {
+  HyCompilation *compilation = user;
+  PyEval_RestoreThread(compilation->thread);
+  if (!PyErr_Occurred() && !compilation->warnings)
+    compilation->warnings = PyList_New(0);
+  if (!PyErr_Occurred())
+    hy_append_new(compilation->warnings, hy_decode(message));
+  compilation->thread = PyEval_SaveThread();
+}
+
+void hy_begin_compilation(HyCompilation *compilation, const HyFunctionObject *function) {
+  *compilation = (HyCompilation){.options = function->options};
+  compilation->options.on_warning = collect_warning;
+  compilation->options.user = compilation;
+  compilation->thread = PyEval_SaveThread();
+}
+
+bool hy_end_compilation(HyCompilation *compilation, hybrid_status status) {
+  PyEval_RestoreThread(compilation->thread);
+  if (status)
+    hy_raise();
+  for (Py_ssize_t i = 0; compilation->warnings && !PyErr_Occurred() && i < PyList_Size(compilation->warnings); i++)
+    PyErr_WarnFormat(hy_module.hint_warning, 1, "%U", PyList_GetItem(compilation->warnings, i));
+  Py_CLEAR(compilation->warnings);
+  return !PyErr_Occurred();
+}
+
+/* Creation */
+
+static bool read_parameters(HyFunctionObject *self) {
+  self->count = hybrid_kernel_parameter_count(self->kernel);
+  self->names = PyTuple_New((Py_ssize_t)self->count);
+  for (size_t position = 0; self->names && position < self->count; position++) {
+    PyObject *name = PyUnicode_InternFromString(hybrid_kernel_parameter_name(self->kernel, position));
+    if (!name || PyTuple_SetItem(self->names, (Py_ssize_t)position, name) < 0)
+      return false;
+    self->by_position += !hybrid_private_kernel_passing(self->kernel, position).keyword_only;
+  }
+  return self->names != NULL;
+}
+
+static HyFunctionObject *allocate(void) {
+  HyFunctionObject *self = (HyFunctionObject *)PyType_GenericAlloc(hy_module.function_type, 0);
+  if (self)
+    self->options = (hybrid_compile_options)HYBRID_COMPILE_OPTIONS;
+  return self;
+}
+
+static PyObject *finish(HyFunctionObject *self) {
+  if (!PyErr_Occurred() && read_parameters(self))
+    return &self->base;
+  Py_DECREF(&self->base);
+  return NULL;
+}
+
+static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+  hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
+  options.is_decoded = true;
+  const char *text = NULL;
+  Py_ssize_t length = 0;
+  if (!PyArg_ParseTuple(arguments, "y#yiz", &text, &length, &options.file, &options.first_line, &options.name))
+    return NULL;
+  HyFunctionObject *self = allocate();
+  if (self && hybrid_private_kernel_create(text, (size_t)length, &options, &self->kernel))
+    hy_raise();
+  return self ? finish(self) : NULL;
+}
+
+static PyObject *configure(PyObject *object, PyObject *arguments) {
+  PyObject *resolver, *guards, *defaults, *processor;
+  long long stress = -1;
+  int is_dynamic = false;
+  if (!PyArg_ParseTuple(arguments, "OO!OOLp", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
+                        &is_dynamic))
+    return NULL;
+  HyFunctionObject *self = allocate();
+  if (!self)
+    return NULL;
+  self->resolver = resolver == Py_None ? NULL : Py_NewRef(resolver);
+  self->guards = Py_NewRef(guards);
+  self->defaults = PyDict_Check(defaults) ? Py_NewRef(defaults) : NULL;
+  self->processor = Py_NewRef(processor);
+  if (processor != Py_None)
+    self->options.processor = PyUnicode_AsUTF8AndSize(processor, NULL);
+  /* The resolver numbers its scopes from 1, the kernel's own. */
+  HyKernelSettings settings = {self->resolver ? hy_resolve : NULL, self, (void *)1, stress, is_dynamic};
+  self->kernel = hybrid_private_kernel_configure(((HyFunctionObject *)object)->kernel, &settings);
+  return finish(self);
+}
+
+static int traverse(PyObject *object, visitproc visit, void *arg) {
+  HyFunctionObject *self = (HyFunctionObject *)object;
+  Py_VISIT(Py_TYPE(object));
+  Py_VISIT(self->defaults);
+  Py_VISIT(self->resolver);
+  Py_VISIT(self->guards);
+  return 0;
+}
+
+/* It needs no tp_clear: a cycle through it also runs through a list or a dict. */
+static void deallocate(PyObject *object) {
+  HyFunctionObject *self = (HyFunctionObject *)object;
+  PyObject_GC_UnTrack(object);
+  hybrid_kernel_destroy(self->kernel);
+  Py_XDECREF(self->names);
+  Py_XDECREF(self->defaults);
+  Py_XDECREF(self->resolver);
+  Py_XDECREF(self->guards);
+  Py_XDECREF(self->processor);
+  hy_free_instance(object);
+}
+
+/* Questions */
+
+static PyObject *name(PyObject *object, PyObject *Py_UNUSED(arguments)) {
+  return hy_decode(hybrid_kernel_name(((HyFunctionObject *)object)->kernel));
+}
+
+static PyObject *is_current(PyObject *object, PyObject *Py_UNUSED(arguments)) {
+  int holds = hy_guards_hold((HyFunctionObject *)object);
+  return holds < 0 ? NULL : PyBool_FromLong(holds);
+}
+
+/* Answers a question about the arguments of a call, once they are bound. */
+typedef PyObject *Question(HyCallArguments *arguments, int stage);
+
+static PyObject *ask(PyObject *object, PyObject *request, Question *question) {
+  PyObject *positional, *keywords;
+  int stage = 0;
+  if (!PyArg_ParseTuple(request, "O!O!|i", &PyTuple_Type, &positional, &PyDict_Type, &keywords, &stage))
+    return NULL;
+  HyCallArguments arguments;
+  bool is_bound = hy_arguments_bind(&arguments, (HyFunctionObject *)object, positional, keywords);
+  PyObject *reply = is_bound && hy_arguments_convert(&arguments) ? question(&arguments, stage) : NULL;
+  hy_arguments_clear(&arguments);
+  return reply;
+}
+
+static PyObject *list_bound(HyCallArguments *arguments, int Py_UNUSED(stage)) {
+  PyObject *bound = PyDict_New();
+  for (size_t position = 0; bound && position < arguments->count; position++) {
+    PyObject *object = arguments->passed[position].object;
+    if (object && PyDict_SetItem(bound, PyTuple_GetItem(arguments->function->names, (Py_ssize_t)position), object) < 0)
+      Py_CLEAR(bound);
+  }
+  return bound;
+}
+
+static hybrid_status begin_program(HyCompilation *compilation, const HyCallArguments *arguments,
+                                   hybrid_program **program) {
+  hy_begin_compilation(compilation, arguments->function);
+  return hybrid_program_from_arguments(arguments->function->kernel, arguments->values, arguments->count, program);
+}
+
+static PyObject *print_stage(HyCallArguments *arguments, int stage) {
+  HyCompilation compilation;
+  hybrid_program *program = NULL;
+  char *text = NULL;
+  hybrid_status status = begin_program(&compilation, arguments, &program);
+  if (!status)
+    status = hybrid_program_emit(program, (hybrid_stage)stage, false, &compilation.options, &text);
+  hybrid_program_destroy(program);
+  PyObject *reply = hy_end_compilation(&compilation, status) ? hy_decode(text) : NULL;
+  hybrid_text_destroy(text);
+  return reply;
+}
+
+static PyObject *list_loops(const hybrid_explanation *explanation) {
+  PyObject *loops = PyList_New(0);
+  const hybrid_loop *loop;
+  for (size_t i = 0; loops && (loop = hybrid_explanation_loop(explanation, i)) != NULL; i++)
+    if (!hy_append_new(loops,
+                       Py_BuildValue("iNNiLN", loop->line, hy_decode(loop->variable), PyBool_FromLong(loop->parallel),
+                                     loop->vector_lanes, (long long)loop->tile, hy_decode(loop->reason))))
+      Py_CLEAR(loops);
+  return loops;
+}
+
+static PyObject *list_remarks(const hybrid_explanation *explanation) {
+  PyObject *remarks = PyList_New(0);
+  const HyRemark *remark;
+  for (size_t i = 0; remarks && (remark = hybrid_private_explanation_remark(explanation, i)) != NULL; i++)
+    if (!hy_append_new(remarks, Py_BuildValue("NiN", hy_decode(remark->topic), remark->line, hy_decode(remark->text))))
+      Py_CLEAR(remarks);
+  return remarks;
+}
+
+static PyObject *describe_schedule(HyCallArguments *arguments, int Py_UNUSED(stage)) {
+  HyCompilation compilation;
+  hybrid_program *program = NULL;
+  hybrid_explanation *explanation = NULL;
+  hybrid_status status = begin_program(&compilation, arguments, &program);
+  if (!status)
+    status = hybrid_program_explain(program, &compilation.options, &explanation);
+  hybrid_program_destroy(program);
+  PyObject *reply = NULL;
+  if (hy_end_compilation(&compilation, status))
+    reply = Py_BuildValue("NNN", hy_decode(hybrid_explanation_text(explanation)), list_loops(explanation),
+                          list_remarks(explanation));
+  hybrid_explanation_destroy(explanation);
+  return reply;
+}
+
+static PyObject *list_types(HyCallArguments *arguments, int Py_UNUSED(stage)) {
+  HyCompilation compilation;
+  hybrid_program *program = NULL;
+  hy_begin_compilation(&compilation, arguments->function);
+  hybrid_status status =
+      hybrid_private_program_with_types(arguments->function->kernel, arguments->values, arguments->count, &program);
+  PyObject *sites = NULL;
+  if (hy_end_compilation(&compilation, status)) {
+    hy_arguments_show_originals(arguments, true);
+    sites = hybrid_private_program_check_writes(program, arguments->values) ? hy_raise() : PyList_New(0);
+  }
+  HyTypedSite site;
+  for (size_t i = 0; sites && hybrid_private_program_type(program, i, &site); i++)
+    if (!hy_append_new(sites, Py_BuildValue("ssiiiiisN", site.site, site.path, site.line, site.column, site.end_line,
+                                            site.end_column, site.leaf, site.dtype, PyBool_FromLong(site.is_weak))))
+      Py_CLEAR(sites);
+  hybrid_program_destroy(program);
+  return sites;
+}
+
+static PyObject *bind(PyObject *object, PyObject *request) {
+  return ask(object, request, list_bound);
+}
+
+static PyObject *ir(PyObject *object, PyObject *request) {
+  return ask(object, request, print_stage);
+}
+
+static PyObject *explain(PyObject *object, PyObject *request) {
+  return ask(object, request, describe_schedule);
+}
+
+static PyObject *types(PyObject *object, PyObject *request) {
+  return ask(object, request, list_types);
+}
+
+static PyObject *export(PyObject *object, PyObject *request) {
+  HyFunctionObject *self = (HyFunctionObject *)object;
+  const char *path, *signature, *processor;
+  int target = 0;
+  if (!PyArg_ParseTuple(request, "ysiz", &path, &signature, &target, &processor))
+    return NULL;
+  HyCompilation compilation;
+  hybrid_program *program = NULL;
+  hy_begin_compilation(&compilation, self);
+  compilation.options.target = (hybrid_target)target;
+  if (processor)
+    compilation.options.processor = processor;
+  hybrid_status status = hybrid_program_from_signature(self->kernel, signature, &program);
+  if (!status)
+    status = hybrid_program_export(program, path, &compilation.options);
+  hybrid_program_destroy(program);
+  return hy_end_compilation(&compilation, status) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
+                                {"name", name, METH_NOARGS, NULL},
+                                {"is_current", is_current, METH_NOARGS, NULL},
+                                {"bind", bind, METH_VARARGS, NULL},
+                                {"ir", ir, METH_VARARGS, NULL},
+                                {"explain", explain, METH_VARARGS, NULL},
+                                {"types", types, METH_VARARGS, NULL},
+                                {"export", export, METH_VARARGS, NULL},
+                                {0}};
+
+static PyMemberDef members[] = {{"parameters", T_OBJECT_EX, offsetof(HyFunctionObject, names), READONLY, NULL}, {0}};
+
+static PyType_Slot slots[] = {{Py_tp_new, create},      {Py_tp_traverse, traverse}, {Py_tp_dealloc, deallocate},
+                              {Py_tp_methods, methods}, {Py_tp_members, members},   {0}};
+
+PyType_Spec hy_function_spec = {"hybrid._native.Function", sizeof(HyFunctionObject), 0,
+                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots};

@@ -1,0 +1,104 @@
+/* The module itself, and the way from the library's errors to Python's. */
+#define HY_DEFINES_NUMPY_API
+#include "native.h"
+
+#include <string.h>
+
+HyModuleObjects hy_module;
+
+PyObject *hy_decode(const char *text) {
+  return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+bool hy_append_new(PyObject *list, PyObject *item) {
+  bool is_appended = item && PyList_Append(list, item) == 0;
+  Py_XDECREF(item);
+  return is_appended;
+}
+
+void hy_free_instance(PyObject *object) {
+  PyTypeObject *type = Py_TYPE(object);
+  ((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
+  Py_DECREF(type);
+}
+
+static PyObject *exception_class(hybrid_status status) {
+  switch (status) {
+  case HYBRID_SYNTAX_ERROR:
+    return PyExc_SyntaxError;
+  case HYBRID_TYPE_ERROR:
+    return PyExc_TypeError;
+  case HYBRID_VALUE_ERROR:
+    return PyExc_ValueError;
+  case HYBRID_INDEX_ERROR:
+    return PyExc_IndexError;
+  case HYBRID_ZERO_DIVISION_ERROR:
+    return PyExc_ZeroDivisionError;
+  case HYBRID_ASSERTION_ERROR:
+    return PyExc_AssertionError;
+  case HYBRID_MEMORY_ERROR:
+    return PyExc_MemoryError;
+  case HYBRID_OS_ERROR:
+    return PyExc_OSError;
+  default:
+    return PyExc_RuntimeError;
+  }
+}
+
+void *hy_raise(void) {
+  if (PyErr_Occurred())
+    return NULL;
+  const hybrid_error *error = hybrid_last_error();
+  PyObject *class = exception_class(error->status);
+  /* Python draws the caret of a SyntaxError itself. */
+  PyObject *value = error->status == HYBRID_SYNTAX_ERROR && error->line > 0
+                        ? Py_BuildValue("N(NiiN)", hy_decode(error->cause), hy_decode(error->file), error->line,
+                                        error->column, hy_decode(error->source_line))
+                        : hy_decode(error->message);
+  if (value)
+    PyErr_SetObject(class, value);
+  Py_XDECREF(value);
+  return NULL;
+}
+
+static PyObject *cache_counts(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+  return Py_BuildValue("KK", (unsigned long long)hybrid_cache_compiles(), (unsigned long long)hybrid_cache_disk_hits());
+}
+
+static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL}, {0}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hybrid._native", .m_size = -1,
+                                 .m_methods = functions};
+
+static bool add(PyObject *module, const char *name, PyObject *object) {
+  return PyModule_AddObjectRef(module, name, object) == 0;
+}
+
+static bool populate(PyObject *module) {
+  hy_module.function_type = (PyTypeObject *)PyType_FromSpec(&hy_function_spec);
+  if (!add(module, "Function", (PyObject *)hy_module.function_type))
+    return false;
+  hy_module.hint_warning = PyErr_NewExceptionWithDoc(
+      "hybrid.HintWarning", "A loop's hint contradicts its dependences, so the loop is treated as `range`.",
+      PyExc_UserWarning, NULL);
+  if (!add(module, "HintWarning", hy_module.hint_warning))
+    return false;
+  hy_module.missing = PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type);
+  if (!add(module, "MISSING", hy_module.missing))
+    return false;
+  PyObject *dispatcher = PyType_FromSpec(&hy_dispatcher_spec);
+  bool is_added = add(module, "Dispatcher", dispatcher);
+  Py_XDECREF(dispatcher);
+  hy_module.allocator = is_added ? hy_create_allocator() : NULL;
+  return hy_module.allocator && PyModule_AddStringConstant(module, "version", hybrid_version()) == 0;
+}
+
+PyMODINIT_FUNC PyInit__native(void); // NOLINT(bugprone-reserved-identifier): Python fixes the name.
+
+PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier)
+  import_array();
+  PyObject *module = PyModule_Create(&definition);
+  if (module && !populate(module))
+    Py_CLEAR(module);
+  return module;
+}

@@ -1,0 +1,136 @@
+/* What the files of the extension `hybrid._native` share. Unless it says otherwise, a function needs the GIL, and one
+ * that returns false or NULL has set a Python exception. */
+#ifndef HY_EXTENSION_NATIVE_H
+#define HY_EXTENSION_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_23_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL hy_numpy_api
+#ifndef HY_DEFINES_NUMPY_API
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "driver/binding.h"
+
+/* module.c */
+
+/* Made when the module is imported. */
+typedef struct HyModuleObjects {
+  PyTypeObject *function_type;
+  PyObject *hint_warning;
+  PyObject *missing;   /* What a guard expects of a name that is not defined. */
+  PyObject *allocator; /* NumPy's handle on the memory for outputs. */
+} HyModuleObjects;
+
+extern HyModuleObjects hy_module;
+
+/* Raises the library's last error, unless a callback has raised something already. Returns NULL. */
+void *hy_raise(void);
+/* Library text may quote bytes that are not UTF-8. */
+PyObject *hy_decode(const char *text);
+/* Appends, and takes the reference. `item` may be NULL. */
+bool hy_append_new(PyObject *list, PyObject *item);
+/* The end of a heap type's deallocator. */
+void hy_free_instance(PyObject *object);
+
+/* function.c */
+
+/* A parsed function. One that `configure` made also has outside names, defaults and compiled code. */
+typedef struct HyFunctionObject {
+  PyObject base;
+  hybrid_kernel *kernel;
+  PyObject *names;             /* The parameters', as a tuple. */
+  size_t count, by_position;   /* How many there are, and how many come before a `*`. */
+  PyObject *defaults;          /* A dict by name, or NULL to use those in the source. */
+  PyObject *resolver, *guards; /* Each may be NULL. */
+  PyObject *processor;         /* Holds the text of `options.processor`. */
+  hybrid_compile_options options;
+} HyFunctionObject;
+
+extern PyType_Spec hy_function_spec;
+
+/* Raises an error at the function's `def`. The format is PyUnicode_FromFormat's. Returns false. */
+bool hy_refuse(const HyFunctionObject *function, hybrid_status status, const char *format, ...);
+
+/* A stretch of library calls without the GIL. Warnings are issued at its end. */
+typedef struct HyCompilation {
+  hybrid_compile_options options;
+  PyObject *warnings;
+  PyThreadState *thread;
+} HyCompilation;
+
+void hy_begin_compilation(HyCompilation *compilation, const HyFunctionObject *function);
+bool hy_end_compilation(HyCompilation *compilation, hybrid_status status);
+
+/* values.c */
+
+/* Turns Python objects into values. Start from zero. */
+typedef struct HyConverter {
+  PyObject *kept;    /* A list of what the values point into. */
+  PyObject *refusal; /* After a failure with no exception set: what the object is, such as "a dict". */
+  hybrid_status status;
+} HyConverter;
+
+/* Anything but an array. */
+bool hy_convert(HyConverter *converter, PyObject *object, hybrid_value *value);
+void hy_converter_clear(HyConverter *converter);
+/* False, with no exception, for a dtype that the language lacks. Byte order is ignored. */
+bool hy_dtype_from_numpy(PyArray_Descr *descr, DLDataType *dtype);
+PyArray_Descr *hy_dtype_to_numpy(DLDataType dtype);
+/* The same value as a snapshot, in which every list has become a tuple. It raises nothing. */
+bool hy_same_value(PyObject *object, PyObject *snapshot);
+
+/* arguments.c */
+
+enum { HY_INLINE_ARGUMENTS = 8 };
+
+typedef struct HyPassed {
+  PyObject *object;    /* NULL for a default in the source. */
+  PyArrayObject *copy; /* Stands in for an array that DLPack cannot describe. */
+  DLTensor tensor;
+  int64_t shape[HYBRID_MAX_RANK], strides[HYBRID_MAX_RANK];
+} HyPassed;
+
+/* One entry for each parameter. It must not move. */
+typedef struct HyCallArguments {
+  const HyFunctionObject *function;
+  size_t count;
+  HyPassed *passed;
+  hybrid_value *values;
+  HyConverter converter;
+  bool has_copies;
+  HyPassed inline_passed[HY_INLINE_ARGUMENTS];
+  hybrid_value inline_values[HY_INLINE_ARGUMENTS];
+} HyCallArguments;
+
+/* Matches objects with parameters. `keywords` may be NULL. Whatever it returns, hy_arguments_clear must follow. */
+bool hy_arguments_bind(HyCallArguments *arguments, const HyFunctionObject *function, PyObject *positional,
+                       PyObject *keywords);
+/* Fills `values`, with copies where they are needed. */
+bool hy_arguments_convert(HyCallArguments *arguments);
+/* After that, switches the tensors between the user's own arrays, with strides in bytes, and those that are run on. */
+void hy_arguments_show_originals(HyCallArguments *arguments, bool originals);
+void hy_arguments_clear(HyCallArguments *arguments);
+
+/* outside.c */
+
+/* For HyKernelSettings, with the function as `user`. It takes the GIL. */
+bool hy_resolve(void *user, void *scope, const char *name, HyLookup *lookup);
+/* 1 if every outside name that was read still has its value, 0 if not, and -1 with an exception. */
+int hy_guards_hold(const HyFunctionObject *function);
+
+/* memory.c */
+
+PyObject *hy_create_allocator(void);
+/* An uninitialised C-contiguous array. */
+PyObject *hy_new_output(const hybrid_result *result);
+
+/* call.c */
+
+extern PyType_Spec hy_dispatcher_spec;
+
+#endif

@@ -1,0 +1,210 @@
+"""The kernel object, and the ways to make one."""
+
+import functools
+import hashlib
+import inspect
+import linecache
+import os
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any, Literal, NamedTuple, Self, overload
+
+from hybrid import _native
+from hybrid._explanation import Explanation, Loop
+from hybrid._outside import Resolver, defaults_of
+from hybrid._pickling import is_importable, pack_function
+from hybrid._source import Source, capture, source_of
+
+Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
+Target = Literal["cpu", "cuda"]
+
+# In the order of hybrid_stage and hybrid_target.
+_STAGES = ("hybrid", "affine", "scheduled", "llvm", "asm", "ptx")
+_TARGETS = ("cpu", "cuda")
+# How many sets of values of its outside names a kernel keeps code for.
+_MAX_ENVIRONMENTS = 8
+
+
+class TypeEntry(NamedTuple):
+    """An entry of the front end's types report."""
+
+    site: str
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    leaf: int
+    dtype: str
+    is_weak: bool
+
+
+class _Switches(NamedTuple):
+    cpu: str | None = None
+    stress: int = -1
+    dynamic: bool = False
+
+
+def _position(what: str, choice: str, choices: tuple[str, ...]) -> int:
+    if choice not in choices:
+        raise ValueError(f"there is no {what} {choice!r}; choose from {', '.join(map(repr, choices))}")
+    return choices.index(choice)
+
+
+class Kernel(_native.Dispatcher):
+    """A function that is compiled when it is called. `kernel` and `from_source` make one."""
+
+    __name__: str
+
+    def __init__(self, origin: FunctionType | Source, name: str | None = None) -> None:
+        self._origin = origin
+        self._name = name
+        self._function = None if isinstance(origin, Source) else origin
+        self._switches = _Switches()
+        self._environments: dict[_Switches, tuple[_native.Function, ...]] = {}
+        if self._function is not None:
+            functools.update_wrapper(self, self._function, updated=())
+            self._name = self._function.__code__.co_name
+            capture(self._function)
+
+    def interpret(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs the kernel in Python, statement by statement, with the same rules for numbers."""
+        from hybrid._interpreter import interpret
+
+        if self._function is None:
+            text, file, _ = self._source
+            linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+        return interpret(self, args, kwargs)
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
+        """What the compiler does with each loop for these arguments. The kernel is not run."""
+        table, loops, _ = self._refresh().explain(args, kwargs)
+        return Explanation(table, [Loop(*loop) for loop in loops])
+
+    def ir(self, /, *args: Any, stage: Stage = "hybrid", **kwargs: Any) -> str:
+        """The code for these arguments at one stage of compilation. The kernel is not run."""
+        return self._refresh().ir(args, kwargs, _position("stage", stage, _STAGES))
+
+    def export(
+        self, path: str | os.PathLike[str], signature: str, target: Target = "cpu", *, cpu: str | None = None
+    ) -> None:
+        """Writes a shared library (`.so`) or an object file (`.o`), and a C header beside it."""
+        self._refresh().export(os.fsencode(path), signature, _position("target", target, _TARGETS), cpu)
+
+    def __repr__(self) -> str:
+        return f"<hybrid kernel {self._name}>" if self._name else "<hybrid kernel>"
+
+    def __getattr__(self, name: str) -> str:
+        """The name of a kernel made from text is known only once that is parsed."""
+        if name in ("__name__", "__qualname__"):
+            return self._parsed.name()
+        raise AttributeError(f"a kernel has no attribute {name!r}", name=name, obj=self)
+
+    def __reduce__(self) -> str | tuple[object, ...]:
+        if self._function is None:
+            return Kernel, (self._origin, self._name)
+        if is_importable(self):
+            return self.__qualname__
+        return Kernel, (pack_function(self._function),)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @property
+    def _source(self) -> Source:
+        return self._origin if isinstance(self._origin, Source) else source_of(self._origin)
+
+    @property
+    def _parsed(self) -> _native.Function:
+        if "_syntax" not in vars(self):
+            self._syntax = self._source.parse(self._name)
+        return self._syntax
+
+    def _refresh(self) -> _native.Function:
+        """The function as compiled for the present values of its outside names."""
+        known = self._environments.get(self._switches, ())
+        current = next((function for function in known if function.is_current()), None) or self._configure()
+        others = (function for function in known if function is not current)
+        self._environments[self._switches] = (current, *others)[:_MAX_ENVIRONMENTS]
+        return current
+
+    def _configure(self) -> _native.Function:
+        if self._function is None:
+            return self._parsed.configure(None, [], None, *self._switches)
+        resolver = Resolver(self._function)
+        return self._parsed.configure(resolver, resolver.guards, defaults_of(self._function), *self._switches)
+
+    def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> dict[str, object]:
+        """The arguments by name. A parameter left to a default that only the source holds is absent."""
+        return self._refresh().bind(args, kwargs)
+
+    def _types(self, args: tuple[object, ...], kwargs: dict[str, object]) -> list[TypeEntry]:
+        """The types report, after every check that a call makes before it compiles or runs."""
+        return [TypeEntry(*entry) for entry in self._refresh().types(args, kwargs)]
+
+    def _remarks(self, /, *args: object, **kwargs: object) -> list[tuple[str, int, str]]:
+        """For tests: the topic, line and text of each remark that the passes make."""
+        return self._refresh().explain(args, kwargs)[2]
+
+    def _with(self, threads: int | None = None, **switches: Any) -> "Kernel":
+        """For tests: a copy with a thread count or other `_Switches`. Copies share their compiled code."""
+        copy = Kernel(self._origin, self._name)
+        copy._environments = self._environments
+        copy._switches = self._switches._replace(**switches)
+        copy._threads = self._threads if threads is None else threads
+        return copy
+
+
+@overload
+def kernel(
+    fn: Callable[..., Any], reg_info: object = None, compile_attrs: Mapping[str, object] | None = None
+) -> Kernel: ...
+
+
+@overload
+def kernel(
+    fn: None = None, reg_info: object = None, compile_attrs: Mapping[str, object] | None = None
+) -> Callable[[Callable[..., Any]], Kernel]: ...
+
+
+def kernel(
+    fn: Callable[..., Any] | None = None, reg_info: object = None, compile_attrs: Mapping[str, object] | None = None
+) -> Kernel | Callable[[Callable[..., Any]], Kernel]:
+    """Makes a kernel of a function. Nothing in it is checked until its first use.
+
+    `reg_info` and `compile_attrs` are taken as MindSpore's decorator takes them, and change nothing on a CPU.
+    """
+    if compile_attrs is not None and not isinstance(compile_attrs, Mapping):
+        raise TypeError(f"compile_attrs must be a dict, not {type(compile_attrs).__name__}")
+    if fn is None:
+        return functools.partial(kernel, reg_info=reg_info, compile_attrs=compile_attrs)
+    if isinstance(fn, Kernel):
+        return fn
+    function = inspect.unwrap(fn)
+    if not isinstance(function, FunctionType):
+        advice = "; for source text, use hybrid.from_source" if isinstance(fn, str) else ""
+        raise TypeError(f"a kernel must be a function written with 'def', not {type(fn).__name__}{advice}")
+    return Kernel(function)
+
+
+def from_source(text: str, name: str | None = None) -> Kernel:
+    """Makes a kernel of a function in Python source: the last one, unless it is named. The text is never executed."""
+    if not isinstance(text, str):
+        raise TypeError(f"the source must be a str, not {type(text).__name__}")
+    digest = hashlib.blake2s(text.encode(errors="surrogatepass"), digest_size=4).hexdigest()
+    return Kernel(Source(text, f"<source {digest}>", 1), name)
+
+
+class CacheInfo(NamedTuple):
+    """How the code that this process has loaded was obtained."""
+
+    compiles: int
+    disk_hits: int
+
+
+def cache_info() -> CacheInfo:
+    """How many times this process compiled a kernel, and how many times it found the code on disk instead."""
+    return CacheInfo(*_native.cache_counts())

@@ -1,0 +1,118 @@
+"""Finding the text that a Python function was compiled from."""
+
+import dis
+import functools
+import inspect
+import linecache
+import os
+import time
+import warnings
+import weakref
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import NamedTuple
+
+from hybrid import _native
+
+
+class Source(NamedTuple):
+    """Python text, indented as it was found."""
+
+    text: str
+    file: str
+    first_line: int
+
+    def parse(self, name: str | None) -> _native.Function:
+        """The function of that name, or the last one."""
+        file = self.file.encode(errors="replace")
+        return _native.Function(self.text.encode(errors="surrogatepass"), file, self.first_line, name)
+
+
+class _FileLines(NamedTuple):
+    lines: list[str]
+    may_be_newer: bool
+    """The file was saved while this process ran, so perhaps after the function was defined."""
+
+
+_started = time.time()
+_known: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source | _FileLines]] = weakref.WeakKeyDictionary()
+
+
+def _read_file(function: FunctionType) -> _FileLines:
+    file = function.__code__.co_filename
+    linecache.checkcache(file)
+    lines = linecache.getlines(file, function.__globals__)
+    # A notebook's cell has lines in the cache, but no time; a debugger may have written a file of the same name.
+    entry = linecache.cache.get(file, ())
+    modified = entry[1] if len(entry) == 4 else None
+    return _FileLines(lines, modified is not None and modified >= _started and os.path.exists(file))
+
+
+def capture(function: FunctionType) -> Source | _FileLines:
+    """Holds on to the function's file as it is now, so that a later edit changes nothing. It cannot fail."""
+    code, found = _known.get(function, (None, None))
+    if found is None or code is not function.__code__:
+        found = _read_file(function)
+        _known[function] = function.__code__, found
+    return found
+
+
+def remember(function: FunctionType, source: Source) -> None:
+    """Supplies the text of a function that came from another process."""
+    _known[function] = function.__code__, source
+
+
+def _nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested_code(constant)
+
+
+@functools.lru_cache(maxsize=4)
+def _code_in(text: str) -> list[CodeType]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return list(_nested_code(compile(text, "<source>", "exec", dont_inherit=True)))
+    except (SyntaxError, ValueError):
+        return []
+
+
+def source_of(function: FunctionType) -> Source:
+    """The function's definition, decorators included."""
+    found = capture(function)
+    if isinstance(found, Source):
+        return found
+    code = function.__code__
+    place = f"{code.co_filename}:{code.co_firstlineno}:1: error:"
+    if code.co_name == "<lambda>":
+        raise TypeError(f"{place} a lambda cannot be compiled; write it with 'def'")
+    if len(found.lines) < code.co_firstlineno and not found.may_be_newer:
+        raise ValueError(f"{place} Python has no source for '{code.co_name}'; pass its text to hybrid.from_source")
+    if found.may_be_newer and code not in _code_in("".join(found.lines)):
+        raise ValueError(
+            f"{place} the file has changed since '{code.co_name}' was defined; "
+            "reload its module, or pass the function's text to hybrid.from_source"
+        )
+    text = "".join(inspect.getblock(found.lines[code.co_firstlineno - 1 :]))
+    source = Source(text, code.co_filename, code.co_firstlineno)
+    remember(function, source)
+    return source
+
+
+def loaded_names(function: FunctionType) -> dict[str, bool]:
+    """Each name whose value is loaded from outside or as an attribute, and whether a dot ever follows it."""
+    names: dict[str, bool] = {}
+    latest = None
+    for code in _nested_code(function.__code__):
+        for instruction in dis.get_instructions(code):
+            if instruction.opname == "EXTENDED_ARG":
+                continue
+            is_attribute = instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+            if is_attribute and latest is not None:
+                names[latest] = True
+            latest = None
+            if is_attribute or instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+                latest = f".{instruction.argval}" if is_attribute else instruction.argval
+                names.setdefault(latest, False)
+    return names
