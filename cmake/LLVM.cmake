@@ -1,5 +1,5 @@
 # Finds LLVM and MLIR 22 and defines two targets: hybrid_llvm_headers, and hybrid_llvm for the static archives.
-# Debian's own CMake targets would link libMLIR.so and libLLVM.so, so the archives are named here.
+# Debian's own CMake targets would link libMLIR.so and libLLVM.so, so they are not used.
 
 find_program(HYBRID_LLVM_CONFIG NAMES llvm-config-22 llvm-config HINTS /usr/lib/llvm-22/bin /usr/lib64/llvm22/bin)
 if(NOT HYBRID_LLVM_CONFIG)
@@ -33,8 +33,18 @@ set(HYBRID_USE_LLD -B${llvm_bin} -fuse-ld=lld)
 add_library(hybrid_llvm_headers INTERFACE)
 target_include_directories(hybrid_llvm_headers SYSTEM INTERFACE ${llvm_include} ${llvm_include}/polly)
 
+# The linker takes only the members that we reach. dialect/upstream.cpp and lib/driver/registry.c decide which.
 file(GLOB archives ${llvm_lib}/libMLIR*.a ${llvm_lib}/libLLVM*.a)
 list(FILTER archives EXCLUDE REGEX "Test")
 
+if(HYBRID_WHEEL)
+  find_library(HYBRID_ZLIB NAMES libz.a z REQUIRED)
+  find_library(HYBRID_ZSTD NAMES libzstd.a zstd REQUIRED)
+else()
+  set(HYBRID_ZLIB z)
+  set(HYBRID_ZSTD zstd)
+endif()
+
 add_library(hybrid_llvm INTERFACE)
-target_link_libraries(hybrid_llvm INTERFACE ${archives} ${llvm_lib}/libPolly.a ${llvm_lib}/libPollyISL.a z zstd gomp m ${CMAKE_DL_LIBS})
+target_link_libraries(hybrid_llvm INTERFACE ${archives} ${llvm_lib}/libPolly.a ${llvm_lib}/libPollyISL.a
+                      ${HYBRID_ZLIB} ${HYBRID_ZSTD} gomp m ${CMAKE_DL_LIBS})

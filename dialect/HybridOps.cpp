@@ -254,14 +254,14 @@ LogicalResult CheckOp::verify() {
 // The dialect
 //===----------------------------------------------------------------------===//
 
-#include "dialect/HybridDialect.cpp.inc"
+#include "HybridDialect.cpp.inc"
 #define GET_OP_CLASSES
-#include "dialect/HybridOps.cpp.inc"
+#include "HybridOps.cpp.inc"
 
 void HybridDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
-#include "dialect/HybridOps.cpp.inc"
+#include "HybridOps.cpp.inc"
       >();
 }
 

@@ -10,8 +10,8 @@
 #include <mlir/Interfaces/InferTypeOpInterface.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
-#include "dialect/HybridDialect.h.inc"
+#include "HybridDialect.h.inc"
 #define GET_OP_CLASSES
-#include "dialect/HybridOps.h.inc"
+#include "HybridOps.h.inc"
 
 #endif

@@ -1,6 +1,8 @@
-/* The hybrid dialect for C, and the few things that MLIR's C API lacks. */
+/* The few things that MLIR's C API lacks. */
 #ifndef HY_DIALECT_SHIM_H
 #define HY_DIALECT_SHIM_H
+
+#include "dialect/registration.h"
 
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/IR.h>
@@ -9,8 +11,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Hybrid, hybrid);
 
 void hy_emit_diagnostic(MlirLocation at, MlirDiagnosticSeverity severity, const char *text);
 

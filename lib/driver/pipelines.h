@@ -20,7 +20,7 @@ bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage
 /* Our passes that lead to a stage from the one before it, ending with NULL. */
 const HyPass *const *hy_passes_before(HyPipelineStage stage);
 
-/* For hy_register_passes. */
+/* For mlirRegisterHybridPasses. */
 void hy_register_pipelines(void);
 
 #endif

@@ -60,7 +60,7 @@ static void register_everything(void) {
   hy_register_pipelines();
 }
 
-void hy_register_passes(void) {
+void mlirRegisterHybridPasses(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, register_everything);
 }
@@ -74,7 +74,7 @@ MlirDialectRegistry hy_registry_create(void) {
 }
 
 MlirContext hy_context_create(void) {
-  hy_register_passes();
+  mlirRegisterHybridPasses();
   MlirDialectRegistry registry = hy_registry_create();
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);

@@ -2,10 +2,7 @@
 #ifndef HY_DRIVER_REGISTRY_H
 #define HY_DRIVER_REGISTRY_H
 
-#include <mlir-c/IR.h>
-
-/* Makes our passes and pipelines, and the upstream passes, known by name. Only the first call does anything. */
-void hy_register_passes(void);
+#include "dialect/registration.h"
 
 /* hybrid, func, arith, math, memref, affine, scf, cf, vector, omp, llvm and ub, with their conversions to the LLVM
  * dialect and its translation to LLVM IR. Free it with mlirDialectRegistryDestroy. */

@@ -5,7 +5,7 @@
 
 int hybrid_private_opt(int argc, char **argv, const char *overview, const char *version,
                        bool (*save)(const char *path, const void *data, size_t bytes)) {
-  hy_register_passes();
+  mlirRegisterHybridPasses();
   MlirDialectRegistry registry = hy_registry_create();
   int status = hy_run_opt(argc, argv, registry, overview, version, save);
   mlirDialectRegistryDestroy(registry);

@@ -1,0 +1,18 @@
+# What a wheel holds: the package, with the library in hybrid/lib and the tools in hybrid/bin.
+
+target_link_options(hybrid PRIVATE -static-libstdc++ -Wl,--icf=safe)
+
+# A process must have one OpenMP runtime, as new as any of its users needs. So ours keeps its name, and is loaded only
+# if neither the process nor the system has one.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libgomp.so.1 OUTPUT_VARIABLE libgomp
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+file(REAL_PATH ${libgomp} libgomp)
+install(FILES ${libgomp} DESTINATION hybrid/lib/fallback RENAME libgomp.so.1)
+set_target_properties(hybrid PROPERTIES
+                      INSTALL_RPATH "/usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu;/usr/lib64;$ORIGIN/fallback")
+
+set_target_properties(${tool_targets} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(hybrid_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+install(TARGETS hybrid ${tool_targets} LIBRARY DESTINATION hybrid/lib RUNTIME DESTINATION hybrid/bin)
+install(TARGETS hybrid_native DESTINATION hybrid)
+install(FILES tools/launcher.py DESTINATION . RENAME _hybrid_launcher.py)
