@@ -1,0 +1,147 @@
+#include "driver/codegen_llvm.h"
+
+#include "ir/diagnostics.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <mlir-c/Target/LLVMIR.h>
+
+#include <pthread.h>
+#include <string.h>
+
+/* The scheduler has already vectorised and unrolled, so LLVM only tidies up. Nothing is inlined, since a function's
+ * `noalias` arguments are what lets its loads and stores move. */
+static const char tidying_passes[] = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,"
+                                     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
+                                     "early-cse<memssa>,instsimplify,adce,simplifycfg)";
+
+static void register_targets(void) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+}
+
+void hy_start_llvm(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_targets);
+}
+
+const char *hy_llvm_error_text(HyArena *arena, LLVMErrorRef error) {
+  char *message = LLVMGetErrorMessage(error);
+  const char *text = hy_format(arena, "%s", message);
+  LLVMDisposeErrorMessage(message);
+  return text;
+}
+
+/* Frees the message. */
+static bool fail(HyCodegen *codegen, char *message) {
+  hy_error(codegen->location, "code generation failed: %s", message);
+  LLVMDisposeMessage(message);
+  codegen->failed = true;
+  return false;
+}
+
+/* Without a handler LLVM prints the error and exits. */
+static void handle_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *codegen) {
+  if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+    fail(codegen, LLVMGetDiagInfoDescription(diagnostic));
+}
+
+static bool verify(HyCodegen *codegen) {
+  char *message = NULL;
+  if (LLVMVerifyModule(codegen->module, LLVMReturnStatusAction, &message))
+    return fail(codegen, message);
+  LLVMDisposeMessage(message);
+  return true;
+}
+
+static void set_target(HyCodegen *codegen) {
+  LLVMSetTarget(codegen->module, codegen->cpu.triple);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(codegen->machine);
+  LLVMSetModuleDataLayout(codegen->module, layout);
+  LLVMDisposeTargetData(layout);
+  /* Code that cannot throw needs no unwind tables, which the JIT would have to register. */
+  unsigned kind = LLVMGetEnumAttributeKindForName("nounwind", strlen("nounwind"));
+  for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); function;
+       function = LLVMGetNextFunction(function))
+    LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(codegen->context, kind, 0));
+}
+
+bool hy_codegen_open(HyCodegen *codegen, HyArena *arena, MlirOperation module) {
+  *codegen = (HyCodegen){.arena = arena, .location = mlirOperationGetLocation(module)};
+  if (!hy_cpu_of(module, &codegen->cpu))
+    return false;
+  hy_start_llvm();
+  const HyCpu *cpu = &codegen->cpu;
+  LLVMTargetRef target = NULL;
+  char *message = NULL;
+  if (LLVMGetTargetFromTriple(cpu->triple, &target, &message))
+    return fail(codegen, message);
+  codegen->machine = LLVMCreateTargetMachine(target, cpu->triple, cpu->name, cpu->features, LLVMCodeGenLevelDefault,
+                                             LLVMRelocPIC, LLVMCodeModelSmall);
+  codegen->context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(codegen->context, handle_diagnostic, codegen);
+  codegen->module = mlirTranslateModuleToLLVMIR(module, codegen->context);
+  if (!codegen->module)
+    return fail(codegen, LLVMCreateMessage("the module is not in the LLVM dialect; run --hybrid-cpu-pipeline first"));
+  set_target(codegen);
+  return verify(codegen);
+}
+
+bool hy_codegen_run_passes(HyCodegen *codegen, const char *passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(codegen->module, passes, codegen->machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error)
+    return fail(codegen, LLVMCreateMessage(hy_llvm_error_text(codegen->arena, error)));
+  return !codegen->failed;
+}
+
+bool hy_codegen_optimize(HyCodegen *codegen) {
+  return hy_codegen_run_passes(codegen, tidying_passes);
+}
+
+static HyCode copy_code(HyArena *arena, const char *data, size_t size) {
+  char *copy = hy_alloc(arena, size + 1);
+  memcpy(copy, data, size);
+  return (HyCode){.data = copy, .size = size};
+}
+
+bool hy_codegen_emit(HyCodegen *codegen, HyCodeKind kind, HyCode *code) {
+  if (kind == HY_CODE_TRANSLATED || kind == HY_CODE_OPTIMIZED) {
+    char *text = LLVMPrintModuleToString(codegen->module);
+    *code = copy_code(codegen->arena, text, strlen(text));
+    LLVMDisposeMessage(text);
+    return true;
+  }
+  LLVMCodeGenFileType type = kind == HY_CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+  LLVMMemoryBufferRef buffer = NULL;
+  char *message = NULL;
+  if (LLVMTargetMachineEmitToMemoryBuffer(codegen->machine, codegen->module, type, &message, &buffer))
+    fail(codegen, message);
+  if (!codegen->failed)
+    *code = copy_code(codegen->arena, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return !codegen->failed;
+}
+
+void hy_codegen_close(HyCodegen *codegen) {
+  LLVMDisposeModule(codegen->module);
+  LLVMContextDispose(codegen->context);
+  LLVMDisposeTargetMachine(codegen->machine);
+}
+
+bool hy_generate_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
+  HyCodegen codegen;
+  bool done = hy_codegen_open(&codegen, arena, module) &&
+              (kind == HY_CODE_TRANSLATED || hy_codegen_optimize(&codegen)) && hy_codegen_emit(&codegen, kind, code);
+  hy_codegen_close(&codegen);
+  return done;
+}

@@ -1,0 +1,58 @@
+/* What compiled code calls. */
+#ifndef HY_RUNTIME_RUNTIME_H
+#define HY_RUNTIME_RUNTIME_H
+
+#include "runtime/abi.h"
+
+/* Readies a call. `threads` is 0 for OpenMP's setting. */
+void hy_call_start(HyCall *call, int threads);
+
+/* Records a fault unless the call already has one. */
+void hy_call_fail(HyCall *call, const char *site, const __int128 *values);
+
+typedef struct HyBuffer HyBuffer;
+
+/* The heap temporaries of one run of one function. It starts zeroed. */
+typedef struct HyScratch {
+  HyBuffer *live; /* The newest first. */
+  HyBuffer *spare;
+} HyScratch;
+
+enum { HY_SCRATCH_ALIGNMENT = 64 };
+
+/* Uninitialised memory, or NULL. */
+void *hy_scratch_acquire(HyScratch *scratch, uint64_t bytes);
+/* Releases the newest temporary. */
+void hy_scratch_release(HyScratch *scratch);
+/* Releases everything, before the function returns. */
+void hy_scratch_close(HyScratch *scratch);
+
+/* The part of LLVM's OpenMP runtime that the `omp` dialect needs for `hybrid.tasks`, on libgomp. */
+typedef void HyRegionBody(int32_t *thread, int32_t *zero, void *captured);
+int32_t hy_omp_thread_number(void *place);
+void hy_omp_request_threads(void *place, int32_t thread, int32_t count);
+void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...);
+void hy_omp_static_start(void *place, int32_t thread, int32_t schedule, int32_t *is_last, uint64_t *first,
+                         uint64_t *last, uint64_t *stride, int64_t step, int64_t chunk);
+void hy_omp_static_finish(void *place, int32_t thread);
+void hy_omp_dynamic_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
+                          int64_t chunk);
+int32_t hy_omp_dynamic_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
+                            uint64_t *stride);
+
+/* Each name that compiled code uses, and its function. Ours do not bear the __kmpc names, which another OpenMP runtime
+ * in the same program may define. */
+#define HY_RUNTIME_SYMBOLS(X)                                                                                          \
+  X("hy_call_fail", hy_call_fail)                                                                                      \
+  X("hy_scratch_acquire", hy_scratch_acquire)                                                                          \
+  X("hy_scratch_release", hy_scratch_release)                                                                          \
+  X("hy_scratch_close", hy_scratch_close)                                                                              \
+  X("__kmpc_global_thread_num", hy_omp_thread_number)                                                                  \
+  X("__kmpc_push_num_threads", hy_omp_request_threads)                                                                 \
+  X("__kmpc_fork_call", hy_omp_fork)                                                                                   \
+  X("__kmpc_for_static_init_8u", hy_omp_static_start)                                                                  \
+  X("__kmpc_for_static_fini", hy_omp_static_finish)                                                                    \
+  X("__kmpc_dispatch_init_8u", hy_omp_dynamic_start)                                                                   \
+  X("__kmpc_dispatch_next_8u", hy_omp_dynamic_next)
+
+#endif

@@ -1,0 +1,25 @@
+/* What the runtime needs from the C library and from libgomp.
+ * Built libraries embed the runtime as bitcode for every target, whose headers may not be installed. */
+#ifndef HY_RUNTIME_SYSTEM_H
+#define HY_RUNTIME_SYSTEM_H
+
+#include <stddef.h>
+
+/* Linux gives these the same values on x86-64 and AArch64. */
+enum { HY_MADV_HUGEPAGE = 14, HY_RTLD_LAZY = 1, HY_RTLD_NOLOAD = 4, HY_OMP_PAUSE_SOFT = 1 };
+
+int posix_memalign(void **memory, size_t alignment, size_t bytes);
+void free(void *memory);
+int madvise(void *memory, size_t bytes, int advice);
+int strcmp(const char *a, const char *b);
+int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
+void *dlopen(const char *file, int mode);
+void *dlsym(void *library, const char *name);
+int dlclose(void *library);
+
+void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+int omp_get_max_threads(void);
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
+
+#endif

@@ -1,0 +1,107 @@
+/* Parallel regions. The `omp` dialect calls LLVM's runtime, but the pool worth sharing is libgomp's, which PyTorch
+ * uses. A region holds one loop, with a step and a chunk of 1 and no barrier. */
+#include "runtime/runtime.h"
+#include "runtime/system.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef struct Team {
+  HyRegionBody *body;
+  void *captured;
+  atomic_ullong claimed; /* Iterations of a dynamic loop that some thread has taken. */
+} Team;
+
+typedef struct Member {
+  Team *team;
+  int32_t number, team_size;
+  uint64_t first, last; /* The bounds of a dynamic loop. */
+  int32_t requested;    /* The size of the next team that this thread starts. */
+  bool pool_ended, pool_lost;
+} Member;
+
+static _Thread_local Member this_thread;
+
+/* A thread's pool does not survive a fork, and libgomp would wait for it for ever. So end it first; parent and child
+ * each start another when they need one. The call is looked up because a libgomp from before GCC 9 lacks it. */
+static void before_fork(void) {
+  this_thread.pool_ended = false;
+  void *library = this_thread.pool_lost ? NULL : dlopen("libgomp.so.1", HY_RTLD_LAZY | HY_RTLD_NOLOAD);
+  if (!library)
+    return;
+  union {
+    void *address;
+    int (*call)(int);
+  } pause = {.address = dlsym(library, "omp_pause_resource_all")};
+  this_thread.pool_ended = pause.address && pause.call(HY_OMP_PAUSE_SOFT) == 0;
+  dlclose(library);
+}
+
+static void in_child(void) {
+  this_thread.pool_lost = !this_thread.pool_ended;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(before_fork, NULL, in_child);
+}
+
+static void work(Team *team, int32_t number, int32_t team_size) {
+  this_thread.team = team;
+  this_thread.number = number;
+  this_thread.team_size = team_size;
+  int32_t zero = 0;
+  team->body(&number, &zero, team->captured);
+  this_thread.team = NULL;
+}
+
+static void work_in_team(void *team) {
+  work(team, omp_get_thread_num(), omp_get_num_threads());
+}
+
+/* NOLINTBEGIN(misc-unused-parameters): LLVM fixes these signatures. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+int32_t hy_omp_thread_number(void *place) {
+  return 0;
+}
+
+void hy_omp_request_threads(void *place, int32_t thread, int32_t count) {
+  this_thread.requested = count;
+}
+
+void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...) {
+  va_list arguments;
+  va_start(arguments, body);
+  Team team = {.body = body, .captured = count > 0 ? va_arg(arguments, void *) : NULL};
+  va_end(arguments);
+  if (this_thread.requested <= 1 || this_thread.pool_lost)
+    work(&team, 0, 1);
+  else
+    GOMP_parallel(work_in_team, &team, (unsigned)this_thread.requested, 0);
+}
+
+void hy_omp_static_start(void *place, int32_t thread, int32_t schedule, int32_t *is_last, uint64_t *first,
+                         uint64_t *last, uint64_t *stride, int64_t step, int64_t chunk) {
+  *first += (uint64_t)this_thread.number;
+  *last = *first;
+  *stride = (uint64_t)this_thread.team_size;
+}
+
+void hy_omp_static_finish(void *place, int32_t thread) {
+}
+
+void hy_omp_dynamic_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
+                          int64_t chunk) {
+  this_thread.first = first;
+  this_thread.last = last;
+}
+
+int32_t hy_omp_dynamic_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
+                            uint64_t *stride) {
+  *first = this_thread.first + atomic_fetch_add_explicit(&this_thread.team->claimed, 1, memory_order_relaxed);
+  *last = *first;
+  return *first <= this_thread.last;
+}
+
+/* NOLINTEND(misc-unused-parameters) */
