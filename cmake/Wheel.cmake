@@ -1,6 +1,6 @@
 # What a wheel holds: the package, with the library in hybrid/lib and the tools in hybrid/bin.
 
-target_link_options(hybrid PRIVATE -static-libstdc++ -Wl,--icf=safe)
+target_link_options(hybrid PRIVATE -static-libstdc++)
 
 # A process must have one OpenMP runtime, as new as any of its users needs. So ours keeps its name, and is loaded only
 # if neither the process nor the system has one.

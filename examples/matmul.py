@@ -1,8 +1,7 @@
 """A matrix product as three plain loops. Run it with Python, or hand it to `hybrid run`, `explain` or `build`."""
 
-import numpy as np
-
 import hybrid
+import numpy as np
 from hybrid.lang import output_tensor
 
 

@@ -31,7 +31,7 @@ if(HYBRID_SANITIZE)
     hybrid_add_check(check-fuzz ${source} -max_total_time=${HYBRID_FUZZ_SECONDS} -seed=1 -verbosity=0
                      -print_final_stats=1 corpus/${subject} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus/${subject})
     target_link_libraries(${program} PRIVATE hybrid_compiler)
-    target_link_options(${program} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${program} PRIVATE -fsanitize=fuzzer -static-libsan)
   endforeach()
   target_sources(npy_fuzzer PRIVATE ../tools/hybrid/npy.c ../tools/hybrid/array.c)
 endif()
