@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+"""Measure what a call costs apart from its arithmetic: compiling, loading from the cache, and dispatch."""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+import hybrid
+from hybrid.lang import output_tensor
+
+# Each kernel, with the shapes of its arguments.
+KERNELS = {
+    "add": (
+        """
+def add(a, b):
+    y = output_tensor(a.shape, a.dtype)
+    for i in parallel(a.shape[0]):
+        y[i] = a[i] + b[i]
+    return y
+""",
+        [(1 << 18,)] * 2,
+    ),
+    "matmul": (
+        """
+def matmul(a, b):
+    y = output_tensor((a.shape[0], b.shape[1]), a.dtype)
+    for i in parallel(a.shape[0]):
+        for j in range(b.shape[1]):
+            for k in range(a.shape[1]):
+                y[i, j] += a[i, k] * b[k, j]
+    return y
+""",
+        [(200, 200)] * 2,
+    ),
+    "softmax": (
+        """
+def softmax(a):
+    y = output_tensor(a.shape, a.dtype)
+    for i in parallel(a.shape[0]):
+        peak = a[i, 0]
+        for j in range(a.shape[1]):
+            peak = max(peak, a[i, j])
+        total = 0.0
+        for j in range(a.shape[1]):
+            y[i, j] = np.exp(a[i, j] - peak)
+            total += y[i, j]
+        for j in range(a.shape[1]):
+            y[i, j] /= total
+    return y
+""",
+        [(500, 500)],
+    ),
+    "blur": (
+        """
+def blur(a, w):
+    y = output_tensor((a.shape[0] - 2, a.shape[1] - 2), a.dtype)
+    for i in parallel(a.shape[0] - 2):
+        for j in range(a.shape[1] - 2):
+            for p in range(3):
+                for q in range(3):
+                    y[i, j] += a[i + p, j + q] * w[p, q]
+    return y
+""",
+        [(500, 500), (3, 3)],
+    ),
+    "scan": (
+        """
+def scan(a):
+    y = output_tensor(a.shape, a.dtype)
+    for j in parallel(a.shape[1]):
+        for i in range(1, a.shape[0]):
+            y[i, j] = 0.5 * y[i - 1, j] + a[i, j]
+    return y
+""",
+        [(500, 500)],
+    ),
+}
+
+
+@hybrid.kernel
+def tiny_add(a: Any, b: Any) -> Any:
+    y = output_tensor(a.shape, a.dtype)
+    for i in range(a.shape[0]):
+        y[i] = a[i] + b[i]
+    return y
+
+
+def numba_kernel(name: str, threaded: bool) -> Any:
+    names = {"np": np, "output_tensor": np.zeros, "parallel": numba.prange if threaded else range}
+    exec(KERNELS[name][0], names)
+    return numba.njit(parallel=threaded)(names[name])
+
+
+def first_call(kernel: Callable[..., Any], arrays: list[Any]) -> tuple[float, Any]:
+    """The milliseconds that the first call takes beyond a later one, and its result."""
+    start = time.perf_counter()
+    result = kernel(*arrays)
+    middle = time.perf_counter()
+    kernel(*arrays)
+    return 1e3 * (2 * middle - start - time.perf_counter()), result
+
+
+def compile_times(name: str) -> tuple[float, float, float]:
+    text, shapes = KERNELS[name]
+    arrays = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["HYBRID_CACHE_DIR"] = cache
+        cold, result = first_call(hybrid.from_source(text), arrays)
+        hit, cached = first_call(hybrid.from_source(text), arrays)
+    os.environ["HYBRID_CACHE_DIR"] = ""
+    peer, expected = first_call(numba_kernel(name, threaded=True), arrays)
+    np.testing.assert_allclose(result, expected, rtol=1e-4)
+    np.testing.assert_array_equal(cached, result)
+    return cold, hit, peer
+
+
+def report_compiles(rounds: int) -> None:
+    print(f"{'first call, ms':16}{'compiled':>10}{'cache hit':>11}{'Numba':>8}")
+    rows = {name: np.min([compile_times(name) for _ in range(rounds)], axis=0) for name in KERNELS}
+    cold, hit, peer = rows["median"] = np.array([statistics.median(column) for column in zip(*rows.values(), strict=True)])
+    for name, row in rows.items():
+        print(f"{name:16}{row[0]:10.1f}{row[1]:11.1f}{row[2]:8.0f}")
+    print(f"Compiling is {peer / cold:.1f} times as fast as Numba, and a hit takes {hit / cold:.3f} of a compile.\n")
+
+
+def report_dispatch() -> None:
+    a = np.ones(8, np.float32)
+    contenders = {"hybrid": tiny_add, "Numba": numba_kernel("add", threaded=False), "NumPy": np.add}
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(100):
+        for name, add in contenders.items():
+            np.testing.assert_array_equal(add(a, a), 2 * a)
+            best[name] = min(best[name], timeit.timeit("add(a, a)", globals={"add": add, "a": a}, number=1000) * 1e6)
+    print("Adding 8 floats, ns: " + ", ".join(f"{name} {nanoseconds:.0f}" for name, nanoseconds in best.items()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
+    report_compiles(max(1, parser.parse_args().rounds))
+    report_dispatch()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,235 @@
+/* The C API, as a back end uses it and misuses it. It prints each check that fails. */
+#include <hybrid/hybrid.h>
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static _Atomic int failures;
+
+static void check(bool holds, const char *condition, int line) {
+  if (holds)
+    return;
+  fprintf(stderr, "line %d: %s\nlast error: %s\n", line, condition, hybrid_last_error()->message);
+  failures++;
+}
+
+static bool failed_with(hybrid_status status, hybrid_status expected, const char *words) {
+  return status == expected && hybrid_last_error()->status == expected && strstr(hybrid_last_error()->message, words);
+}
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define SUCCEEDS(call) CHECK((call) == HYBRID_OK)
+#define FAILS(call, error, words) CHECK(failed_with(call, HYBRID_##error##_ERROR, words))
+
+static const char source[] = "def divide(x, y, by=2):\n"
+                             "    q = output_tensor(x.shape, x.dtype)\n"
+                             "    for i in range(len(x)):\n"
+                             "        q[i] = x[i] // by\n"
+                             "        y[i] = x[i] % by\n"
+                             "    return q, y\n";
+
+enum { LENGTH = 3 };
+
+/* The arguments and outputs of one call of `divide`. It must not move. */
+typedef struct Call {
+  int32_t x[LENGTH], y[LENGTH], q[LENGTH];
+  int64_t shapes[3];
+  DLTensor inputs[2], outputs[2];
+  hybrid_value values[3];
+} Call;
+
+static DLTensor vector(int32_t *data, int64_t *shape) {
+  return (DLTensor){.data = data, .device = {kDLCPU, 0}, .ndim = 1, .dtype = {kDLInt, 32, 1}, .shape = shape};
+}
+
+static void prepare(Call *call, int64_t by) {
+  *call = (Call){.x = {7, -7, 9}, .shapes = {LENGTH, LENGTH, LENGTH}};
+  call->inputs[0] = vector(call->x, &call->shapes[0]);
+  call->inputs[1] = vector(call->y, &call->shapes[1]);
+  call->outputs[0] = vector(call->q, &call->shapes[2]);
+  for (int i = 0; i < 2; i++)
+    call->values[i] = (hybrid_value){.kind = HYBRID_VALUE_TENSOR, .as.tensor = &call->inputs[i]};
+  call->values[2] = (hybrid_value){.kind = HYBRID_VALUE_INT, .as.integer = by};
+}
+
+static hybrid_status run(const hybrid_executable *executable, Call *call) {
+  return hybrid_executable_run(executable, call->values, 3, call->outputs, 2, NULL);
+}
+
+static hybrid_kernel *create_kernel(void) {
+  hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
+  options.file = "divide.py";
+  hybrid_kernel *kernel = NULL;
+  SUCCEEDS(hybrid_kernel_create(source, strlen(source), &options, &kernel));
+  return kernel;
+}
+
+static void test_results(const hybrid_executable *executable) {
+  Call call;
+  prepare(&call, 4);
+  hybrid_result results[2] = {0};
+  call.inputs[0].data = NULL;
+  SUCCEEDS(hybrid_executable_infer(executable, call.values, 3, results));
+  CHECK(hybrid_executable_result_count(executable) == 2 && hybrid_executable_returns_tuple(executable));
+  CHECK(results[0].ndim == 1 && results[0].shape[0] == LENGTH && results[0].bytes == sizeof call.q);
+  CHECK(results[0].argument == -1 && results[1].argument == 1 && results[1].bytes == 0);
+  CHECK(!hybrid_executable_writes(executable, 0) && hybrid_executable_writes(executable, 1));
+  FAILS(run(executable, &call), VALUE, "has no data");
+  call.inputs[0].data = &call;
+  call.inputs[0].byte_offset = offsetof(Call, x);
+  SUCCEEDS(run(executable, &call));
+  CHECK(call.q[0] == 1 && call.q[1] == -2 && call.y[0] == 3 && call.y[1] == 1);
+}
+
+static void test_faults(const hybrid_executable *executable) {
+  Call call;
+  prepare(&call, 0);
+  FAILS(run(executable, &call), ZERO_DIVISION, "divide.py:");
+  const hybrid_error *error = hybrid_last_error();
+  CHECK(strcmp(error->file, "divide.py") == 0 && (error->line == 4 || error->line == 5) && error->column > 8);
+}
+
+/* Spoils a good call in one way, and expects that it is refused before anything is written. */
+#define REFUSES(change, error, words)                                                                                  \
+  do {                                                                                                                 \
+    Call call;                                                                                                         \
+    prepare(&call, 4);                                                                                                 \
+    change;                                                                                                            \
+    FAILS(run(executable, &call), error, words);                                                                       \
+    CHECK(call.q[0] == 0 && call.y[0] == 0 && call.x[0] == 7);                                                         \
+  } while (0)
+
+static void test_bad_calls(const hybrid_executable *executable) {
+  int64_t stride = -1;
+  REFUSES(call.shapes[1] = 2, VALUE, "size N is 3");
+  REFUSES(call.shapes[0] = -1, VALUE, "impossible size");
+  REFUSES(call.shapes[2] = 2, VALUE, "output 0 must be a C-contiguous int32[3]");
+  REFUSES(call.inputs[0].dtype.code = kDLFloat, VALUE, "compiled as int32[N], but is float32[3]");
+  REFUSES(call.inputs[0].dtype.lanes = 4, TYPE, "unsupported dtype");
+  REFUSES(call.inputs[0].ndim = 99, VALUE, "rank 99");
+  REFUSES(call.inputs[0].shape = NULL, VALUE, "null");
+  REFUSES(call.inputs[0].strides = &stride, VALUE, "with strides [-1]");
+  REFUSES(call.inputs[0].device.device_type = kDLCUDA, VALUE, "not in the CPU's memory");
+  REFUSES(call.inputs[1].data = call.x, VALUE, "overlaps");
+  REFUSES(call.outputs[0].data = call.x, VALUE, "output 0 is written, but overlaps");
+  REFUSES(call.outputs[0].data = NULL, VALUE, "output 0");
+  REFUSES(call.values[0].as.tensor = NULL, VALUE, "null");
+  REFUSES(call.values[1].read_only = true, VALUE, "read-only");
+  REFUSES(call.values[2].kind = HYBRID_VALUE_FLOAT, TYPE, "compiled as int, but is float");
+  REFUSES(call.values[2].kind = HYBRID_VALUE_DEFAULT, TYPE, "missing");
+  Call call;
+  prepare(&call, 4);
+  hybrid_run_options options = HYBRID_RUN_OPTIONS;
+  options.threads = -1;
+  FAILS(hybrid_executable_run(executable, call.values, 3, call.outputs, 2, &options), VALUE, "-1 threads");
+  FAILS(hybrid_executable_run(executable, call.values, 3, call.outputs, 1, NULL), TYPE, "2 results");
+}
+
+/* Each object is destroyed before the one made from it is used. */
+static void test_signature_and_dialect(void) {
+  hybrid_kernel *kernel = create_kernel();
+  hybrid_program *programs[2] = {0};
+  SUCCEEDS(hybrid_program_from_signature(kernel, "int32[N], int32[N], int", &programs[0]));
+  hybrid_kernel_destroy(kernel);
+  char *text = NULL;
+  SUCCEEDS(hybrid_program_emit(programs[0], HYBRID_STAGE_HYBRID, true, NULL, &text));
+  SUCCEEDS(hybrid_program_from_dialect(text, text ? strlen(text) : 0, NULL, &programs[1]));
+  hybrid_text_destroy(text);
+  for (int i = 0; i < 2; i++) {
+    hybrid_executable *executable = NULL;
+    hybrid_explanation *explanation = NULL;
+    SUCCEEDS(hybrid_program_compile(programs[i], NULL, &executable));
+    SUCCEEDS(hybrid_program_explain(programs[i], NULL, &explanation));
+    hybrid_program_destroy(programs[i]);
+    const hybrid_loop *loop = hybrid_explanation_loop(explanation, 0);
+    CHECK(loop && loop->line == 3 && strcmp(loop->variable, "i") == 0 && !hybrid_explanation_loop(explanation, 1));
+    hybrid_explanation_destroy(explanation);
+    test_results(executable);
+    test_faults(executable);
+    test_bad_calls(executable);
+    hybrid_executable_destroy(executable);
+  }
+}
+
+static hybrid_status from_dialect(const char *text) {
+  hybrid_program *program = NULL;
+  hybrid_status status = hybrid_program_from_dialect(text, strlen(text), NULL, &program);
+  CHECK(!status == (program != NULL));
+  hybrid_program_destroy(program);
+  return status;
+}
+
+static void test_bad_dialect(void) {
+  SUCCEEDS(from_dialect("func.func @k(%x: memref<?xf32>) { return }"));
+  FAILS(from_dialect("func.func @k(\n%x: flot)"), SYNTAX, "<string>:2:");
+  FAILS(from_dialect(""), VALUE, "one func.func");
+  FAILS(from_dialect("func.func private @k()"), VALUE, "one func.func");
+  FAILS(from_dialect("func.func @k(%x: memref<?xi7>) { return }"), VALUE, "this type");
+  FAILS(from_dialect("func.func @k(%x: tensor<4xf32>) { return }"), VALUE, "this type");
+  FAILS(from_dialect("func.func @k(%x: f32) -> f32 { return %x : f32 }"), VALUE, "returns only");
+  FAILS(from_dialect("func.func @k() { func.call @k() : () -> () \n return }"), VALUE, "cannot appear");
+  FAILS(from_dialect("func.func @k(%x: memref<f32>, %v: f32) { hybrid.store %v, %x[] : memref<f32> \n return }"), VALUE,
+        "hybrid.written");
+}
+
+static void test_bad_source_and_options(void) {
+  hybrid_kernel *kernel = create_kernel(), *absent = kernel;
+  FAILS(hybrid_kernel_create("def k(:\n", 8, NULL, &absent), SYNTAX, "<string>:1:");
+  CHECK(!absent && hybrid_last_error()->line == 1 && strcmp(hybrid_last_error()->source_line, "def k(:") == 0);
+  FAILS(hybrid_kernel_create(NULL, 0, NULL, &absent), VALUE, "null pointer");
+  FAILS(hybrid_kernel_create(source, strlen(source), NULL, NULL), VALUE, "null pointer");
+  FAILS(hybrid_kernel_create(source, strlen(source), &(hybrid_source_options){0}, &absent), VALUE, "struct_size");
+  CHECK(hybrid_kernel_parameter_count(kernel) == 3 && !hybrid_kernel_parameter_name(kernel, 3));
+
+  hybrid_program *program = NULL;
+  FAILS(hybrid_program_from_signature(kernel, "int32[N]", &program), TYPE, "'y'");
+  FAILS(hybrid_program_from_signature(kernel, "int32[N], int8[N]", &program), VALUE, "divide.py:5:");
+  SUCCEEDS(hybrid_program_from_signature(kernel, "int32[N], int32[N]", &program));
+  char *text = NULL;
+  hybrid_compile_options options = HYBRID_COMPILE_OPTIONS;
+  options.processor = "abacus";
+  FAILS(hybrid_program_emit(program, HYBRID_STAGE_ASM, false, &options, &text), VALUE, "abacus");
+  /* A caller built against a header that ended before this field. */
+  options.struct_size = offsetof(hybrid_compile_options, processor);
+  SUCCEEDS(hybrid_program_emit(program, HYBRID_STAGE_AFFINE, false, &options, &text));
+  hybrid_text_destroy(text);
+  FAILS(hybrid_program_export(program, "divide.dll", NULL), VALUE, ".so or .o");
+  FAILS(hybrid_translate_to_llvm("nonsense", 8, NULL, &text), SYNTAX, ":1:");
+  hybrid_program_destroy(program);
+  hybrid_kernel_destroy(kernel);
+}
+
+static void *select_and_run(void *kernel) {
+  for (int by = -6; by < 6; by++) {
+    Call call;
+    prepare(&call, by);
+    const hybrid_executable *executable = NULL;
+    hybrid_status status = hybrid_kernel_select(kernel, call.values, 3, NULL, &executable);
+    status = status ? status : run(executable, &call);
+    CHECK(by == 0 ? failed_with(status, HYBRID_ZERO_DIVISION_ERROR, "zero") : !status && call.q[1] * by + call.y[1] == -7);
+  }
+  return NULL;
+}
+
+static void test_threads(void) {
+  hybrid_kernel *kernel = create_kernel();
+  uint64_t before = hybrid_cache_compiles();
+  pthread_t threads[4];
+  for (int i = 0; i < 4; i++)
+    CHECK(pthread_create(&threads[i], NULL, select_and_run, kernel) == 0);
+  for (int i = 0; i < 4; i++)
+    pthread_join(threads[i], NULL);
+  CHECK(hybrid_cache_compiles() - before == 7);
+  hybrid_kernel_destroy(kernel);
+}
+
+int main(void) {
+  setenv("HYBRID_CACHE_DIR", "", 1);
+  test_signature_and_dialect();
+  test_bad_dialect();
+  test_bad_source_and_options();
+  test_threads();
+  return failures > 0;
+}
