@@ -208,7 +208,8 @@ static void *select_and_run(void *kernel) {
     const hybrid_executable *executable = NULL;
     hybrid_status status = hybrid_kernel_select(kernel, call.values, 3, NULL, &executable);
     status = status ? status : run(executable, &call);
-    CHECK(by == 0 ? failed_with(status, HYBRID_ZERO_DIVISION_ERROR, "zero") : !status && call.q[1] * by + call.y[1] == -7);
+    CHECK(by == 0 ? failed_with(status, HYBRID_ZERO_DIVISION_ERROR, "zero")
+                  : !status && call.q[1] * by + call.y[1] == -7);
   }
   return NULL;
 }

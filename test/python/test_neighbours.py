@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import importlib.util
 import math
 import pickle
 import sys
@@ -67,7 +68,11 @@ def test_the_gil_is_released_while_compiling_and_running():
     k._bind((x,), {})
 
     def work():
-        for phase[0], action in [("compiling", lambda: k.ir(x, stage="asm")), ("idle", lambda: k(x)), ("running", lambda: k(x))]:
+        for phase[0], action in [
+            ("compiling", lambda: k.ir(x, stage="asm")),
+            ("idle", lambda: k(x)),
+            ("running", lambda: k(x)),
+        ]:
             action()
         phase[0] = "done"
 
@@ -86,8 +91,9 @@ def test_the_gil_is_released_while_compiling_and_running():
 
 
 def test_fork_while_other_threads_compile_and_run(run_script):
-    assert run_script(
-        f"""{PREAMBLE}
+    assert (
+        run_script(
+            f"""{PREAMBLE}
         import os, signal, threading
         squares(large)
         stop = threading.Event()
@@ -106,8 +112,10 @@ def test_fork_while_other_threads_compile_and_run(run_script):
         stop.set()
         thread.join()
         """,
-        OMP_NUM_THREADS="2",
-    ) == ["0"] * 4
+            OMP_NUM_THREADS="2",
+        )
+        == ["0"] * 4
+    )
 
 
 def test_pickles_by_name_text_and_value():
@@ -145,8 +153,9 @@ SCRIPT_KERNEL = """
 
 
 def test_multiprocessing(run_script):
-    assert run_script(
-        f"""{SCRIPT_KERNEL}
+    assert (
+        run_script(
+            f"""{SCRIPT_KERNEL}
         if __name__ == "__main__":
             import multiprocessing
             OFFSET = 10
@@ -154,7 +163,9 @@ def test_multiprocessing(run_script):
                 with multiprocessing.get_context(method).Pool(1) as pool:
                     print(*np.concatenate(pool.map(k, inputs)))
         """
-    ) == ["10", "11", "12"] * 2
+        )
+        == ["10", "11", "12"] * 2
+    )
 
 
 def test_dask_cluster(run_script):
@@ -170,18 +181,28 @@ def test_dask_cluster(run_script):
     ) == ["10", "11", "12"]
 
 
-@pytest.mark.parametrize("modules", ["hybrid, numba, torch", "torch, numba, hybrid"])
-def test_beside_numba_and_pytorch(run_script, modules):
+OTHER_COMPILERS = {
+    "numba": "numba.njit(lambda x: x[0])(squares(large))",
+    "torch": "torch.from_numpy(squares(large)).max().item()",
+    "jax": "jax.jit(lambda x: x[0])(squares(large)).item()",
+}
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["hybrid first", "hybrid last"])
+def test_beside_other_compilers(run_script, order):
+    installed = [name for name in OTHER_COMPILERS if name == "numba" or importlib.util.find_spec(name)]
     assert run_script(
         f"""
-        import {modules}
+        import {", ".join(["hybrid", *installed][::order])}
         {PREAMBLE}
-        torch.set_num_threads(3)
         for _ in range(2):
-            print(torch.from_numpy(squares._with(threads=2)(large)).sqrt().max().item())
-        print(numba.njit(lambda x: x[0])(squares(large)), torch.get_num_threads())
+            print({", ".join(OTHER_COMPILERS[name] for name in installed)})
+        if "torch" in globals():
+            torch.set_num_threads(3)
+            squares._with(threads=2)(large)
+            assert torch.get_num_threads() == 3
         """
-    ) == ["3.0", "3.0", "9.0", "3"]
+    ) == ["9.0"] * (2 * len(installed))
 
 
 def test_a_kernel_in_a_cycle_with_its_globals_is_collected():
