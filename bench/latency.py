@@ -3,17 +3,15 @@
 
 import argparse
 import os
-import statistics
 import tempfile
 import time
 import timeit
 from collections.abc import Callable
 from typing import Any
 
+import hybrid
 import numba
 import numpy as np
-
-import hybrid
 from hybrid.lang import output_tensor
 
 # Each kernel, with the shapes of its arguments.
@@ -125,9 +123,8 @@ def compile_times(name: str) -> tuple[float, float, float]:
 def report_compiles(rounds: int) -> None:
     print(f"{'first call, ms':16}{'compiled':>10}{'cache hit':>11}{'Numba':>8}")
     rows = {name: np.min([compile_times(name) for _ in range(rounds)], axis=0) for name in KERNELS}
-    cold, hit, peer = rows["median"] = np.array(
-        [statistics.median(column) for column in zip(*rows.values(), strict=True)]
-    )
+    rows["median"] = np.median(list(rows.values()), axis=0)
+    cold, hit, peer = rows["median"]
     for name, row in rows.items():
         print(f"{name:16}{row[0]:10.1f}{row[1]:11.1f}{row[2]:8.0f}")
     print(f"Compiling is {peer / cold:.1f} times as fast as Numba, and a hit takes {hit / cold:.3f} of a compile.\n")

@@ -133,7 +133,7 @@ hybrid_status hy_job_compile(HyJob *job, hybrid_executable **executable) {
 
 hybrid_status hybrid_program_compile(hybrid_program *program, const hybrid_compile_options *options,
                                      hybrid_executable **executable) {
-  if (!HY_CLEAR(executable) || !program)
+  if (!hy_clear_result(executable) || !program)
     return HY_FAIL_NULL();
   HyJob job;
   hybrid_status status = hy_job_begin(&job, program, options);

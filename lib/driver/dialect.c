@@ -219,7 +219,7 @@ static hybrid_status from_text(const char *text, size_t length, const hybrid_sou
 
 hybrid_status hybrid_program_from_dialect(const char *text, size_t length, const hybrid_source_options *options,
                                           hybrid_program **program) {
-  if (!HY_CLEAR(program) || !text)
+  if (!hy_clear_result(program) || !text)
     return HY_FAIL_NULL();
   return from_text(text, length, options, true, program);
 }
@@ -232,7 +232,7 @@ static hybrid_status translate(HyJob *job, char **llvm) {
 
 hybrid_status hybrid_translate_to_llvm(const char *text, size_t length, const hybrid_source_options *options,
                                        char **llvm) {
-  if (!HY_CLEAR(llvm) || !text)
+  if (!hy_clear_result(llvm) || !text)
     return HY_FAIL_NULL();
   hybrid_program *lowered = NULL;
   HyJob job;

@@ -144,7 +144,7 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
 
 hybrid_status hybrid_program_from_signature(const hybrid_kernel *kernel, const char *signature,
                                             hybrid_program **program) {
-  if (!HY_CLEAR(program) || !kernel || !signature)
+  if (!hy_clear_result(program) || !kernel || !signature)
     return HY_FAIL_NULL();
   HyArena arena = {0};
   HyDiagnostics diagnostics = {.arena = &arena};
@@ -171,7 +171,7 @@ static hybrid_status from_values(const hybrid_kernel *kernel, const hybrid_value
 
 hybrid_status hybrid_program_from_arguments(const hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                             hybrid_program **program) {
-  if (!HY_CLEAR(program) || !kernel || (count > 0 && !arguments))
+  if (!hy_clear_result(program) || !kernel || (count > 0 && !arguments))
     return HY_FAIL_NULL();
   return from_values(kernel, arguments, count, false, program);
 }

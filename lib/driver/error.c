@@ -109,6 +109,12 @@ hybrid_status hy_fail_null(const char *function) {
   return hy_fail(HYBRID_VALUE_ERROR, "%s was given a null pointer", function);
 }
 
+bool hy_clear_result(void *pointer_to_result) {
+  if (pointer_to_result)
+    memset(pointer_to_result, 0, sizeof(void *));
+  return pointer_to_result != NULL;
+}
+
 hybrid_status hy_read_options(const void *given, void *defaults) {
   if (!given)
     return HYBRID_OK;

@@ -15,7 +15,7 @@ hybrid_status hy_fail_one(HyDiagnostic diagnostic);
 hybrid_status hy_fail_null(const char *function);
 #define HY_FAIL_NULL() hy_fail_null(__func__)
 /* Sets a result to NULL, as a failure must leave it. False if there is nowhere to put it. */
-#define HY_CLEAR(result) ((result) && (*(result) = NULL, true))
+bool hy_clear_result(void *pointer_to_result);
 
 /* Copies the fields that the caller knows over `defaults`. Both begin with `struct_size`; `given` may be NULL. */
 hybrid_status hy_read_options(const void *given, void *defaults);

@@ -229,7 +229,7 @@ static hybrid_status explain(HyJob *job, hybrid_explanation **result) {
 
 hybrid_status hybrid_program_explain(hybrid_program *program, const hybrid_compile_options *options,
                                      hybrid_explanation **explanation) {
-  if (!HY_CLEAR(explanation) || !program)
+  if (!hy_clear_result(explanation) || !program)
     return HY_FAIL_NULL();
   HyJob job;
   hybrid_status status = hy_job_begin(&job, program, options);

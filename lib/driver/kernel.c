@@ -59,7 +59,7 @@ static hybrid_status parse(const char *text, size_t length, const hybrid_source_
 
 hybrid_status hybrid_kernel_create(const char *source, size_t length, const hybrid_source_options *options,
                                    hybrid_kernel **kernel) {
-  if (!HY_CLEAR(kernel) || !source)
+  if (!hy_clear_result(kernel) || !source)
     return HY_FAIL_NULL();
   return parse(source, length, options, HY_ONLY_KERNEL, kernel);
 }

@@ -113,7 +113,7 @@ static hybrid_status emit_stage(HyJob *job, hybrid_stage stage, bool locations, 
 
 hybrid_status hybrid_program_emit(hybrid_program *program, hybrid_stage stage, bool locations,
                                   const hybrid_compile_options *options, char **text) {
-  if (!HY_CLEAR(text) || !program)
+  if (!hy_clear_result(text) || !program)
     return HY_FAIL_NULL();
   HyJob job;
   hybrid_status status = hy_job_begin(&job, program, options);

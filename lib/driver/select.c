@@ -168,7 +168,7 @@ static hybrid_status compile_variant(hybrid_kernel *kernel, hybrid_program *prog
 
 hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                    const hybrid_compile_options *options, const hybrid_executable **executable) {
-  if (!HY_CLEAR(executable) || !kernel || (count > 0 && !arguments))
+  if (!hy_clear_result(executable) || !kernel || (count > 0 && !arguments))
     return HY_FAIL_NULL();
   hybrid_compile_options chosen;
   hybrid_status status = hy_read_compile_options(options, &chosen);

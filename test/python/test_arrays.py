@@ -3,12 +3,11 @@
 import resource
 import tracemalloc
 
+import hybrid
 import ml_dtypes
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
-
-import hybrid
 
 
 @hybrid.kernel

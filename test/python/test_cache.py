@@ -5,10 +5,9 @@ import stat
 import subprocess
 import sys
 
+import hybrid
 import numpy as np
 import pytest
-
-import hybrid
 
 SET_TO = "def k(x):\n    x[0] = {}\n    return x"
 

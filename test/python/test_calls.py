@@ -4,11 +4,10 @@ import ctypes
 import inspect
 import warnings
 
+import hybrid
 import ml_dtypes
 import numpy as np
 import pytest
-
-import hybrid
 from hybrid import lang
 
 ONES = np.ones(4, np.float32)

@@ -9,10 +9,9 @@ import os
 import time
 import types
 
+import hybrid
 import numpy as np
 import pytest
-
-import hybrid
 from hybrid import lang
 
 GAIN = 2.0
@@ -148,7 +147,7 @@ def test_recursion_is_refused():
     def k(x):
         x[0] = forever(x[0])
 
-    with pytest.raises(ValueError, match="recurs|itself"):
+    with pytest.raises(ValueError, match=r"recurs|itself"):
         first(k)
 
 

@@ -10,10 +10,9 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import hybrid
 import numpy as np
 import pytest
-
-import hybrid
 
 SQUARES = """
 def squares(x):
