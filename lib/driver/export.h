@@ -3,13 +3,27 @@
 #define HY_DRIVER_EXPORT_H
 
 #include "driver/codegen.h"
+#include "driver/prototype.h"
+#include "runtime/library.h"
 
-/* A kernel's name, arguments and results, which lowering forgets. */
-typedef struct HyInterface HyInterface;
+/* An argument of an exported function. */
+typedef struct HyCArgument {
+  const char *name;
+  HyDtype dtype;
+  bool is_pointer, is_const;
+} HyCArgument;
 
-/* Reads a module at stage `hybrid`. The result lives in the arena. NULL means that an error went to the context's
- * diagnostic handlers. */
-const HyInterface *hy_export_interface(HyArena *arena, MlirOperation module);
+typedef HY_LIST(HyCArgument) HyCArguments;
+
+typedef struct HyInterface {
+  const char *name;
+  const char *signature; /* For people. */
+  HyLibrary *library;
+  HyCArguments run, shapes; /* Those of NAME_run and NAME_shapes. */
+} HyInterface;
+
+/* The result lives in the arena. NULL means that an error, placed at the module, went to the diagnostic handlers. */
+const HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *prototype, MlirOperation module);
 
 /* The C header that declares the library's entry points. */
 const char *hy_export_header(HyArena *arena, const HyInterface *interface);

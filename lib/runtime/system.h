@@ -17,6 +17,12 @@ void *dlopen(const char *file, int mode);
 void *dlsym(void *library, const char *name);
 int dlclose(void *library);
 
+/* The function behind <sys/platform/x86.h>. A feature is usable if the kernel supports it too. */
+typedef struct HyCpuidLeaf {
+  unsigned present[4], usable[4];
+} HyCpuidLeaf;
+const HyCpuidLeaf *__x86_get_cpuid_feature_leaf(unsigned leaf); /* NOLINT(bugprone-reserved-identifier) */
+
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
 int omp_get_max_threads(void);
 int omp_get_num_threads(void);

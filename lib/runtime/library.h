@@ -1,0 +1,54 @@
+/* The entry points of a built library: they check a call against a description of the kernel, then make it. */
+#ifndef HY_RUNTIME_LIBRARY_H
+#define HY_RUNTIME_LIBRARY_H
+
+#include "runtime/abi.h"
+
+#include <stdbool.h>
+
+/* Each code that an entry point returns, in order from 0: its name in the header, its error class and its meaning. */
+#define HY_LIBRARY_CODES(X)                                                                                            \
+  X(OK, "", "")                                                                                                        \
+  X(BAD_ARGUMENT, "", "A wrong count, dtype, rank or size, a null pointer, or a written tensor that overlaps.")        \
+  X(UNSUPPORTED_CPU, "", "This CPU lacks instructions that the kernel was built with.")                                \
+  X(VALUE_ERROR, "ValueError", "From here on the kernel failed, and written tensors hold unspecified values.")         \
+  X(INDEX_ERROR, "IndexError", "")                                                                                     \
+  X(ZERO_DIVISION_ERROR, "ZeroDivisionError", "")                                                                      \
+  X(ASSERTION_ERROR, "AssertionError", "")                                                                             \
+  X(MEMORY_ERROR, "MemoryError", "")                                                                                   \
+  X(RUNTIME_ERROR, "RuntimeError", "")
+
+/* An input or a returned tensor. The descriptions hold no pointers, so that their bytes can be copied to an object. */
+typedef struct HyLibraryParameter {
+  char dtype[16];
+  int32_t element_bytes, rank;
+  bool is_number, is_written;
+  /* For an input: a size, or ~n for the library's open size n. */
+  int64_t sizes[HY_SLOT_RANK];
+} HyLibraryParameter;
+
+/* What glibc calls a CPU's features: for each leaf of CPUID that it keeps, the bits of four registers. */
+enum { HY_CPUID_LEAVES = 7, HY_CPUID_REGISTERS = 4 };
+
+typedef struct HyLibrary {
+  int32_t inputs, results, open_sizes;
+  uint32_t x86_features[HY_CPUID_LEAVES][HY_CPUID_REGISTERS];
+  HyLibraryParameter parameters[];
+} HyLibrary;
+
+typedef struct HyLibraryCode {
+  const HyLibrary *library;
+  HyEntry *shapes, *run;
+} HyLibraryCode;
+
+/* Each takes the arguments of an exported function, every one at the start of a word. docs/libraries.md lists them. */
+typedef union HyWord {
+  void *pointer;
+  int64_t integer;
+  int32_t count;
+} HyWord;
+int hy_library_call(const HyLibraryCode *code, HyWord *arguments);
+int hy_library_run(const HyLibraryCode *code, HyWord *arguments);
+int hy_library_shapes(const HyLibraryCode *code, HyWord *arguments);
+
+#endif
