@@ -56,12 +56,14 @@ def function_of(who: str, case: Case, hints: bool) -> Form:
     if who == "hybrid":
         import hybrid
 
-        return hybrid.from_source(kernel_source(case, hints))
+        kernel: Form = hybrid.from_source(kernel_source(case, hints))
+        return kernel
     if who == "numba":
         return numba_function(case)
     if who == "inductor":
         torch.compiler.reset()
-        return torch.compile(case.fusible or case.torch, dynamic=False)
+        compiled: Form = torch.compile(case.fusible or case.torch, dynamic=False)
+        return compiled
     return case.numpy if who == "numpy" and case.numpy else case.torch
 
 

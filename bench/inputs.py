@@ -28,7 +28,8 @@ def make_array(kind: str, shape: tuple[int, ...], limit: int, random: np.random.
     if kind == "fortran":
         return np.asfortranarray(values)
     if kind == "dominant":  # Either triangle is well conditioned.
-        return values / np.float32(shape[0]) + np.eye(shape[0], dtype=np.float32)
+        values = values / np.float32(shape[0]) + np.eye(shape[0], dtype=np.float32)
+        return values
     return values.astype(kind or np.float32, copy=False)
 
 

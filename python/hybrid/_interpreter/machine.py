@@ -1,0 +1,190 @@
+"""The state of one run, and what rewritten code calls for tensors, loops, scalars and helpers."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .functions import FUNCTIONS
+from .halves import Accumulator, Ledger, narrow, widen
+from .operators import OPERATORS
+from .values import DTYPES, HALVES, KIND_OF_ELEMENT, TYPED_FLOATS, TYPED_INTEGERS, Kind, convert, dtype_of, number
+
+Site = tuple[str, int, int, int, int]  # What it is, then where it starts and ends.
+WEAK_KINDS = {"int64": int, "float64": float, "bool": bool}
+ORDINARY = frozenset((TYPED_FLOATS | TYPED_INTEGERS) - HALVES)
+
+
+class FromEnd(int):
+    """A negative literal index, the only kind that counts from the end."""
+
+
+def checked_index(tensor: Any, index: Any) -> tuple[Any, ...]:
+    parts = []
+    for axis, (part, size) in enumerate(zip(index if type(index) is tuple else (index,), tensor.shape, strict=False)):
+        if type(part) is slice:
+            parts.append(part)
+            continue
+        position: Any = int(part) + (size if type(part) is FromEnd else 0)
+        if not 0 <= position < size:
+            raise IndexError(f"index {int(part)} is out of range for axis {axis}, of size {size}")
+        parts.append(position)
+    return tuple(parts)
+
+
+def fail(message: object = "assertion failed") -> None:
+    raise AssertionError(message)
+
+
+class Machine:
+    def __init__(self, types: Iterable[Any]) -> None:
+        self.path = ""  # Which copy of the source is running, as the checker names it.
+        self.types: dict[tuple[str, Site], list[Kind]] = {}
+        self.half_sites: set[Site] = set()
+        self.ledger = Ledger()
+        self.has_halves = False
+        for entry in sorted(types, key=lambda entry: entry.leaf):
+            site = entry.site, entry.line, entry.column, entry.end_line, entry.end_column
+            kind = WEAK_KINDS[entry.dtype] if entry.is_weak else DTYPES[entry.dtype].kind
+            self.types.setdefault((entry.path, site), [])[entry.leaf : entry.leaf + 1] = [kind]
+            if kind in HALVES:
+                self.half_sites.add(site)
+        self.typed_sites = {site for _, site in self.types}
+        self.intrinsics: dict[str, Any] = {
+            **FUNCTIONS,
+            **dict.fromkeys(("range", "parallel", "vectorize", "reduce", "unroll"), self.loop),
+            "serial": self.serial,
+            "const_range": lambda *bounds: tuple(range(*map(int, bounds))),
+            "grid": self.grid,
+            "allocate": self.allocate,
+            "output_tensor": self.allocate,
+        }
+        self.operations: dict[str, Callable[..., Any]] = {
+            **OPERATORS,
+            "load": self.load,
+            "load_accumulator": self.load_accumulator,
+            "store": self.store,
+            "typed": self.typed,
+            "iterate": self.iterate,
+            "widen": widen,
+            "narrow": narrow,
+            "from_end": FromEnd,
+            "slice": slice,
+            "tuple": tuple,
+            "fail": fail,
+        }
+
+    def is_intrinsic(self, value: Any) -> bool:
+        return callable(value) and value in self.intrinsics.values()
+
+    def allocate(self, shape: Any, dtype: Any = "float32", scope: Any = None) -> Any:
+        sizes = [int(size) for size in (shape if type(shape) is tuple else (shape,))]
+        if min(sizes, default=0) < 0:
+            raise ValueError(f"a tensor cannot have the negative size {min(sizes)}")
+        kind = dtype_of(dtype).kind
+        self.has_halves |= kind in HALVES
+        try:
+            return np.zeros(sizes, kind)
+        except (MemoryError, ValueError):
+            raise MemoryError(f"there is no memory for a tensor of shape {tuple(sizes)}") from None
+
+    def load(self, base: Any, index: Any) -> Any:
+        """An element, a view, or part of a tuple."""
+        if type(base) is tuple:
+            return base[index]
+        for part in index if type(index) is tuple else (index,):
+            if type(part) is not int or part < 0:
+                break
+        else:
+            try:
+                value = base[index]
+            except IndexError:
+                pass
+            else:
+                if type(value) in ORDINARY:
+                    return value
+        index = checked_index(base, index)
+        value = base[index]
+        if type(value) in HALVES and base.flags.writeable:
+            self.ledger.touch(base, index, writes=False)
+            return base[index]
+        return value if type(value) is np.ndarray else number(value)
+
+    def load_accumulator(self, tensor: Any, index: Any) -> Any:
+        """The read in `tensor[index] += operand`."""
+        if not self.has_halves or tensor.dtype.type not in HALVES:
+            return self.load(tensor, index)
+        value = tensor[checked_index(tensor, index)]
+        return Accumulator(type(value), np.float32(value), self.ledger.now())
+
+    def store(self, value: Any, tensor: Any, index: Any) -> None:
+        if type(value) is tensor.dtype.type and type(value) in ORDINARY:
+            for part in index if type(index) is tuple else (index,):
+                if type(part) is not int or part < 0:
+                    break
+            else:
+                try:
+                    tensor[index] = value
+                except IndexError:
+                    pass
+                else:
+                    return
+        index = checked_index(tensor, index)
+        if type(value) is Accumulator:
+            self.ledger.update(tensor, index, value)
+            return
+        kind = KIND_OF_ELEMENT[tensor.dtype.type]
+        if kind in HALVES:
+            self.ledger.touch(tensor, index, writes=True)
+        tensor[index] = convert(value, kind)
+
+    def typed(self, value: Any, site: Site) -> Any:
+        """The value in the type that the checker gave this place."""
+        kinds = self.types.get((self.path, site))
+        if kinds is None or type(value) is kinds[0]:
+            return value
+        remaining = iter(kinds)
+
+        def visit(item: Any) -> Any:
+            if type(item) is tuple:
+                return tuple(map(visit, item))
+            if type(item) in KIND_OF_ELEMENT or (type(item) is np.ndarray and item.ndim == 0):
+                return convert(item, next(remaining, type(number(item))))
+            return item
+
+        return visit(value)
+
+    def loop(self, *bounds: Any, is_serial: bool = False) -> Iterable[int]:
+        steps = range(*map(int, bounds))
+        return self.ledger.watch(steps, is_serial) if self.has_halves else steps
+
+    def serial(self, *bounds: Any) -> Iterable[int]:
+        return self.loop(*bounds, is_serial=True)
+
+    def grid(self, *sizes: Any) -> Iterator[tuple[int, ...]]:
+        if len(sizes) == 1 and type(sizes[0]) is tuple:
+            sizes = sizes[0]
+        if not self.has_halves or not sizes:
+            return itertools.product(*(range(int(size)) for size in sizes))
+        return ((first, *rest) for first in self.loop(sizes[0]) for rest in self.grid(sizes[1:]))
+
+    def iterate(self, items: Any) -> Any:
+        return self.unrolled(items) if type(items) is tuple else items
+
+    def unrolled(self, items: tuple[Any, ...]) -> Iterator[Any]:
+        outside = self.path
+        for count, item in enumerate(items):
+            self.path = f"{outside}/#{count}"
+            yield item
+        self.path = outside
+
+    def inline(self, site: Site, helper: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
+        outside, depth = self.path, len(self.ledger.running)
+        self.path = f"{outside}/{site[1]}:{site[2]}"
+        result = helper(*arguments, **keywords)
+        self.path = outside
+        del self.ledger.running[depth:]
+        return self.typed(result, site)

@@ -1,0 +1,153 @@
+"""Python's operators under the language's number rules."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .halves import Accumulator
+from .values import (
+    FLOATS,
+    HALVES,
+    INTEGER_LIMITS,
+    KIND_OF_ELEMENT,
+    TYPED_FLOATS,
+    TYPED_INTEGERS,
+    convert,
+    number,
+    round_float,
+    unify,
+    wrap,
+)
+
+Binary = Callable[[Any, Any], Any]
+LOWEST, HIGHEST = INTEGER_LIMITS[int]
+
+
+def ring_operator(native: Binary) -> Binary:
+    """For + - and *, where NumPy's scalars already round and wrap as the language does."""
+    ready = frozenset(FLOATS | TYPED_INTEGERS)
+
+    def apply(left: Any, right: Any) -> Any:
+        kind = type(left)
+        if kind is type(right):
+            if kind is int:
+                result = native(left, right)
+                return result if LOWEST <= result <= HIGHEST else wrap(result, int)
+            if kind in ready:
+                return native(left, right)
+        if kind is Accumulator:
+            return left.after(native, right)
+        if type(right) is Accumulator:
+            return right.after(native, left)
+        if kind in (tuple, str) or type(right) is tuple:
+            return native(left, right)
+        return apply(*unify(left, right))
+
+    return apply
+
+
+def arithmetic(on_integers: Callable[[int, int], int] | None, on_floats: Binary) -> Binary:
+    """`on_integers` is exact, and its result wraps. `on_floats` works in NumPy's float32 or float64."""
+
+    def apply(left: Any, right: Any) -> Any:
+        left, right = unify(left, right)
+        kind = type(left)
+        if kind not in FLOATS and on_integers:
+            return wrap(on_integers(int(left), int(right)), kind)
+        working: Any = np.float32 if kind is np.float32 or kind in HALVES else np.float64
+        return round_float(float(on_floats(working(left), working(right))), kind if kind in FLOATS else float)
+
+    return apply
+
+
+def integer_power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise ValueError("an integer cannot be raised to a negative power; cast it to a float first")
+    return pow(base, exponent, 1 << 64)
+
+
+def bitwise(native: Binary) -> Binary:
+    def apply(left: Any, right: Any) -> Any:
+        left, right = number(left), number(right)
+        return native(left, right) if type(left) is type(right) else native(*unify(left, right))
+
+    return apply
+
+
+def width_of(kind: Any) -> int:
+    low, high = INTEGER_LIMITS[kind]
+    return (high - low).bit_length()
+
+
+def shift(native: Binary) -> Binary:
+    def apply(left: Any, right: Any) -> Any:
+        left, right = unify(left, right)
+        width = width_of(type(left))
+        return wrap(native(int(left), int(right) if 0 <= right < width else width), type(left))
+
+    return apply
+
+
+def comparison(native: Binary) -> Binary:
+    def apply(left: Any, right: Any) -> Any:
+        if type(left) is int and type(right) is int:
+            return native(left, right)
+        if not all(type(side) in KIND_OF_ELEMENT or isinstance(side, np.ndarray) for side in (left, right)):
+            return native(left, right)  # Tuples, dtypes and strings.
+        left, right = number(left), number(right)
+        kinds = {type(left), type(right)}
+        if not kinds & FLOATS:
+            return native(int(left), int(right))
+        if kinds & TYPED_FLOATS and kinds & {int, float, bool}:
+            left, right = unify(left, right)
+        return native(float(left), float(right))
+
+    return apply
+
+
+def unary(native: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(value: Any) -> Any:
+        value = number(value)
+        kind = type(value)
+        return native(value) if kind in FLOATS else wrap(native(int(value)), int if kind is bool else kind)
+
+    return apply
+
+
+def widest_power(base: Any, exponent: Any) -> Any:
+    return np.power(convert(base, np.float64), convert(exponent, np.float64))
+
+
+# By the name of each one's class in `ast`.
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "Add": ring_operator(operator.add),
+    "Sub": ring_operator(operator.sub),
+    "Mult": ring_operator(operator.mul),
+    "Div": arithmetic(None, operator.truediv),
+    "FloorDiv": arithmetic(operator.floordiv, operator.floordiv),
+    "Mod": arithmetic(operator.mod, operator.mod),
+    "Pow": arithmetic(integer_power, widest_power),
+    "BitAnd": bitwise(operator.and_),
+    "BitOr": bitwise(operator.or_),
+    "BitXor": bitwise(operator.xor),
+    "LShift": shift(operator.lshift),
+    "RShift": shift(operator.rshift),
+    "Eq": comparison(operator.eq),
+    "NotEq": comparison(operator.ne),
+    "Lt": comparison(operator.lt),
+    "LtE": comparison(operator.le),
+    "Gt": comparison(operator.gt),
+    "GtE": comparison(operator.ge),
+    "Is": operator.is_,
+    "IsNot": operator.is_not,
+    "In": lambda item, items: any(OPERATORS["Eq"](item, other) for other in items),
+    "NotIn": lambda item, items: not OPERATORS["In"](item, items),
+    "UAdd": unary(operator.pos),
+    "USub": unary(operator.neg),
+    "Invert": unary(operator.invert),
+    "Not": operator.not_,
+}

@@ -1,0 +1,159 @@
+"""The language's numbers and dtypes, and the conversions between them.
+
+A weak number is a Python int or float, a bool is a Python bool, and a typed number is a NumPy scalar.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+Kind = Any  # The class of a number: int, float, bool or a NumPy scalar type.
+
+INTEGER_LIMITS: dict[Kind, tuple[int, int]] = {int: (-(1 << 63), (1 << 63) - 1)} | {
+    kind: (int(np.iinfo(kind).min), int(np.iinfo(kind).max))
+    for kind in (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
+}
+HALVES: set[Kind] = {np.float16}
+try:
+    import ml_dtypes
+except ImportError:
+    BFLOAT16: Kind = None
+else:
+    BFLOAT16 = ml_dtypes.bfloat16
+    HALVES.add(BFLOAT16)
+TYPED_FLOATS: set[Kind] = {np.float32, np.float64, *HALVES}
+TYPED_INTEGERS: set[Kind] = set(INTEGER_LIMITS) - {int}
+FLOATS: set[Kind] = {float, *TYPED_FLOATS}
+NUMBERS: set[Kind] = {bool, *INTEGER_LIMITS, *FLOATS}
+
+
+class Dtype:
+    """A dtype, which is also the cast to it. There is one object for each name."""
+
+    def __init__(self, name: str, kind: Kind) -> None:
+        self.name, self._kind = name, kind
+
+    @property
+    def kind(self) -> Kind:
+        if self._kind is None:
+            raise RuntimeError(f"interpreting {self.name} needs the ml_dtypes package")
+        return self._kind
+
+    def __call__(self, value: Any) -> Any:
+        return convert(value, self.kind)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (isinstance(other, str) and other == self.name)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+DTYPES = {
+    name: Dtype(name, kind)
+    for name, kind in {
+        **{kind.__name__: kind for kind in TYPED_INTEGERS | TYPED_FLOATS},
+        "bool": bool,
+        "bfloat16": BFLOAT16,
+    }.items()
+}
+# NumPy has two classes for some 64-bit integers, and `dtype.name` is slow.
+KIND_OF_ELEMENT: dict[Kind, Kind] = {kind: kind for kind in NUMBERS} | {
+    np.dtype(code).type: DTYPES[np.dtype(code).name].kind for code in "?iIlLqQ"
+}
+
+
+def dtype_of(value: Any) -> Dtype:
+    """The dtype that a name, a dtype, or the builtin `int` or `float` stands for."""
+    if isinstance(value, Dtype):
+        return value
+    if value is weak_int or value is weak_float:
+        return DTYPES["int64" if value is weak_int else "float64"]
+    return DTYPES[value if value in DTYPES else np.dtype(value).name]
+
+
+def number(value: Any) -> Any:
+    """The value as one of NUMBERS. A tensor of rank 0 serves as a scalar."""
+    if type(value) in NUMBERS:
+        return value
+    if isinstance(value, np.ndarray):
+        value = value[()]
+    return int(value) if isinstance(value, int) else KIND_OF_ELEMENT[type(value)](value)
+
+
+def wrap(value: int, kind: Kind) -> Any:
+    low, high = INTEGER_LIMITS[kind]
+    return kind(value if low <= value <= high else (value - low) % (high - low + 1) + low)
+
+
+def saturate(value: float, kind: Kind) -> Any:
+    low, high = INTEGER_LIMITS[kind]
+    return kind(0 if math.isnan(value) else low if value <= low else high if value >= high else int(value))
+
+
+def float_rounded_to_odd(value: int) -> float:
+    """Keeps a trace of the dropped bits, so that rounding the result to a narrower type is still one rounding."""
+    excess = max(abs(value).bit_length() - 53, 0)
+    kept = (abs(value) >> excess) | (abs(value) % (1 << excess) != 0)
+    return math.copysign(math.ldexp(kept, excess), value)
+
+
+def round_float(value: float, kind: Kind) -> Any:
+    if kind is BFLOAT16 and value and abs(value) < 2.0**128:  # ml_dtypes would round twice, by way of float32.
+        step = 2.0 ** max(math.frexp(value)[1] - 8, -133)
+        value = math.copysign(round(value / step) * step, value)
+    return kind(value)
+
+
+def convert(value: Any, kind: Kind) -> Any:
+    """A cast: integers wrap, floats saturate to integers, and there is one rounding at most."""
+    if type(value) is kind:
+        return value
+    value = number(value)
+    if kind is bool:
+        return bool(value)
+    if type(value) in FLOATS:
+        return round_float(float(value), kind) if kind in FLOATS else saturate(float(value), kind)
+    if kind not in FLOATS:
+        return wrap(int(value), kind)
+    whole = int(value)
+    exact = kind in (float, np.float64) or abs(whole) <= 1 << 53
+    return round_float(float(whole) if exact else float_rounded_to_odd(whole), kind)
+
+
+def weak_int(value: Any) -> Any:
+    return convert(value, int)
+
+
+def weak_float(value: Any) -> Any:
+    return float(value) if isinstance(value, str) else convert(value, float)
+
+
+def unify(left: Any, right: Any) -> tuple[Any, Any]:
+    """Two operands of arithmetic in the one type that it is done in. The checker has refused two unlike typed ones."""
+    left, right = number(left), number(right)
+    first, second = type(left), type(right)
+    kind: Kind
+    if first in TYPED_FLOATS or second in TYPED_FLOATS:
+        kind = first if first in TYPED_FLOATS else second
+    elif first in TYPED_INTEGERS or second in TYPED_INTEGERS:
+        kind = np.float32 if float in (first, second) else first if first in TYPED_INTEGERS else second
+    else:
+        kind = float if float in (first, second) else int
+    return convert(left, kind), convert(right, kind)
+
+
+def promote(first: Any, second: Any) -> Dtype:
+    names = {dtype_of(first).name, dtype_of(second).name}
+    if "bfloat16" not in names:
+        return dtype_of(np.result_type(*names))
+    if names == {"bfloat16", "float16"}:
+        return DTYPES["float32"]
+    wider = np.result_type("float16", *names - {"bfloat16"})
+    return DTYPES["bfloat16" if wider == np.float16 else wider.name]

@@ -1,0 +1,75 @@
+"""From a seed to cases."""
+
+import ast
+import dataclasses
+import platform
+import random
+
+import patterns
+from case import Case
+from freeform import freeform
+from mutate import NEAR_MISSES, RESPELLINGS, mutate
+from sketch import Sketch
+
+FAMILY_WEIGHTS = {
+    freeform: 24,
+    patterns.contraction: 16,
+    patterns.window: 9,
+    patterns.chain: 9,
+    patterns.reduction: 8,
+    patterns.indirect: 5,
+    patterns.stencil: 4,
+    patterns.normalisation: 4,
+    patterns.recurrence: 4,
+    patterns.substitution: 4,
+    patterns.argmax: 3,
+    patterns.layout: 3,
+    patterns.attention: 2,
+    patterns.number_rules: 3,
+    patterns.half_sum: 2,
+    patterns.elimination: 1,
+}
+FAMILIES = {family.__name__: family for family in FAMILY_WEIGHTS}
+NEVER_MUTATED = (patterns.half_sum, patterns.number_rules)
+OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
+
+
+def propose(seed, family, chooser):
+    s = Sketch(chooser)
+    family(s)
+    count = 0 if family in NEVER_MUTATED else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 1, 1, 2)
+    edits = [s.pick(*NEAR_MISSES) for _ in range(count)]
+    if family not in NEVER_MUTATED and s.chance(0.2):
+        edits.append(s.pick(*RESPELLINGS))
+    mutate(s, edits)
+    return Case(
+        seed=seed,
+        family=family.__name__,
+        body=ast.unparse(ast.parse(s.body())),
+        sizes=s.sizes,
+        spellings={name: s.pick("shape", "shape", "shape", "literal", "parameter") for name in s.sizes},
+        inputs=s.inputs,
+        stress=seed + 1 if s.chance(0.8) else None,
+        dynamic=s.chance(0.25),
+        cpu=s.pick(*OLDER_CPUS) if OLDER_CPUS and s.chance(0.1) else None,
+        rounds_halves=s.rounds_halves,
+        mutated=bool(edits),
+    )
+
+
+def tamed(case):
+    """With data that grows more slowly."""
+    inputs = [
+        dataclasses.replace(item, values="sparse") if item.values in ("small", "wide") else item for item in case.inputs
+    ]
+    return case.but(inputs=inputs)
+
+
+def proposals(seed, families=()):
+    """Endless cases of one family, each with whether it may be a faulting one. The first that can be judged counts."""
+    chooser = random.Random(seed)
+    allowed = [FAMILIES[name] for name in families] or list(FAMILY_WEIGHTS)
+    family = chooser.choices(allowed, [FAMILY_WEIGHTS[family] for family in allowed])[0]
+    while True:
+        case = propose(seed, family, chooser)
+        yield case, not case.mutated or chooser.random() < 0.25

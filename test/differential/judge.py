@@ -1,0 +1,197 @@
+"""Compares compiled code with the interpreter on one case. Run as a program, it is the worker behind runner.py."""
+
+import json
+import math
+import os
+import re
+import sys
+import time
+import warnings
+
+import hybrid
+import numpy as np
+from case import Case
+from hybrid._interpreter import interpret
+from hybrid._interpreter.halves import Accumulator
+from hybrid._interpreter.values import FLOATS, HALVES, convert, unify
+
+THREAD_COUNTS = (1, 2, 7)
+# Far enough below 2^24 that a sum of sixteenths stays exact in float32 whatever its order.
+LARGEST, STEPS_IN_ONE = 2.0**16, 16
+MOST_OPERATIONS = 400_000
+
+
+class UnfitError(Exception):
+    """The case cannot be judged: the language lets its result vary, or it runs too long."""
+
+
+class DifferenceError(Exception):
+    """Its arguments are the kind of failure and the details."""
+
+
+class Watch:
+    """Instruments the interpreter: refuses inexact arithmetic, and notes each fault and carries on."""
+
+    def __init__(self, case, stand_in=0):
+        self.case = case
+        self.stand_in = stand_in  # The value of whatever faults.
+        self.faults = set()  # Of a class's name and a line.
+        self.must_raise = False
+        self.zeros_keep_sign = not re.search(r"\b(min|max)\(", case.body)
+        self.operations = 0
+
+    def __call__(self, table):
+        exact = {"Add": float.__add__, "Sub": float.__sub__, "Mult": float.__mul__}
+        table.update({name: self.exactly(table[name], native) for name, native in exact.items()})
+        for name in ("load", "load_accumulator", "store", "FloorDiv", "Mod", "fail"):
+            table[name] = self.tolerant(name, table[name])
+
+    def exactly(self, operation, native):
+        def apply(left, right):
+            result = operation(left, right)
+            kind = type(result)
+            if kind is int:
+                return result
+            self.operations += 1
+            if self.operations > MOST_OPERATIONS:
+                raise UnfitError("long")
+            if kind in FLOATS or kind is Accumulator:
+                self.check_exact(native, left, right, result)
+            return result
+
+        return apply
+
+    def check_exact(self, native, left, right, result):
+        self.zeros_keep_sign = False
+        kind = type(result)
+        if kind is Accumulator:
+            kind, result = result.kind, result.value
+            left, right = (side.value if type(side) is Accumulator else side for side in (left, right))
+        left, right = float(left), float(right)
+        exact = native(left, right)
+        if not (-LARGEST <= exact <= LARGEST) and math.isfinite(left) and math.isfinite(right):
+            raise UnfitError("inexact")
+        if not (left.is_integer() and right.is_integer()) and any(
+            x * STEPS_IN_ONE % 1 > 0 for x in (left, right, exact)
+        ):
+            raise UnfitError("inexact")
+        if kind in HALVES and not self.case.rounds_halves and math.isfinite(exact) and float(kind(exact)) != exact:
+            raise UnfitError("inexact")
+
+    def tolerant(self, name, operation):
+        def apply(*arguments):
+            try:
+                return operation(*arguments)
+            except (IndexError, ZeroDivisionError, AssertionError) as fault:
+                self.faults.add((type(fault).__name__, sys._getframe(1).f_lineno))
+                return self.carry_on(name, *arguments)
+
+        return apply
+
+    def carry_on(self, name, first=None, second=None, *_):
+        if name in ("FloorDiv", "Mod"):
+            return convert(self.stand_in, type(unify(first, second)[0]))
+        if name == "fail":
+            self.must_raise = True
+        elif name == "store":  # One to a temporary may be dead.
+            line = self.case.source().splitlines()[sys._getframe(2).f_lineno - 1]
+            self.must_raise |= bool(re.match(r"\s*[ay]\d+\[[^=]*\] \S*= ", line))
+        elif (len(second) if isinstance(second, tuple) else 1) == first.ndim:
+            return first.dtype.type(self.stand_in)
+        else:
+            raise UnfitError("a view faults")
+        return None
+
+
+def run_once(case, call):
+    """Every tensor that a caller can see afterwards."""
+    arguments, buffers = case.arguments()
+    return [*(call(arguments) or ()), *buffers]
+
+
+def difference(case, got, wanted, zeros_keep_sign):
+    names = re.findall(r"^(\w+) = output_tensor", case.body, re.MULTILINE) + [item.name for item in case.used_inputs()]
+    for name, mine, right in zip(names, got, wanted, strict=True):
+        if (mine.dtype, mine.shape) != (right.dtype, right.shape):
+            return f"{name} is {mine.dtype}{list(mine.shape)}, not {right.dtype}{list(right.shape)}"
+        if mine.tobytes() == right.tobytes():
+            continue
+        if mine.dtype.kind == "b":
+            mine, right = mine.view(np.uint8), right.view(np.uint8)
+        wrong = (mine != right) & ~((mine != mine) & (right != right))
+        if zeros_keep_sign and "float" in mine.dtype.name:
+            wrong |= (right == 0) & (np.signbit(mine) != np.signbit(right))
+        if wrong.any():
+            at = tuple(np.argwhere(wrong)[0].tolist())
+            return f"{name}{list(at)} is {mine[at]}, not {right[at]} ({wrong.sum()} of {wrong.size} differ)"
+    return None
+
+
+def check_error(error, watch):
+    kind = type(error).__name__
+    line = re.search(r":(\d+):\d+:", str(error))
+    if kind not in ("IndexError", "ZeroDivisionError", "AssertionError"):
+        raise DifferenceError(f"{kind} in the compiler", str(error))
+    if not watch.faults:
+        raise DifferenceError("false fault", f"{kind}: {error}")
+    if (kind, line and int(line[1])) not in watch.faults:
+        raise DifferenceError("wrong fault", f"{kind}: {error}\nThe faults and their lines: {sorted(watch.faults)}")
+
+
+def compare(case, kernel, watch, wanted):
+    """A fault may be dropped only if its value is unused, that is, if no other value would change the result."""
+    kept = []  # Were they freed, a later output might get their memory, with the right values already in it.
+    for threads in THREAD_COUNTS:
+        try:
+            got = run_once(case, lambda arguments, threads=threads: kernel._with(threads=threads)(*arguments))
+        except Exception as error:
+            check_error(error, watch)
+            continue
+        kept.append(got)
+        wrong = difference(case, got, wanted, watch.zeros_keep_sign)
+        if watch.faults:
+            other = run_once(case, lambda arguments: interpret(kernel, arguments, {}, Watch(case, 5)))
+            if wrong or watch.must_raise or difference(case, got, other, False):
+                raise DifferenceError("missed fault", f"The faults and their lines: {sorted(watch.faults)}")
+        elif wrong:
+            raise DifferenceError("wrong result", f"With {threads} thread(s), {wrong}")
+
+
+def judge(case, may_fault):
+    """A dictionary whose "outcome" is "passed", "unfit" or the kind of failure."""
+    if re.search(r"(?<!round\()\b(exp|sin|tanh)\(", case.body):  # Shrinking has bared a maths function's error.
+        return {"outcome": "unfit", "detail": "inexact"}
+    start = time.process_time()
+    kernel, watch = hybrid.from_source(case.source()), Watch(case)
+    try:
+        wanted = run_once(case, lambda arguments: interpret(kernel, arguments, {}, watch))
+    except UnfitError as reason:
+        return {"outcome": "unfit", "detail": str(reason)}
+    except (ValueError, TypeError, IndexError, ZeroDivisionError) as error:
+        is_excused = case.mutated or 0 in case.sizes.values() or "negative size" in str(error)
+        return {"outcome": "unfit", "detail": "refused"} if is_excused else {"outcome": "refused", "detail": str(error)}
+    if watch.faults and not may_fault:
+        return {"outcome": "unfit", "detail": "faults"}
+    verdict = {"outcome": "passed", "faults": bool(watch.faults), "oracle_seconds": time.process_time() - start}
+    switches = {name: getattr(case, name) for name in ("stress", "dynamic", "cpu") if getattr(case, name)}
+    kernel = kernel._with(**switches)
+    try:
+        compare(case, kernel, watch, wanted)
+    except UnfitError as reason:
+        return {"outcome": "unfit", "detail": str(reason)}
+    except DifferenceError as failure:
+        return {"outcome": failure.args[0], "detail": failure.args[1]}
+    return {**verdict, "topics": sorted({topic for topic, _, _ in kernel._remarks(*case.arguments()[0])})}
+
+
+def serve():
+    warnings.simplefilter("ignore")
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    for line in sys.stdin:
+        may_fault, text = json.loads(line)
+        print(json.dumps(judge(Case.from_json(text), may_fault)), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    serve()

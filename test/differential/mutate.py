@@ -1,0 +1,231 @@
+"""Small edits to a kernel. A near miss of a pattern looks optimisable and is not; a respelling means the same."""
+
+import ast
+import copy
+import dataclasses
+
+
+@dataclasses.dataclass
+class Place:
+    """A statement, and the loops around it."""
+
+    block: list
+    position: int
+    loops: list
+
+    @property
+    def statement(self):
+        return self.block[self.position]
+
+    @property
+    def variables(self):
+        return [loop.target.id for loop in self.loops if isinstance(loop.target, ast.Name)]
+
+    def nodes(self, kind):
+        """Those of the statement itself, not of the statements inside it."""
+        statement = self.statement
+        root = getattr(statement, "iter", None) or getattr(statement, "test", None) or statement
+        return [node for node in ast.walk(root) if isinstance(node, kind)]
+
+
+def places(block, loops=()):
+    for position, statement in enumerate(block):
+        yield Place(block, position, list(loops))
+        inside = [*loops, statement] if isinstance(statement, ast.For) else loops
+        for part in ("body", "orelse"):
+            yield from places(getattr(statement, part, []), inside)
+
+
+def expression(text):
+    return ast.parse(text, mode="eval").body
+
+
+def statement(text):
+    return ast.parse(text).body[0]
+
+
+def indices(access):
+    if not isinstance(access.slice, ast.Tuple):
+        access.slice = ast.Tuple([access.slice], ast.Load())
+    return access.slice.elts
+
+
+def accesses(s, place):
+    tensors = {tensor.name: tensor for tensor in s.tensors}
+    found = [node for node in place.nodes(ast.Subscript) if getattr(node.value, "id", None) in tensors]
+    return [(node, tensors[node.value.id]) for node in found]
+
+
+def target_of(place):
+    node = place.statement
+    target = node.targets[0] if isinstance(node, ast.Assign) else node.target if isinstance(node, ast.AugAssign) else 0
+    is_declaration = isinstance(getattr(node, "value", None), ast.Call) and ast.unparse(node.value.func) in DECLARATIONS
+    return target if isinstance(target, ast.Name | ast.Subscript) and not is_declaration else None
+
+
+DECLARATIONS = ("allocate", "output_tensor")
+
+# Each edit returns True if it applied to the place.
+
+
+def change_index(s, place):
+    candidates = [(node, tensor) for node, tensor in accesses(s, place) if tensor.shape]
+    if not candidates or not place.variables:
+        return False
+    access, tensor = s.pick(*candidates)
+    index = indices(access)
+    axis = s.random.randrange(len(index))
+    old, size, other = ast.unparse(index[axis]), tensor.shape[tensor.order[axis]], s.pick(*place.variables)
+    index[axis] = expression(
+        s.pick(
+            *(f"{old} + 1", f"{old} - 1", f"max({old} - 1, 0)", f"min({old} + 1, {size} - 1)", f"({old}) // 2"),
+            *(other, other, f"{other} % ({size})", "0", "-1", f"{size} - 1 - ({old})", f"({old} + {other}) % ({size})"),
+        )
+    )
+    return True
+
+
+def change_tensor(s, place):
+    """Mostly makes a read see what the kernel writes."""
+    if not accesses(s, place):
+        return False
+    access, old = s.pick(*accesses(s, place))
+    alike = [t for t in s.tensors if t is not old and (t.dtype, len(t.shape)) == (old.dtype, len(old.shape))]
+    alike = [tensor for tensor in alike if tensor.is_written] or alike
+    if alike:
+        access.value.id = s.pick(*alike).name
+    return bool(alike)
+
+
+def change_bounds(s, place):
+    loop = place.statement
+    if not isinstance(loop, ast.For) or len(loop.iter.args) > 2:
+        return False
+    low, high = ["0", *map(ast.unparse, loop.iter.args)][-2:]
+    options = [f"{low} + 1, {high}", f"{low}, {high} - 1", f"{high} - 1, {low} - 1, -1", f"{low}, {high}, 2"]
+    options += [f"{low}, ({high}) // 2", f"{high} - 1, {low} - 1, -3", f"{low}, {high} + 1"]
+    for outer in place.variables:
+        options += [f"{low}, min({outer} + 1, {high})", f"max({outer}, {low}), {high}"]
+    loop.iter.args = expression(f"({s.pick(*options)})").elts
+    return True
+
+
+def change_update(s, place):
+    old = place.statement
+    if not isinstance(old, ast.AugAssign):
+        return False
+    target, value = ast.unparse(old.target), f"({ast.unparse(old.value)})"
+    forms = ("{t} = {v}", "{t} = {v} - {t}", "{t} = abs({t}) + {v}", "{t} = max({t} + {v}, 0)", "{t} += min({t}, {v})")
+    place.block[place.position] = statement(s.pick(*forms).format(t=target, v=value))
+    return True
+
+
+def add_guard(s, place):
+    if not place.variables or not (isinstance(place.statement, ast.For) or target_of(place)):
+        return False
+    first, second = s.pick(*place.variables), s.pick(*place.variables)
+    tests = [f"{first} % 2 == 0", f"{first} <= {second}", f"{first} != {second}", f"{first} > 2", f"{first} == 0"]
+    tests += [f"{ast.unparse(access)} > 0" for access, _ in accesses(s, place)]
+    place.block[place.position] = ast.If(expression(s.pick(*tests)), [place.statement], [])
+    return True
+
+
+def watch_target(s, place):
+    """Makes each intermediate value of a scalar or an element matter."""
+    target = target_of(place)
+    if not target or not place.variables:
+        return False
+    axes = s.some(place.variables)[:2]
+    trace = s.declare("output_tensor", [7] * len(axes), "float64").at(*(f"{axis} % 7" for axis in axes))
+    text = f"{trace} {s.pick('=', '+=')} float64({ast.unparse(target)})"
+    place.block.insert(place.position + s.pick(0, 1), statement(text))
+    return True
+
+
+def disturb_target(s, place):
+    """Adds a second, unlike write to what a statement writes."""
+    target = target_of(place)
+    if not target or not place.variables:
+        return False
+    text = s.pick("{t} = min({t}, 5)", "{t} = -{t}", "{t} += 1", "if {v} == 2: {t} = 0", "{t} *= 1 if {v} % 4 else 0")
+    text = text.format(t=ast.unparse(target), v=s.pick(*place.variables))
+    place.block.insert(place.position + s.pick(0, 1), statement(text))
+    return True
+
+
+def swap_statements(s, place):
+    block, position = place.block, place.position
+    if position == 0:
+        return False
+    block[position - 1], block[position] = block[position], block[position - 1]
+    return True
+
+
+def move_out(s, place):
+    """Turns what was fresh in each iteration into state that is carried."""
+    if not place.loops or len(place.block) < 2 or place.block is not place.loops[-1].body:
+        return False
+    outer = next(other for other in places(s.tree.body) if other.statement is place.loops[-1])
+    outer.block.insert(outer.position + (place.position > 0), place.block.pop(place.position))
+    return True
+
+
+def drop_or_repeat(s, place):
+    if len(place.block) > 1 and s.chance(0.5):
+        del place.block[place.position]
+    else:
+        place.block.insert(s.random.randint(place.position, len(place.block)), copy.deepcopy(place.statement))
+    return True
+
+
+def use_view(s, place):
+    candidates = [node for node, tensor in accesses(s, place) if tensor.shape]
+    if not candidates:
+        return False
+    access, view = s.pick(*candidates), s.fresh("view")
+    first, *rest = (ast.unparse(part) for part in indices(access))
+    if rest and any(first == variable for variable in place.variables):
+        chosen, index = first, rest
+    elif first == "-1":
+        chosen, index = "-1:", ["0", *rest]
+    else:
+        chosen, index = ":100000", [first, *rest]
+    place.block.insert(place.position, statement(f"{view} = {access.value.id}[{chosen}]"))
+    access.value.id, access.slice = view, expression(", ".join(index))
+    return True
+
+
+def use_grid(s, place):
+    outer = place.statement
+    inner = outer.body[0] if isinstance(outer, ast.For) and len(outer.body) == 1 else None
+    if not isinstance(inner, ast.For) or not isinstance(inner.target, ast.Name):
+        return False
+    sizes = [ast.unparse(bound) for loop in (outer, inner) for bound in loop.iter.args]
+    if len(sizes) != 2 or not all(size.isupper() and size.isalpha() for size in sizes):
+        return False
+    outer.target, outer.body = expression(f"{outer.target.id}, {inner.target.id}"), inner.body
+    outer.iter = expression(f"grid(({', '.join(sizes)}))")
+    return True
+
+
+def unroll(s, place):
+    loop = place.statement
+    if not isinstance(loop, ast.For) or [ast.unparse(bound) for bound in loop.iter.args] not in (["2"], ["3"]):
+        return False
+    loop.iter.func.id = s.pick("const_range", "unroll")
+    return True
+
+
+NEAR_MISSES = [
+    *[change_index, change_tensor, change_bounds] * 2,
+    *[change_update, add_guard, watch_target, disturb_target, swap_statements, move_out, drop_or_repeat],
+]
+RESPELLINGS = [use_view, use_view, unroll, use_grid]
+
+
+def mutate(s, edits):
+    """Applies each edit somewhere in the sketch's statements, if it fits anywhere."""
+    s.tree = ast.parse("\n".join(s.lines))
+    for edit in edits:
+        any(edit(s, place) for place in s.shuffled(list(places(s.tree.body))))
+    s.lines = ast.unparse(ast.fix_missing_locations(s.tree)).replace(",]", "]").splitlines()
