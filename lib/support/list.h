@@ -24,6 +24,6 @@ void *hy_list_reserve(HyArena *arena, void *items, int count, int *capacity, siz
 
 /* Points `item` at each element in turn. The list must not grow meanwhile. */
 #define HY_EACH(item, list)                                                                                            \
-  for (__typeof__((list).items)(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
+  for (__typeof__ (&*(list).items)(item) = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
 
 #endif

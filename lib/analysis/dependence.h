@@ -1,0 +1,43 @@
+/* Answers every "may I reorder this?". What cannot be decided, or not within the budget, counts as dependent. */
+#ifndef HY_ANALYSIS_DEPENDENCE_H
+#define HY_ANALYSIS_DEPENDENCE_H
+
+#include "analysis/reduction.h"
+
+/* From the most freedom to the least. */
+typedef enum HyCarry { HY_INDEPENDENT, HY_REDUCING, HY_SEQUENTIAL } HyCarry;
+
+/* The updates of one tensor that different iterations share. */
+typedef struct HyReduction {
+  HyUpdate update; /* The first of them. */
+  bool whole;      /* The loop touches the tensor in no other way, so each thread may have its own copy. */
+} HyReduction;
+
+typedef struct HyDependences {
+  HyCarry carry;
+  HY_LIST(HyReduction) reductions;
+  HyAccess first, second; /* Two that make the loop sequential. Unset for a `serial` loop. */
+  bool undecided;         /* They were not shown to conflict; the budget ran out. */
+} HyDependences;
+
+/* What different iterations of `loop` share. With `root` the loop itself, the loops around it stand still. With an
+ * outer loop as `root`, those from there inward may be at any iteration, so an independent loop may move among them. */
+HyDependences hy_dependences(HyArena *arena, MlirOperation loop, MlirOperation root);
+
+/* Compares a loop variable in one execution with a loop variable in another. */
+typedef struct HyOrder {
+  MlirValue first, second;
+  int sign; /* Of first - second. */
+} HyOrder;
+
+/* Two executions. Values made inside each root are that execution's own, and all others are the same for both. */
+typedef struct HyPairing {
+  MlirOperation first_root, second_root;
+  const HyOrder *orders;
+  int order_count;
+} HyPairing;
+
+/* True if an access of each list may touch one element, which at least one of them writes. */
+bool hy_may_conflict(HyArena *arena, HyAccesses first, HyAccesses second, HyPairing pairing);
+
+#endif

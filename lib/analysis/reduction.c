@@ -1,0 +1,110 @@
+#include "analysis/reduction.h"
+
+#include "ir/loop.h"
+
+/* How far apart an update's load and store may stand. */
+enum { LONGEST_UPDATE = 4096 };
+
+static const char *combiner_of(MlirOperation op, int position) {
+  static const char *const names[] = {"arith.addf",     "arith.addi",  "arith.mulf",  "arith.muli",  "arith.maximumf",
+                                      "arith.minimumf", "arith.maxsi", "arith.minsi", "arith.maxui", "arith.minui",
+                                      "arith.andi",     "arith.ori",   "arith.xori"};
+  for (int i = 0; i < HY_COUNT(names); i++)
+    if (hy_is(op, names[i]))
+      return names[i];
+  if (position == 0 && (hy_is(op, "arith.subf") || hy_is(op, "arith.subi")))
+    return names[hy_is(op, "arith.subi")];
+  return NULL;
+}
+
+static MlirOpOperand only_use(MlirValue value) {
+  MlirOpOperand use = mlirValueGetFirstUse(value);
+  return mlirOpOperandIsNull(use) || !mlirOpOperandIsNull(mlirOpOperandGetNextUse(use)) ? (MlirOpOperand){NULL} : use;
+}
+
+/* The load of the stored address from which `value` comes, by operations of one kind and with no other use. */
+static bool trace(HyArena *arena, MlirValue value, HyUpdate *update, int depth) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || !only_use(value).ptr || mlirOperationGetBlock(op).ptr != mlirOperationGetBlock(update->store.op).ptr)
+    return false;
+  if (hy_is_load(op))
+    return update->combiner && hy_access_of(arena, op, &update->load) && hy_same_address(&update->load, &update->store);
+  const char *before = update->combiner;
+  for (int position = 0; depth < LONGEST_UPDATE / 8 && position < 2; position++) {
+    update->combiner = combiner_of(op, position);
+    if (update->combiner && (!before || before == update->combiner) &&
+        trace(arena, hy_operand(op, position), update, depth + 1)) {
+      HY_PUSH(arena, &update->chain, op);
+      return true;
+    }
+  }
+  update->combiner = before;
+  return false;
+}
+
+static bool touched_between(HyArena *arena, const HyAccess *load, MlirOperation end) {
+  int steps = 0;
+  for (MlirOperation op = hy_next(load->op); op.ptr != end.ptr; op = hy_next(op)) {
+    if (!op.ptr || steps++ > LONGEST_UPDATE)
+      return true;
+    if (hy_is_pure(op))
+      continue;
+    HyAccesses others = hy_accesses_to(arena, load->tensor, op);
+    HY_EACH (other, others)
+      if (other->writes && !hy_distinct_address(other, load))
+        return true;
+  }
+  return false;
+}
+
+static bool is_ordering(MlirOperation compare) {
+  int64_t predicate = hy_int_attr(compare, "predicate", 0);
+  if (hy_is(compare, "arith.cmpf"))
+    return predicate >= HY_OGT && predicate <= HY_OLE;
+  return hy_is(compare, "arith.cmpi") && predicate >= HY_SLT;
+}
+
+/* Partial results enter the branch more often than the loop in order does, so it must do nothing but keep. */
+static bool only_keeps(HyArena *arena, HyUpdate *update) {
+  HyOps statements = hy_statements(arena, hy_body(update->branch));
+  HY_EACH (op, statements) {
+    HyAccess access;
+    if (!hy_access_of(arena, *op, &access)) {
+      if (!hy_is_speculatable(*op))
+        return false;
+    } else if (access.writes && op->ptr != update->store.op.ptr) {
+      HY_PUSH(arena, &update->companions, access);
+    }
+  }
+  return true;
+}
+
+static bool keeps_best(HyArena *arena, HyUpdate *update) {
+  MlirOperation branch = hy_parent(update->store.op);
+  if (!hy_is(branch, "scf.if") || hy_block(branch, 1).ptr)
+    return false;
+  MlirOperation compare = hy_definer(hy_operand(branch, 0));
+  if (!compare.ptr || !is_ordering(compare) || !only_use(hy_result(compare)).ptr)
+    return false;
+  MlirValue kept = hy_operand(update->store.op, 0);
+  int position = hy_same(hy_operand(compare, 0), kept);
+  MlirOperation load = hy_definer(hy_operand(compare, position));
+  update->branch = branch;
+  return hy_same(hy_operand(compare, 1 - position), kept) && hy_is_load(load) && only_use(hy_result(load)).ptr &&
+         hy_access_of(arena, load, &update->load) && hy_same_address(&update->load, &update->store) &&
+         !touched_between(arena, &update->load, branch) && only_keeps(arena, update);
+}
+
+bool hy_update_of(HyArena *arena, const HyAccess *store, HyUpdate *update) {
+  *update = (HyUpdate){.store = *store};
+  if (trace(arena, hy_operand(store->op, 0), update, 0))
+    return !touched_between(arena, &update->load, store->op);
+  return keeps_best(arena, update);
+}
+
+bool hy_is_ordered_by_hint(MlirOperation op, MlirOperation loop) {
+  for (; op.ptr != loop.ptr; op = hy_parent(op))
+    if (hy_has_hint(hy_parent(op), "serial"))
+      return true;
+  return false;
+}

@@ -1,0 +1,22 @@
+/* Recognises the updates that reductions are made of. */
+#ifndef HY_ANALYSIS_REDUCTION_H
+#define HY_ANALYSIS_REDUCTION_H
+
+#include "ir/access.h"
+
+/* `x = x op e`, or `if e > x: x = e; other = ...`, which keeps the best value and whatever came with it. */
+typedef struct HyUpdate {
+  HyAccess load, store;
+  const char *combiner;  /* The operation that joins two partial results. NULL where the best value is kept. */
+  HyOps chain;           /* The operations from the load to the store. */
+  MlirOperation branch;  /* The `if` that keeps. */
+  HyAccesses companions; /* Its other stores. */
+} HyUpdate;
+
+/* False if the store ends no update. */
+bool hy_update_of(HyArena *arena, const HyAccess *store, HyUpdate *update);
+
+/* True if a `serial` loop, from `loop` inward, holds the operation. */
+bool hy_is_ordered_by_hint(MlirOperation op, MlirOperation loop);
+
+#endif
