@@ -35,7 +35,10 @@ target_include_directories(hybrid_llvm_headers SYSTEM INTERFACE ${llvm_include} 
 
 # The linker takes only the members that we reach. dialect/upstream.cpp and lib/driver/registry.c decide which.
 file(GLOB archives ${llvm_lib}/libMLIR*.a ${llvm_lib}/libLLVM*.a)
-list(FILTER archives EXCLUDE REGEX "Test")
+list(FILTER archives EXCLUDE REGEX "Test[^/]*$")
+list(APPEND archives ${llvm_lib}/libPolly.a ${llvm_lib}/libPollyISL.a)
+list(JOIN archives "\"\n\"" archives)
+file(CONFIGURE OUTPUT llvm-archives.rsp CONTENT "\"${archives}\"\n")
 
 if(HYBRID_WHEEL)
   find_library(HYBRID_ZLIB NAMES libz.a z REQUIRED)
@@ -46,5 +49,5 @@ else()
 endif()
 
 add_library(hybrid_llvm INTERFACE)
-target_link_libraries(hybrid_llvm INTERFACE ${archives} ${llvm_lib}/libPolly.a ${llvm_lib}/libPollyISL.a
+target_link_libraries(hybrid_llvm INTERFACE "-Wl,@\"${PROJECT_BINARY_DIR}/llvm-archives.rsp\""
                       ${HYBRID_ZLIB} ${HYBRID_ZSTD} gomp m ${CMAKE_DL_LIBS})
