@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 POINTS = 2000
 HALF_LN2 = 0.3467
+SINE_SHORTFALL = 1.1e-8
 
 
 @dataclass
@@ -45,7 +46,9 @@ def log_goal(f: Array) -> tuple[Array, Array]:
 
 def sin_goal(s: Array) -> tuple[Array, Array]:
     r = np.sqrt(s)
-    return (np.sin(r) / r - 1) / s, r * s / np.sin(r)
+    # It aims a little low at the peak, so that rounding errors never carry a sine past 1.
+    sine = np.sin(r) * (1 - SINE_SHORTFALL * (2 * r / np.pi) ** 8)
+    return (sine / r - 1) / s, r * s / sine
 
 
 def erf_goal(a: Array) -> tuple[Array, Array]:
@@ -60,7 +63,7 @@ FITS = [
     Fit("expm1_f32", "expm1(r) = r + r^2 P(r)", np.float32, 5, (-HALF_LN2, HALF_LN2), expm1_goal),
     Fit("expm1_f64", "expm1(r) = r + r^2 P(r)", np.float64, 11, (-HALF_LN2, HALF_LN2), expm1_goal),
     Fit("log_f32", "log(1 + f) = f + f^2 P(f)", np.float32, 8, (-0.2929, 0.4143), log_goal),
-    Fit("sin_f32", "sin(r) = r (1 + r^2 P(r^2))", np.float32, 4, (0, 1.585**2), sin_goal),
+    Fit("sin_f32", "sin(r) = r + r^3 P(r^2)", np.float32, 4, (0, 1.585**2), sin_goal),
     Fit("erf_f32", "erf(a) = -expm1(a P(a))", np.float32, 9, (0, 4), erf_goal),
 ]
 

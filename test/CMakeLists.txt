@@ -35,3 +35,8 @@ if(HYBRID_SANITIZE)
   endforeach()
   target_sources(npy_fuzzer PRIVATE ../tools/hybrid/npy.c ../tools/hybrid/array.c)
 endif()
+
+# test/python/scheduled.py loads this.
+add_library(hybrid_scheduled MODULE scheduled/scheduled.c)
+target_link_libraries(hybrid_scheduled PRIVATE hybrid_compiler)
+target_link_options(hybrid_scheduled PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)

@@ -49,11 +49,25 @@ static MlirValue add_multiple(HyBuilder *b, MlirValue addend, MlirValue x, doubl
   return fused(b, x, number(b, x, factor), addend);
 }
 
-static MlirValue evaluate(HyBuilder *b, Polynomial polynomial, MlirValue x) {
-  MlirValue sum = number(b, x, polynomial.coefficients[polynomial.count - 1]);
-  for (int i = polynomial.count - 2; i >= 0; i--)
+/* Horner's rule on coefficients `first`, `first + step`, ... */
+static MlirValue horner(HyBuilder *b, Polynomial polynomial, int first, int step, MlirValue x) {
+  int last = first + (polynomial.count - 1 - first) / step * step;
+  MlirValue sum = number(b, x, polynomial.coefficients[last]);
+  for (int i = last - step; i >= first; i -= step)
     sum = fused(b, sum, x, number(b, x, polynomial.coefficients[i]));
   return sum;
+}
+
+/* A long polynomial's odd and even terms are summed side by side, since the latency of one chain would set the pace.
+ * The two largest are added last, which keeps the accuracy. */
+static MlirValue evaluate(HyBuilder *b, Polynomial polynomial, MlirValue x) {
+  if (polynomial.count < 8)
+    return horner(b, polynomial, 0, 1, x);
+  MlirValue square = multiply(b, x, x);
+  MlirValue odd = horner(b, polynomial, 3, 2, square);
+  MlirValue sum = fused(b, odd, x, horner(b, polynomial, 2, 2, square));
+  sum = fused(b, sum, x, number(b, x, polynomial.coefficients[1]));
+  return fused(b, sum, x, number(b, x, polynomial.coefficients[0]));
 }
 
 static MlirValue compare(HyBuilder *b, HyFloatPredicate predicate, MlirValue x, double constant) {
@@ -198,9 +212,11 @@ static MlirValue reduced_sine(HyBuilder *b, MlirValue x, MlirValue turns, MlirVa
   for (int i = 0; i < HY_COUNT(pi); i++)
     r = add_multiple(b, r, turns, -pi[i]);
   MlirValue square = multiply(b, r, r);
-  MlirValue ratio = fused(b, evaluate(b, (Polynomial)POLYNOMIAL(sin_f32), square), square, number(b, x, 1));
+  /* Adding +0 keeps it too. */
+  MlirValue excess = fused(b, evaluate(b, (Polynomial)POLYNOMIAL(sin_f32), square), square, number(b, x, 0));
   MlirValue signed_r = hy_binary(b, "arith.xori", hy_as_integer(b, r), on_bits(b, "arith.shli", parity, 31));
-  return multiply(b, hy_reinterpret(b, signed_r, hy_type(x)), ratio);
+  r = hy_reinterpret(b, signed_r, hy_type(x));
+  return fused(b, r, excess, r);
 }
 
 MlirValue hy_inline_sin(HyBuilder *b, MlirValue x) {

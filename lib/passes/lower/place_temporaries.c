@@ -28,7 +28,7 @@ static MlirValue scratch_of(Frame *frame) {
 }
 
 static bool fits_stack(MlirOperation temporary, uint64_t live_bytes) {
-  uint64_t bytes = hy_static_bytes(hy_result(temporary));
+  uint64_t bytes = hy_fixed_bytes(hy_result(temporary));
   if (hy_operand_count(temporary) > 0 || bytes > SMALL_BYTES)
     return false;
   return hy_rank(hy_result(temporary)) == 0 ||
@@ -37,7 +37,7 @@ static bool fits_stack(MlirOperation temporary, uint64_t live_bytes) {
 
 /* The lifetime lets temporaries share stack, and tells LLVM that no value passes from one iteration to the next. */
 static MlirValue place_on_stack(HyBuilder *b, MlirValue tensor) {
-  uint64_t bytes = hy_static_bytes(tensor);
+  uint64_t bytes = hy_fixed_bytes(tensor);
   int alignment = bytes < HY_SCRATCH_ALIGNMENT ? hy_round_up_to_power_of_two((int)bytes) : HY_SCRATCH_ALIGNMENT;
   MlirValue pointer = hy_stack_space(b, bytes ? (int64_t)bytes : 1, alignment);
   hy_build(b, "llvm.intr.lifetime.start", (HyOpParts){.operands = HY_VALUES(pointer)});
@@ -80,7 +80,7 @@ static void place_in_block(Frame *frame, MlirBlock block, uint64_t live_bytes) {
     if (hy_is(op, "memref.alloca")) {
       bool on_stack = fits_stack(op, live_bytes);
       if (on_stack && hy_rank(hy_result(op)) > 0)
-        live_bytes += hy_static_bytes(hy_result(op));
+        live_bytes += hy_fixed_bytes(hy_result(op));
       place(frame, op, on_stack);
       continue;
     }

@@ -70,7 +70,7 @@ MlirValue hy_from_storage(HyBuilder *b, MlirValue stored, MlirType type) {
   return hy_convert(b, "arith.index_cast", stored, type);
 }
 
-uint64_t hy_static_bytes(MlirValue tensor) {
+uint64_t hy_fixed_bytes(MlirValue tensor) {
   MlirType element = mlirShapedTypeGetElementType(hy_type(tensor));
   /* LLVM pads a vector in an array to a power of two. */
   uint64_t bytes = (uint64_t)hy_round_up_to_power_of_two(hy_bytes(hy_element_type(element)) * hy_lanes(element));
@@ -83,7 +83,7 @@ uint64_t hy_static_bytes(MlirValue tensor) {
 }
 
 MlirValue hy_tensor_bytes(HyBuilder *b, MlirValue tensor, const HyView *view) {
-  MlirValue bytes = hy_i64(b, (int64_t)hy_static_bytes(tensor));
+  MlirValue bytes = hy_i64(b, (int64_t)hy_fixed_bytes(tensor));
   for (int axis = 0; axis < hy_rank(tensor); axis++) {
     if (hy_static_size(tensor, axis) >= 0)
       continue;

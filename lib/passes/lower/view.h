@@ -35,7 +35,7 @@ MlirValue hy_to_storage(HyBuilder *b, MlirValue value);
 MlirValue hy_from_storage(HyBuilder *b, MlirValue stored, MlirType type);
 
 /* The bytes that a contiguous tensor takes, as an unsigned number that saturates. */
-uint64_t hy_static_bytes(MlirValue tensor); /* It takes each dynamic size for 1. */
+uint64_t hy_fixed_bytes(MlirValue tensor); /* It takes each dynamic size for 1. */
 MlirValue hy_tensor_bytes(HyBuilder *b, MlirValue tensor, const HyView *view);
 
 #endif

@@ -1,0 +1,138 @@
+"""Compiles and runs hand-written IR at stage `scheduled`, so that lowering is tested whatever the scheduler picks."""
+
+import ctypes
+import functools
+import mmap
+import platform
+import shutil
+import weakref
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+DTYPES = {
+    "i1": np.bool_,
+    "i8": np.int8,
+    "i16": np.int16,
+    "i32": np.int32,
+    "i64": np.int64,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f32": np.float32,
+    "f64": np.float64,
+}
+# This machine's instructions, and the fewest that it can run.
+RUNNABLE_CPUS = ["native", "x86-64" if platform.machine() == "x86_64" else "aarch64"]
+
+
+class Slot(ctypes.Structure):
+    _fields_ = (
+        ("value", ctypes.c_int64),
+        ("sizes", ctypes.c_int64 * 8),
+        ("strides", ctypes.c_int64 * 8),
+        ("same_as", ctypes.c_int64),
+    )
+
+
+class Fault(ctypes.Structure):
+    _fields_ = (
+        ("error", ctypes.c_char_p),
+        ("file", ctypes.c_char_p),
+        ("line", ctypes.c_int),
+        ("column", ctypes.c_int),
+        ("message", ctypes.c_char * 1024),
+    )
+
+
+class KernelError(Exception):
+    """Its arguments are the error class, the message and the line."""
+
+
+@functools.cache
+def library():
+    path = Path(shutil.which("hybrid-opt") or ".").resolve().parent.parent / "lib" / "libhybrid_scheduled.so"
+    if not path.exists():
+        pytest.skip("needs the tools of a build tree on PATH")
+    loaded = ctypes.CDLL(str(path))
+    loaded.hybrid_test_compile.restype = ctypes.c_void_p
+    loaded.hybrid_test_shapes.restype = loaded.hybrid_test_run.restype = ctypes.c_bool
+    return loaded
+
+
+class Kernel:
+    def __init__(self, function, cpu="native"):
+        # `hybrid.stress` has the IR verified after every pass.
+        text = f'module attributes {{hybrid.cpu = "{cpu}", hybrid.stress = 1}} {{{function}}}'
+        compiled = ctypes.c_bool()
+        load = cpu in RUNNABLE_CPUS
+        self.code = ctypes.c_void_p(library().hybrid_test_compile(text.encode(), load, ctypes.byref(compiled)))
+        assert compiled
+        assert self.code or not load
+        weakref.finalize(self, library().hybrid_test_free, self.code)
+
+    def __call__(self, *arguments, results=(), threads=0):
+        """`results` has the dtype and rank of each returned tensor."""
+        slots = (Slot * (len(arguments) + len(results)))()
+        for slot, argument in zip(slots, arguments, strict=False):
+            if isinstance(argument, np.ndarray):
+                slot.value = argument.ctypes.data
+                slot.sizes[: argument.ndim] = argument.shape
+                slot.strides[: argument.ndim] = [stride // argument.itemsize for stride in argument.strides]
+            else:
+                slot.value = int(np.array(argument).view(np.int64))
+        fault, tensors = Fault(), list(arguments)
+        if library().hybrid_test_shapes(self.code, slots, ctypes.byref(fault)):
+            for slot, (dtype, rank) in zip(slots[len(arguments) :], results, strict=True):
+                tensors.append(np.empty(slot.sizes[:rank], dtype) if slot.same_as < 0 else tensors[slot.same_as])
+                slot.value = tensors[-1].ctypes.data
+            if library().hybrid_test_run(self.code, slots, threads, ctypes.byref(fault)):
+                return tensors[len(arguments) :]
+        raise KernelError(fault.error.decode(), fault.message.decode(), fault.line)
+
+
+def elementwise(body, inputs, output, lanes, cpu="native"):
+    """A function of flat arrays. `body` makes %r from %x0, %x1, ...; in it T0, T1, ... and R are their types."""
+
+    def shaped(element):
+        return f"vector<{lanes}x{element}>" if lanes else element
+
+    def place(tensor):
+        return f"{tensor}[%i] steps [1]" if lanes else f"{tensor}[%i]"
+
+    lines = []
+    for n, element in enumerate(inputs):
+        body = body.replace(f"T{n}", shaped(element))
+        load, types = ("hybrid.vector_load", f"[index] -> {shaped(element)}") if lanes else ("memref.load", "")
+        lines.append(f"%x{n} = {load} {place(f'%a{n}')} : memref<?x{element}>{types}")
+    lines.append(body.replace("R", shaped(output)))
+    if lanes:
+        lines.append(f"hybrid.vector_store %r, {place('%out')} : {shaped(output)} -> memref<?x{output}>[index]")
+    else:
+        lines.append(f"memref.store %r, {place('%out')} : memref<?x{output}>")
+    arguments = "".join(f"%a{n}: memref<?x{element}>, " for n, element in enumerate(inputs))
+    loop = f"affine.for %i = 0 to %n step {lanes or 1} {{ {chr(10).join(lines)} }}"
+    kernel = Kernel(f"func.func @k({arguments}%out: memref<?x{output}>, %n: index) {{ {loop} return }}", cpu)
+
+    def run(*arrays):
+        size = len(arrays[0])
+        padded = size + -size % (lanes or 1)
+        out = np.empty(padded, DTYPES[output])
+        kernel(*[np.resize(array, padded) for array in arrays], out, padded)
+        return out[:size]
+
+    return run
+
+
+def fenced(array, at_end):
+    """A copy that starts or ends at a page which faults when touched."""
+    page = mmap.PAGESIZE
+    inner = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, inner + 2 * page), np.uint8)
+    for offset in (0, page + inner):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), page, 0) == 0
+    start = page + inner - array.nbytes if at_end else page
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
