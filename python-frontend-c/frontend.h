@@ -46,7 +46,7 @@ typedef struct HySourceText {
   bool is_raw;    /* The bytes of a file, whose coding line applies. Otherwise UTF-8, whatever such a line says. */
 } HySourceText;
 
-/* Copies the text. A fault inside a function's body is reported when that function is emitted. */
+/* Copies the text. It must all be Python; whether a function is a valid kernel is found when it is emitted. */
 HySource *hy_source_parse(HySourceText text, HyDiagnostics *diagnostics);
 void hy_source_free(HySource *source);
 const char *hy_source_file(const HySource *source);
@@ -181,13 +181,14 @@ typedef struct HyEmitRequest {
   const HyArgument *arguments; /* In the order of the parameters. */
   int argument_count;
   HyResolver resolver; /* May be zero. */
-  bool report_types;
+  bool report_types;   /* For the interpreter. Only then may the kernel call `print` or a debugger. */
 } HyEmitRequest;
 
 typedef struct HyArgumentUse {
   int position;          /* Among the function's arguments; -1 for a constant. */
   bool is_written;       /* The kernel may store to it. */
-  bool must_be_constant; /* After a failure: emit again with this weak number as HY_ARGUMENT_CONSTANT. */
+  bool must_be_constant; /* After a failure: emit again with this weak number as HY_ARGUMENT_CONSTANT, or with this
+                            tensor's sizes static. */
 } HyArgumentUse;
 
 typedef struct HyReturned {
