@@ -24,7 +24,7 @@ def make_array(kind: str, shape: tuple[int, ...], limit: int, random: np.random.
         return random.integers(0, 256, shape, np.uint8).view(kind)
     if kind == "unit":
         return random.random(shape, np.float32)
-    values = random.standard_normal(shape, np.float32)
+    values: NDArray[Any] = random.standard_normal(shape, np.float32)
     if kind == "fortran":
         return np.asfortranarray(values)
     if kind == "dominant":  # Either triangle is well conditioned.
