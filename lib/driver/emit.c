@@ -57,19 +57,28 @@ static bool resolve(void *user, void *scope, const char *name, HyArena *arena, H
   return lookup.is_answered;
 }
 
-/* True if the front end asked for a number at compile time, and can now have it. */
-static bool fix_numbers(HyArena *arena, HyEmitted *emitted, HyArguments arguments, const hybrid_value *values) {
-  bool changed = false;
-  for (int position = 0; values && emitted->parameters && position < arguments.count; position++) {
-    HyArgument *argument = &arguments.items[position];
-    bool is_open =
-        argument->kind == HY_ARGUMENT_WEAK || argument->kind == HY_ARGUMENT_SCALAR || argument->is_specialised;
-    if (!is_open || !emitted->parameters[position].must_be_constant)
-      continue;
+/* Fixes a number, or a tensor's sizes. False if nothing was open. */
+static bool fix_argument(HyArena *arena, HyArgument *argument, const hybrid_value *value) {
+  if (argument->kind == HY_ARGUMENT_WEAK || argument->kind == HY_ARGUMENT_SCALAR || argument->is_specialised) {
     *argument = (HyArgument){.kind = HY_ARGUMENT_CONSTANT};
-    hy_constant_from_value(arena, &values[position], &argument->constant);
-    changed = true;
+    hy_constant_from_value(arena, value, &argument->constant);
+    return true;
   }
+  bool was_open = false;
+  for (int axis = 0; axis < argument->rank; axis++) {
+    was_open |= argument->sizes[axis] == HY_DYNAMIC;
+    argument->sizes[axis] = value->as.tensor->shape[axis];
+    argument->size_names[axis] = NULL;
+  }
+  return was_open;
+}
+
+/* True if the front end asked for something at compile time, and can now have it. */
+static bool fix_numbers(HyArena *arena, const HyEmitted *emitted, HyArguments arguments, const hybrid_value *values) {
+  bool changed = false;
+  for (int position = 0; values && emitted->parameters && position < arguments.count; position++)
+    if (emitted->parameters[position].must_be_constant)
+      changed |= fix_argument(arena, &arguments.items[position], &values[position]);
   return changed;
 }
 

@@ -147,7 +147,8 @@ static hybrid_status refuse_type(const HyPrototype *prototype, const HyFormal *f
     hy_append(&text, ", but is %s", given.kind == HY_ARGUMENT_DEFAULT ? "missing" : "");
     if (given.kind != HY_ARGUMENT_DEFAULT)
       hy_append_argument(&text, &given);
-    refusal = (HyRefusal){given.kind == formal->type.kind ? HYBRID_VALUE_ERROR : HYBRID_TYPE_ERROR, text.data};
+    bool is_same_kind = given.kind == formal->type.kind && given.kind != HY_ARGUMENT_WEAK;
+    refusal = (HyRefusal){is_same_kind ? HYBRID_VALUE_ERROR : HYBRID_TYPE_ERROR, text.data};
   }
   hy_prototype_fail(prototype, refusal.status, "argument '%s' %s", formal->name, refusal.cause);
   hy_arena_free(&arena);

@@ -86,7 +86,7 @@ const char *hy_sources_line(HyArena *arena, const HySources *sources, const char
 }
 
 HyDiagnostic hy_sources_diagnostic(HyArena *arena, const HySources *sources, const char *file, int line, int column) {
-  if (!file || !*file)
+  if (!file || !*file || line < 1)
     return (HyDiagnostic){0};
   const char *text = hy_sources_line(arena, sources, file, line);
   if (column == 0)

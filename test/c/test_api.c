@@ -164,7 +164,8 @@ static hybrid_status from_dialect(const char *text) {
 static void test_bad_dialect(void) {
   SUCCEEDS(from_dialect("func.func @k(%x: memref<?xf32>) { return }"));
   FAILS(from_dialect("func.func @k(\n%x: flot)"), SYNTAX, "<string>:2:");
-  FAILS(from_dialect(""), VALUE, "one func.func");
+  FAILS(from_dialect(""), SYNTAX, "single top-level");
+  FAILS(from_dialect("module {}"), VALUE, "one func.func");
   FAILS(from_dialect("func.func private @k()"), VALUE, "one func.func");
   FAILS(from_dialect("func.func @k(%x: memref<?xi7>) { return }"), VALUE, "this type");
   FAILS(from_dialect("func.func @k(%x: tensor<4xf32>) { return }"), VALUE, "this type");
