@@ -106,7 +106,7 @@ def test_each_copy_of_a_helper_has_its_own_types():
         ("a[0] = a[1:3][n + 2]", IndexError, 12),
         ("a[0] = 1 + a[1] % a[0]", ZeroDivisionError, 16),
         ("a[0] = a[2] ** (n - 1)", ValueError, 12),
-        ("t = allocate((n - 1,))", ValueError, 9),
+        ("t = allocate((a[0] - 1,))", ValueError, 9),
         ("assert n, 'needs n'", AssertionError, 5),
     ],
 )

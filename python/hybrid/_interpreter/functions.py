@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .operators import OPERATORS, arithmetic, unary, width_of
-from .values import DTYPES, FLOATS, dtype_of, number, promote, round_float, unify, weak_float, weak_int
+from .values import DTYPES, FLOATS, NUMBERS, dtype_of, number, promote, round_float, unify, weak_float, weak_int
 
 Function = Callable[..., Any]
 
@@ -48,7 +48,7 @@ def extreme(direction: int) -> Function:
     """max for 1 and min for -1. NaN wins, and -0.0 is less than 0.0."""
 
     def of_two(left: Any, right: Any) -> Any:
-        if type(left) is not type(right) or (type(left) is not int and type(left) not in FLOATS):
+        if type(left) is not type(right) or type(left) not in NUMBERS:
             left, right = unify(left, right)
         if left == right:
             return left if math.copysign(1, left) == direction else right

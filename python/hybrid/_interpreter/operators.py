@@ -85,9 +85,9 @@ def width_of(kind: Any) -> int:
 
 def shift(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
-        left, right = unify(left, right)
+        count, left = int(right), unify(left, right)[0]
         width = width_of(type(left))
-        return wrap(native(int(left), int(right) if 0 <= right < width else width), type(left))
+        return wrap(native(int(left), count if 0 <= count < width else width), type(left))
 
     return apply
 

@@ -27,7 +27,8 @@ def is_debugging(node: ast.AST) -> bool:
     """A statement that compiled code skips, and that runs here as plain Python."""
     if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
         return False
-    return ast.unparse(node.value.func) in ("print", "breakpoint", "pdb.set_trace")
+    name = ast.unparse(node.value.func)
+    return name in ("print", "breakpoint") or name.endswith(".set_trace")
 
 
 def as_update(node: ast.AST) -> tuple[ast.expr, ast.operator, ast.expr] | None:
