@@ -47,9 +47,8 @@ target_link_libraries(hybrid_compiler PUBLIC hybrid_llvm_headers hybrid_dialect 
 
 add_library(hybrid SHARED cmake/arc4random.c)
 target_link_libraries(hybrid PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,hybrid_compiler>)
-target_link_options(hybrid PRIVATE -Wl,--build-id -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(hybrid PRIVATE -Wl,-z,defs,--build-id,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(hybrid PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_options(hybrid PRIVATE -Wl,-z,lazy)
 
 add_subdirectory(tools)
 if(HYBRID_PYTHON)

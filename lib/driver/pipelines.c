@@ -7,9 +7,6 @@
 
 #include <string.h>
 
-#pragma weak hy_neutral_passes
-#pragma weak hy_cpu_scheduling_passes
-
 const HyPass *const *hy_passes_before(HyPipelineStage stage) {
   static const HyPass *const none[] = {NULL};
   const HyPass *const *const lists[] = {
@@ -18,7 +15,7 @@ const HyPass *const *hy_passes_before(HyPipelineStage stage) {
       [HY_PIPELINE_SCHEDULED] = hy_cpu_scheduling_passes,
       [HY_PIPELINE_LLVM] = hy_cpu_lowering_passes,
   };
-  return lists[stage] ? lists[stage] : none;
+  return lists[stage];
 }
 
 static void discard(MlirStringRef text, void *data) {
