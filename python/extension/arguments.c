@@ -1,6 +1,8 @@
 /* From the arguments of a Python call to one value for each parameter. */
 #include "native.h"
 
+#include <string.h>
+
 static const char *name_at(const HyCallArguments *arguments, size_t position) {
   return hybrid_kernel_parameter_name(arguments->function->kernel, position);
 }
@@ -60,8 +62,10 @@ static bool bind_default(HyCallArguments *arguments, size_t position) {
   if (function->defaults ? arguments->passed[position].object != NULL
                          : hybrid_private_kernel_passing(function->kernel, position).has_default)
     return true;
-  return hy_refuse(function, HYBRID_TYPE_ERROR, "'%s' is missing its argument %R", hybrid_kernel_name(function->kernel),
-                   name);
+  bool is_method = strcmp(name_at(arguments, 0), "self") == 0;
+  return hy_refuse(function, HYBRID_TYPE_ERROR, "'%s' is missing its argument %R%s",
+                   hybrid_kernel_name(function->kernel), name,
+                   is_method ? "; a kernel in a class is a static method, so remove 'self'" : "");
 }
 
 bool hy_arguments_bind(HyCallArguments *arguments, const HyFunctionObject *function, PyObject *positional,
@@ -129,6 +133,10 @@ static bool convert_array(HyCallArguments *arguments, size_t position) {
   if (!hy_dtype_from_numpy(PyArray_DESCR(array), &passed->tensor.dtype))
     return hy_refuse(arguments->function, HYBRID_TYPE_ERROR, "argument '%s' has dtype %S, which a kernel cannot take",
                      name_at(arguments, position), PyArray_DESCR(array));
+  if (!PyArray_CheckExact(passed->object) && PyObject_HasAttrString(passed->object, "_mask"))
+    return hy_refuse(arguments->function, HYBRID_TYPE_ERROR,
+                     "argument '%s' has a mask, which a kernel would ignore; pass its .data or .filled(...)",
+                     name_at(arguments, position));
   if (rank > HYBRID_MAX_RANK)
     return hy_refuse(arguments->function, HYBRID_VALUE_ERROR, "argument '%s' has rank %d, and the limit is %d",
                      name_at(arguments, position), rank, HYBRID_MAX_RANK);

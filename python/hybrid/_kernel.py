@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import inspect
 import linecache
 import os
 from collections.abc import Callable, Mapping
@@ -14,6 +13,7 @@ from hybrid._explanation import Explanation, Loop
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._source import Source, capture, source_of
+from hybrid._wrappers import unwrap
 
 Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
 Target = Literal["cpu", "cuda"]
@@ -183,7 +183,7 @@ def kernel(
         return functools.partial(kernel, reg_info=reg_info, compile_attrs=compile_attrs)
     if isinstance(fn, Kernel):
         return fn
-    function = inspect.unwrap(fn)
+    function = unwrap(fn)
     if not isinstance(function, FunctionType):
         advice = "; for source text, use hybrid.from_source" if isinstance(fn, str) else ""
         raise TypeError(f"a kernel must be a function written with 'def', not {type(fn).__name__}{advice}")

@@ -2,7 +2,6 @@
 
 import builtins
 import enum
-import inspect
 import math
 import sys
 from types import FunctionType, ModuleType, NoneType
@@ -12,6 +11,7 @@ import numpy as np
 
 from hybrid import _native, lang
 from hybrid._source import loaded_names, source_of
+from hybrid._wrappers import unwrap
 
 _LIBRARIES = (builtins, math, np, lang)
 _VALUES = (NoneType, int, float, str, tuple, list, np.generic, np.dtype, lang.Dtype)
@@ -73,7 +73,7 @@ def _is_value(value: object) -> bool:
 
 
 def _is_helper(value: object) -> bool:
-    return isinstance(value, _native.Dispatcher) or (callable(value) and inspect.isfunction(inspect.unwrap(value)))
+    return isinstance(value, _native.Dispatcher) or (callable(value) and isinstance(unwrap(value), FunctionType))
 
 
 def hides_intrinsic(value: object, is_dotted: bool) -> bool:
@@ -135,7 +135,7 @@ class Resolver:
     def _describe_helper(self, value: Any) -> _Symbol:
         if isinstance(value, _native.Dispatcher) and not hasattr(value, "__wrapped__"):
             return _Symbol(_Kind.FUNCTION, value._parsed)  # type: ignore[attr-defined]
-        function = inspect.unwrap(value)
+        function = unwrap(value)
         if function.__code__.co_name == "<lambda>":
             return _Symbol(_Kind.UNSUPPORTED, "a lambda")
         if function not in self._helpers:

@@ -1,6 +1,5 @@
 """Sends a function that another process cannot import: its code, its source and the outside values that it names."""
 
-import contextlib
 import importlib
 import marshal
 import sys
@@ -8,13 +7,15 @@ from collections.abc import Callable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from hybrid._source import Source, loaded_names, remember, source_of
+from hybrid._native import Dispatcher
+from hybrid._source import Source, closure_of, loaded_names, remember, source_of
+from hybrid._wrappers import unwrap
 
 
 def is_importable(value: Any) -> bool:
     """Whether the module and name of a function or a kernel lead to it, in any process."""
     found = sys.modules.get(value.__module__) if value.__module__ not in ("__main__", "__mp_main__") else None
-    for part in value.__qualname__.split("."):
+    for part in getattr(value, "__qualname__", "").split("."):
         found = getattr(found, part, None)
     return found is value
 
@@ -51,10 +52,7 @@ def _outside_values(function: FunctionType) -> dict[str, object]:
         for name in ("__name__", *loaded_names(function))
         if name in function.__globals__ and name not in free
     }
-    for name, cell in zip(free, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The cell is empty.
-            values[name] = cell.cell_contents
-    return values
+    return values | closure_of(function)
 
 
 def pack_function(function: FunctionType) -> object:
@@ -67,6 +65,8 @@ def pack_function(function: FunctionType) -> object:
 def _pack(value: object) -> object:
     if isinstance(value, ModuleType):
         return _Rebuilt(importlib.import_module, value.__name__)
-    if isinstance(value, FunctionType) and not is_importable(value):
-        return _pack(value.__wrapped__) if hasattr(value, "__wrapped__") else pack_function(value)
+    is_decorated = callable(value) and hasattr(value, "__wrapped__") and not isinstance(value, Dispatcher)
+    if (is_decorated or isinstance(value, FunctionType)) and not is_importable(value):
+        function = unwrap(value)
+        return pack_function(function) if isinstance(function, FunctionType) else function
     return value

@@ -1,5 +1,6 @@
 """Finding the text that a Python function was compiled from."""
 
+import contextlib
 import dis
 import functools
 import inspect
@@ -98,6 +99,15 @@ def source_of(function: FunctionType) -> Source:
     source = Source(text, code.co_filename, code.co_firstlineno)
     remember(function, source)
     return source
+
+
+def closure_of(function: FunctionType) -> dict[str, object]:
+    """The free variables that have a value."""
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):
+            values[name] = cell.cell_contents
+    return values
 
 
 def loaded_names(function: FunctionType) -> dict[str, bool]:

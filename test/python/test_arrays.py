@@ -106,6 +106,11 @@ def test_other_dtypes_are_refused(dtype):
         duplicate(np.zeros(3, dtype))
 
 
+def test_a_mask_is_not_ignored():
+    with pytest.raises(TypeError, match="has a mask"):
+        duplicate(np.ma.masked_less(counting(3), 1))
+
+
 def test_rank_limit():
     assert duplicate(np.ones((1,) * 8)).shape == (1,) * 8
     with pytest.raises(ValueError, match="rank 9"):

@@ -137,7 +137,9 @@ def test_sizes_that_changed_together_may_part():
 
 
 def test_what_the_compiler_must_know_stays_static():
-    k = hybrid.from_source("def k(x, at):\n    for i in const_range(len(x)):\n        x[i] = (5, 6, 7)[at]\n    return x")
+    k = hybrid.from_source(
+        "def k(x, at):\n    for i in const_range(len(x)):\n        x[i] = (5, 6, 7)[at]\n    return x"
+    )
     for size, at in [(2, 0), (3, 0), (3, 2)]:
         assert k._with(dynamic=True)(np.zeros(size), at).tolist() == [5 + at] * size
 

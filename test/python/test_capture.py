@@ -6,6 +6,7 @@ import importlib.util
 import logging
 import math
 import os
+import pickle
 import time
 import types
 
@@ -29,6 +30,16 @@ def load(path):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        result = function(*args, **kwargs)
+        logging.debug("%s gave %s", function, result)
+        return result
+
+    return wrapper
 
 
 def amplified(x, offset=1.0):
@@ -174,9 +185,6 @@ def test_a_fault_in_a_helper_quotes_the_helper(tmp_path):
 
 
 def test_kernels_in_classes_and_under_other_decorators():
-    def logged(function):
-        return functools.wraps(function)(lambda *arguments: function(*arguments))
-
     class Layer:
         @staticmethod
         @hybrid.kernel
@@ -193,6 +201,49 @@ starts in the first column."""  # fmt: skip
             x[0] = 2
 
     assert (first(Layer.static), first(Layer().wrapped)) == (1, 2)
+
+
+def test_a_decorator_that_changes_the_result_is_never_dropped():
+    def negated(function):
+        @functools.wraps(function)
+        def wrapper(x):
+            return -function(x)
+
+        return wrapper
+
+    def shifted(function):
+        @functools.wraps(function)
+        def wrapper(*args):
+            args = (args[0] + 1,)
+            return function(*args)
+
+        return wrapper
+
+    helper = functools.cache(logged(negated(amplified)))
+
+    @hybrid.kernel
+    def k(x):
+        x[0] = helper(1.0)
+
+    assert first(k) == first(pickle.loads(pickle.dumps(k))) == first(k.interpret) == -3
+    helper = shifted(amplified)
+    with pytest.raises(TypeError, match=r"\*args"):
+        first(k)
+
+
+def test_a_method_cannot_take_self():
+    class Layer:
+        @hybrid.kernel
+        def forward(self, x):
+            x[0] = 1
+
+        def plain(self, x):
+            x[0] = 1
+
+    with pytest.raises(TypeError, match="remove 'self'"):
+        first(Layer().forward)
+    with pytest.raises(TypeError, match="not method"):
+        hybrid.kernel(Layer().plain)
 
 
 def test_files_as_editors_save_them(tmp_path):
