@@ -133,3 +133,34 @@ def test_many_temporaries_fit_a_small_stack():
         threading.stack_size(usual)
     thread.join()
     assert (out == 7).all()
+
+
+def test_a_very_long_block_keeps_its_values_temporaries_and_faults():
+    lines = ["%x0 = arith.index_cast %i : index to i64", "%kept = memref.alloca() : memref<i64>"]
+    for n in range(400):
+        lines += [
+            f"%cell{n} = memref.alloca(%size) : memref<?xi64>" if n % 150 == 0 else "",
+            f"%ok{n} = arith.cmpi ne, %x{n}, %bad : i64",
+            f'hybrid.check %ok{n}, "ValueError", "step {n}"',
+            f"%c{n} = arith.constant {n + 1} : i64",
+            f"%x{n + 1} = arith.addi %x{n}, %c{n} : i64",
+            f"memref.store %x{n + 1}, %cell{n // 150 * 150}[%i] : memref<?xi64>",
+            f"memref.store %x{n}, %kept[] : memref<i64>" if n == 7 else "",
+        ]
+    kernel = Kernel(f"""func.func @k(%out: memref<?xi64>, %size: index, %bad: i64) {{
+      affine.for %i = 0 to %size {{
+        {" ".join(lines)}
+        %early = memref.load %kept[] : memref<i64>
+        %middle = memref.load %cell150[%i] : memref<?xi64>
+        %0 = arith.addi %early, %middle : i64
+        %1 = arith.addi %0, %x400 : i64
+        %2 = arith.addi %1, %c3 : i64
+        memref.store %2, %out[%i] : memref<?xi64>
+      }}
+      return
+    }}""")
+    out = np.zeros(2, np.int64)
+    kernel(out, 2, -1)
+    assert out.tolist() == [sum(i + n * (n + 1) // 2 for n in (7, 300, 400)) + 4 for i in range(2)]
+    with pytest.raises(KernelError, match="step 200"):
+        kernel(out, 2, 200 * 201 // 2)

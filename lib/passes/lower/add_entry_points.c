@@ -106,19 +106,24 @@ static void describe_result(HyBuilder *b, const Kernel *kernel, int slot, const 
   }
 }
 
-/* Copies what leads up to the last output and needs no data, checks included: they guard the sizes' arithmetic. */
-static bool add_shapes_entry(HyArena *arena, const Kernel *kernel, int outputs) {
+/* Copies what leads up to the last open size and needs no data, checks included: they guard the sizes' arithmetic. */
+static bool add_shapes_entry(HyArena *arena, const Kernel *kernel) {
+  HyOps outputs = hy_collect(arena, kernel->function, "hybrid.output_tensor");
+  int left = outputs.count, open_sizes = 0;
+  HY_EACH (output, outputs)
+    open_sizes += hy_operand_count(*output);
   HyBuilder b = add_entry(arena, kernel, HY_SHAPES_SYMBOL);
   HyMap map = {0};
   for (int slot = 0; slot < kernel->argument_count; slot++)
     hy_map_value(arena, &map, kernel->slots.items[slot], read_slot(&b, slot, kernel->slots.items[slot]));
-  for (MlirOperation op = mlirBlockGetFirstOperation(hy_body(kernel->function)); outputs > 0; op = hy_next(op)) {
+  for (MlirOperation op = mlirBlockGetFirstOperation(hy_body(kernel->function)); left > 0; op = hy_next(op)) {
     b.location = mlirOperationGetLocation(op);
     if (hy_is(op, "hybrid.output_tensor")) {
       if (!size_output(&b, op, &map))
         return false;
-      outputs--;
-    } else if (is_known_early(op, op, &map)) {
+      left--;
+      open_sizes -= hy_operand_count(op);
+    } else if (open_sizes > 0 && is_known_early(op, op, &map)) {
       hy_clone(&b, op, &map);
     }
   }
@@ -187,7 +192,7 @@ static bool run(HyArena *arena, MlirOperation module) {
       return false;
     }
   }
-  if (!add_shapes_entry(arena, &kernel, hy_collect(arena, kernel.function, "hybrid.output_tensor").count))
+  if (!add_shapes_entry(arena, &kernel))
     return false;
   add_run_entry(arena, &kernel);
   return true;

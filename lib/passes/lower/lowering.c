@@ -3,9 +3,19 @@
 #include "passes/lower/passes.h"
 
 const HyPass *const hy_cpu_lowering_passes[] = {
-    &hy_group_accesses,   &hy_pad_lanes,      &hy_lower_halves,  &hy_add_entry_points,
-    &hy_lower_arithmetic, &hy_lower_math,     &hy_outline_tasks, &hy_place_temporaries,
-    &hy_unpack_tensors,   &hy_lower_accesses, &hy_lower_checks,  NULL,
+    &hy_group_accesses,
+    &hy_pad_lanes,
+    &hy_lower_halves,
+    &hy_add_entry_points,
+    &hy_lower_arithmetic,
+    &hy_lower_math,
+    &hy_split_functions,
+    &hy_outline_tasks,
+    &hy_place_temporaries,
+    &hy_unpack_tensors,
+    &hy_lower_accesses,
+    &hy_lower_checks,
+    NULL,
 };
 
 const char hy_cpu_lowering_pipeline[] =
@@ -16,6 +26,7 @@ const char hy_cpu_lowering_pipeline[] =
     "hybrid-add-entry-points,"
     "hybrid-lower-arithmetic," /* It lets any multiply fuse, so it must not see the maths functions' own. */
     "hybrid-lower-math,"
+    "hybrid-split-functions,"
     "hybrid-outline-tasks,"
     "hybrid-place-temporaries,"
     "hybrid-unpack-tensors,"

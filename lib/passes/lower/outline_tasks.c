@@ -3,53 +3,11 @@
  * A task's body gets a function of its own. LLVM's outlining passes pointers in a struct, which loses `noalias`, and a
  * failed check needs a function to return from. */
 #include "ir/clone.h"
-#include "passes/lower/emit.h"
+#include "passes/lower/outlining.h"
 #include "passes/lower/passes.h"
 #include "runtime/abi.h"
 
 #include <stddef.h>
-
-/* The values from above that the body uses, in order of first use. */
-static HyValues find_captures(HyArena *arena, MlirOperation tasks) {
-  HyValues captures = {0};
-  HyMap seen = {0};
-  HyOps ops = hy_collect(arena, tasks, NULL);
-  HY_EACH (op, ops) {
-    for (int i = 0; op->ptr != tasks.ptr && i < hy_operand_count(*op); i++) {
-      MlirValue value = hy_operand(*op, i);
-      if (hy_defined_in(value, tasks) || hy_map_get(&seen, value.ptr))
-        continue;
-      hy_map_put(arena, &seen, value.ptr, value.ptr);
-      HY_PUSH(arena, &captures, value);
-    }
-  }
-  return captures;
-}
-
-/* Gives the arguments to call it with, but for the task's number, which comes last. */
-static HyValues outline(HyArena *arena, MlirOperation tasks, MlirValue call, const char *name) {
-  HyBuilder b = hy_after(arena, hy_enclosing(tasks, "func.func"));
-  MlirOperation function = hy_add_function(&b, name, HY_TYPES(hy_type(call)), false);
-  MlirBlock body = hy_body(function);
-  b = hy_at_end(arena, body);
-  HyMap map = {0};
-  HyValues arguments = {0};
-  HY_PUSH(arena, &arguments, call);
-  HyValues captures = find_captures(arena, tasks);
-  HY_EACH (value, captures) {
-    if (hy_is(hy_definer(*value), "arith.constant")) {
-      hy_clone(&b, hy_definer(*value), &map);
-      continue;
-    }
-    HY_PUSH(arena, &arguments, *value);
-    hy_map_value(arena, &map, *value, mlirBlockAddArgument(body, hy_type(*value), mlirValueGetLocation(*value)));
-  }
-  MlirValue task = mlirBlockGetArgument(hy_body(tasks), 0);
-  hy_map_value(arena, &map, task, mlirBlockAddArgument(body, hy_type(task), b.location));
-  hy_update_function_type(arena, function);
-  hy_clone_block(&b, hy_body(tasks), &map);
-  return arguments;
-}
 
 static MlirValue thread_count(HyBuilder *b, MlirValue call) {
   return hy_read(b, hy_field(b, call, offsetof(HyCall, threads)), hy_int_type(b, 64));
@@ -88,12 +46,6 @@ static void run_in_parallel(HyBuilder *b, MlirOperation tasks, const char *name,
   hy_build(&loop, "omp.yield", (HyOpParts){0});
 }
 
-/* A call keeps only its first fault, so this check reports the task's. */
-static void stop_if_a_task_failed(HyBuilder *b, MlirValue call) {
-  MlirValue site = hy_read(b, hy_field(b, call, offsetof(HyCall, site)), hy_int_type(b, 64));
-  hy_check(b, hy_cmpi(b, HY_EQ, site, hy_i64(b, 0)), "RuntimeError", "a task failed", (HyValueSpan){0}, 0);
-}
-
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps scopes = hy_collect(arena, module, "hybrid.scope");
   HY_EACH (scope, scopes) {
@@ -112,8 +64,8 @@ static bool run(HyArena *arena, MlirOperation module) {
       return false;
     const char *name = hy_format(arena, "%s.task%d", hy_text_attr(hy_enclosing(tasks, "func.func"), "sym_name"), i);
     HyBuilder b = hy_before(arena, tasks);
-    run_in_parallel(&b, tasks, name, outline(arena, tasks, call, name));
-    stop_if_a_task_failed(&b, call);
+    run_in_parallel(&b, tasks, name, hy_outline(arena, tasks, call, name));
+    hy_return_if_failed(&b, call);
     hy_erase(tasks);
   }
   HyOps counts = hy_collect(arena, module, "hybrid.thread_count");

@@ -4,7 +4,7 @@
 // CHECK: omp.parallel num_threads
 // CHECK-NEXT: omp.wsloop nowait schedule(static
 // CHECK: call @k.task0(%arg0, %arg1, %{{.*}})
-// CHECK: hybrid.check {{.*}} "a task failed"
+// CHECK: hybrid.check {{.*}} "a part of the kernel failed"
 // CHECK: omp.wsloop nowait schedule(dynamic
 // CHECK-LABEL: func @k.task0(%arg0: !llvm.ptr, %arg1: memref<?xf32>, %arg2: index)
 // CHECK-NEXT: %[[ONE:.*]] = arith.constant 1.0
