@@ -15,7 +15,7 @@ import numpy as np
 from hybrid.lang import output_tensor
 
 # Each kernel, with the shapes of its arguments.
-KERNELS = {
+KERNELS: dict[str, tuple[str, list[tuple[int, ...]]]] = {
     "add": (
         """
 def add(a, b):

@@ -4,7 +4,8 @@ import builtins
 import enum
 import math
 import sys
-from types import FunctionType, ModuleType, NoneType
+from collections.abc import Collection
+from types import FunctionType, NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,7 +129,8 @@ class Resolver:
             return _Symbol(_Kind.INTRINSIC, name)
         if _is_helper(value):
             return self._describe_helper(value)
-        if isinstance(value, ModuleType) or (is_dotted and not isinstance(value, np.ndarray)):
+        is_record = is_dotted or not (callable(value) or isinstance(value, Collection))
+        if is_record and not isinstance(value, np.ndarray):
             return _Symbol(_Kind.NAMESPACE, scope=self._add_scope(_Scope(value, False, scope.names)))
         return _Symbol(_Kind.UNSUPPORTED, f"of type '{type(value).__name__}'")
 

@@ -99,7 +99,8 @@ def test_attributes_of_objects():
 
     @hybrid.kernel
     def k(x):
-        x[0] = settings.inner.step + cast(1, settings.dtype)
+        alias = settings
+        x[0] = alias.inner.step + cast(1, alias.dtype)
 
     assert first(k, np.float32) == 1.5
     settings.inner = settings.inner._replace(step=np.float32(4))
