@@ -173,6 +173,9 @@ static HyObject evaluate_and_or(HyEmitter *e, const HyNode *node, bool as_truth)
     HyArm *arms = open_right_operand(e, is_and, value);
     hy_close_arm(e, &arms[!is_and], choosable(e, evaluate(e, operand)));
     value = join_values(e, truth, arms);
+    /* This changes no value, but shows the left operand to whoever proves indices from an `if`'s condition. */
+    if (as_truth && !arms[!is_and].is_pure && !truth.known && !hy_failed(value))
+      value = hy_do(e, is_and ? HY_DO_AND : HY_DO_OR, truth, value);
     has_chosen = true;
   }
   if (has_chosen && !as_truth)
@@ -207,19 +210,14 @@ HyObject hy_evaluate_truth(HyEmitter *e, const HyNode *node) {
 }
 
 HyObject hy_evaluate_logic(HyEmitter *e, const HyNode *node) {
-  HyObject value;
-  if (node->kind == HY_NODE_CHOICE) {
-    value = evaluate_choice(e, node);
-  } else if (node->kind == HY_NODE_COMPARE) {
-    value = evaluate_comparisons(e, hy_evaluate(e, node->a), node->b);
-  } else if (node->kind == HY_NODE_NOT) {
-    value = hy_evaluate_truth(e, node->a);
-    value = hy_failed(value) ? value : hy_do_not(e, value);
-  } else {
-    value = evaluate_and_or(e, node, false);
-  }
-  value.is_literal = false;
-  return value;
+  if (node->kind == HY_NODE_CHOICE)
+    return evaluate_choice(e, node);
+  if (node->kind == HY_NODE_COMPARE)
+    return evaluate_comparisons(e, hy_evaluate(e, node->a), node->b);
+  if (node->kind != HY_NODE_NOT)
+    return evaluate_and_or(e, node, false);
+  HyObject truth = hy_evaluate_truth(e, node->a);
+  return hy_failed(truth) ? truth : hy_do_not(e, truth);
 }
 
 HyObject hy_unknown_truth(HyEmitter *e) {

@@ -78,7 +78,8 @@ static Match *match_arguments(HyEmitter *e, const Parameters *parameters, const 
   for (int i = 0; i < values.count; i++)
     matches[i] = (Match){values.items[i], true};
   for (const HyNode *argument = call->b; argument; argument = argument->next)
-    if (argument->kind == HY_NODE_KEYWORD && !match_keyword(e, parameters, argument, matches))
+    if (argument->kind == HY_NODE_KEYWORD &&
+        !(hy_spend(e, parameters->count / 16) && match_keyword(e, parameters, argument, matches)))
       return NULL;
   for (int i = 0; i < parameters->count; i++) {
     if (!matches[i].is_given && !parameters->items[i].has_default) {
@@ -140,10 +141,10 @@ HyObject hy_run_function(HyEmitter *e, const HyObject *arguments) {
   HyScope scope;
   hy_enter_scope(e, &scope, NULL);
   for (int i = 0; i < function->parameters.count; i++) {
-    HyObject argument = arguments[i];
+    HyObject argument = hy_without_literals(e, arguments[i]);
     e->pass.node = argument.node = function->parameters.items[i].node;
     argument.source = function->source;
-    argument.is_literal = false;
+
     hy_assign_variable(e, argument.node, argument);
   }
   HyExit exit = {HY_FALLS_THROUGH};
@@ -216,7 +217,7 @@ static HyObject call_helper(HyEmitter *e, const HyConstant *helper, const HyNode
   pass->first_half = HY_FAILED;
   if (frame.chooses_result)
     hy_report_types(e, HY_SITE_RESULT, call, &result);
-  result.is_literal = false;
+
   return result;
 }
 

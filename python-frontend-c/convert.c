@@ -56,7 +56,7 @@ bool hy_as_constant(HyEmitter *e, HyObject object, const char *role, int64_t *co
     if (number.parameters & hy_parameter_bit(i))
       e->parameters[i].must_be_constant = true;
   hy_refuse(e, hy_node_of(e, &number), "%s must be known at compile time%s", role,
-            number.varies ? "; a const_range loop gives a variable that is"
+            number.varies ? ", as a literal or the variable of a const_range loop is"
                           : ", but this comes from a parameter or a size that is given only at run time");
   return false;
 }
@@ -216,9 +216,7 @@ HyObject hy_explicit_cast(HyEmitter *e, HyObject object, HyNumberType type) {
   if (hy_failed(number))
     return number;
   number.influence = NULL;
-  number = hy_adopt_type(e, number, type);
-  number.is_literal = false;
-  return number;
+  return hy_adopt_type(e, number, type);
 }
 
 static void refuse_mixture(HyEmitter *e, const HyObject *x, const HyObject *y, const char *action) {

@@ -17,15 +17,16 @@ static void add_error(HyEmitter *e, const HyNode *node, const char *error, const
   }
 }
 
-bool hy_is_reporting(const HyEmitter *e) {
-  return !e->pass.is_stopped && !e->pass.quiet && e->pass.reported.count < MOST_ERRORS;
+bool hy_is_reporting(const HyEmitter *e, const HyNode *node) {
+  return !e->pass.is_stopped && !e->pass.quiet && e->pass.reported.count < MOST_ERRORS &&
+         !hy_map_get(&e->pass.reported, node);
 }
 
 __attribute__((format(printf, 4, 0))) static void refuse(HyEmitter *e, const HyNode *node, const char *error,
                                                          const char *format, va_list arguments) {
   HyPassState *pass = &e->pass;
   node = node ? node : pass->node;
-  if (!hy_is_reporting(e) || hy_map_get(&pass->reported, node))
+  if (!hy_is_reporting(e, node))
     return;
   hy_map_put(&pass->arena, &pass->reported, node, node);
   add_error(e, node, error, hy_vformat(&pass->arena, format, arguments));

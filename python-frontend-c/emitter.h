@@ -29,7 +29,8 @@ typedef struct HyVariable HyVariable;
 typedef struct HyScope {
   MlirBlock block;
   const HyNode *loop; /* NULL for a function. */
-  int loop_count;     /* The run-time loops that its statement makes: one for each axis of a grid, none if unrolled. */
+  int loop_depth;
+  int loop_count; /* The run-time loops that its statement makes: one for each axis of a grid, none if unrolled. */
   HY_LIST(HyVariable *) variables;
   struct HyScope *outer;
 } HyScope;
@@ -119,8 +120,8 @@ HyObject hy_refuse_type(HyEmitter *e, const HyNode *node, const char *format, ..
     __attribute__((format(printf, 3, 4)));
 /* "'x' is a tuple of 2, but WANTED is needed here". Silent if the object has failed. */
 HyObject hy_refuse_object(HyEmitter *e, const HyObject *object, const char *wanted);
-/* False if a new error would not be shown. */
-bool hy_is_reporting(const HyEmitter *e);
+/* False if an error at the node would not be shown. */
+bool hy_is_reporting(const HyEmitter *e, const HyNode *node);
 /* Reports a limit and ends the pass. */
 HyObject hy_give_up(HyEmitter *e, const HyNode *node, const char *message);
 /* Counts work and watches the stack. False once the pass has ended. */
@@ -216,6 +217,8 @@ typedef HY_LIST(HyObject) HyObjects;
 HyObject hy_make_tuple(HyEmitter *e, const HyObject *items, int count);
 HyObject hy_tuple_operator(HyEmitter *e, HyOperator op, HyObject x, HyObject y);
 HyObject hy_tuple_subscript(HyEmitter *e, HyObject tuple, const HyNode *index);
+/* The object with nothing in it marked as a literal. */
+HyObject hy_without_literals(HyEmitter *e, HyObject object);
 /* The numbers in an object, depth first. */
 void hy_collect_numbers(HyEmitter *e, const HyObject *object, HyObjects *numbers);
 /* The object with its numbers replaced by the next of `*numbers`, which advances. */

@@ -1,6 +1,7 @@
 /* Evaluates expressions, left to right as Python does. */
 #include "python-frontend-c/emitter.h"
 
+#include <assert.h>
 #include <string.h>
 
 static HyObject evaluate_literal(const HyNode *node) {
@@ -137,6 +138,10 @@ static HyObject evaluate(HyEmitter *e, const HyNode *node, bool loads) {
   HyObject value = hy_spend(e, 1) ? dispatch(e, node) : HY_FAILED;
   if (loads && value.kind == HY_OBJECT_TENSOR && value.tensor->is_view && !value.tensor->rank)
     value = hy_as_number(e, value);
+  if (node->kind != HY_NODE_INT && node->kind != HY_NODE_FLOAT && node->kind != HY_NODE_UNARY &&
+      node->kind != HY_NODE_TUPLE)
+    value = hy_without_literals(e, value);
+  assert(!hy_failed(value) || e->pass.diagnostics.list.count || e->pass.quiet);
   e->pass.node = outer;
   return from_node(e, value, node);
 }

@@ -30,7 +30,7 @@ INTRINSIC(real_function) {
 INTRINSIC(rounding) {
   HyObject x = hy_as_arithmetic(e, arguments[0]);
   if (hy_failed(x) || !hy_is_real(x))
-    return hy_made_from(x, x);
+    return x;
   x = hy_do_real(e, self->op, self->fold, x);
   /* Python's own roundings give integers, which host code uses as sizes. */
   return e->pass.frame->host_offset && x.type.is_weak ? hy_cast_number(e, x, HY_WEAK_INT) : x;
@@ -127,7 +127,7 @@ INTRINSIC(extreme) {
       return HY_FAILED;
     best = hy_do(e, is_min ? HY_DO_MIN : HY_DO_MAX, best, next);
   }
-  return hy_made_from(best, best);
+  return best;
 }
 
 INTRINSIC(length) {

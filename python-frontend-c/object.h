@@ -50,7 +50,7 @@ typedef struct HyTensor HyTensor;
 typedef struct HyObject {
   HyObjectKind kind : 8;
   HyKnown known : 8;
-  bool is_literal : 1; /* Written as a number just here, perhaps with a sign. */
+  bool is_literal : 1; /* Written as a number just here, perhaps with a sign; or a tuple with one such. */
   bool is_huge : 1;    /* A weak constant from 2**63 up, whose bits `integer` holds. */
   bool varies : 1;     /* It depends on tensor data or on a loop variable. */
   HyNumberType type;   /* Of a number; a dtype object uses `type.dtype`. */

@@ -5,7 +5,7 @@
 
 static const HyConstant library = {.kind = HY_CONSTANT_LIBRARY};
 static const HyConstant host_value = {.kind = HY_CONSTANT_UNSUPPORTED,
-                                      .text = "something that only running the file would give"};
+                                      .text = "computed by host code, which is not run"};
 
 static HyObject outside_object(const HyConstant *constant) {
   return (HyObject){.kind = HY_OBJECT_OUTSIDE, .outside = constant};
@@ -109,7 +109,7 @@ static HyObject evaluate_host(HyEmitter *e, const HyFunction *scope, void *outsi
   pass->path = path;
   pass->frame = frame.caller;
   if (scratch->is_pure && !hy_failed(scratch->value) && hy_is_constant_object(&scratch->value))
-    *known = scratch->value;
+    *known = hy_without_literals(e, scratch->value);
   pass->effects = scratch->effects;
   hy_discard_arm(scratch);
   return *known;
@@ -171,7 +171,7 @@ static bool read_from_file(HyEmitter *e, const char *name, HyObject *object) {
 
 static HyObject refuse_unknown(HyEmitter *e, const HyNode *name, bool is_called) {
   HySpelling spelling = {.name = name->text};
-  if (hy_is_reporting(e)) {
+  if (hy_is_reporting(e, name)) {
     hy_consider_intrinsics(&spelling);
     for (const HyFunction *scope = e->pass.frame->function; scope; scope = scope->parent)
       for (size_t i = 0; i < scope->bindings.capacity; i++)
@@ -197,7 +197,7 @@ HyObject hy_read_outside(HyEmitter *e, const HyNode *name, bool is_called) {
       ask_resolver(e, e->pass.frame->outside_scope, name->text, &object) || read_from_file(e, name->text, &object);
   if (!is_found || yields_to_intrinsic(&object, is_called))
     is_found |= hy_find_intrinsic(name->text, false, &object);
-  object.is_literal = false;
+
   if (is_found)
     return object;
   if (strcmp(name->text, "math") == 0 || strcmp(name->text, "np") == 0 || strcmp(name->text, "numpy") == 0)

@@ -17,6 +17,14 @@ void hy_bind_name(HyParser *p, const char *name, HyBinding binding) {
   add_binding(p->arena, p->scope, name, binding);
 }
 
+void hy_note_edit(HyParser *p, const HyNode *object) {
+  while (object->kind == HY_NODE_SUBSCRIPT)
+    object = object->a;
+  const HyBinding *binding = object->kind == HY_NODE_NAME ? hy_map_get(&p->scope->bindings, object->text) : NULL;
+  if (binding && binding->kind == HY_BINDING_VALUE && !p->in_main_guard)
+    hy_bind_name(p, object->text, (HyBinding){.kind = HY_BINDING_OPAQUE, .is_edit = true});
+}
+
 static void bind_part(HyParser *p, const HyNode *part, const HyBinding *binding) {
   switch (part->kind) {
   case HY_NODE_NAME:
@@ -28,10 +36,9 @@ static void bind_part(HyParser *p, const HyNode *part, const HyBinding *binding)
       bind_part(p, item, binding);
     break;
   case HY_NODE_SUBSCRIPT:
+    hy_note_edit(p, part->a);
+    break;
   case HY_NODE_ATTRIBUTE:
-    /* Host code that edits a module's list leaves it with a value that only running the file would tell. */
-    if (!p->scope->parent && part->kind == HY_NODE_SUBSCRIPT && part->a->kind == HY_NODE_NAME)
-      hy_bind_name(p, part->a->text, (HyBinding){.kind = HY_BINDING_OPAQUE});
     break;
   default:
     hy_syntax_error(&p->lexer, part->start, part->end, "cannot assign to this expression");

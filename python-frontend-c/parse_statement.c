@@ -80,8 +80,11 @@ static HyNode *parse_assignment(HyParser *p) {
     hy_append_node(&targets, value);
     value = hy_parse_expressions(p);
   }
-  if (!targets.first)
+  if (!targets.first) {
+    if (value->kind == HY_NODE_CALL && value->a->kind == HY_NODE_ATTRIBUTE)
+      hy_note_edit(p, value->a->a);
     return statement_node(p, HY_NODE_EVALUATE, start, value, NULL);
+  }
   for (const HyNode *target = targets.first; target; target = target->next)
     hy_bind_target(p, target, value);
   return statement_node(p, HY_NODE_ASSIGN, start, targets.first, value);

@@ -53,6 +53,8 @@ void hy_parse_parameters(HyParser *p, HyFunction *function, bool is_lambda);
 void hy_bind_name(HyParser *p, const char *name, HyBinding binding);
 /* Refuses what cannot be assigned to, and binds the names in the rest. `value` is NULL if it is not one expression. */
 void hy_bind_target(HyParser *p, const HyNode *target, const HyNode *value);
+/* Records that a statement may change the object in place, as `sizes.append(3)` or `sizes[0] = 3` does. */
+void hy_note_edit(HyParser *p, const HyNode *object);
 void hy_parse_import(HyParser *p);
 bool hy_is_kernel_decorator(const HyParser *p, const HyNode *decorator);
 

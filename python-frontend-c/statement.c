@@ -81,8 +81,7 @@ static void run_augmented(HyEmitter *e, const HyNode *node) {
         hy_refuse(e, node->b, "cannot apply '%s=' to %s and %s; write %s(%s)", hy_operator_text(node->op),
                   hy_type_name(old.type), hy_type_name(operand.type), hy_type_name(old.type), hy_spell(e, &operand));
   HyObject value = hy_apply_binary(e, node->op, old, operand);
-  value.node = node->b;
-  value.source = e->pass.frame->function->source;
+  value.node = NULL;
   if (element.storage)
     hy_store_element(e, element, value);
   else if (node->a->kind == HY_NODE_NAME)
@@ -134,12 +133,17 @@ static void run_expression(HyEmitter *e, const HyNode *node) {
     hy_evaluate(e, node);
 }
 
+static bool is_annotation(const HyNode *item) {
+  HyObject callee;
+  return item->kind == HY_NODE_CALL && (item->a->kind == HY_NODE_NAME || item->a->kind == HY_NODE_ATTRIBUTE) &&
+         hy_find_intrinsic(item->a->text, false, &callee) && callee.kind == HY_OBJECT_INTRINSIC &&
+         callee.intrinsic->use == HY_FOR_WITH;
+}
+
 static void run_with(HyEmitter *e, const HyNode *node, HyExit *exit) {
-  for (const HyNode *item = node->a; item; item = item->next) {
-    HyObject callee = item->kind == HY_NODE_CALL ? hy_evaluate_callee(e, item->a) : HY_NONE;
-    if (!hy_failed(callee) && (callee.kind != HY_OBJECT_INTRINSIC || callee.intrinsic->use != HY_FOR_WITH))
+  for (const HyNode *item = node->a; item; item = item->next)
+    if (!is_annotation(item))
       hy_refuse_type(e, item, "'with' takes only attr(...) or block_realize(...) in a kernel");
-  }
   hy_run_statements(e, node->b, exit);
 }
 

@@ -104,6 +104,7 @@ typedef enum HyBindingKind {
 
 typedef struct HyBinding {
   HyBindingKind kind;
+  bool is_edit; /* It changes the object, and assigns no name. */
   int offset;
   const HyNode *target, *value;
   const HyFunction *function;

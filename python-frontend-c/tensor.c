@@ -51,7 +51,7 @@ static HyObject declared_size(HyEmitter *e, HyObject given, bool is_output) {
     return hy_refuse(e, hy_node_of(e, &size), "a size cannot be negative, but this is %" PRId64, size.integer);
   hy_demand(e, hy_do_test(e, size, HY_GREATER_EQUAL, 0), "ValueError", "a size cannot be negative, but this is {}",
             &size);
-  size.is_literal = false;
+
   size.influence = NULL;
   return size;
 }

@@ -14,6 +14,7 @@ HyObject hy_make_tuple(HyEmitter *e, const HyObject *items, int count) {
   for (int i = 0; i < count && tuple.weight <= MOST_ITEMS; i++) {
     if (hy_failed(items[i]))
       return HY_FAILED;
+    tuple.is_literal |= items[i].is_literal;
     if (items[i].kind != HY_OBJECT_TUPLE)
       continue;
     tuple.weight += items[i].weight;
@@ -92,9 +93,19 @@ HyObject hy_tuple_subscript(HyEmitter *e, HyObject tuple, const HyNode *index) {
   if (position < -tuple.count || position >= tuple.count)
     return hy_refuse(e, index, "index %" PRId64 " is out of range for '%s', a tuple of %d", position,
                      hy_spell(e, &tuple), tuple.count);
-  HyObject item = tuple.items[position < 0 ? position + tuple.count : position];
-  item.is_literal = false;
-  return item;
+  return tuple.items[position < 0 ? position + tuple.count : position];
+}
+
+HyObject hy_without_literals(HyEmitter *e, HyObject object) {
+  if (object.is_literal && object.kind == HY_OBJECT_TUPLE) {
+    HyObject *items = HY_NEW(&e->pass.arena, HyObject, object.count);
+    for (int i = 0; i < object.count; i++)
+      items[i] = hy_without_literals(e, object.items[i]);
+    object.items = items;
+    hy_spend(e, object.count);
+  }
+  object.is_literal = false;
+  return object;
 }
 
 void hy_collect_numbers(HyEmitter *e, const HyObject *object, HyObjects *numbers) {

@@ -22,7 +22,8 @@ struct HyVariable {
 };
 
 void hy_enter_scope(HyEmitter *e, HyScope *scope, const HyNode *loop) {
-  *scope = (HyScope){.block = e->pass.builder.block, .loop = loop, .outer = e->pass.frame->scope};
+  *scope = (HyScope){
+      .block = e->pass.builder.block, .loop = loop, .loop_depth = e->pass.loop_depth, .outer = e->pass.frame->scope};
   e->pass.frame->scope = scope;
 }
 
@@ -80,7 +81,8 @@ static HyLifetime *lifetime_of(HyEmitter *e, HyVariable *variable, int leaf) {
   return variable->slot->lifetimes.items[leaf];
 }
 
-/* Any `if` between here and the variable's scope is still unattached, so the end of that block comes before it. */
+/* An `if` between here and the variable's scope is still unattached, so the end of that block comes before it. A loop
+ * is attached already. */
 static MlirValue cell_of(HyEmitter *e, HyVariable *variable, int leaf) {
   while (variable->cells.count <= leaf)
     HY_PUSH(&e->pass.arena, &variable->cells, HY_NO_VALUE);
@@ -88,6 +90,8 @@ static MlirValue cell_of(HyEmitter *e, HyVariable *variable, int leaf) {
     const char *name = variable->declaration->text;
     HyBuilder b = hy_here_named(e, name);
     b.block = variable->scope->block;
+    if (variable->scope->loop_depth < e->pass.loop_depth)
+      b.before = mlirBlockGetFirstOperation(b.block);
     MlirType element = hy_ir_type(e, lifetime_of(e, variable, leaf)->type);
     MlirType type = mlirMemRefTypeContiguousGet(element, 0, NULL, mlirAttributeGetNull());
     variable->cells.items[leaf] = hy_emit_allocate(&b, name, type, (HyValueSpan){0});
@@ -172,13 +176,13 @@ static HyObject settle_numbers(HyEmitter *e, HyVariable *variable, const HyNode 
       *number = hy_fit_lifetime(e, lifetime_of(e, variable, leaf), *number, name->text, variable->is_declared_weak);
     if (hy_failed(*number))
       return HY_FAILED;
-    number->is_literal = false;
+
     *varies |= number->varies;
     if (variable->slot->in_memory)
       hy_emit_store(e, hy_ir_value(e, *number), cell_of(e, variable, leaf), NULL);
   }
   const HyObject *next = numbers.items;
-  value = hy_replace_numbers(e, &value, &next);
+  value = hy_without_literals(e, hy_replace_numbers(e, &value, &next));
   if (is_typed)
     hy_report_types(e, HY_SITE_ASSIGNMENT, name, &value);
   return value;
@@ -204,6 +208,8 @@ static bool may_assign(HyEmitter *e, const HyVariable *variable, const HyNode *n
 /* True if the name is given a value more than once in its function. */
 static bool is_reassigned(const HyEmitter *e, const HyNode *name) {
   const HyBinding *binding = hy_map_get(&e->pass.frame->function->bindings, name->text);
+  while (binding->is_edit)
+    binding = binding->earlier;
   return binding->earlier;
 }
 
@@ -255,7 +261,7 @@ void hy_bind_loop_variable(HyEmitter *e, const HyNode *name, HyObject value) {
   HyVariable *variable = declare(e, name);
   variable->hidden = outer && outer->scope == variable->scope ? outer->hidden : outer;
   variable->is_loop_variable = true;
-  value.is_literal = false;
+
   variable->state = (HyVariableState){HY_ASSIGNED, false, e->pass.loop_depth, value};
 }
 
