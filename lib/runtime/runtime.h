@@ -32,13 +32,10 @@ typedef void HyRegionBody(int32_t *thread, int32_t *zero, void *captured);
 int32_t hy_omp_thread_number(void *place);
 void hy_omp_request_threads(void *place, int32_t thread, int32_t count);
 void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...);
-void hy_omp_static_start(void *place, int32_t thread, int32_t schedule, int32_t *is_last, uint64_t *first,
-                         uint64_t *last, uint64_t *stride, int64_t step, int64_t chunk);
-void hy_omp_static_finish(void *place, int32_t thread);
-void hy_omp_dynamic_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
-                          int64_t chunk);
-int32_t hy_omp_dynamic_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
-                            uint64_t *stride);
+void hy_omp_loop_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
+                       int64_t chunk);
+int32_t hy_omp_loop_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
+                         uint64_t *stride);
 
 /* Each name that compiled code uses, and its function. Ours do not bear the __kmpc names, which another OpenMP runtime
  * in the same program may define. */
@@ -50,9 +47,7 @@ int32_t hy_omp_dynamic_next(void *place, int32_t thread, int32_t *is_last, uint6
   X("__kmpc_global_thread_num", hy_omp_thread_number)                                                                  \
   X("__kmpc_push_num_threads", hy_omp_request_threads)                                                                 \
   X("__kmpc_fork_call", hy_omp_fork)                                                                                   \
-  X("__kmpc_for_static_init_8u", hy_omp_static_start)                                                                  \
-  X("__kmpc_for_static_fini", hy_omp_static_finish)                                                                    \
-  X("__kmpc_dispatch_init_8u", hy_omp_dynamic_start)                                                                   \
-  X("__kmpc_dispatch_next_8u", hy_omp_dynamic_next)
+  X("__kmpc_dispatch_init_8u", hy_omp_loop_start)                                                                      \
+  X("__kmpc_dispatch_next_8u", hy_omp_loop_next)
 
 #endif

@@ -7,6 +7,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+/* LLVM's number for a dynamic schedule, and the bits that hold it. Any other is dealt round-robin. */
+enum { DYNAMIC_SCHEDULE = 35, SCHEDULE_BITS = 0xFF };
+
 typedef struct Team {
   HyRegionBody *body;
   void *captured;
@@ -16,8 +19,9 @@ typedef struct Team {
 typedef struct Member {
   Team *team;
   int32_t number, team_size;
-  uint64_t first, last; /* The bounds of a dynamic loop. */
-  int32_t requested;    /* The size of the next team that this thread starts. */
+  uint64_t first, last; /* Of the iterations that this thread may yet take. */
+  bool is_dynamic;
+  int32_t requested; /* The size of the next team that this thread starts. */
   bool pool_ended, pool_lost;
 } Member;
 
@@ -81,25 +85,20 @@ void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...) {
     GOMP_parallel(work_in_team, &team, (unsigned)this_thread.requested, 0);
 }
 
-void hy_omp_static_start(void *place, int32_t thread, int32_t schedule, int32_t *is_last, uint64_t *first,
-                         uint64_t *last, uint64_t *stride, int64_t step, int64_t chunk) {
-  *first += (uint64_t)this_thread.number;
-  *last = *first;
-  *stride = (uint64_t)this_thread.team_size;
-}
-
-void hy_omp_static_finish(void *place, int32_t thread) {
-}
-
-void hy_omp_dynamic_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
-                          int64_t chunk) {
-  this_thread.first = first;
+void hy_omp_loop_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
+                       int64_t chunk) {
+  this_thread.is_dynamic = (schedule & SCHEDULE_BITS) == DYNAMIC_SCHEDULE && this_thread.team_size > 1;
+  this_thread.first = first + (this_thread.is_dynamic ? 0 : (uint64_t)this_thread.number);
   this_thread.last = last;
 }
 
-int32_t hy_omp_dynamic_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
-                            uint64_t *stride) {
-  *first = this_thread.first + atomic_fetch_add_explicit(&this_thread.team->claimed, 1, memory_order_relaxed);
+int32_t hy_omp_loop_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
+                         uint64_t *stride) {
+  *first = this_thread.first;
+  if (this_thread.is_dynamic)
+    *first += atomic_fetch_add_explicit(&this_thread.team->claimed, 1, memory_order_relaxed);
+  else
+    this_thread.first += (uint64_t)this_thread.team_size;
   *last = *first;
   return *first <= this_thread.last;
 }

@@ -29,11 +29,11 @@ static void run_in_parallel(HyBuilder *b, MlirOperation tasks, const char *name,
   HyOpParts parts = {.operands = HY_VALUES(threads), .attributes = HY_ATTRS({"operandSegmentSizes", only_threads})};
   HyBuilder team = open_region(b, "omp.parallel", parts, (HyTypeSpan){0});
 
-  const char *schedule = hy_has_attr(tasks, "dynamic") ? "#omp<schedulekind dynamic>" : "#omp<schedulekind static>";
-  MlirAttribute only_chunk = hy_segments_attr(b, 7, (int32_t[]){0, 0, 0, 0, 0, 0, 1});
-  HyOpParts sharing = {.operands = HY_VALUES(one),
-                       .attributes =
-                           HY_ATTRS({"operandSegmentSizes", only_chunk}, {"nowait", mlirUnitAttrGet(b->context)},
+  /* Our runtime takes `auto` for round-robin. A static schedule would be the same, in twice the code to compile. */
+  const char *schedule = hy_has_attr(tasks, "dynamic") ? "#omp<schedulekind dynamic>" : "#omp<schedulekind auto>";
+  MlirAttribute no_operands = hy_segments_attr(b, 7, (int32_t[7]){0});
+  HyOpParts sharing = {.attributes =
+                           HY_ATTRS({"operandSegmentSizes", no_operands}, {"nowait", mlirUnitAttrGet(b->context)},
                                     {"schedule_kind", hy_parse_attr(b, schedule)})};
   HyBuilder shared = open_region(&team, "omp.wsloop", sharing, (HyTypeSpan){0});
   hy_build(&team, "omp.terminator", (HyOpParts){0});

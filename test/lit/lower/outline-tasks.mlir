@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: func @k
 // CHECK: omp.parallel num_threads
-// CHECK-NEXT: omp.wsloop nowait schedule(static
+// CHECK-NEXT: omp.wsloop nowait schedule(auto
 // CHECK: call @k.task0(%arg0, %arg1, %{{.*}})
 // CHECK: hybrid.check {{.*}} "a part of the kernel failed"
 // CHECK: omp.wsloop nowait schedule(dynamic
