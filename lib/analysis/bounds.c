@@ -77,31 +77,10 @@ bool hy_known_at_most(HyArena *arena, HyLinear x, HyLinear y) {
   return is_modest(x) && is_modest(y) && hy_known_nonnegative(arena, hy_linear_add(arena, y, -1, x));
 }
 
-/* A dynamic size, if the IR has a value for it. */
-static bool find_size(HyArena *arena, MlirValue tensor, int axis, HyLinear *size) {
-  *size = hy_linear_constant(hy_static_size(tensor, axis));
-  if (size->constant >= 0)
-    return true;
-  if (hy_definer(tensor).ptr) {
-    HyBuilder unused = hy_before(arena, hy_definer(tensor)); /* The size is an operand of the declaration. */
-    *size = hy_linear_exact(arena, hy_size(&unused, tensor, axis));
-    return true;
-  }
-  HyOps users = hy_users(arena, tensor);
-  HY_EACH (user, users) {
-    int64_t which = 0;
-    if (hy_is(*user, "memref.dim") && hy_constant_int(hy_operand(*user, 1), &which) && which == axis) {
-      *size = hy_linear_atom(arena, hy_result(*user));
-      return true;
-    }
-  }
-  return false;
-}
-
 bool hy_known_in_range(HyArena *arena, const HyAccess *access) {
   for (int axis = 0; axis < access->rank; axis++) {
     HyLinear size;
-    if (!find_size(arena, access->tensor, axis, &size) || !hy_known_nonnegative(arena, access->index[axis]) ||
+    if (!hy_find_size(arena, access->tensor, axis, &size) || !hy_known_nonnegative(arena, access->index[axis]) ||
         !hy_known_at_most(arena, access->index[axis], hy_linear_shift(size, -1)))
       return false;
   }

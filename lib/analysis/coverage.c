@@ -11,16 +11,10 @@ typedef struct Question {
   int budget;
 } Question;
 
-/* The statement of `block` that holds `op`, or null. */
-static MlirOperation statement_in(MlirBlock block, MlirOperation op) {
-  while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr)
-    op = hy_parent(op);
-  return op;
-}
-
 static bool follows_its_store(const HyAccess *read, const HyAccess *first) {
   for (const HyAccess *write = read; write-- > first && read - write < LOOK_BACK;)
-    if (write->writes && hy_same_address(write, read) && statement_in(mlirOperationGetBlock(write->op), read->op).ptr)
+    if (write->writes && hy_same_address(write, read) &&
+        hy_statement_in(mlirOperationGetBlock(write->op), read->op).ptr)
       return true;
   return false;
 }
@@ -60,7 +54,7 @@ static bool is_covered(Question *q, const HyAccess *read, HyAccesses accesses, M
   for (MlirOperation level = read->op; level.ptr != root.ptr; level = hy_parent(level)) {
     MlirOperation parent = hy_parent(level);
     HY_EACH (write, accesses) {
-      MlirOperation statement = write->writes ? statement_in(mlirOperationGetBlock(level), write->op) : HY_NO_OP;
+      MlirOperation statement = write->writes ? hy_statement_in(mlirOperationGetBlock(level), write->op) : HY_NO_OP;
       if (statement.ptr && statement.ptr != level.ptr && write < read)
         wanted = remove_written(q, wanted, write, statement, false, read->index);
       if (statement.ptr && parent.ptr != root.ptr && hy_is_loop(parent))
@@ -99,7 +93,7 @@ bool hy_writes_cover(HyArena *arena, HyAccesses accesses, MlirOperation root, co
   Question q = {arena, hy_isl_context(), SET_BUDGET};
   isl_set *wanted = box(&q, accesses.items[0].rank, low, high);
   HY_EACH (write, accesses) {
-    MlirOperation statement = write->writes ? statement_in(hy_body(root), write->op) : HY_NO_OP;
+    MlirOperation statement = write->writes ? hy_statement_in(hy_body(root), write->op) : HY_NO_OP;
     if (statement.ptr)
       wanted = remove_written(&q, wanted, write, statement, false, NULL);
   }

@@ -235,14 +235,13 @@ static bool examine(HyArena *arena, const Group *group, HyPairing pairing, Budge
   return true;
 }
 
-HyDependences hy_dependences(HyArena *arena, MlirOperation loop, MlirOperation root) {
+static HyDependences analyse(HyArena *arena, MlirOperation loop, MlirOperation root, HyAccesses accesses) {
   if (hy_has_hint(loop, "serial"))
     return (HyDependences){.carry = HY_SEQUENTIAL};
   HyDependences result = {.carry = HY_INDEPENDENT};
   int64_t trips = hy_trip_count(hy_bounds(arena, loop));
   if (trips == 0 || (trips == 1 && loop.ptr == root.ptr))
     return result;
-  HyAccesses accesses = hy_accesses_in(arena, loop);
   HyMap updates = find_updates(arena, accesses, loop);
   Groups groups = group_accesses(arena, accesses, &updates);
   HyOrder order = {hy_variable(loop), hy_variable(loop), -1};
@@ -255,4 +254,21 @@ HyDependences hy_dependences(HyArena *arena, MlirOperation loop, MlirOperation r
       break;
   }
   return result;
+}
+
+HyDependences hy_dependences(HyArena *arena, MlirOperation loop, MlirOperation root) {
+  return analyse(arena, loop, root, hy_accesses_in(arena, loop));
+}
+
+HyDependences hy_dependences_among(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
+  return analyse(arena, loop, loop, accesses);
+}
+
+bool hy_is_independent(HyArena *arena, MlirOperation loop, MlirOperation root) {
+  return hy_dependences(arena, loop, root).carry == HY_INDEPENDENT;
+}
+
+bool hy_statements_conflict(HyArena *arena, MlirOperation first, MlirOperation second, HyOrder order) {
+  HyAccesses ones = hy_accesses_in(arena, first);
+  return hy_may_conflict(arena, ones, hy_accesses_in(arena, second), (HyPairing){first, second, &order, 1});
 }

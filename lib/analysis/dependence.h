@@ -24,6 +24,10 @@ typedef struct HyDependences {
  * outer loop as `root`, those from there inward may be at any iteration, so an independent loop may move among them. */
 HyDependences hy_dependences(HyArena *arena, MlirOperation loop, MlirOperation root);
 
+/* The same with `loop` as the root, for those of its accesses that are given. */
+HyDependences hy_dependences_among(HyArena *arena, MlirOperation loop, HyAccesses accesses);
+bool hy_is_independent(HyArena *arena, MlirOperation loop, MlirOperation root);
+
 /* Compares a loop variable in one execution with a loop variable in another. */
 typedef struct HyOrder {
   MlirValue first, second;
@@ -39,5 +43,8 @@ typedef struct HyPairing {
 
 /* True if an access of each list may touch one element, which at least one of them writes. */
 bool hy_may_conflict(HyArena *arena, HyAccesses first, HyAccesses second, HyPairing pairing);
+
+/* The same for the accesses in two statements, each of which is its own root, with one order. */
+bool hy_statements_conflict(HyArena *arena, MlirOperation first, MlirOperation second, HyOrder order);
 
 #endif

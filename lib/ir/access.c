@@ -1,6 +1,7 @@
 #include "ir/access.h"
 
 #include "dialect/shim.h"
+#include "support/map.h"
 
 bool hy_is_load(MlirOperation op) {
   return hy_is(op, "affine.load") || hy_is(op, "memref.load");
@@ -47,6 +48,22 @@ HyAccesses hy_accesses_in(HyArena *arena, MlirOperation root) {
 
 HyAccesses hy_accesses_to(HyArena *arena, MlirValue tensor, MlirOperation root) {
   return accesses_where(arena, root, tensor);
+}
+
+HyAccessGroups hy_accesses_by_tensor(HyArena *arena, MlirOperation root) {
+  HyAccessGroups groups = {0};
+  HyMap positions = {0};
+  HyAccesses all = hy_accesses_in(arena, root);
+  HY_EACH (access, all) {
+    const int *position = hy_map_get(&positions, access->tensor.ptr);
+    if (!position) {
+      position = hy_copy(arena, &groups.count, sizeof groups.count);
+      hy_map_put(arena, &positions, access->tensor.ptr, position);
+      HY_PUSH(arena, &groups, (HyAccesses){0});
+    }
+    HY_PUSH(arena, &groups.items[*position], *access);
+  }
+  return groups;
 }
 
 bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root) {
@@ -153,16 +170,37 @@ MlirValue hy_temporary(HyBuilder *b, MlirType element, int rank, const HyLinear 
   return hy_build_value(b, "memref.alloca", parts);
 }
 
+bool hy_find_size(HyArena *arena, MlirValue tensor, int axis, HyLinear *size) {
+  *size = hy_linear_constant(hy_static_size(tensor, axis));
+  if (size->constant >= 0)
+    return true;
+  if (hy_definer(tensor).ptr) {
+    HyBuilder unused = hy_before(arena, hy_definer(tensor)); /* The size is an operand of the declaration. */
+    *size = hy_linear_exact(arena, hy_size(&unused, tensor, axis));
+    return true;
+  }
+  HY_EACH_OP (op, mlirBlockArgumentGetOwner(tensor)) {
+    int64_t which = 0;
+    if (hy_is(op, "memref.dim") && hy_same(hy_operand(op, 0), tensor) && hy_constant_int(hy_operand(op, 1), &which) &&
+        which == axis) {
+      *size = hy_linear_atom(arena, hy_result(op));
+      return true;
+    }
+    if (!hy_is(op, "memref.dim") && !hy_is(op, "arith.constant"))
+      break;
+  }
+  return false;
+}
+
 HyLinear *hy_sizes(HyBuilder *b, MlirValue tensor) {
   HyLinear *sizes = HY_NEW(b->arena, HyLinear, hy_rank(tensor));
-  for (int axis = 0; axis < hy_rank(tensor); axis++) {
-    int64_t known = hy_static_size(tensor, axis);
-    sizes[axis] = known >= 0 ? hy_linear_constant(known) : hy_linear_exact(b->arena, hy_size(b, tensor, axis));
-  }
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    if (!hy_find_size(b->arena, tensor, axis, &sizes[axis]))
+      sizes[axis] = hy_linear_atom(b->arena, hy_size(b, tensor, axis));
   return sizes;
 }
 
-int64_t hy_static_bytes(MlirValue tensor) {
+int64_t hy_known_bytes(MlirValue tensor) {
   MlirType element = hy_element_type(hy_type(tensor));
   int64_t bytes = hy_bytes(element) * hy_lanes(element);
   for (int axis = 0; axis < hy_rank(tensor); axis++)

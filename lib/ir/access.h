@@ -13,6 +13,7 @@ typedef struct HyAccess {
 } HyAccess;
 
 typedef HY_LIST(HyAccess) HyAccesses;
+typedef HY_LIST(HyAccesses) HyAccessGroups;
 
 /* Scalar accesses of `affine` and `memref`. */
 bool hy_is_load(MlirOperation op);
@@ -23,6 +24,8 @@ bool hy_access_of(HyArena *arena, MlirOperation op, HyAccess *access);
 HyAccesses hy_accesses_in(HyArena *arena, MlirOperation root);
 /* Those in `root` to one tensor. */
 HyAccesses hy_accesses_to(HyArena *arena, MlirValue tensor, MlirOperation root);
+/* Those in `root`, by tensor, in the order in which the tensors first appear. */
+HyAccessGroups hy_accesses_by_tensor(HyArena *arena, MlirOperation root);
 bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root);
 /* The tensor of a scalar or vector access; null for any other operation. */
 MlirValue hy_touched_tensor(MlirOperation op, bool *writes);
@@ -41,9 +44,12 @@ MlirOperation hy_redirect(HyArena *arena, MlirOperation op, MlirValue tensor, co
 bool hy_is_temporary(MlirValue tensor);
 /* An uninitialised `memref.alloca`. */
 MlirValue hy_temporary(HyBuilder *b, MlirType element, int rank, const HyLinear *sizes);
+/* A size in terms of values that the IR has; an argument's is a `memref.dim` at the head of the function. */
+bool hy_find_size(HyArena *arena, MlirValue tensor, int axis, HyLinear *size);
+/* All of them, making what is missing. */
 HyLinear *hy_sizes(HyBuilder *b, MlirValue tensor);
 /* A tensor's bytes, or -1 if they are known only at run time. */
-int64_t hy_static_bytes(MlirValue tensor);
+int64_t hy_known_bytes(MlirValue tensor);
 
 /* It touches no memory and holds no region, so it may be merged with its twin or dropped. */
 bool hy_is_pure(MlirOperation op);

@@ -209,6 +209,12 @@ HyOps hy_perfect_nest(HyArena *arena, MlirOperation loop) {
   return loops;
 }
 
+MlirOperation hy_statement_in(MlirBlock block, MlirOperation op) {
+  while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr)
+    op = hy_parent(op);
+  return op;
+}
+
 HyOps hy_statements(HyArena *arena, MlirBlock block) {
   HyOps statements = {0};
   MlirOperation terminator = mlirBlockGetTerminator(block);

@@ -47,6 +47,8 @@ HyOps hy_loops_around(HyArena *arena, MlirOperation op, MlirOperation root);
 MlirOperation hy_only_child(MlirOperation loop);
 /* `loop`, its only child, and so on. */
 HyOps hy_perfect_nest(HyArena *arena, MlirOperation loop);
+/* The statement of `block` that is or holds `op`, or null. */
+MlirOperation hy_statement_in(MlirBlock block, MlirOperation op);
 /* A block's operations, without its terminator. */
 HyOps hy_statements(HyArena *arena, MlirBlock block);
 /* The loops inside `op` that no other loop inside it holds. */

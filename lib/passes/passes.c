@@ -3,9 +3,25 @@
 const HyPass *const hy_neutral_passes[] = {
     &hy_convert_to_affine,
     &hy_prove_checks,
+    /* These see the loops as the user wrote them. */
+    &hy_merge_branches,
+    &hy_drop_fills,
+    &hy_shrink_temporaries,
+    &hy_check_hints,
+    &hy_widen_half_sums,
+    /* These bring every way of writing a computation to one form. */
+    &hy_split_ranges,
+    &hy_unroll,
+    &hy_inline_producers,
+    &hy_distribute_loops,
+    &hy_interchange,
+    &hy_fuse,
+    &hy_shrink_temporaries,
     NULL,
 };
 
 const HyPass *const hy_cpu_scheduling_passes[] = {
+    &hy_interchange,
+    &hy_promote,
     NULL,
 };

@@ -6,5 +6,17 @@
 
 extern const HyPass hy_convert_to_affine;
 extern const HyPass hy_prove_checks;
+extern const HyPass hy_merge_branches;
+extern const HyPass hy_drop_fills;
+extern const HyPass hy_shrink_temporaries;
+extern const HyPass hy_check_hints;
+extern const HyPass hy_widen_half_sums;
+extern const HyPass hy_split_ranges;
+extern const HyPass hy_unroll;
+extern const HyPass hy_inline_producers;
+extern const HyPass hy_distribute_loops;
+extern const HyPass hy_interchange;
+extern const HyPass hy_fuse;
+extern const HyPass hy_promote;
 
 #endif

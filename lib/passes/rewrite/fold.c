@@ -42,6 +42,11 @@ static MlirValue fold_extremum(HyArena *arena, MlirOperation op) {
 static MlirValue fold_index(HyBuilder *b, MlirOperation op) {
   if (hy_is(op, "arith.minsi") || hy_is(op, "arith.maxsi"))
     return fold_extremum(b->arena, op);
+  int64_t axis = 0;
+  if (hy_is(op, "memref.dim") && hy_constant_int(hy_operand(op, 1), &axis) && axis >= 0 &&
+      axis < hy_rank(hy_operand(op, 0)) &&
+      (hy_definer(hy_operand(op, 0)).ptr || hy_static_size(hy_operand(op, 0), (int)axis) >= 0))
+    return hy_size(b, hy_operand(op, 0), (int)axis);
   if (hy_is(op, "arith.index_cast")) {
     MlirValue source = hy_operand(op, 0);
     int64_t constant = 0;

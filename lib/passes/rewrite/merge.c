@@ -68,6 +68,8 @@ static bool are_twins(MlirOperation a, MlirOperation b) {
 static bool belongs_at_top(const Merger *m, MlirOperation op) {
   if (hy_is(op, "arith.constant"))
     return true;
+  if (hy_is(op, "hybrid.thread_count"))
+    return false;
   if (!hy_is_speculatable(op) || !mlirTypeIsAIndex(hy_type(hy_result(op))))
     return false;
   for (int i = 0; i < hy_operand_count(op); i++) {
@@ -94,10 +96,11 @@ static MlirValue merge_pure(Merger *m, MlirOperation op, const Scope *scope) {
     return hy_result(twin->op);
   }
   if (belongs_at_top(m, op)) {
-    MlirOperation statement = op;
-    while (hy_parent(statement).ptr != m->function.ptr)
-      statement = hy_parent(statement);
-    b = hy_operand_count(op) ? hy_before(m->arena, statement) : hy_at_start(m->arena, hy_body(m->function));
+    MlirBlock top = hy_body(m->function);
+    b = hy_operand_count(op) ? hy_before(m->arena, hy_statement_in(top, op)) : hy_at_start(m->arena, top);
+    if (hy_is(op, "memref.dim") && !hy_definer(hy_operand(op, 0)).ptr &&
+        hy_is(hy_definer(hy_operand(op, 1)), "arith.constant"))
+      b = hy_after(m->arena, hy_definer(hy_operand(op, 1)));
     hy_insert(&b, op);
     scope = &m->top;
   }

@@ -1,0 +1,155 @@
+#include "analysis/estimate.h"
+
+#include "ir/range.h"
+
+#include <math.h>
+
+const double hy_scattered = 1e15;
+
+static const double UNKNOWN_SIZE = 1024;
+static const double TRIPS_BETWEEN_LOADED_BOUNDS = 48;
+
+enum { DEEPEST_GUESS = 4 };
+
+static double value_of(HyArena *arena, HyLinear linear, int depth);
+
+static double side_of(HyArena *arena, HyLinears side, double (*tighter)(double, double), int depth) {
+  double value = value_of(arena, side.items[0], depth);
+  for (int i = 1; i < side.count; i++)
+    value = tighter(value, value_of(arena, side.items[i], depth));
+  return value;
+}
+
+static double atom_of(HyArena *arena, MlirValue value, int depth) {
+  MlirOperation owner = hy_owner(value);
+  if (depth < DEEPEST_GUESS && hy_loop_of(value).ptr) {
+    HyBounds bounds = hy_bounds(arena, owner);
+    double low = side_of(arena, bounds.lower, fmax, depth + 1);
+    return fmax(low, (low + side_of(arena, bounds.upper, fmin, depth + 1) - (double)bounds.step) / 2);
+  }
+  if (depth < DEEPEST_GUESS && (hy_is(owner, "arith.minsi") || hy_is(owner, "arith.maxsi"))) {
+    HyLinear operands[] = {hy_linear_of(arena, hy_operand(owner, 0)), hy_linear_of(arena, hy_operand(owner, 1))};
+    return side_of(arena, (HyLinears){operands, 2, 2}, hy_is(owner, "arith.minsi") ? fmin : fmax, depth + 1);
+  }
+  HyRange range = hy_value_range(value);
+  return fmax((double)range.low, fmin(UNKNOWN_SIZE, (double)range.high));
+}
+
+static double value_of(HyArena *arena, HyLinear linear, int depth) {
+  double sum = (double)linear.constant;
+  HY_EACH (term, linear)
+    sum += (double)term->scale * (term->value.ptr
+                                      ? atom_of(arena, term->value, depth)
+                                      : floor(value_of(arena, *term->numerator, depth) / (double)term->divisor));
+  return sum;
+}
+
+double hy_typical_value(HyArena *arena, HyLinear linear) {
+  return value_of(arena, linear, 0);
+}
+
+double hy_typical_trips(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  if (hy_trip_count(bounds) >= 0)
+    return (double)hy_trip_count(bounds);
+  double span = INFINITY;
+  HY_EACH (upper, bounds.upper)
+    HY_EACH (lower, bounds.lower)
+      span = fmin(span, hy_typical_value(arena, hy_linear_add(arena, *upper, -1, *lower)));
+  return span > 0 ? ceil(span / (double)bounds.step) : TRIPS_BETWEEN_LOADED_BOUNDS;
+}
+
+double hy_typical_executions(HyArena *arena, MlirOperation op, MlirOperation root) {
+  double executions = 1;
+  HyOps loops = hy_loops_around(arena, op, root);
+  HY_EACH (loop, loops)
+    executions *= hy_typical_trips(arena, *loop);
+  return executions;
+}
+
+static double typical_size(HyArena *arena, MlirValue tensor, int axis) {
+  HyLinear size;
+  return hy_find_size(arena, tensor, axis, &size) ? fmax(size.count ? 2 : 0, hy_typical_value(arena, size))
+                                                  : UNKNOWN_SIZE;
+}
+
+double hy_typical_bytes(HyArena *arena, MlirValue tensor) {
+  double bytes = hy_bytes(hy_type(tensor));
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    bytes *= typical_size(arena, tensor, axis);
+  return bytes;
+}
+
+static double typical_stride(HyArena *arena, MlirValue tensor, int axis) {
+  int64_t known = 0;
+  if (hy_static_stride(tensor, axis, &known))
+    return (double)known;
+  double stride = 1;
+  for (int inner = axis + 1; inner < hy_rank(tensor); inner++)
+    stride *= typical_size(arena, tensor, inner);
+  return fmax(stride, UNKNOWN_SIZE);
+}
+
+/* Whether a value that is not linear may change with the variable. It errs towards yes. */
+static bool follows(MlirValue value, MlirValue variable, int *budget) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || !hy_contains(hy_owner(variable), op))
+    return hy_same(value, variable);
+  if ((*budget)-- <= 0 || hy_region_count(op) || hy_is(op, "memref.alloca"))
+    return true;
+  for (int i = 0; i < hy_operand_count(op); i++)
+    if (follows(hy_operand(op, i), variable, budget))
+      return true;
+  return false;
+}
+
+double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
+  double stride = 0;
+  for (int axis = 0; axis < access->rank; axis++)
+    HY_EACH (term, access->index[axis]) {
+      if (hy_same(term->value, variable))
+        stride += (double)term->scale * typical_stride(arena, access->tensor, axis);
+      else if (term->value.ptr ? follows(term->value, variable, &(int){32})
+                               : hy_linear_uses(*term->numerator, variable))
+        return hy_scattered;
+    }
+  return stride;
+}
+
+double hy_operation_weight(MlirOperation op) {
+  static const struct {
+    const char *prefix;
+    double weight;
+  } weights[] = {
+      {"arith.constant", 0}, {"arith.divf", 8},     {"arith.div", 12},     {"arith.rem", 12},  {"arith.floordiv", 4},
+      {"arith.ceildiv", 4},  {"arith.maximumf", 3}, {"arith.minimumf", 3}, {"arith.fpto", 3},  {"arith.", 1},
+      {"math.abs", 1},       {"math.floor", 1},     {"math.ceil", 1},      {"math.trunc", 1},  {"math.round", 1},
+      {"math.is", 1},        {"math.sqrt", 8},      {"math.rsqrt", 8},     {"math.exp", 16},   {"math.pow", 60},
+      {"math.", 28},         {"affine.load", 1},    {"affine.store", 1},   {"memref.load", 1}, {"memref.store", 1},
+      {"hybrid.check", 1},   {"scf.if", 1},
+  };
+  for (int i = 0; i < HY_COUNT(weights); i++)
+    if (hy_name_starts(op, weights[i].prefix))
+      return weights[i].weight;
+  return 0;
+}
+
+double hy_typical_work(HyArena *arena, MlirOperation op) {
+  double inside = 0;
+  for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++)
+    HY_EACH_OP (inner, hy_block(op, region))
+      inside += hy_typical_work(arena, inner);
+  return hy_is_loop(op) ? inside * hy_typical_trips(arena, op) : inside + hy_operation_weight(op);
+}
+
+bool hy_has_outer_product(HyArena *arena, MlirOperation inner, MlirOperation a, MlirOperation b) {
+  bool only[2] = {false, false};
+  HyAccesses accesses = hy_accesses_in(arena, inner);
+  HY_EACH (access, accesses) {
+    bool with_a = hy_address_uses(access, hy_variable(a)) || hy_defined_in(access->tensor, a);
+    bool with_b = hy_address_uses(access, hy_variable(b)) || hy_defined_in(access->tensor, b);
+    if (!access->writes && with_a != with_b && hy_address_inside(access, inner))
+      only[with_b] = true;
+  }
+  return only[0] && only[1];
+}

@@ -1,0 +1,29 @@
+/* Guesses about sizes and costs. They guide choices, and never decide what is legal. */
+#ifndef HY_ANALYSIS_ESTIMATE_H
+#define HY_ANALYSIS_ESTIMATE_H
+
+#include "ir/access.h"
+#include "ir/loop.h"
+
+/* Outer loop variables count at their midpoints, and a size that is not known counts as large. */
+double hy_typical_value(HyArena *arena, HyLinear linear);
+double hy_typical_trips(HyArena *arena, MlirOperation loop);
+/* How often `op` runs in one run of `root`. */
+double hy_typical_executions(HyArena *arena, MlirOperation op, MlirOperation root);
+double hy_typical_bytes(HyArena *arena, MlirValue tensor);
+
+/* What hy_stride gives for an address that moves by no fixed amount. */
+extern const double hy_scattered;
+/* By how many elements the address moves when the loop variable grows by one. */
+double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable);
+
+/* The work of an operation, not counting its regions, where an addition is 1. */
+double hy_operation_weight(MlirOperation op);
+/* The weight of one run of `op` and all inside it. */
+double hy_typical_work(HyArena *arena, MlirOperation op);
+
+/* True if, inside `inner`, one load follows `a` but not `b`, another follows `b` but not `a`, and both move with a
+ * loop from `inner` inward: the reuse that a register tile over `a` and `b` would capture. */
+bool hy_has_outer_product(HyArena *arena, MlirOperation inner, MlirOperation a, MlirOperation b);
+
+#endif

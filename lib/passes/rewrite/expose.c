@@ -1,0 +1,151 @@
+#include "passes/rewrite/expose.h"
+
+#include "analysis/dependence.h"
+#include "analysis/estimate.h"
+#include "ir/diagnostics.h"
+#include "ir/range.h"
+#include "passes/rewrite/distribute.h"
+#include "passes/rewrite/nest.h"
+#include "passes/rewrite/stress.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+enum { MOST_STATEMENTS = 200, SHORT_LOOP = 4, STRIP_MULTIPLE = 8, LONGEST_STRIP = 512, STRIPS_FOR_THREADS = 8 };
+
+/* Only loads and cheap arithmetic stand before the only inner loop; they can move into it. */
+static HyOps cuts_to_sink(HyArena *arena, HyOps statements) {
+  HyOps cuts = {0};
+  for (int i = 0; i < statements.count - 1; i++)
+    if (!hy_is_load(statements.items[i]) && !hy_is_speculatable(statements.items[i]))
+      return cuts;
+  if (hy_is_loop(statements.items[statements.count - 1]))
+    HY_PUSH(arena, &cuts, statements.items[statements.count - 1]);
+  return cuts;
+}
+
+/* True if a register or cache tile would span both `loop` and a free loop of the nest that starts at `child`. */
+static bool tile_would_span(HyArena *arena, MlirOperation loop, MlirOperation child) {
+  HyOps nest = hy_perfect_nest(arena, child);
+  HyAccesses accesses = hy_accesses_in(arena, child);
+  HY_EACH (inner, nest) {
+    bool reuses = false;
+    bool transposes = false;
+    HY_EACH (access, accesses) {
+      double along = fabs(hy_stride(arena, access, hy_variable(loop)));
+      double across = fabs(hy_stride(arena, access, hy_variable(*inner)));
+      reuses |= !access->writes && along == 0 && across > 0 && !hy_defined_in(access->tensor, loop) &&
+                hy_loops_around(arena, access->op, child).count > 1;
+      transposes |= along == 1 && across > 1;
+    }
+    if ((reuses || transposes) && hy_is_independent(arena, *inner, child))
+      return true;
+  }
+  return false;
+}
+
+/* An independent loop is copied around each inner nest that wants to be tiled with it. */
+static HyOps cuts_around_nests(HyArena *arena, MlirOperation loop, HyOps statements) {
+  HyOps cuts = {0};
+  bool after_nest = false;
+  HY_EACH (op, statements) {
+    bool wanted = hy_is_loop(*op) && tile_would_span(arena, loop, *op);
+    if (wanted || after_nest)
+      HY_PUSH(arena, &cuts, *op);
+    after_nest = wanted;
+  }
+  return cuts.count && hy_is_independent(arena, loop, loop) ? cuts : (HyOps){0};
+}
+
+static bool holds_contraction(HyArena *arena, MlirOperation loop, MlirOperation child) {
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HY_EACH (outer, around)
+    if (hy_has_outer_product(arena, child, loop, *outer))
+      return true;
+  return false;
+}
+
+/* A loop that holds a contraction, and carries something only in what follows it, is cut between the two. The first
+ * piece touches nothing that is carried, so it may run ahead. */
+static HyOps cuts_before_carry(HyArena *arena, MlirOperation loop, HyOps statements) {
+  HyOps cuts = {0};
+  int position = 0;
+  while (position < statements.count && !hy_is_loop(statements.items[position]))
+    position++;
+  if (position == statements.count || hy_has_hint(loop, "serial") ||
+      !holds_contraction(arena, loop, statements.items[position]))
+    return cuts;
+  HyMap carried = {0};
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups)
+    if (hy_dependences_among(arena, loop, *group).carry != HY_INDEPENDENT)
+      hy_map_put(arena, &carried, group->items[0].tensor.ptr, group);
+  for (int i = 0; i < statements.count; i++) {
+    HyAccesses accesses = hy_accesses_in(arena, statements.items[i]);
+    HY_EACH (access, accesses)
+      if (hy_map_get(&carried, access->tensor.ptr)) {
+        if (i > position)
+          HY_PUSH(arena, &cuts, statements.items[i]);
+        return cuts;
+      }
+  }
+  return cuts;
+}
+
+/* The longest strip within the budget that leaves threads something to share, evened out over the loop. */
+static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, double budget, bool outermost) {
+  double trips = hy_typical_trips(arena, loop);
+  double longest = fmin(budget / bytes, LONGEST_STRIP);
+  if (outermost)
+    longest = fmin(longest,
+                   fmax(trips * hy_typical_executions(arena, loop, HY_NO_OP) / STRIPS_FOR_THREADS, 6 * STRIP_MULTIPLE));
+  uint64_t stress = hy_stress(loop);
+  if (stress)
+    return 2 + hy_stress_choice(&stress, 12);
+  int64_t length = hy_max((int64_t)longest / STRIP_MULTIPLE, 1) * STRIP_MULTIPLE;
+  int64_t known = hy_trip_count(hy_bounds(arena, loop));
+  return known <= 0 ? length : hy_round_up(hy_ceil_div(known, hy_ceil_div(known, length)), STRIP_MULTIPLE);
+}
+
+static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, double budget, bool outermost) {
+  HyOps nest = {&loop, 1, 1};
+  double bytes = cuts.count ? hy_distribution_bytes(arena, nest, cuts) : -1;
+  if (bytes < 0 || bytes * STRIP_MULTIPLE > 4 * budget)
+    return false;
+  HyRange range = hy_value_range(hy_variable(loop));
+  int64_t strip = bytes > 0 ? strip_length(arena, loop, bytes, budget, outermost) : 0;
+  if (strip && (__int128)range.high - range.low >= strip) {
+    if (!hy_linear_fits(hy_linear_atom(arena, hy_variable(loop))))
+      return false;
+    hy_remark(loop, "tile", "%d", (int)strip);
+    hy_strip_mine(arena, loop, strip);
+  }
+  hy_remark(loop, "distributed", "its statements get loops of their own");
+  hy_distribute(arena, nest, cuts);
+  return true;
+}
+
+static bool expose(HyArena *arena, MlirOperation loop, double budget) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  if (statements.count < 2 || statements.count > MOST_STATEMENTS || !hy_loop_depth(loop) ||
+      hy_bounds(arena, loop).step != 1)
+    return false;
+  HyOps cuts = cuts_to_sink(arena, statements);
+  if (cuts.count && hy_distribution_bytes(arena, (HyOps){&loop, 1, 1}, cuts) == 0) {
+    hy_erase(hy_distribute(arena, (HyOps){&loop, 1, 1}, cuts).items[0]);
+    return true;
+  }
+  if (hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORT_LOOP))
+    return false;
+  return distribute_within(arena, loop, cuts_around_nests(arena, loop, statements), budget, true) ||
+         (budget > 0 && distribute_within(arena, loop, cuts_before_carry(arena, loop, statements), budget / 32, false));
+}
+
+/* From the inside out, since each step may leave the loop around it with several statements. */
+bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
+  bool changed = false;
+  HyOps loops = hy_collect(arena, function, "affine.for");
+  for (int i = loops.count - 1; i >= 0; i--)
+    changed |= expose(arena, loops.items[i], budget);
+  return changed;
+}

@@ -1,0 +1,73 @@
+#include "passes/rewrite/nest.h"
+
+#include "analysis/bounds.h"
+#include "ir/clone.h"
+
+MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile) {
+  HyBuilder b = hy_before(arena, loop);
+  HyBounds bounds = hy_bounds(arena, loop);
+  int64_t trips = hy_trip_count(bounds);
+  HyBounds across = {.upper = bounds.upper, .step = tile};
+  MlirOperation tiles = hy_loop(&b, hy_bounds_from(arena, across, hy_lower_bound(&b, bounds)));
+  if (hy_has_hint(loop, "serial"))
+    hy_set_text_attr(tiles, "hybrid.hint", "serial");
+  b = hy_at_end(arena, hy_body(tiles));
+  hy_insert(&b, loop);
+  HyLinear start = hy_linear_atom(arena, hy_variable(tiles));
+  HyBounds within = hy_bounds_between(arena, start, hy_linear_shift(start, tile), 1);
+  HY_EACH (upper, bounds.upper)
+    if (trips < 0 || trips % tile)
+      within = hy_bounds_below(arena, within, *upper);
+  hy_set_bounds(arena, loop, within);
+  return tiles;
+}
+
+void hy_permute(HyArena *arena, HyOps order) {
+  MlirOperation outermost = order.items[0];
+  MlirOperation innermost = order.items[0];
+  HY_EACH (loop, order) {
+    outermost = hy_contains(*loop, outermost) ? *loop : outermost;
+    innermost = hy_contains(innermost, *loop) ? *loop : innermost;
+  }
+  HyOps body = hy_statements(arena, hy_body(innermost));
+  HyBuilder b = hy_after(arena, outermost);
+  HY_EACH (op, body)
+    mlirOperationRemoveFromParent(*op);
+  HY_EACH (loop, order)
+    mlirOperationRemoveFromParent(*loop);
+  HY_EACH (loop, order) {
+    hy_insert(&b, *loop);
+    b = hy_at_end(arena, hy_body(*loop));
+  }
+  HY_EACH (op, body)
+    hy_insert(&b, *op);
+}
+
+MlirOperation hy_copy_loop(HyBuilder *b, MlirOperation loop, HyBounds bounds) {
+  MlirOperation copy = hy_clone(b, loop, &(HyMap){0});
+  hy_set_bounds(b->arena, copy, bounds);
+  return copy;
+}
+
+void hy_copy_iteration(HyBuilder *b, MlirOperation loop, HyLinear value) {
+  HyMap map = {0};
+  hy_map_value(b->arena, &map, hy_variable(loop), hy_linear_value(b, value));
+  hy_clone_block(b, hy_body(loop), &map);
+}
+
+void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *high, HyLinear *index) {
+  for (int axis = 0; axis < rank; axis++) {
+    MlirOperation loop =
+        hy_loop(b, hy_bounds_between(b->arena, low ? low[axis] : hy_linear_constant(0), high[axis], 1));
+    index[axis] = hy_linear_atom(b->arena, hy_variable(loop));
+    *b = hy_at_end(b->arena, hy_body(loop));
+  }
+}
+
+HyLinear hy_turning_point(HyArena *arena, MlirOperation loop, HyLinear slack, bool *rising) {
+  int64_t scale = hy_linear_scale_of(slack, hy_variable(loop));
+  HyLinear rest = hy_linear_add(arena, slack, -scale, hy_linear_atom(arena, hy_variable(loop)));
+  *rising = scale > 0;
+  return *rising ? hy_linear_scale(arena, hy_linear_floordiv(arena, rest, scale), -1)
+                 : hy_linear_shift(hy_linear_floordiv(arena, rest, -scale), 1);
+}

@@ -1,0 +1,29 @@
+/* Rewrites of loops that keep every iteration. The caller has asked the analysis wherever the order changes. */
+#ifndef HY_PASSES_REWRITE_NEST_H
+#define HY_PASSES_REWRITE_NEST_H
+
+#include "ir/loop.h"
+#include "support/map.h"
+
+/* Wraps a loop of step 1 in one that steps from tile to tile, and returns that. The loop runs over one tile. */
+MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile);
+
+/* Puts the loops of a perfect nest in the given order, outermost first. They remain the same operations. No loop's
+ * bounds may use the variable of one that ends up inside it. */
+void hy_permute(HyArena *arena, HyOps order);
+
+/* A copy of the loop with other bounds. */
+MlirOperation hy_copy_loop(HyBuilder *b, MlirOperation loop, HyBounds bounds);
+
+/* A copy of the loop's body for one value of its variable. */
+void hy_copy_iteration(HyBuilder *b, MlirOperation loop, HyLinear value);
+
+/* Loops over a box, from 0 if `low` is NULL. Fills `index` with their variables and moves the builder into the
+ * innermost. */
+void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *high, HyLinear *index);
+
+/* For `slack >= 0`, in which the loop's variable has a term of its own: the first value at which its truth changes.
+ * It holds from there on if `*rising`, and before there if not. */
+HyLinear hy_turning_point(HyArena *arena, MlirOperation loop, HyLinear slack, bool *rising);
+
+#endif

@@ -1,0 +1,72 @@
+/* Needs: affine loops.
+ * Leaves: a long loop split in two where a condition such as `j <= i` changes, if that skips work: the branch holds
+ * loops, or is all that the loop does. The condition then folds in both parts. */
+#include "analysis/bounds.h"
+#include "analysis/estimate.h"
+#include "ir/diagnostics.h"
+#include "passes/passes.h"
+#include "passes/rewrite/nest.h"
+#include "passes/rewrite/stress.h"
+#include "passes/rewrite/tidy.h"
+
+enum { SHORTEST_LOOP = 16, LARGEST_COPY = 300, ROUNDS = 3 };
+
+/* An inequality that the condition needs, between this loop's variable and values from outside it. */
+static bool find_limit(HyArena *arena, MlirOperation loop, MlirValue condition, int depth, HyLinear *point) {
+  MlirOperation op = hy_definer(condition);
+  if (depth && hy_is(op, "arith.andi"))
+    return find_limit(arena, loop, hy_operand(op, 0), depth - 1, point) ||
+           find_limit(arena, loop, hy_operand(op, 1), depth - 1, point);
+  HyLinear slack;
+  if (!hy_read_inequality(arena, condition, true, &slack) || !hy_linear_scale_of(slack, hy_variable(loop)))
+    return false;
+  *point = hy_turning_point(arena, loop, slack, &(bool){false});
+  return !hy_linear_inside(*point, loop);
+}
+
+static bool is_alone(HyOps statements, MlirOperation branch) {
+  HY_EACH (op, statements)
+    if (op->ptr != branch.ptr && !hy_is_pure(*op) && !hy_is_load(*op))
+      return false;
+  return !hy_block(branch, 1).ptr;
+}
+
+static bool split(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  if (bounds.step != 1 || hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORTEST_LOOP))
+    return false;
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  HY_EACH (op, statements) {
+    HyLinear point;
+    if (!hy_is(*op, "scf.if") || !find_limit(arena, loop, hy_operand(*op, 0), 3, &point))
+      continue;
+    if (hy_collect(arena, loop, NULL).count > LARGEST_COPY)
+      return false;
+    if (!is_alone(statements, *op) && !(hy_loop_depth(*op) && point.count))
+      continue;
+    hy_remark(loop, "split", "it is split where a condition changes");
+    HyBuilder b = hy_after(arena, loop);
+    hy_copy_loop(&b, loop, hy_bounds_from(arena, bounds, point));
+    hy_set_bounds(arena, loop, hy_bounds_below(arena, bounds, point));
+    return true;
+  }
+  return false;
+}
+
+static bool split_ranges(HyArena *arena, MlirOperation function) {
+  bool changed = false;
+  for (int round = 0; round < ROUNDS; round++) {
+    bool any = false;
+    HyOps loops = hy_collect(arena, function, "affine.for");
+    for (int i = loops.count - 1; i >= 0; i--)
+      any |= split(arena, loops.items[i]);
+    if (!any)
+      break;
+    hy_simplify(function);
+    changed = true;
+  }
+  return changed;
+}
+
+HY_EDIT_PASS(hy_split_ranges, "hybrid-split-ranges", "Turn conditions on a loop's variable into loop bounds",
+             split_ranges, false);
