@@ -39,6 +39,7 @@ class Case:
     dynamic: bool = False
     cpu: str | None = None
     rounds_halves: bool = False  # Half-precision sums are inexact on purpose, in loops where the rule leaves no choice.
+    is_large: bool = False  # Reaches the real tiles and thresholds, and is slow to interpret.
     mutated: bool = False  # So the checker may rightly refuse it.
 
     def but(self, **changes):

@@ -24,13 +24,13 @@ class Freeform:
         repeats = [self.size_names[n % len(self.size_names)] for n in range(len(self.size_names), self.most_depth)]
         s.choose_sizes(list(self.size_names), cost=3, squared=repeats)
         self.margin = s.pick(0, 1, 2, 2, 5)
-        self.has_faults = s.chance(0.08)
+        self.has_faults = s.chance(0.15)
         self.statements_left = s.pick(3, 5, 8, 12)
 
     def shape(self, most_rank=3):
         s = self.s
         sizes = [s.pick(*self.size_names) for _ in range(min(s.pick(0, 1, 1, 1, 2, 2, 2, 2, 3), most_rank))]
-        while s.work(sizes) > 20000:
+        while s.work(sizes) > max(s.budget, 20000):
             sizes.pop()
         return [plus(size, self.margin) for size in sizes]
 

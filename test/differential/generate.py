@@ -8,7 +8,7 @@ import random
 import patterns
 from case import Case
 from freeform import freeform
-from mutate import NEAR_MISSES, RESPELLINGS, mutate
+from mutate import NEAR_MISSES, RESPELLINGS, RISKS, mutate
 from sketch import Sketch
 
 FAMILY_WEIGHTS = {
@@ -34,27 +34,30 @@ NEVER_MUTATED = (patterns.half_sum, patterns.number_rules)
 OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
 
 
-def propose(seed, family, chooser):
-    s = Sketch(chooser)
+def propose(seed, family, chooser, is_large):
+    s = Sketch(chooser, is_large)
     family(s)
     count = 0 if family in NEVER_MUTATED else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 1, 1, 2)
     edits = [s.pick(*NEAR_MISSES) for _ in range(count)]
     if family not in NEVER_MUTATED and s.chance(0.2):
         edits.append(s.pick(*RESPELLINGS))
-    mutate(s, edits)
-    return Case(
+    has_risk = family not in NEVER_MUTATED and s.chance(0.12)
+    mutate(s, edits + [s.pick(*RISKS)] * has_risk)
+    case = Case(
         seed=seed,
         family=family.__name__,
         body=ast.unparse(ast.parse(s.body())),
         sizes=s.sizes,
         spellings={name: s.pick("shape", "shape", "shape", "literal", "parameter") for name in s.sizes},
         inputs=s.inputs,
-        stress=seed + 1 if s.chance(0.8) else None,
+        stress=seed + 1 if not is_large and s.chance(0.8) else None,
         dynamic=s.chance(0.25),
         cpu=s.pick(*OLDER_CPUS) if OLDER_CPUS and s.chance(0.1) else None,
         rounds_halves=s.rounds_halves,
-        mutated=bool(edits),
+        is_large=is_large,
+        mutated=bool(edits) or has_risk,
     )
+    return case, has_risk or not edits or s.chance(0.2)
 
 
 def tamed(case):
@@ -65,11 +68,12 @@ def tamed(case):
     return case.but(inputs=inputs)
 
 
-def proposals(seed, families=()):
+def proposals(seed, families=(), is_large=False):
     """Endless cases of one family, each with whether it may be a faulting one. The first that can be judged counts."""
     chooser = random.Random(seed)
     allowed = [FAMILIES[name] for name in families] or list(FAMILY_WEIGHTS)
+    if is_large and not families:
+        allowed = [family for family in allowed if family not in NEVER_MUTATED]
     family = chooser.choices(allowed, [FAMILY_WEIGHTS[family] for family in allowed])[0]
     while True:
-        case = propose(seed, family, chooser)
-        yield case, not case.mutated or chooser.random() < 0.25
+        yield propose(seed, family, chooser, is_large)

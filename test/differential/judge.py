@@ -1,5 +1,6 @@
 """Compares compiled code with the interpreter on one case. Run as a program, it is the worker behind runner.py."""
 
+import contextlib
 import json
 import math
 import os
@@ -16,9 +17,10 @@ from hybrid._interpreter.halves import Accumulator
 from hybrid._interpreter.values import FLOATS, HALVES, convert, unify
 
 THREAD_COUNTS = (1, 2, 7)
+FAULTS = (IndexError, ZeroDivisionError, AssertionError)
 # Far enough below 2^24 that a sum of sixteenths stays exact in float32 whatever its order.
 LARGEST, STEPS_IN_ONE = 2.0**16, 16
-MOST_OPERATIONS = 400_000
+MOST_OPERATIONS, MOST_OPERATIONS_IF_LARGE = 400_000, 10_000_000
 
 
 class UnfitError(Exception):
@@ -38,7 +40,7 @@ class Watch:
         self.faults = set()  # Of a class's name and a line.
         self.must_raise = False
         self.zeros_keep_sign = not re.search(r"\b(min|max)\(", case.body)
-        self.operations = 0
+        self.operations_left = MOST_OPERATIONS_IF_LARGE if case.is_large else MOST_OPERATIONS
 
     def __call__(self, table):
         exact = {"Add": float.__add__, "Sub": float.__sub__, "Mult": float.__mul__}
@@ -52,8 +54,8 @@ class Watch:
             kind = type(result)
             if kind is int:
                 return result
-            self.operations += 1
-            if self.operations > MOST_OPERATIONS:
+            self.operations_left -= 1
+            if self.operations_left < 0:
                 raise UnfitError("long")
             if kind in FLOATS or kind is Accumulator:
                 self.check_exact(native, left, right, result)
@@ -82,7 +84,7 @@ class Watch:
         def apply(*arguments):
             try:
                 return operation(*arguments)
-            except (IndexError, ZeroDivisionError, AssertionError) as fault:
+            except FAULTS as fault:
                 self.faults.add((type(fault).__name__, sys._getframe(1).f_lineno))
                 return self.carry_on(name, *arguments)
 
@@ -109,6 +111,10 @@ def run_once(case, call):
     return [*(call(arguments) or ()), *buffers]
 
 
+def run_compiled(case, kernel, threads):
+    return run_once(case, lambda arguments: kernel._with(threads=threads)(*arguments))
+
+
 def difference(case, got, wanted, zeros_keep_sign):
     names = re.findall(r"^(\w+) = output_tensor", case.body, re.MULTILINE) + [item.name for item in case.used_inputs()]
     for name, mine, right in zip(names, got, wanted, strict=True):
@@ -130,7 +136,7 @@ def difference(case, got, wanted, zeros_keep_sign):
 def check_error(error, watch):
     kind = type(error).__name__
     line = re.search(r":(\d+):\d+:", str(error))
-    if kind not in ("IndexError", "ZeroDivisionError", "AssertionError"):
+    if not isinstance(error, FAULTS):
         raise DifferenceError(f"{kind} in the compiler", str(error))
     if not watch.faults:
         raise DifferenceError("false fault", f"{kind}: {error}")
@@ -143,7 +149,7 @@ def compare(case, kernel, watch, wanted):
     kept = []  # Were they freed, a later output might get their memory, with the right values already in it.
     for threads in THREAD_COUNTS:
         try:
-            got = run_once(case, lambda arguments, threads=threads: kernel._with(threads=threads)(*arguments))
+            got = run_compiled(case, kernel, threads)
         except Exception as error:
             check_error(error, watch)
             continue
@@ -157,31 +163,58 @@ def compare(case, kernel, watch, wanted):
             raise DifferenceError("wrong result", f"With {threads} thread(s), {wrong}")
 
 
-def judge(case, may_fault):
-    """A dictionary whose "outcome" is "passed", "unfit" or the kind of failure."""
-    if re.search(r"(?<!round\()\b(exp|sin|tanh)\(", case.body):  # Shrinking has bared a maths function's error.
-        return {"outcome": "unfit", "detail": "inexact"}
-    start = time.process_time()
-    kernel, watch = hybrid.from_source(case.source()), Watch(case)
+def agrees_with_serial_loops(case, kernel):
+    """A quick first opinion on a large case: the same kernel with every loop kept in order."""
+    serial = hybrid.from_source(re.sub(r"\b(range|parallel|vectorize|reduce)\(", "serial(", case.source()))
+    try:
+        wanted = run_once(case, lambda arguments: serial(*arguments))
+    except (ValueError, TypeError, *FAULTS):
+        raise UnfitError("refused or faults") from None
+    try:
+        runs = [run_compiled(case, kernel, threads) for threads in THREAD_COUNTS]
+    except Exception:
+        return False
+    return not any(difference(case, got, wanted, zeros_keep_sign=False) for got in runs)
+
+
+def judge_with_interpreter(case, kernel, may_fault):
+    start, watch = time.process_time(), Watch(case)
     try:
         wanted = run_once(case, lambda arguments: interpret(kernel, arguments, {}, watch))
     except UnfitError as reason:
-        return {"outcome": "unfit", "detail": str(reason)}
-    except (ValueError, TypeError, IndexError, ZeroDivisionError) as error:
-        is_excused = case.mutated or 0 in case.sizes.values() or "negative size" in str(error)
-        return {"outcome": "unfit", "detail": "refused"} if is_excused else {"outcome": "refused", "detail": str(error)}
+        if case.is_large and str(reason) == "long" and not case.rounds_halves:
+            raise DifferenceError(
+                "wrong result", "It differs from serial loops, and is too long to interpret"
+            ) from None
+        raise
+    except (ValueError, TypeError, *FAULTS) as error:
+        if case.mutated or 0 in case.sizes.values() or "negative" in str(error):
+            raise UnfitError("refused") from None
+        raise DifferenceError("refused", str(error)) from None
     if watch.faults and not may_fault:
-        return {"outcome": "unfit", "detail": "faults"}
-    verdict = {"outcome": "passed", "faults": bool(watch.faults), "oracle_seconds": time.process_time() - start}
+        raise UnfitError("faults")
+    seconds = time.process_time() - start
+    compare(case, kernel, watch, wanted)
+    return {"faults": bool(watch.faults), "oracle_seconds": seconds}
+
+
+def judge(case, may_fault):
+    """A dictionary whose "outcome" is "passed", "unfit" or the kind of failure."""
     switches = {name: getattr(case, name) for name in ("stress", "dynamic", "cpu") if getattr(case, name)}
-    kernel = kernel._with(**switches)
+    kernel = hybrid.from_source(case.source())._with(**switches)
+    verdict = {"outcome": "passed", "faults": False, "oracle_seconds": 0, "topics": []}
     try:
-        compare(case, kernel, watch, wanted)
+        if re.search(r"(?<!round\()\b(exp|sin|tanh)\(", case.body):  # Shrinking has bared a maths function's error.
+            raise UnfitError("inexact")
+        if not (case.is_large and agrees_with_serial_loops(case, kernel)):
+            verdict |= judge_with_interpreter(case, kernel, may_fault)
     except UnfitError as reason:
         return {"outcome": "unfit", "detail": str(reason)}
     except DifferenceError as failure:
         return {"outcome": failure.args[0], "detail": failure.args[1]}
-    return {**verdict, "topics": sorted({topic for topic, _, _ in kernel._remarks(*case.arguments()[0])})}
+    with contextlib.suppress(*FAULTS):  # One that is certain may be reported before the passes run.
+        verdict["topics"] = sorted({topic for topic, _, _ in kernel._remarks(*case.arguments()[0])})
+    return verdict
 
 
 def serve():

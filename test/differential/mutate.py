@@ -51,6 +51,9 @@ def indices(access):
 
 
 def accesses(s, place):
+    """Each element that the statement reads or writes, with its tensor."""
+    if ast.unparse(getattr(place.statement, "targets", [])).startswith("view"):
+        return []
     tensors = {tensor.name: tensor for tensor in s.tensors}
     found = [node for node in place.nodes(ast.Subscript) if getattr(node.value, "id", None) in tensors]
     return [(node, tensors[node.value.id]) for node in found]
@@ -135,7 +138,7 @@ def watch_target(s, place):
     target = target_of(place)
     if not target or not place.variables:
         return False
-    axes = s.some(place.variables)[:2]
+    axes = [variable for variable in place.variables if s.chance(0.5)][:2]
     trace = s.declare("output_tensor", [7] * len(axes), "float64").at(*(f"{axis} % 7" for axis in axes))
     text = f"{trace} {s.pick('=', '+=')} float64({ast.unparse(target)})"
     place.block.insert(place.position + s.pick(0, 1), statement(text))
@@ -175,6 +178,48 @@ def drop_or_repeat(s, place):
         del place.block[place.position]
     else:
         place.block.insert(s.random.randint(place.position, len(place.block)), copy.deepcopy(place.statement))
+    return True
+
+
+def shorten_input(s, place):
+    """The last iterations may then run off its end."""
+    names = {tensor.name for _, tensor in accesses(s, place) if tensor.shape}
+    candidates = [item for item in s.inputs if item.name in names]
+    if candidates:
+        shape = s.pick(*candidates).shape
+        shape[s.random.randrange(len(shape))] += " - 1"
+    return bool(candidates)
+
+
+def add_checked_index(s, place):
+    """An index that is checked at run time, where it stands. It is seldom wrong."""
+    candidates = [(node, tensor) for node, tensor in accesses(s, place) if tensor.shape]
+    if not candidates or not place.variables:
+        return False
+    access, tensor = s.pick(*candidates)
+    axis = s.random.randrange(len(tensor.shape))
+    size = tensor.shape[tensor.order[axis]]
+    table = s.input([size], f"below:{size}{s.pick('', '', ' + 1')}", s.pick("int32", "int64"))
+    indices(access)[axis] = expression(table.at(ast.unparse(indices(access)[axis])))
+    return True
+
+
+def add_fault(s, place):
+    """One that may or may not be reached, and that a transformation must neither lose nor invent."""
+    target = target_of(place)
+    if not target or not place.variables:
+        return False
+    first, second = s.pick(*place.variables), s.pick(*place.variables)
+    rare = f"{first} + {second} - {s.pick(3, 17, 40, 1000)}"
+    sink = s.declare("output_tensor", [], "int64").at()
+    values = [ast.unparse(access) for access, _ in accesses(s, place) if isinstance(access.ctx, ast.Load)]
+    forms = [f"assert {rare} != 0", f"{sink} += 60 // ({rare})", f"{sink} += 60 % ({rare}) if {rare} != 0 else 1"]
+    forms += [f"assert {value} != {s.pick(3, 40, 99)}" for value in values]
+    for _, tensor in accesses(s, place)[:1]:
+        forms.append(f"if {rare} == 0: {sink} += int64({tensor.at(*tensor.shape)})")
+        forms.append(f"for never in range({rare}, 0): {sink} += int64({tensor.at(*tensor.shape)})")
+        forms.append(f"for never in range({first}, 0): {sink} += int64({tensor.at(*tensor.shape)})")
+    place.block.insert(place.position + s.pick(0, 1), statement(s.pick(*forms)))
     return True
 
 
@@ -220,6 +265,7 @@ NEAR_MISSES = [
     *[change_index, change_tensor, change_bounds] * 2,
     *[change_update, add_guard, watch_target, disturb_target, swap_statements, move_out, drop_or_repeat],
 ]
+RISKS = [shorten_input, add_checked_index, add_checked_index, add_fault, add_fault]
 RESPELLINGS = [use_view, use_view, unroll, use_grid]
 
 

@@ -32,6 +32,7 @@ def parse_options():
         choices=FAMILIES,
         help="only this family; a seed then means another case",
     )
+    add("--large", action="store_true", help="millions of iterations, with the real tiles and thresholds")
     add("--show", action="store_true", help="print each case")
     add("--shrink", type=float, default=20, metavar="SECONDS", help="the most to spend on one failure (default: 20)")
     add("--alike", type=int, default=3, metavar="N", help="how many failures of one kind to show (default: 3)")
@@ -50,7 +51,7 @@ def results(runner, options):
         yield runner.record(case, runner.judge(case))
     for seeds in options.seeds:
         for seed in seeds:
-            yield runner.run_seed(seed, options.family)
+            yield runner.run_seed(seed, options.family, options.large)
 
 
 def main():

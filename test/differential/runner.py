@@ -80,9 +80,9 @@ class Runner:
             return json.loads(reply)
         return {"outcome": f"crash (status {worker.wait()})", "detail": self.stop_worker()}
 
-    def run_seed(self, seed, families=()):
+    def run_seed(self, seed, families=(), is_large=False):
         """None if it passes."""
-        for _, (case, may_fault) in zip(range(MOST_PROPOSALS), proposals(seed, families), strict=False):
+        for _, (case, may_fault) in zip(range(MOST_PROPOSALS), proposals(seed, families, is_large), strict=False):
             verdict = self.judge(case, may_fault)
             if verdict.get("detail") == "inexact":
                 case = tamed(case)

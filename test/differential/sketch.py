@@ -13,7 +13,7 @@ DTYPE_WEIGHTS = {
 HALVES = ("float16", "bfloat16")
 # Around the widths of vectors and tiles.
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 19, 23, 24, 25, 31, 32, 33, 40, 47, 48, 49, 63, 64, 65, 96,
-         100, 127, 128, 129, 255, 256, 257, 513, 1025)  # fmt: skip
+         100, 127, 128, 129, 255, 256, 257, 300, 385, 513, 700, 1025, 2048, 4099, 20011, 70001, 300007)  # fmt: skip
 LOOP_WEIGHTS = {"range": 80, "parallel": 6, "vectorize": 5, "reduce": 4, "serial": 5}
 
 
@@ -38,10 +38,12 @@ class Tensor:
 
 
 class Sketch:
-    def __init__(self, random):
+    def __init__(self, random, is_large):
         self.random = random
         self.dtype = self.any_dtype()
         self.budget = random.choice([300, 1500, 3000, 3000, 6000, 6000, 6000, 25000])  # Iterations of the main nest.
+        if is_large:
+            self.budget = random.choice([100_000, 400_000, 1_500_000, 4_000_000])
         self.sizes, self.inputs, self.tensors = {}, [], []
         self.declarations, self.lines, self.depth = [], [], 0
         self.names = 0
@@ -75,7 +77,7 @@ class Sketch:
         room = max(self.budget / cost, 1)
         for name in self.shuffled(names):
             share = room ** (1 / len(factors))
-            most = share if self.is_square else min(share * 3, room ** (1 / factors.count(name)))
+            most = share if self.is_square else min(share * self.pick(2, 3, 3, 10), room ** (1 / factors.count(name)))
             options = [size for size in SIZES if size <= max(most, 2)]
             size = self.random.choice(options if self.chance(0.2) else options[len(options) // 2 :])
             self.sizes[name] = 0 if self.chance(0.004) else size
