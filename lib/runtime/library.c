@@ -113,6 +113,7 @@ int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
     return BAD_ARGUMENT;
   HySlot slots[count + 1];
   HyWord open_sizes[library->open_sizes + 1];
+  __builtin_memset(open_sizes, 0, sizeof open_sizes);
   for (int i = 0; i < count; i++) {
     const HyLibraryParameter *parameter = &library->parameters[i];
     if (ranks[i] != parameter->rank || (ranks[i] > 0 && !shapes[i]) || !dtypes[i] ||

@@ -27,7 +27,7 @@ static unsigned order_in(const char *entry) {
 
 static HyBuffer *leave_pool(char *entry) {
   atomic_fetch_sub(&pooled_bytes, 1LL << order_in(entry));
-  return (HyBuffer *)(void *)(entry - order_in(entry));
+  return (HyBuffer *)(entry - order_in(entry));
 }
 
 static void evict(unsigned slot) {
@@ -71,10 +71,11 @@ static void give_to_pool(const HyScratch *scratch, HyBuffer *buffer) {
     free(leave_pool(displaced));
 }
 
-__attribute__((destructor)) static void empty_pool(void) {
+static void empty_pool(void) {
   for (unsigned slot = 0; slot < POOL_SLOTS; slot++)
     evict(slot);
 }
+HY_RUN_FROM(".fini_array", empty_pool);
 
 static HyBuffer *take_spare(HyScratch *scratch, unsigned order) {
   for (HyBuffer **link = &scratch->spare; *link; link = &(*link)->next) {

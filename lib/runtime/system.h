@@ -8,6 +8,10 @@
 /* Linux gives these the same values on x86-64 and AArch64. */
 enum { HY_MADV_HUGEPAGE = 14, HY_RTLD_LAZY = 1, HY_RTLD_NOLOAD = 4, HY_OMP_PAUSE_SOFT = 1 };
 
+/* For a `constructor` LLVM's C API would emit the old .ctors section, which not every linker runs. */
+#define HY_RUN_FROM(table, function)                                                                                   \
+  __attribute__((section(table), used)) static void (*function##_entry)(void) = function
+
 int posix_memalign(void **memory, size_t alignment, size_t bytes);
 void free(void *memory);
 int madvise(void *memory, size_t bytes, int advice);

@@ -27,28 +27,31 @@ typedef struct Member {
 
 static _Thread_local Member this_thread;
 
+/* Looked up once, because a libgomp from before GCC 9 lacks it. */
+static union {
+  void *address;
+  int (*call)(int kind);
+} end_pool;
+
 /* A thread's pool does not survive a fork, and libgomp would wait for it for ever. So end it first; parent and child
- * each start another when they need one. The call is looked up because a libgomp from before GCC 9 lacks it. */
+ * each start another when they need one. Failing that, the child's thread works alone. */
 static void before_fork(void) {
-  this_thread.pool_ended = false;
-  void *library = this_thread.pool_lost ? NULL : dlopen("libgomp.so.1", HY_RTLD_LAZY | HY_RTLD_NOLOAD);
-  if (!library)
-    return;
-  union {
-    void *address;
-    int (*call)(int);
-  } pause = {.address = dlsym(library, "omp_pause_resource_all")};
-  this_thread.pool_ended = pause.address && pause.call(HY_OMP_PAUSE_SOFT) == 0;
-  dlclose(library);
+  this_thread.pool_ended = !this_thread.pool_lost && end_pool.address && end_pool.call(HY_OMP_PAUSE_SOFT) == 0;
 }
 
 static void in_child(void) {
   this_thread.pool_lost = !this_thread.pool_ended;
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+static void watch_forks(void) {
+  void *library = dlopen("libgomp.so.1", HY_RTLD_LAZY | HY_RTLD_NOLOAD);
+  if (library) {
+    end_pool.address = dlsym(library, "omp_pause_resource_all");
+    dlclose(library);
+  }
   pthread_atfork(before_fork, NULL, in_child);
 }
+HY_RUN_FROM(".init_array", watch_forks);
 
 static void work(Team *team, int32_t number, int32_t team_size) {
   this_thread.team = team;

@@ -61,15 +61,23 @@ def library():
     return loaded
 
 
+def compile_module(function, cpu, room=None):
+    # `hybrid.stress` has the IR verified after every pass.
+    text = f'module attributes {{hybrid.cpu = "{cpu}", hybrid.stress = 1}} {{{function}}}'
+    return library().hybrid_test_compile(text.encode(), room, ctypes.c_size_t(len(room) if room else 0))
+
+
+def assembly(function, cpu):
+    room = ctypes.create_string_buffer(1 << 20)
+    compile_module(function, cpu, room)
+    assert room.value
+    return room.value.decode()
+
+
 class Kernel:
     def __init__(self, function, cpu="native"):
-        # `hybrid.stress` has the IR verified after every pass.
-        text = f'module attributes {{hybrid.cpu = "{cpu}", hybrid.stress = 1}} {{{function}}}'
-        compiled = ctypes.c_bool()
-        load = cpu in RUNNABLE_CPUS
-        self.code = ctypes.c_void_p(library().hybrid_test_compile(text.encode(), load, ctypes.byref(compiled)))
-        assert compiled
-        assert self.code or not load
+        self.code = ctypes.c_void_p(compile_module(function, cpu))
+        assert self.code
         weakref.finalize(self, library().hybrid_test_free, self.code)
 
     def __call__(self, *arguments, results=(), threads=0):
@@ -92,8 +100,8 @@ class Kernel:
         raise KernelError(fault.error.decode(), fault.message.decode(), fault.line)
 
 
-def elementwise(body, inputs, output, lanes, cpu="native"):
-    """A function of flat arrays. `body` makes %r from %x0, %x1, ...; in it T0, T1, ... and R are their types."""
+def elementwise_text(body, inputs, output, lanes):
+    """A loop over flat arrays. `body` makes %r from %x0, %x1, ...; in it T0, T1, ... and R are their types."""
 
     def shaped(element):
         return f"vector<{lanes}x{element}>" if lanes else element
@@ -113,7 +121,11 @@ def elementwise(body, inputs, output, lanes, cpu="native"):
         lines.append(f"memref.store %r, {place('%out')} : memref<?x{output}>")
     arguments = "".join(f"%a{n}: memref<?x{element}>, " for n, element in enumerate(inputs))
     loop = f"affine.for %i = 0 to %n step {lanes or 1} {{ {chr(10).join(lines)} }}"
-    kernel = Kernel(f"func.func @k({arguments}%out: memref<?x{output}>, %n: index) {{ {loop} return }}", cpu)
+    return f"func.func @k({arguments}%out: memref<?x{output}>, %n: index) {{ {loop} return }}"
+
+
+def elementwise(body, inputs, output, lanes, cpu="native"):
+    kernel = Kernel(elementwise_text(body, inputs, output, lanes), cpu)
 
     def run(*arrays):
         size = len(arrays[0])

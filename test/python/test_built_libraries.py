@@ -5,10 +5,9 @@ import os
 import platform
 import subprocess
 
+import hybrid
 import numpy as np
 import pytest
-
-import hybrid
 
 BAD_ARGUMENT, UNSUPPORTED_CPU, VALUE_ERROR, INDEX_ERROR = 1, 2, 3, 4
 

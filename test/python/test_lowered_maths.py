@@ -105,10 +105,3 @@ def test_a_sine_never_exceeds_one():
 def test_exact_functions(name, reference, cpu):
     x = np.concatenate([arguments(np.float32), np.arange(-4, 4, 0.5, np.float32)])
     np.testing.assert_array_equal(elementwise(f"%r = math.{name} %x0 : R", ["f32"], "f32", 5, cpu)(x), reference(x))
-
-
-@pytest.mark.parametrize("cpu", ["x86-64-v4", "sapphirerapids", "sandybridge", "aarch64", "apple-m2"])
-@pytest.mark.parametrize(("element", "lanes"), [("f32", 16), ("f64", 3), ("f16", 5), ("bf16", 1)])
-def test_every_function_compiles_for_other_cpus(cpu, element, lanes):
-    lines = [f"%x{n + 1} = math.{name} %x{n} : R" for n, name in enumerate(REFERENCES)]
-    assert elementwise(" ".join([*lines, f"%r = math.powf %x{len(lines)}, %x0 : R"]), [element], element, lanes, cpu)

@@ -6,21 +6,23 @@
 
 #include <stdio.h>
 
-HyExecutable *hybrid_test_compile(const char *text, bool load, bool *compiled);
+HyExecutable *hybrid_test_compile(const char *text, char *assembly, size_t capacity);
 bool hybrid_test_shapes(const HyExecutable *executable, HySlot *slots, HyFault *fault);
 bool hybrid_test_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault);
 void hybrid_test_free(HyExecutable *executable);
 
-/* Errors go to stderr. Code for another CPU can be compiled without being loaded. */
-HyExecutable *hybrid_test_compile(const char *text, bool load, bool *compiled) {
+/* Errors go to stderr. With room for assembly it writes that, and loads nothing. */
+HyExecutable *hybrid_test_compile(const char *text, char *assembly, size_t capacity) {
   HyArena arena = {0};
   MlirContext context = hy_context_create();
   MlirOperation module = mlirOperationCreateParse(context, hy_ref(text), hy_ref("kernel.mlir"));
-  HyCode object;
-  *compiled = module.ptr && hy_run_pipeline(module, HY_PIPELINE_SCHEDULED, HY_PIPELINE_LLVM) &&
-              hy_generate_code(&arena, module, HY_CODE_OBJECT, &object);
+  HyCode code;
+  bool compiled = module.ptr && hy_run_pipeline(module, HY_PIPELINE_SCHEDULED, HY_PIPELINE_LLVM) &&
+                  hy_generate_code(&arena, module, assembly ? HY_CODE_ASSEMBLY : HY_CODE_OBJECT, &code);
+  if (compiled && assembly)
+    snprintf(assembly, capacity, "%s", code.data);
   const char *error = NULL;
-  HyExecutable *executable = *compiled && load ? hy_executable_load(&arena, object.data, object.size, &error) : NULL;
+  HyExecutable *executable = compiled && !assembly ? hy_executable_load(&arena, code.data, code.size, &error) : NULL;
   if (error)
     fprintf(stderr, "%s\n", error);
   if (module.ptr)
