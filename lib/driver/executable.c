@@ -78,6 +78,10 @@ static const char *next_string(const char *text) {
   return text + strlen(text) + 1;
 }
 
+#ifdef __clang__
+/* That sanitizer reads a tag from just before the callee, where compiled code may have no page. */
+__attribute__((no_sanitize("function")))
+#endif
 static bool enter(HyEntry *entry, HySlot *slots, int threads, HyFault *fault) {
   HyCall call;
   hy_call_start(&call, threads);

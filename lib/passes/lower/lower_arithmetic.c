@@ -71,14 +71,16 @@ static MlirValue first_if_beyond(HyBuilder *b, bool is_max, MlirValue x, MlirVal
   return hy_select(b, hy_cmpf(b, is_max ? HY_OGT : HY_OLT, x, y), x, y);
 }
 
-/* A true lane becomes all ones, which is a NaN. */
 static MlirValue nan_where(HyBuilder *b, MlirValue condition, MlirValue x) {
+  if (!hy_is_vector(x))
+    return hy_select(b, condition, hy_float(b, hy_type(x), NAN), x);
+  /* A true lane becomes all ones, which is a NaN. */
   MlirValue bits = hy_as_integer(b, x);
   MlirValue ones = hy_convert(b, "arith.extsi", condition, hy_type(bits));
   return hy_reinterpret(b, hy_binary(b, "arith.ori", bits, ones), hy_type(x));
 }
 
-/* For x86, whose instructions neither pass on every NaN nor order the zeros. */
+/* For x86, whose instructions neither pass on every NaN nor order the zeros. LLVM's own code branches on a sign. */
 static MlirValue extreme(HyBuilder *b, bool is_max, MlirValue x, MlirValue y, bool any_zero) {
   double constant = 0;
   if (hy_uniform_float(x, &constant)) {
@@ -91,8 +93,6 @@ static MlirValue extreme(HyBuilder *b, bool is_max, MlirValue x, MlirValue y, bo
     return wins_ties ? hy_select(b, hy_cmpf(b, is_max ? HY_OLE : HY_OGE, x, y), y, x)
                      : first_if_beyond(b, is_max, y, x);
   }
-  if (!hy_is_vector(x))
-    return HY_NO_VALUE;
   /* A running extreme is usually `x`, so the test for NaN does not wait for it. */
   if (any_zero)
     return nan_where(b, hy_cmpf(b, HY_UNO, y, y), first_if_beyond(b, is_max, y, x));
@@ -107,8 +107,6 @@ static MlirValue extreme(HyBuilder *b, bool is_max, MlirValue x, MlirValue y, bo
 static MlirValue reduce_extreme(HyBuilder *b, MlirOperation op, bool is_max) {
   bool any_zero = has_flag(b->arena, op, "nsz");
   MlirValue x = hy_operand(op, 0);
-  if (hy_definer(x).ptr && hy_is(hy_definer(x), "arith.constant"))
-    return HY_NO_VALUE;
   /* Two lanes at the least, which keeps to the vector instructions. A lane may count twice. */
   for (int half = hy_round_up_to_power_of_two(hy_lane_count(x)) / 2; half > 0; half /= 2) {
     int lanes = half < 2 ? 2 : half;
@@ -117,7 +115,7 @@ static MlirValue reduce_extreme(HyBuilder *b, MlirOperation op, bool is_max) {
   MlirValue result = hy_get_lane(b, x, 0);
   if (hy_operand_count(op) == 1)
     return result;
-  return hy_binary(b, is_max ? "arith.maximumf" : "arith.minimumf", result, hy_operand(op, 1));
+  return extreme(b, is_max, hy_operand(op, 1), result, any_zero);
 }
 
 static bool uniform_integer(MlirValue value, int64_t *constant) {
