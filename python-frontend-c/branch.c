@@ -1,6 +1,7 @@
 /* Choices: `and`, `or`, chained comparisons and conditional expressions, and the arms that `if` shares with them. */
 #include "python-frontend-c/emitter.h"
 
+/* Later passes recurse through nested conditions, perhaps on a small stack. */
 enum { MOST_OPEN_ARMS = 300, MOST_SELECTING_PASSES = 12 };
 
 void hy_open_arm(HyEmitter *e, HyArm *arm) {

@@ -114,7 +114,7 @@ static HyNode *parse_sequence(HyParser *p, HyNode *(*parse_part)(HyParser *)) {
   hy_append_node(&parts, parse_part(p));
   if (!hy_at_token(p, ",") && parts.first->kind != HY_NODE_STARRED)
     return parts.first;
-  while (hy_accept_token(p, ",") && (hy_starts_expression(p) || hy_at_token(p, ":")))
+  while (hy_accept_token(p, ",") && (hy_starts_expression(p) || (hy_at_token(p, ":") && p->lexer.bracket_count)))
     hy_append_node(&parts, parse_part(p));
   return hy_syntax_node(p, HY_NODE_TUPLE, start, parts.first, NULL);
 }

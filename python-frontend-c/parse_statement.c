@@ -198,6 +198,7 @@ static HyNode *parse_for(HyParser *p) {
   hy_expect_token(p, "in");
   HyNode *node = statement_node(p, HY_NODE_FOR, start, target, hy_parse_expressions(p));
   node->c = parse_conditional_suite(p);
+  node->end = p->previous_end;
   HyToken word = p->token;
   if (!hy_accept_token(p, "else"))
     return node;

@@ -6,7 +6,7 @@ enum {
   FREE_BYTES = 16 << 10,    /* Asking for the stack's bounds is slow, so a shallow walk never does. */
   RESERVE_BYTES = 40 << 10, /* For MLIR and the resolver, which the deepest frame may call. */
   ASSUMED_BYTES = 128 << 10,
-  MOST_BYTES = 4 << 20,
+  MOST_BYTES = 6 << 20,
 };
 
 static uintptr_t find_limit(uintptr_t start) {

@@ -142,6 +142,29 @@ static HyObject refuse_unassigned(HyEmitter *e, const HyNode *name, const HyVari
                    hides ? "; assigning it anywhere in a function hides the built-in of that name" : "");
 }
 
+/* True if the value comes from before a run-time loop that is open here and that assigns the name somewhere. */
+static bool may_be_carried(const HyEmitter *e, const HyVariable *variable) {
+  const HyNode *loop = NULL;
+  for (const HyScope *scope = e->pass.frame->scope; scope->loop && scope->loop_depth > variable->state.loop_depth;
+       scope = scope->outer)
+    loop = scope->loop;
+  const HyBinding *binding = hy_map_get(&e->pass.frame->function->bindings, variable->declaration->text);
+  while (loop && binding && binding->offset > loop->end)
+    binding = binding->earlier;
+  return loop && binding && binding->offset > loop->start;
+}
+
+/* Until the walk reaches that assignment the value looks constant, but it must not drop the arm of a condition. */
+static HyObject without_certainty(HyEmitter *e, const HyObject *value) {
+  HyObjects numbers = {0};
+  hy_collect_numbers(e, value, &numbers);
+  HY_EACH (number, numbers)
+    if (number->known)
+      number->known = HY_WHEN_SPECIALISED;
+  const HyObject *next = numbers.items;
+  return hy_replace_numbers(e, value, &next);
+}
+
 HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
   HyVariable *variable = hy_map_get(&e->pass.frame->variables, name->text);
   if (!variable || !variable->scope || variable->state.assigned <= HY_ON_SOME_PATHS)
@@ -150,6 +173,8 @@ HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
   const HyVariableState *state = &variable->state;
   if (state->assigned == HY_AMBIGUOUS)
     return hy_refuse(e, name, "what '%s' is here depends on a run-time condition, which only numbers may", name->text);
+  if (state->assigned == HY_ASSIGNED && state->value.kind != HY_OBJECT_TENSOR && may_be_carried(e, variable))
+    return without_certainty(e, &state->value);
   if (state->assigned == HY_ASSIGNED || (state->is_current && !e->pass.loop_depth))
     return state->value;
   need_memory(e, variable);
