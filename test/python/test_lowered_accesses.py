@@ -127,3 +127,22 @@ def test_grouping_keeps_the_order_of_dependent_accesses(seed):
     random = np.random.default_rng(seed)
     width = random.choice([3, 6, 12])
     check_moves("f32", 8, width, [(random.integers(width), random.choice(["a", "b"]), n % width) for n in range(14)])
+
+
+def test_lanes_that_are_off_may_hold_any_index():
+    places = "vector<4xindex>"
+    kernel = Kernel(f"""func.func @k(%a: memref<?xi16>, %b: memref<?xi16>, %picks: memref<?xindex>, %n: index) {{
+      affine.for %i = 0 to 8 step 4 {{
+        %at = hybrid.vector_load %picks[%i] steps [1] : memref<?xindex>[index] -> {places}
+        %size = vector.broadcast %n : index to {places}
+        %ok = arith.cmpi ult, %at, %size : {places}
+        %v = hybrid.vector_load %a[%at] steps [0] mask %ok : vector<4xi1> : memref<?xi16>[{places}] -> vector<4xi16>
+        hybrid.vector_store %v, %b[%i] steps [1] : vector<4xi16> -> memref<?xi16>[index]
+        %w = arith.addi %v, %v : vector<4xi16>
+        hybrid.vector_store %w, %a[%at] steps [0] mask %ok : vector<4xi1> : vector<4xi16> -> memref<?xi16>[{places}]
+      }}
+      return
+    }}""")
+    a, b = fenced(np.int16([5, 6, 7]), True), np.ones(8, np.int16)
+    kernel(a, b, np.array([2, 3, -(2**40), 0, 2**62, 2, -1, 4]), 3)
+    assert (a.tolist(), b.tolist()) == ([10, 6, 28], [7, 0, 0, 5, 0, 14, 0, 0])

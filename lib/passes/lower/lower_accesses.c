@@ -121,11 +121,6 @@ static int64_t lowest_offset(const Access *access) {
   return access->stride < 0 ? access->stride * (access->lanes - 1) : 0;
 }
 
-static MlirValue mask_or_all(Access *access) {
-  HyBuilder *b = &access->b;
-  return access->mask.ptr ? access->mask : hy_broadcast(b, hy_bool(b, true), access->lanes);
-}
-
 static MlirValue read_masked(HyBuilder *b, const char *name, MlirValue from, MlirValue mask, MlirType type) {
   HyOpParts parts = {.operands = HY_VALUES(from, mask, hy_zero(b, type)),
                      .results = HY_TYPES(type),
@@ -161,9 +156,36 @@ static bool is_contiguous(const Access *access) {
   return has_known_stride(access) && (access->stride == 1 || access->stride == -1);
 }
 
+static bool has_masked_instruction(const Access *access) {
+  bool is_wide = hy_bits(access->element) >= 32, has_mask_registers = access->cpu->vector_bits >= 512;
+  if (!is_contiguous(access))
+    return has_mask_registers && is_wide;
+  return has_mask_registers || (access->cpu->masked_memory && is_wide);
+}
+
+/* Without an instruction for it, LLVM would branch on each lane of the mask, and data mispredicts those branches.
+ * Instead the lanes that are off use a zeroed cell on the stack. Gives the addresses, and leaves the mask to use. */
+static MlirValue scattered_addresses(Access *access, MlirValue *mask) {
+  HyBuilder *b = &access->b;
+  MlirValue addresses = lane_addresses(access);
+  bool keeps_mask = access->mask.ptr && has_masked_instruction(access);
+  *mask = keeps_mask ? access->mask : hy_broadcast(b, hy_bool(b, true), access->lanes);
+  if (!access->mask.ptr || keeps_mask)
+    return addresses;
+  MlirValue cell = hy_stack_space(b, hy_bytes(access->element), 1);
+  hy_write(b, hy_zero(b, access->element), cell);
+  MlirValue cells = hy_advance(b, cell, access->element, hy_zero(b, hy_vector_type(hy_int_type(b, 64), access->lanes)));
+  HyOpParts parts = {.operands = HY_VALUES(access->mask, addresses, cells), .results = HY_TYPES(hy_type(addresses))};
+  return hy_build_value(b, "llvm.select", parts);
+}
+
+static bool is_one_instruction(const Access *access) {
+  return is_contiguous(access) && (!access->mask.ptr || has_masked_instruction(access));
+}
+
 static MlirValue read_vector(Access *access) {
   HyBuilder *b = &access->b;
-  if (is_contiguous(access)) {
+  if (is_one_instruction(access)) {
     MlirValue from = address(access, lowest_offset(access));
     if (!access->mask.ptr)
       return in_memory_order(access, hy_read(b, from, access->type));
@@ -171,8 +193,10 @@ static MlirValue read_vector(Access *access) {
     return in_memory_order(access, read_masked(b, "llvm.intr.masked.load", from, mask, access->type));
   }
   /* LLVM knows whether this CPU's gather beats single loads. */
-  if (access->mask.ptr || access->offsets.ptr)
-    return read_masked(b, "llvm.intr.masked.gather", lane_addresses(access), mask_or_all(access), access->type);
+  if (access->mask.ptr || access->offsets.ptr) {
+    MlirValue mask, from = scattered_addresses(access, &mask);
+    return read_masked(b, "llvm.intr.masked.gather", from, mask, access->type);
+  }
   if (has_known_stride(access) && access->stride == 0)
     return hy_broadcast(b, hy_read(b, access->pointer, access->element), access->lanes);
   if (has_known_stride(access) && access->stride >= -WIDEST_SHUFFLED_STRIDE &&
@@ -187,7 +211,7 @@ static MlirValue read_vector(Access *access) {
 
 static void write_vector(Access *access, MlirValue value) {
   HyBuilder *b = &access->b;
-  if (is_contiguous(access)) {
+  if (is_one_instruction(access)) {
     MlirValue to = address(access, lowest_offset(access));
     value = in_memory_order(access, value);
     if (access->mask.ptr)
@@ -195,20 +219,19 @@ static void write_vector(Access *access, MlirValue value) {
     else
       hy_write(b, value, to);
   } else if (access->mask.ptr || access->offsets.ptr) {
-    write_masked(b, "llvm.intr.masked.scatter", value, lane_addresses(access), mask_or_all(access));
+    MlirValue mask, to = scattered_addresses(access, &mask);
+    write_masked(b, "llvm.intr.masked.scatter", value, to, mask);
   } else {
     for (int lane = 0; lane < access->lanes; lane++)
       hy_write(b, hy_get_lane(b, value, lane), lane_address(access, lane));
   }
 }
 
-/* Where a mask costs a branch for each lane, or a slow instruction, a full one takes the plain path. */
+/* Then a full mask takes the plain path. AVX2's masked stores are slow on AMD's CPUs. */
 static bool mask_is_slow(const Access *access, bool is_store) {
-  if (!access->mask.ptr)
+  if (!access->mask.ptr || access->offsets.ptr)
     return false;
-  if (access->cpu->vector_bits >= 512 && (is_contiguous(access) || hy_bits(access->element) >= 32))
-    return false;
-  return is_store || !is_contiguous(access) || !access->cpu->masked_memory || hy_bits(access->element) < 32;
+  return !has_masked_instruction(access) || (is_store && access->cpu->vector_bits < 512);
 }
 
 /* `value` is null for a load. */

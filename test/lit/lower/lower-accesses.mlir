@@ -35,8 +35,10 @@ func.func @column(%a: memref<?x?xf32>, %i: index) -> vector<4xf32> {
 // CHECK-LABEL: func @masked_bytes
 // AVX2: scf.if
 // AVX2-NEXT: llvm.load
+// AVX2: llvm.select
+// AVX2: llvm.intr.masked.gather
 // AVX512-NOT: scf.if
-// CHECK: llvm.intr.masked.load
+// AVX512: llvm.intr.masked.load
 func.func @masked_bytes(%a: memref<?xi8>, %i: index, %mask: vector<32xi1>) -> vector<32xi8> {
   %x = hybrid.vector_load %a[%i] steps [1] mask %mask : vector<32xi1> : memref<?xi8>[index] -> vector<32xi8>
   return %x : vector<32xi8>
