@@ -83,8 +83,8 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     colours = ["#2a7ab0" if length >= 0 else "#c8553d" for length in lengths]
     bars = axes.barh([name for _, name in ranked], lengths, color=colours)
     axes.bar_label(bars, [f"{ratio:.2f}" for ratio, _ in ranked], padding=2, fontsize=7)
-    ticks = range(math.floor(min([0, *lengths]) - 0.3), math.ceil(max([0, *lengths]) + 0.3) + 1)
-    axes.set_xticks(ticks, [f"{2.0**tick:g}x" for tick in ticks])
+    ticks = range(math.floor(min([0, *lengths]) - 0.6), math.ceil(max([0, *lengths]) + 0.6) + 1)
+    axes.set_xticks(ticks, [f"{2**tick}x" if tick >= 0 else f"1/{2**-tick}" for tick in ticks])
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_xlabel("hybrid's speed over that of the fastest peer")
     axes.tick_params(labelsize=8)

@@ -32,7 +32,7 @@ def interpret(
     if instrument:
         instrument(machine.operations)
     given = kernel._bind(tuple(args), dict(kwargs))
-    values = {name: as_array(value) if is_tensor(value) else linker.meaning(value) for name, value in given.items()}
+    values = {name: linker.meaning(value) for name, value in given.items()}
     machine.has_halves = any(type(value) is np.ndarray and value.dtype.type in HALVES for value in values.values())
     try:
         with np.errstate(all="ignore"):
@@ -46,14 +46,6 @@ def interpret(
     if type(result) is tuple:
         return tuple(originals.get(id(tensor), tensor) for tensor in result)
     return result if result is None else originals.get(id(result), result)
-
-
-def is_tensor(value: Any) -> bool:
-    return hasattr(value, "__dlpack__") and not isinstance(value, type)
-
-
-def as_array(tensor: Any) -> Any:
-    return np.asarray(tensor) if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
 
 
 def call_by_name(function: Any, values: dict[str, Any]) -> Any:

@@ -7,7 +7,6 @@ import builtins
 import copy
 import functools
 import importlib
-import inspect
 import math
 import types
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from .. import lang
 from .._kernel import Kernel
 from .._outside import hides_intrinsic, intrinsic_name
 from .._source import Source, loaded_names, source_of
+from .._wrappers import unwrap
 from .functions import OTHER_NAMES
 from .machine import Machine, Site
 from .rewrite import PREFIX, Rewriter
@@ -76,6 +76,7 @@ class Linker:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.helpers: dict[int, Helper] = {}
+        self.named_tuples: dict[int, tuple[Any, Any]] = {}  # Each plain tuple that stands for one, and the original.
         self.sources: dict[types.CodeType, Source] = {}
         machine.operations.update(attribute=self.attribute, call=self.call)
 
@@ -90,9 +91,14 @@ class Linker:
     def meaning(self, value: Any) -> Any:
         """What a value from the host program is inside a kernel."""
         if isinstance(value, tuple | list):
-            return tuple(map(self.meaning, value))
+            items = tuple(map(self.meaning, value))
+            if hasattr(value, "_fields"):
+                self.named_tuples[id(items)] = items, value
+            return items
         if type(value) in KIND_OF_ELEMENT or isinstance(value, int):
             return number(value)
+        if isinstance(value, np.ndarray):
+            return np.asarray(value)
         if isinstance(value, float):
             return float(value)
         if isinstance(value, lang.Dtype):
@@ -110,6 +116,7 @@ class Linker:
         return self.intrinsic(name) if self.has_intrinsic(name) else owner
 
     def attribute(self, owner: Any, name: str) -> Any:
+        _, owner = self.named_tuples.get(id(owner), (None, owner))
         return self.meaning(self.member(owner, name))
 
     def function_scope(self, function: Any) -> Scope:
@@ -171,7 +178,7 @@ class Linker:
         if isinstance(value, Helper):
             return value
         if id(value) not in self.helpers:
-            original: Any = value._function if isinstance(value, Kernel) else inspect.unwrap(value)
+            original: Any = value._function if isinstance(value, Kernel) else unwrap(value)
             source = value._source if isinstance(value, Kernel) else source_of(original)
             body = parse(source)
             if original is None:
