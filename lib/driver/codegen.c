@@ -95,17 +95,50 @@ bool hy_codegen_open(HyCodegen *codegen, HyArena *arena, MlirOperation module) {
   return verify(codegen);
 }
 
-bool hy_codegen_run_passes(HyCodegen *codegen, const char *passes) {
+/* A null function means the whole module. */
+static bool run_passes_on(HyCodegen *codegen, LLVMValueRef function, const char *passes) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(codegen->module, passes, codegen->machine, options);
+  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, passes, codegen->machine, options)
+                                : LLVMRunPasses(codegen->module, passes, codegen->machine, options);
   LLVMDisposePassBuilderOptions(options);
   if (error)
     return fail(codegen, LLVMCreateMessage(hy_llvm_error_text(codegen->arena, error)));
   return !codegen->failed;
 }
 
+bool hy_codegen_run_passes(HyCodegen *codegen, const char *passes) {
+  return run_passes_on(codegen, NULL, passes);
+}
+
+/* True if a block loads and stores scalars, as `y[i] = y[i - 1] + x[i]` does, and none has so many accesses that
+ * comparing every pair would be slow. */
+static bool may_have_recurrence(LLVMValueRef function) {
+  enum { MOST_ACCESSES = 64 };
+  bool found = false;
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
+    int accesses = 0;
+    bool loads_scalar = false;
+    for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
+      if (!LLVMIsALoadInst(at) && !LLVMIsAStoreInst(at))
+        continue;
+      LLVMValueRef value = LLVMIsALoadInst(at) ? at : LLVMGetOperand(at, 0);
+      bool is_scalar = LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMVectorTypeKind;
+      loads_scalar |= is_scalar && value == at;
+      found |= is_scalar && value != at && loads_scalar;
+      if (++accesses > MOST_ACCESSES)
+        return false;
+    }
+  }
+  return found;
+}
+
 bool hy_codegen_optimize(HyCodegen *codegen) {
-  return hy_codegen_run_passes(codegen, tidying_passes);
+  bool done = hy_codegen_run_passes(codegen, tidying_passes);
+  for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); done && function;
+       function = LLVMGetNextFunction(function))
+    if (LLVMGetLinkage(function) == LLVMInternalLinkage && may_have_recurrence(function))
+      done = run_passes_on(codegen, function, "loop-load-elim,adce"); /* It keeps the last value in a register. */
+  return done;
 }
 
 static HyCode copy_code(HyArena *arena, const char *data, size_t size) {

@@ -71,3 +71,16 @@ def test_maths_needs_no_helper_for_halves(cpu, element, lanes):
     lines = [f"%x{n + 1} = math.{name} %x{n} : R" for n, name in enumerate(names)]
     text = elementwise_text(" ".join([*lines, f"%r = math.powf %x{len(names)}, %x0 : R"]), [element], element, lanes)
     assert not re.search(r"__(trunc|extend|gnu)", assembly(text, cpu))
+
+
+def test_a_recurrence_keeps_its_last_value_in_a_register():
+    function = """func.func @k(%x: memref<?xf32>, %y: memref<?xf32>, %n: index) {
+      affine.for %i = 1 to %n {
+        %last = affine.load %y[%i - 1] : memref<?xf32>
+        %next = affine.load %x[%i] : memref<?xf32>
+        %sum = arith.addf %last, %next : f32
+        affine.store %sum, %y[%i] : memref<?xf32>
+      }
+      return
+    }"""
+    assert sum("(" in line for line in inner_loop(assembly(function, "x86-64-v3"), "vaddss")) == 2
