@@ -116,15 +116,20 @@ static const char *phrase(Table *table, const HyRemark *remark) {
     return hy_format(table->scratch, "cache tiles of %s", remark->text);
   if (is_about(remark, "jam"))
     return hy_format(table->scratch, "register tiles of %s", remark->text);
-  if (is_about(remark, "check"))
-    return hy_format(table->scratch, "checked at run time: %s", remark->text);
   if (is_about(remark, "reason"))
     return remark->text;
   return hy_format(table->scratch, "%s%s%s", remark->topic, *remark->text ? ": " : "", remark->text);
 }
 
+/* Loops that the compiler made, such as those that fill a tensor, have no name and are not the user's concern. */
+static bool is_for_user(const HyRemark *remark) {
+  return *remark->variable || is_about(remark, "check") || is_about(remark, "loop");
+}
+
 /* NULL where a remark adds nothing to the table. */
 static const char *note_for(Table *table, const HyRemark *remark) {
+  if (!is_for_user(remark))
+    return NULL;
   bool is_loop = false, is_alone = true;
   HY_EACH (other, table->explanation->remarks)
     if (same_subject(other, remark)) {
@@ -169,9 +174,9 @@ static void add_other_lines(Table *table, int last_line) {
         remark->line <= last_line)
       continue;
     const HyRemark *first = remarks;
-    while (!is_on_line(first, remark->file, remark->line))
+    while (first != remark && !(is_for_user(first) && is_on_line(first, remark->file, remark->line)))
       first++;
-    if (first != remark)
+    if (first != remark || !is_for_user(remark))
       continue;
     if (!heading || strcmp(heading, remark->file) != 0)
       hy_append(&table->text, "\n%s:\n", *remark->file ? remark->file : "At no one line");

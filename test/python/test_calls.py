@@ -186,7 +186,7 @@ def test_explain():
     assert (second.line, second.variable) == (5, "j")
     table = str(explanation)
     assert all(line in table for line in RUNNING_SUM.splitlines())
-    assert any("x[index[j]]" in row and "checked at run time" in row for row in table.splitlines())
+    assert any("x[index[j]]" in row and "check: " in row for row in table.splitlines())
 
 
 def test_explain_shows_threads_lanes_and_helpers():
