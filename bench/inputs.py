@@ -28,9 +28,10 @@ def make_array(kind: str, shape: tuple[int, ...], limit: int, random: np.random.
     if kind == "fortran":
         return np.asfortranarray(values)
     if kind == "dominant":  # Either triangle is well conditioned.
-        values = values / np.float32(shape[0]) + np.eye(shape[0], dtype=np.float32)
+        values /= np.float32(shape[0])
+        np.fill_diagonal(values, 1)
         return values
-    return values.astype(kind or np.float32, copy=False)
+    return np.asarray(values, kind or np.float32)
 
 
 def make_inputs(case: Case, scale: float, seed: int) -> list[NDArray[Any]]:

@@ -37,7 +37,9 @@ OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
 def propose(seed, family, chooser, is_large):
     s = Sketch(chooser, is_large)
     family(s)
-    count = 0 if family in NEVER_MUTATED else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 1, 1, 2)
+    count = (
+        0 if family in NEVER_MUTATED else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 0, 1, 1, 1, 2, 3)
+    )
     edits = [s.pick(*NEAR_MISSES) for _ in range(count)]
     if family not in NEVER_MUTATED and s.chance(0.2):
         edits.append(s.pick(*RESPELLINGS))

@@ -119,6 +119,7 @@ def change_update(s, place):
         return False
     target, value = ast.unparse(old.target), f"({ast.unparse(old.value)})"
     forms = ("{t} = {v}", "{t} = {v} - {t}", "{t} = abs({t}) + {v}", "{t} = max({t} + {v}, 0)", "{t} += min({t}, {v})")
+    forms += ("{t} = {v} + {t} - {v} + 1", "{t} = 1 - ({t} - {v})", "{t} = {v} - ({v} - {t} - 1)")
     place.block[place.position] = statement(s.pick(*forms).format(t=target, v=value))
     return True
 
@@ -170,6 +171,58 @@ def move_out(s, place):
         return False
     outer = next(other for other in places(s.tree.body) if other.statement is place.loops[-1])
     outer.block.insert(outer.position + (place.position > 0), place.block.pop(place.position))
+    return True
+
+
+def are_alike_nests(first, second):
+    inner = [loop.body[0] for loop in (first, second) if len(loop.body) == 1 and isinstance(loop.body[0], ast.For)]
+    return len(inner) == 2 and (first.target.id, inner[0].target.id) == (second.target.id, inner[1].target.id)
+
+
+def merge_loops(s, place):
+    """Fuses two loops by hand, legal or not, which leaves the scheduler an imperfect nest to take apart."""
+    first, second = place.block[place.position - 1], place.statement
+    if not (place.position and isinstance(first, ast.For) and isinstance(second, ast.For)):
+        return False
+    while are_alike_nests(first, second) and s.chance(0.8):
+        first, second = first.body[0], second.body[0]
+    if first.target.id != second.target.id:
+        return False
+    first.body += second.body
+    del place.block[place.position]
+    return True
+
+
+def repeat_in_loop(s, place):
+    """What was the first touch of a tensor now has an earlier round before it."""
+    if len(place.loops) > 1 or not isinstance(place.statement, ast.For):
+        return False
+    loop = statement(f"for {s.fresh('again')} in range(2): pass")
+    span = slice(place.position, s.random.randint(place.position + 1, len(place.block)))
+    loop.body, place.block[span] = place.block[span], [loop]
+    return True
+
+
+def peek(s, place):
+    """Reads one element of a written tensor between two statements, so that it must exist there."""
+    written = [tensor for tensor in s.tensors if tensor.is_written]
+    if len(place.loops) > 1 or not written:
+        return False
+    tensor = s.pick(*written)
+    element = tensor.at(*(s.pick("0", "-1", f"({size}) // 2") for size in tensor.shape))
+    text = f"{s.declare('output_tensor', [], 'float64').at()} += float64({element})"
+    place.block.insert(place.position + s.pick(0, 1, 1), statement(text))
+    return True
+
+
+def extend_branch(s, place):
+    """Gives a guard or a compare-and-keep one more effect."""
+    branch = place.statement
+    if not isinstance(branch, ast.If) or not place.variables:
+        return False
+    marks, variable = s.declare("output_tensor", [5], "int32"), s.pick(*place.variables)
+    text = f"{marks.at(s.pick('0', '0', f'{variable} % 5'))} {s.pick('=', '+=')} {variable} + 1"
+    s.pick(branch.body, branch.body, branch.orelse).append(statement(s.pick(text, f"if {variable} % 2: {text}")))
     return True
 
 
@@ -264,6 +317,7 @@ def unroll(s, place):
 NEAR_MISSES = [
     *[change_index, change_tensor, change_bounds] * 2,
     *[change_update, add_guard, watch_target, disturb_target, swap_statements, move_out, drop_or_repeat],
+    *[merge_loops, merge_loops, repeat_in_loop, peek, extend_branch],
 ]
 RISKS = [shorten_input, add_checked_index, add_checked_index, add_fault, add_fault]
 RESPELLINGS = [use_view, use_view, unroll, use_grid]

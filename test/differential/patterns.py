@@ -443,7 +443,10 @@ def half_sum(s):
         if total == result:
             s.line(f"{result} = 2048.0")
         with s.nest(summed):
-            s.update(total, s.pick("+", "-"), term)
+            if s.chance(0.2):
+                s.line(f"{total} = {term} + {total} + 1.0")
+            else:
+                s.update(total, s.pick("+", "-"), term)
         s.line(f"{result} = {total}")
 
 

@@ -63,6 +63,8 @@ def value_of(expression, result, **scalars):
         ("sigmoid(a)", "float64", {"a": np.float64(-720)}, math.exp(-720)),
         ("a if n > 0 else 0.1", "float32", {"a": np.float32(1), "n": 0}, np.float32(0.1)),
         ("float64(a if n > 0 else 0.1)", "float64", {"a": np.float32(1), "n": 0}, float(np.float32(0.1))),
+        ("a ** 0.5", "float32", {"a": np.float32("-inf")}, math.inf),
+        ("a << n", "int8", {"a": np.int8(1), "n": 256}, 0),
         ("n or 7", "int64", {"n": 0}, 7),
     ],
 )
@@ -153,6 +155,19 @@ def test_half_sums_round_where_the_outermost_reduction_ends(half, total, outer, 
     assert float(kernel_of("a", body.replace("TOTAL", total)).interpret(np.ones(5, half))[0]) == start + gain
 
 
+@pytest.mark.parametrize("total", ["total", "out[0]"])
+@pytest.mark.parametrize(("loop", "wanted"), [("range", 2054), ("serial", 2048)])
+def test_a_chain_of_additions_is_one_update(total, loop, wanted):
+    body = f"""
+        out = output_tensor((1,), float16)
+        {total} = float16(2048)
+        for k in {loop}(3):
+            {total} = a[k] + {total} + a[k]
+        out[0] = {total}
+        return out"""
+    assert kernel_of("a", body).interpret(np.ones(3, np.float16))[0] == wanted
+
+
 def test_outside_names_helpers_and_defaults():
     offset = 0.5
 
@@ -175,7 +190,7 @@ def test_source_text_supplies_constants_and_runs_no_host_code():
     before = """
         import numpy as np
         from math import floor as down
-        ROWS, STEP = 2, 1.5
+        ROWS, STEP = 2, 3 * 2**-1
         ROWS = ROWS + 1
         raise SystemExit
         """

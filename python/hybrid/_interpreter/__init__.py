@@ -40,7 +40,9 @@ def interpret(
             machine.ledger.finish()
     except FAULTS as error:
         raise located(error, linker) from None
-    except (RecursionError, SyntaxError):
+    except (RecursionError, SyntaxError) as error:
+        if isinstance(error, SyntaxError) and not error.msg.startswith("too many"):
+            raise  # The text is for a later Python than this one.
         raise ValueError(f"'{kernel.__name__}' is nested too deeply for Python to interpret") from None
     originals = {id(values[name]): value for name, value in given.items()}
     if type(result) is tuple:

@@ -25,11 +25,12 @@ class Accumulator:
     kind: Any
     value: Any  # A float32.
     read_at: int = 0
-    step: tuple[Native, Any] | None = None  # The operator and operand that gave this value.
+    steps: tuple[tuple[Native, Any], ...] = ()  # For a tensor's element, the operators and operands since its read.
 
     def after(self, native: Native, operand: Any) -> Accumulator:
         operand = np.float32(convert(operand, self.kind))
-        return Accumulator(self.kind, native(self.value, operand), self.read_at, (native, operand))
+        steps = (*self.steps, (native, operand)) if self.read_at else ()
+        return Accumulator(self.kind, native(self.value, operand), self.read_at, steps)
 
     def __repr__(self) -> str:
         return str(self.value)
@@ -95,12 +96,11 @@ class Ledger:
 
     def update(self, tensor: Any, index: tuple[int, ...], result: Accumulator) -> None:
         element = self.element(tensor, index)
-        if result.step is None or element.written_at > result.read_at:  # A helper in the operand stored to it.
+        if element.written_at > result.read_at:  # A helper in the operand stored to it.
             self.touch(tensor, index, writes=True)
             tensor[index] = narrow(result)
             return
-        native, operand = result.step
-        if element.log and (element.log[-1].native is operator.mul) != (native is operator.mul):
+        if element.log and (element.log[-1].native is operator.mul) != (result.steps[0][0] is operator.mul):
             time = element.log[-1].time
             self.settle(element)
             element.touched_at = time
@@ -108,8 +108,9 @@ class Ledger:
             element.before = tensor[index]
             element.running = np.float32(element.before)
         element.written_at = self.now()
-        element.log.append(Update(native, operand, element.written_at, self.running[-1]))
-        element.running = native(element.running, operand)
+        for native, operand in result.steps:
+            element.log.append(Update(native, operand, element.written_at, self.running[-1]))
+            element.running = native(element.running, operand)
         tensor[index] = element.running
 
     def settle(self, element: Element) -> None:
@@ -118,9 +119,9 @@ class Ledger:
             return
         unfinished = {start for loops in self.running for start in loops}
 
-        def owner(update: Update) -> int:
+        def owner(update: Update) -> object:
             whole = (start for start in update.loops if start > element.touched_at and start not in unfinished)
-            return next(whole, update.time)
+            return next(whole, object())
 
         value = element.before
         for _, updates in itertools.groupby(element.log, owner):

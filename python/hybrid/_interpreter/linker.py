@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import copy
 import functools
 import importlib
 import math
@@ -28,6 +27,7 @@ from .values import KIND_OF_ELEMENT, dtype_of, number
 
 Scope = Callable[[str], Any]  # Raises KeyError for a name that it does not bind.
 LIBRARIES = ("builtins", "math", "numpy", "ml_dtypes", "hybrid", "mindspore")
+PURE_BUILTINS: dict[str, Any] = {f.__name__: f for f in (abs, min, max, len, round, pow, int, float)}
 LIBRARY_CONSTANTS = {name: getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")}
 
 
@@ -150,7 +150,7 @@ class Linker:
                             return self.imported(statement, alias.name)
                 elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
                     if statement.value and name in assigned_names([statement]):
-                        return self.evaluate(statement, name, source, functools.partial(find, end=place))
+                        return self.evaluate(statement, name, functools.partial(find, end=place))
             return outer(name)
 
         return find
@@ -162,15 +162,21 @@ class Linker:
             return importlib.import_module(name)
         return Library() if is_library(name) else no_names(name)
 
-    def evaluate(self, statement: ast.stmt, name: str, source: Source, scope: Scope) -> Any:
-        tree = function_around(statement, name)
+    def evaluate(self, statement: ast.stmt, name: str, scope: Scope) -> Any:
+        """Runs one assignment under Python's own rules, where only constants and maths functions have names."""
+        maths = {key: value for key, value in vars(math).items() if not key.startswith("_")}
+        library = types.SimpleNamespace(**self.machine.intrinsics | maths)
+        names = {
+            key: library if isinstance(value, Library) else value
+            for key, value in self.names_for([statement], scope, PURE_BUILTINS).items()
+        }
+        if isinstance(statement, ast.AnnAssign) and statement.value:
+            statement = ast.copy_location(ast.Assign([statement.target], statement.value), statement)
         try:
-            names = self.names_for(tree, scope)
-            before = {local: self.meaning(names.get(local)) for local in local_names(tree)}
-            tree.args.args = [ast.copy_location(ast.arg(local), tree) for local in before]
-            return self.runnable(Helper(tree, source, scope))(**before)
+            exec(compile(ast.Module([statement], []), "<constant>", "exec"), {"__builtins__": {}}, names)
         except Exception:  # Host code, which the checker has shown that the kernel does not need.
             raise KeyError(name) from None
+        return names[name]
 
     # Functions
 
@@ -202,15 +208,16 @@ class Linker:
                 return self.find_function(name, node.body, source, scope)
         raise KeyError(name)
 
-    def names_for(self, tree: ast.FunctionDef, scope: Scope) -> dict[str, Any]:
-        parts: list[Any] = [*tree.body, *tree.args.defaults, *filter(None, tree.args.kw_defaults)]
+    def names_for(self, parts: list[Any], scope: Scope, preferred: dict[str, Any]) -> dict[str, Any]:
         used = {node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)}
         names = {}
         for name in used:
             try:
                 names[name] = scope(name)
             except KeyError:
-                if self.has_intrinsic(name):
+                if name in preferred:
+                    names[name] = preferred[name]
+                elif self.has_intrinsic(name):
                     names[name] = self.intrinsic(name)
                 elif name in ("math", "np", "numpy"):
                     names[name] = Library()
@@ -223,7 +230,7 @@ class Linker:
         if original:
             tree.args.defaults, tree.args.kw_defaults = [], [None] * len(tree.args.kwonlyargs)
         hidden = local_names(tree)
-        found = self.names_for(tree, helper.scope)
+        found = self.names_for([*tree.body, tree.args], helper.scope, {})
         names = {name: self.meaning(value) for name, value in found.items()}
 
         def host_value(node: ast.expr) -> Any:
@@ -257,11 +264,3 @@ class Linker:
         if self.machine.is_intrinsic(function):
             return function(*arguments, **keywords)
         return self.machine.inline(site, self.runnable(self.helper(function)), arguments, keywords)
-
-
-def function_around(statement: ast.stmt, name: str) -> ast.FunctionDef:
-    """A function that runs one statement and returns a name."""
-    tree = ast.parse(f"def constant(): return {name}").body[0]
-    assert isinstance(tree, ast.FunctionDef)
-    tree.body.insert(0, copy.deepcopy(statement))
-    return tree

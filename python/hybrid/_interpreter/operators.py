@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,6 @@ from .values import (
     KIND_OF_ELEMENT,
     TYPED_FLOATS,
     TYPED_INTEGERS,
-    convert,
     number,
     round_float,
     unify,
@@ -119,7 +119,10 @@ def unary(native: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def widest_power(base: Any, exponent: Any) -> Any:
-    return np.power(convert(base, np.float64), convert(exponent, np.float64))
+    try:
+        return math.pow(base, exponent)  # NumPy would take a power of 0.5 for a square root, which differs at -inf.
+    except (ValueError, OverflowError):
+        return np.power(np.float64(base), np.float64(exponent))
 
 
 # By the name of each one's class in `ast`.

@@ -36,6 +36,7 @@ class Rewriter(ast.NodeTransformer):
         self.outside_value = outside_value
         self.numbers = itertools.count()
         self.constants: dict[str, Any] = {}  # Globals that the rewritten code needs.
+        self.accumulator: ast.expr | None = None  # The read in the present statement, if that is an update.
         self.wide: set[str] = set()
 
     def temporary(self) -> str:
@@ -111,7 +112,8 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        return call("load", node, self.visit(node.value), self.index(node.slice))
+        operation = "load_accumulator" if node is self.accumulator else "load"
+        return call(operation, node, self.visit(node.value), self.index(node.slice))
 
     def index(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Tuple | ast.List):
@@ -141,8 +143,7 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
         update = as_update(node)
-        if update and isinstance(update[0], ast.Subscript):
-            return self.updated(update[0], update[1], update[2], node)
+        self.accumulator = update.old if update else None
         if len(node.targets) == 1:
             return self.stored(node.targets[0], self.visit(node.value), node)
         name = self.temporary()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from .machine import Site
 
@@ -31,22 +32,29 @@ def is_debugging(node: ast.AST) -> bool:
     return name in ("print", "breakpoint") or name.endswith(".set_trace")
 
 
-def as_update(node: ast.AST) -> tuple[ast.expr, ast.operator, ast.expr] | None:
-    """The target, operator and operand of `x += e`, `x = x + e` or `x = e + x`; likewise for - and *."""
+class Update(NamedTuple):
+    target: ast.expr
+    way: str  # A value of REDUCTIONS.
+    operands: list[ast.expr]
+    old: ast.expr  # Where the target is read.
+
+
+def as_update(node: ast.AST) -> Update | None:
+    """`x += e`, `x = x - e`, `x = e * x`, or a chain of one kind, such as `x = a + x - b`."""
     if isinstance(node, ast.AugAssign) and type(node.op) in REDUCTIONS:
-        return node.target, node.op, node.value
+        return Update(node.target, REDUCTIONS[type(node.op)], [node.value], node.target)
     if not (isinstance(node, ast.Assign) and len(node.targets) == 1 and isinstance(node.value, ast.BinOp)):
         return None
-    target, value = node.targets[0], node.value
-    if type(value.op) not in REDUCTIONS:
-        return None
+    target, way = node.targets[0], REDUCTIONS.get(type(node.value.op))
 
-    def is_target(side: ast.expr) -> bool:
-        return type(side) is type(target) and ast.unparse(side) == ast.unparse(target)
+    def follow(part: ast.expr, operands: list[ast.expr]) -> Update | None:
+        if not isinstance(part, ast.BinOp) or REDUCTIONS.get(type(part.op)) != way:
+            is_target = type(part) is type(target) and ast.unparse(part) == ast.unparse(target)
+            return Update(target, way, operands, part) if way and is_target else None
+        on_left = follow(part.left, [*operands, part.right])
+        return on_left or (None if isinstance(part.op, ast.Sub) else follow(part.right, [*operands, part.left]))
 
-    if is_target(value.left):
-        return target, value.op, value.right
-    return (target, value.op, value.left) if is_target(value.right) and not isinstance(value.op, ast.Sub) else None
+    return follow(node.value, []) if way else None
 
 
 def scalar_accumulators(loop: ast.For, is_serial: Callable[[ast.For], bool]) -> list[ast.Name]:
@@ -54,9 +62,10 @@ def scalar_accumulators(loop: ast.For, is_serial: Callable[[ast.For], bool]) -> 
 
     def uses(node: ast.AST, in_order: bool) -> Iterator[tuple[ast.Name, str]]:
         update = as_update(node)
-        if update and isinstance(update[0], ast.Name) and not in_order:
-            yield update[0], REDUCTIONS[type(update[1])]
-            yield from uses(update[2], in_order)
+        if update and isinstance(update.target, ast.Name) and not in_order:
+            yield update.target, update.way
+            for operand in update.operands:
+                yield from uses(operand, in_order)
         elif isinstance(node, ast.Name):
             yield node, "other"
         elif not is_debugging(node):
