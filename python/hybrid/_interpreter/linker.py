@@ -148,7 +148,7 @@ class Linker:
                     for alias in statement.names:
                         if (alias.asname or alias.name.partition(".")[0]) == name:
                             return self.imported(statement, alias.name)
-                elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+                elif isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) and statement in body:
                     if statement.value and name in assigned_names([statement]):
                         return self.evaluate(statement, name, functools.partial(find, end=place))
             return outer(name)
