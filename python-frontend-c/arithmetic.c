@@ -9,7 +9,7 @@ static HyObject refuse_real(HyEmitter *e, HyOperator op, const HyObject *operand
 }
 
 HyObject hy_apply_unary(HyEmitter *e, HyOperator op, HyObject x) {
-  x = hy_as_arithmetic(e, x);
+  x = op == HY_INVERT ? hy_as_number(e, x) : hy_as_arithmetic(e, x); /* As in NumPy, `~` negates a bool. */
   if (hy_failed(x) || op == HY_ADD)
     return x;
   if (op == HY_INVERT)
@@ -144,8 +144,9 @@ static HyObject integer_power(HyEmitter *e, HyObject x, HyObject y) {
 
 static HyObject shift(HyEmitter *e, HyOperator op, HyObject x, HyObject count) {
   HyNumberType type;
-  if (!hy_meeting_type(e, &x, &count, "shift", &type) || hy_failed(x = hy_adopt_type(e, x, type)))
-    return HY_FAILED;
+  x = hy_meeting_type(e, &x, &count, "shift", &type) ? hy_adopt_type(e, x, type) : HY_FAILED;
+  if (hy_failed(x))
+    return x;
   /* Products and quotients are what the analysis of indices reads. */
   if (type.is_weak && count.known && count.integer >= 0 && count.integer < 63)
     return hy_do(e, op == HY_SHIFT_LEFT ? HY_DO_MULTIPLY : HY_DO_DIVIDE, x,
@@ -185,8 +186,8 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
     return hy_tuple_operator(e, op, x, y);
   if (op >= HY_BIT_AND)
     return apply_bitwise(e, op, x, y);
-  if (hy_failed(x = hy_as_arithmetic(e, x)) || hy_failed(y = hy_as_arithmetic(e, y)))
-    return HY_FAILED;
+  x = hy_as_arithmetic(e, x);
+  y = hy_as_arithmetic(e, y);
   /* In host code, as in Python, 10 ** -3 is a float. */
   if (op == HY_POWER && e->pass.frame->host_offset && y.known && !hy_is_real(y) && y.integer < 0)
     y = hy_cast_number(e, y, HY_WEAK_FLOAT);

@@ -103,6 +103,7 @@ HyObject hy_join_arms(HyEmitter *e, HyObject condition, HyArm *arms) {
   } else {
     emit_if(e, condition, arms, numbers);
   }
+  selects |= condition.known && !arms[0].has_returned && !arms[1].has_returned;
   hy_merge_assignments(e, arms, selects ? &condition : NULL);
   const HyObject *next = numbers[0].items;
   return is_sound ? hy_replace_numbers(e, &arms[0].value, &next) : HY_FAILED;

@@ -186,12 +186,18 @@ static bool is_running(const HyEmitter *e, const HyConstant *helper) {
   return false;
 }
 
+static HyObject refuse_recursion(HyEmitter *e, const char *name) {
+  HyObject intrinsic;
+  bool hides = hy_find_intrinsic(name, false, &intrinsic);
+  return hy_refuse(e, NULL, "this call of '%s' is recursive, and a kernel cannot recurse%s", name,
+                   hides ? "; to call the built-in of that name, rename the function" : "");
+}
+
 static HyObject call_helper(HyEmitter *e, const HyConstant *helper, const HyNode *call) {
   HyPassState *pass = &e->pass;
   const HyFunction *function = helper->function;
   if (is_running(e, helper))
-    return hy_refuse(e, NULL, "this call of '%s' is recursive, and a kernel cannot recurse",
-                     hy_function_name(function));
+    return refuse_recursion(e, hy_function_name(function));
   if (pass->frame->call_depth == HY_MAX_NESTING)
     return hy_give_up(e, NULL, "calls are nested deeper than the limit of 100; a kernel cannot recurse");
   const HyObject *arguments = function->unsupported ? NULL : helper_arguments(e, helper, call);

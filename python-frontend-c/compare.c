@@ -40,7 +40,9 @@ static HyNumberType real_comparison_type(HyNumberType a, HyNumberType b) {
 }
 
 static HyObject compare_numbers(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
-  if (hy_failed(x = hy_as_number(e, x)) || hy_failed(y = hy_as_number(e, y)))
+  x = hy_as_number(e, x);
+  y = hy_as_number(e, y);
+  if (hy_failed(x) || hy_failed(y))
     return HY_FAILED;
   if (hy_is_real(x) || hy_is_real(y))
     return compare_as(e, op, x, y, real_comparison_type(x.type, y.type));

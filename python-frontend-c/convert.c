@@ -49,12 +49,11 @@ bool hy_as_constant(HyEmitter *e, HyObject object, const char *role, int64_t *co
   if (hy_failed(number))
     return false;
   if (number.known) {
+    e->pass.needed_parameters |= number.parameters;
     *constant = number.integer;
     return true;
   }
-  for (int i = 0; i < hy_parameter_count(e->request->kernel) && !number.varies; i++)
-    if (number.parameters & hy_parameter_bit(i))
-      e->parameters[i].must_be_constant = true;
+  hy_ask_to_specialise(e, &number);
   hy_refuse(e, hy_node_of(e, &number), "%s must be known at compile time%s", role,
             number.varies ? ", as a literal or the variable of a const_range loop is"
                           : ", but this comes from a parameter or a size that is given only at run time");

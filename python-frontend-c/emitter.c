@@ -48,6 +48,14 @@ HyObject hy_refuse_type(HyEmitter *e, const HyNode *node, const char *format, ..
   return HY_FAILED;
 }
 
+HyObject hy_refuse_as(HyEmitter *e, const char *error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  refuse(e, NULL, error, format, arguments);
+  va_end(arguments);
+  return HY_FAILED;
+}
+
 HyObject hy_refuse_object(HyEmitter *e, const HyObject *object, const char *wanted) {
   if (hy_failed(*object))
     return HY_FAILED;

@@ -80,6 +80,7 @@ typedef struct HyPassState {
   HyDiagnostics diagnostics;
   HyMap reported; /* The nodes that have an error. */
   bool is_stopped, must_repeat, must_retype;
+  uint64_t specialised_parameters, needed_parameters;
   int quiet; /* Errors are not reported while this is not 0. */
 
   HyBuilder builder;
@@ -108,6 +109,7 @@ typedef struct HyEmitter {
   HyNames names;
   HyMap resolved; /* From a resolver's scope to a map of its answers. */
   HY_LIST(HyLifetime *) lifetimes;
+  uint64_t fixed_parameters; /* Those that something needs as constants, which makes them compile-time throughout. */
   int pass_number;
   HyPassState pass;
 } HyEmitter;
@@ -118,6 +120,8 @@ typedef struct HyEmitter {
 HyObject hy_refuse(HyEmitter *e, const HyNode *node, const char *format, ...) __attribute__((format(printf, 3, 4)));
 HyObject hy_refuse_type(HyEmitter *e, const HyNode *node, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* An error of any class, at the node that is being emitted. */
+HyObject hy_refuse_as(HyEmitter *e, const char *error, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* "'x' is a tuple of 2, but WANTED is needed here". Silent if the object has failed. */
 HyObject hy_refuse_object(HyEmitter *e, const HyObject *object, const char *wanted);
 /* False if an error at the node would not be shown. */
@@ -279,7 +283,7 @@ typedef struct HyArm {
   HyObject value;
 } HyArm;
 
-/* Gives variables their states after two arms. With a condition, both arms have run and it selects between them. */
+/* Gives variables their states after two arms. With a condition, any arm that it may choose has run. */
 void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condition);
 
 /* branch.c */
@@ -350,6 +354,8 @@ void hy_unpack_target(HyEmitter *e, const HyNode *target, HyObject value,
 
 /* kernel.c */
 
+/* Tells the caller which parameters might mend an error about this number if they were constants. */
+void hy_ask_to_specialise(HyEmitter *e, const HyObject *number);
 /* False, with an error, unless a kernel may return it. */
 bool hy_check_returned(HyEmitter *e, const HyObject *result);
 

@@ -87,9 +87,8 @@ INTRINSIC(classify) {
 INTRINSIC(angle) {
   HyObject y = hy_as_number(e, arguments[0]);
   HyObject x = hy_as_number(e, arguments[1]);
-  if (!hy_meet(e, &y, &x, "take the angle of") || hy_failed(y = real_argument(e, self, y)))
-    return HY_FAILED;
-  return hy_do(e, HY_DO_ATAN2, y, real_argument(e, self, x));
+  y = hy_meet(e, &y, &x, "take the angle of") ? real_argument(e, self, y) : HY_FAILED;
+  return hy_failed(y) ? y : hy_do(e, HY_DO_ATAN2, y, real_argument(e, self, x));
 }
 
 INTRINSIC(power) {

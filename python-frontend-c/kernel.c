@@ -20,6 +20,21 @@ static const HyArgument *argument_at(const HyEmitter *e, int position) {
   return position < e->request->argument_count ? &e->request->arguments[position] : &missing;
 }
 
+static bool can_be_specialised(const HyArgument *argument) {
+  for (int axis = 0; argument->kind == HY_ARGUMENT_TENSOR && axis < argument->rank; axis++)
+    if (argument->sizes[axis] == HY_DYNAMIC)
+      return true;
+  return argument->kind == HY_ARGUMENT_WEAK;
+}
+
+/* A number that has been through memory does not say what it came from, and with constants it might not have been. */
+void hy_ask_to_specialise(HyEmitter *e, const HyObject *number) {
+  uint64_t wanted = !number || number->varies ? UINT64_MAX : number->parameters;
+  for (int i = 0; i < hy_parameter_count(e->request->kernel); i++)
+    if ((wanted & hy_parameter_bit(i)) && can_be_specialised(argument_at(e, i)))
+      e->parameters[i].must_be_constant = true;
+}
+
 static MlirValue add_argument(HyEmitter *e, Kernel *kernel, int position, MlirType type) {
   e->parameters[position].position = (int)mlirBlockGetNumArguments(kernel->body);
   return mlirBlockAddArgument(kernel->body, type, hy_here_named(e, e->pass.node->text).location);
@@ -68,6 +83,17 @@ static HyObject tensor_argument(HyEmitter *e, Kernel *kernel, int position) {
   return hy_whole_tensor(e, storage, sizes);
 }
 
+/* A constant in place of a number that could have been given at run time. */
+static HyObject specialised(HyEmitter *e, HyObject value, int position) {
+  uint64_t bit = hy_parameter_bit(position);
+  if (value.kind != HY_OBJECT_NUMBER || value.type.dtype == HY_BOOL || (e->fixed_parameters & bit))
+    return value;
+  e->pass.specialised_parameters |= bit;
+  value.known = HY_WHEN_SPECIALISED;
+  value.parameters = bit;
+  return value;
+}
+
 static HyObject argument_object(HyEmitter *e, Kernel *kernel, int position) {
   const HyFunction *function = e->request->kernel;
   const HyArgument *argument = argument_at(e, position);
@@ -77,14 +103,13 @@ static HyObject argument_object(HyEmitter *e, Kernel *kernel, int position) {
     return tensor_argument(e, kernel, position);
   case HY_ARGUMENT_CONSTANT:
     value = hy_constant_object(e, &argument->constant);
-    if (argument->is_specialised && value.kind == HY_OBJECT_NUMBER)
-      value.known = HY_WHEN_SPECIALISED;
-    return value;
+    return argument->is_specialised ? specialised(e, value, position) : value;
   case HY_ARGUMENT_DEFAULT:
     if (!hy_parameter(function, position).has_default)
       return hy_refuse_type(e, NULL, "%s() is missing the argument '%s'", hy_function_name(function),
                             e->pass.node->text);
-    return hy_default_value(e, &(HyConstant){.function = function, .scope = e->request->resolver.scope}, position);
+    value = hy_default_value(e, &(HyConstant){.function = function, .scope = e->request->resolver.scope}, position);
+    return specialised(e, value, position);
   default: {
     HyNumberType type = {argument->dtype, argument->kind == HY_ARGUMENT_WEAK || argument->dtype == HY_BOOL};
     value = hy_run_time_number(type, add_argument(e, kernel, position, hy_ir_type(e, type)));
@@ -95,19 +120,24 @@ static HyObject argument_object(HyEmitter *e, Kernel *kernel, int position) {
   }
 }
 
+static void refuse_as_output(HyEmitter *e, const HyNode *node, const HyStorage *storage) {
+  hy_ask_to_specialise(e, NULL);
+  hy_refuse(
+      e, node,
+      "'%s' cannot be returned, because its shape or its existence depends on tensor data or on a run-time condition",
+      storage->name);
+}
+
 static bool check_returned_tensor(HyEmitter *e, const HyObject *result) {
   const HyNode *node = hy_node_of(e, result);
   if (result->kind == HY_OBJECT_NUMBER)
     hy_refuse_type(e, node, "a kernel returns tensors, not a scalar; store it in an output_tensor((1,), dtype)");
   else if (result->kind != HY_OBJECT_TENSOR || result->tensor->is_view)
     hy_refuse_type(e, node, "a kernel returns whole tensors, not %s", hy_describe_object(&e->pass.arena, result));
-  else if (result->tensor->storage->parameter < 0 && !result->tensor->storage->can_be_output)
-    hy_refuse(e, node,
-              "'%s' cannot be returned, because its shape or its existence depends on tensor data or on a "
-              "run-time condition",
-              result->tensor->storage->name);
-  else
+  else if (result->tensor->storage->parameter >= 0 || result->tensor->storage->can_be_output)
     return true;
+  else
+    refuse_as_output(e, node, result->tensor->storage);
   return false;
 }
 
@@ -172,6 +202,12 @@ static void run_pass(HyEmitter *e, Kernel *kernel, HyFrame *frame, HyPath *root)
   if (!hy_failed(result))
     collect_results(e, kernel, &result);
   hy_spread_types(e);
+  uint64_t newly_fixed = e->pass.specialised_parameters & e->pass.needed_parameters;
+  if (newly_fixed) { /* Other arms will be dropped, so what was learnt from them must go. */
+    e->fixed_parameters |= newly_fixed;
+    *root = (HyPath){.text = ""};
+    e->pass.must_repeat = true;
+  }
   if (e->pass.must_repeat && e->pass_number == MOST_PASSES)
     hy_give_up(e, NULL, "the types of this kernel's scalars do not settle; start each from a typed value");
 }

@@ -19,6 +19,8 @@ static bool read_range(HyEmitter *e, const HyObjects *arguments, Range *range) {
   if (hy_failed(range->start) || hy_failed(range->stop) || hy_failed(range->step))
     return false;
   if (range->step.varies)
+    hy_ask_to_specialise(e, &range->step);
+  if (range->step.varies)
     hy_refuse(e, hy_node_of(e, &range->step),
               "a loop's step must be constant: it cannot depend on tensor data or on "
               "an outer loop");
@@ -49,15 +51,25 @@ static HyObject open_loop(HyEmitter *e, const char *op_name, const char *name, c
   return variable;
 }
 
+/* The distance between the bounds is unsigned, as it may not fit an int64. */
+static HyObject count_trips(HyEmitter *e, HyObject start, HyObject stop, HyObject step) {
+  HyObject one = hy_weak_int(1);
+  HyObject ascends = hy_do_test(e, step, HY_GREATER, 0);
+  HyObject low = hy_do_select(e, ascends, start, stop);
+  HyObject high = hy_do_select(e, ascends, stop, start);
+  HyObject stride = hy_cast_number(e, hy_do_select(e, ascends, step, hy_do_negate(e, step)), hy_typed(HY_UINT64));
+  HyObject reach = hy_cast_number(e, hy_do(e, HY_DO_SUBTRACT, hy_do(e, HY_DO_SUBTRACT, high, low), one), stride.type);
+  HyObject trips = hy_do(e, HY_DO_ADD, hy_cast_number(e, hy_do(e, HY_DO_DIVIDE, reach, stride), HY_WEAK_INT), one);
+  return hy_do_select(e, hy_do_compare(e, HY_LESS, low, high), trips, hy_weak_int(0));
+}
+
 /* A step that comes from a parameter or a size is known only at run time, so that loop counts its iterations. */
 static HyObject open_range(HyEmitter *e, const char *op_name, const char *name, Range *range) {
   if (range->step.known && range->step.integer)
     return open_loop(e, op_name, name, range);
   HyObject step =
       hy_guard(e, hy_do_test(e, range->step, HY_NOT_EQUAL, 0), "ValueError", "a loop's step cannot be 0", range->step);
-  /* Dividing by 1 in place of 0 keeps the fault from being reported as a division's. */
-  HyObject divisor = hy_do_select(e, hy_do_test(e, step, HY_EQUAL, 0), hy_weak_int(1), step);
-  HyObject trips = hy_ceil_divide(e, hy_do(e, HY_DO_SUBTRACT, range->stop, range->start), divisor);
+  HyObject trips = count_trips(e, range->start, range->stop, step);
   HyObject trip = open_loop(e, op_name, name, &(Range){hy_weak_int(0), trips, hy_weak_int(1)});
   HyObject variable = hy_do(e, HY_DO_ADD, range->start, hy_do(e, HY_DO_MULTIPLY, trip, step));
   variable.influence = NULL;
@@ -83,9 +95,11 @@ static HyObject open_grid(HyEmitter *e, const HyNode *loop, const HyObject *shap
   if (shape->count > HY_MAX_NESTING)
     return hy_refuse(e, hy_node_of(e, shape), "a grid has at most %d axes", HY_MAX_NESTING);
   HyObject *items = HY_NEW(&e->pass.arena, HyObject, shape->count);
-  for (int axis = 0; axis < shape->count; axis++)
-    if (hy_failed(items[axis] = hy_as_index(e, shape->items[axis], "a loop bound")))
+  for (int axis = 0; axis < shape->count; axis++) {
+    items[axis] = hy_as_index(e, shape->items[axis], "a loop bound");
+    if (hy_failed(items[axis]))
       return HY_FAILED;
+  }
   e->pass.node = loop;
   for (int axis = 0; axis < shape->count; axis++)
     items[axis] =

@@ -88,31 +88,44 @@ static void run_augmented(HyEmitter *e, const HyNode *node) {
     hy_assign_variable(e, node->a, value);
 }
 
-/* The message of a check, in which braces are doubled. What is not a constant string is shown as it was written. */
+/* What is not a constant string is shown as it was written. */
 static const char *assertion_message(HyEmitter *e, const HyNode *node) {
+  enum { LONGEST = 1000 };
   const HyNode *shown = node->b ? node->b : node->a;
+  bool may_be_text = node->b && (shown->kind == HY_NODE_STRING || shown->kind == HY_NODE_NAME);
+  HyObject given = may_be_text ? hy_evaluate(e, shown) : HY_NONE;
+  if (given.kind == HY_OBJECT_STRING)
+    return given.text;
   const char *text = e->pass.frame->function->source->text + shown->start;
-  size_t length = (size_t)(shown->end - shown->start);
-  HyObject given =
-      node->b && (shown->kind == HY_NODE_STRING || shown->kind == HY_NODE_NAME) ? hy_evaluate(e, shown) : HY_NONE;
-  if (given.kind == HY_OBJECT_STRING) {
-    text = given.text;
-    length = strlen(text);
-  }
-  char *message = hy_alloc(&e->pass.arena, (2 * length) + 1);
-  for (size_t i = 0, written = 0; i < length; i++) {
-    message[written++] = text[i];
-    if (text[i] == '{' || text[i] == '}')
-      message[written++] = text[i];
-  }
-  hy_spend(e, (int64_t)length / 64);
-  return node->b ? message : hy_format(&e->pass.arena, "assertion failed: %s", message);
+  int length = shown->end - shown->start;
+  if (length > LONGEST)
+    return "assertion failed";
+  return hy_format(&e->pass.arena, "%s%.*s", node->b ? "" : "assertion failed: ", length, text);
 }
 
-static void run_assertion(HyEmitter *e, const HyNode *node) {
+/* In the message of a check, `{}` stands for a value. */
+static const char *with_braces_doubled(HyEmitter *e, const char *text) {
+  size_t length = strlen(text);
+  char *doubled = hy_alloc(&e->pass.arena, (2 * length) + 1);
+  for (size_t i = 0, written = 0; i < length; i++) {
+    doubled[written++] = text[i];
+    if (text[i] == '{' || text[i] == '}')
+      doubled[written++] = text[i];
+  }
+  hy_spend(e, (int64_t)length / 64);
+  return doubled;
+}
+
+static void run_assertion(HyEmitter *e, const HyNode *node, HyExit *exit) {
   HyObject holds = hy_evaluate_truth(e, node->a);
-  if (!hy_failed(holds))
-    hy_demand(e, holds, "AssertionError", assertion_message(e, node), NULL);
+  if (hy_failed(holds))
+    return;
+  const char *message = assertion_message(e, node);
+  /* One about a rank or a dtype that is sure to fail is the error, rather than whatever it was there to prevent. */
+  if (holds.known == HY_AT_COMPILE_TIME && !holds.integer && !e->pass.loop_depth && !e->pass.branch_depth)
+    *exit = (HyExit){HY_RETURNS, .result = hy_refuse_as(e, "AssertionError", "%s", message)};
+  else
+    hy_demand(e, holds, "AssertionError", with_braces_doubled(e, message), NULL);
 }
 
 static bool is_outside_name(const HyEmitter *e, const HyNode *node, const char *name) {
@@ -288,7 +301,7 @@ static const HyNode *run_statement(HyEmitter *e, const HyNode *node, HyExit *exi
     run_augmented(e, node);
     break;
   case HY_NODE_ASSERT:
-    run_assertion(e, node);
+    run_assertion(e, node, exit);
     break;
   case HY_NODE_EVALUATE:
     run_expression(e, node->a);

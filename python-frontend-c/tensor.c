@@ -43,11 +43,12 @@ static HyObject declared_size(HyEmitter *e, HyObject given, bool is_output) {
   HyObject size = hy_as_index(e, given, "a size");
   if (hy_failed(size))
     return size;
-  if (is_output && size.varies)
+  if (is_output && size.varies) {
+    hy_ask_to_specialise(e, &size);
     return hy_refuse(e, hy_node_of(e, &size),
-                     "the shape of an output may depend on shapes and number parameters, but "
-                     "not on tensor data or on what a loop computes");
-  if (size.known && size.integer < 0 && !e->pass.loop_depth && !e->pass.branch_depth)
+                     "the shape of an output cannot depend on tensor data, or on a loop other than const_range");
+  }
+  if (size.known == HY_AT_COMPILE_TIME && size.integer < 0 && !e->pass.loop_depth && !e->pass.branch_depth)
     return hy_refuse(e, hy_node_of(e, &size), "a size cannot be negative, but this is %" PRId64, size.integer);
   hy_demand(e, hy_do_test(e, size, HY_GREATER_EQUAL, 0), "ValueError", "a size cannot be negative, but this is {}",
             &size);
@@ -100,7 +101,8 @@ HyObject hy_declare_tensor(HyEmitter *e, HyObject shape, HyDtype dtype, bool is_
                          .can_be_output = is_outermost};
   HyObject *sizes = HY_NEW(&e->pass.arena, HyObject, shape.count);
   for (int axis = 0; axis < shape.count; axis++) {
-    if (hy_failed(sizes[axis] = declared_size(e, shape.items[axis], is_output)))
+    sizes[axis] = declared_size(e, shape.items[axis], is_output);
+    if (hy_failed(sizes[axis]))
       return HY_FAILED;
     storage->can_be_output &= !sizes[axis].varies;
   }

@@ -314,6 +314,10 @@ static bool select_numbers(HyEmitter *e, HyVariable *variable, HyObject conditio
     HyNumberType type = first_leaf(value) ? numbers[0].items[i].type : lifetime_of(e, variable, 0)->type;
     if (first_leaf(value) && !hy_same_type(type, numbers[1].items[i].type))
       return false;
+    if (condition.known) { /* The other arm may be gone. */
+      HyObject *unused = &numbers[condition.integer].items[i];
+      *unused = hy_made_from(hy_small_number(type, 0), *unused);
+    }
     HyObject chosen = hy_cast_number(e, numbers[0].items[i], type);
     numbers[0].items[i] = hy_do_select(e, condition, chosen, hy_cast_number(e, numbers[1].items[i], type));
   }

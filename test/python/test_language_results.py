@@ -224,3 +224,48 @@ def test_a_size_is_never_a_compile_time_condition(compiled):
     a = np.zeros(4)
     compiled("def k(a):\n    a[0] = missing if len(a.shape) > 9 or a.dtype == 'int8' else math.pi")(a)
     assert a[0] == math.pi
+
+
+def test_an_integer_that_indexes_a_tuple_is_a_compile_time_condition_too(compiled):
+    k = compiled("""
+        def k(a, axis=0):
+            if axis == 0:
+                return output_tensor((a.shape[axis],))
+            return output_tensor((1, a.shape[axis]))""")
+    a = np.zeros((2, 3))
+    assert [k(a).shape, k(a, 1).shape, k(a, 0).shape] == [(2,), (1, 3), (2,)]
+
+
+def test_a_shape_that_is_pure_only_when_specialised(compiled):
+    k = compiled("""
+        def k(a, parts):
+            size = 1
+            if parts > 1:
+                size = len(a) // parts
+            return output_tensor((size,))""")
+    assert [len(k(np.zeros(12), parts)) for parts in range(7)] == [1, 1, 6, 4, 3, 2, 2]
+
+
+def test_an_assertion_comes_before_the_error_that_it_guards_against(compiled):
+    k = compiled("""
+        def k(a, n):
+            assert len(a.shape) == 2, "not a {matrix}"
+            assert n <= len(a), "too many"
+            return output_tensor((a.shape[0] - n, a.shape[1]))""")
+    with pytest.raises(AssertionError, match=r"not a \{matrix}"):
+        k(np.zeros(4), 0)
+    with pytest.raises(AssertionError, match="too many"):
+        k(np.zeros((4, 4)), 5)
+
+
+def test_a_step_given_at_run_time(compiled):
+    k = compiled("def k(a, start, stop, step):\n    for i in range(start, stop, step):\n        a[0] += 1; a[1] = i")
+    far = 2**62 + 5
+    for bounds in [(0, 7, 3), (7, 0, -3), (0, 6, 3), (3, 3, 1), (0, 7, -1), (-far, far, far), (far, -far, -far)]:
+        a = np.zeros(2, np.int64)
+        k(a, *bounds)
+        assert a.tolist() == [len(range(*bounds)), [0, *range(*bounds)][-1]]
+
+
+def test_inverting_a_bool_negates_it():
+    assert each_pair(["~x", "~x & y"], np.array([True, False]), np.array([True, True]), "bool").tolist() == [[0, 1]] * 2

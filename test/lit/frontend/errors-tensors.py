@@ -31,7 +31,7 @@ def tensors(a, n):
     h = allocate((-1,))
     # CHECK: :[[#@LINE+1]]:18: error: a tensor has at most 8 axes, not 9
     i = allocate((1,) * 9)
-    # CHECK: :[[#@LINE+1]]:24: error: the shape of an output may depend on shapes and number parameters, but not on tensor data or on what a loop computes
+    # CHECK: :[[#@LINE+1]]:24: error: the shape of an output cannot depend on tensor data, or on a loop other than const_range
     j = output_tensor((n[0],))
     # CHECK: :[[#@LINE+1]]:9: error: a run-time condition can choose only between numbers, or tuples of them, and not between a tensor of rank 2 and a tensor of rank 1
     k = a if n[0] > 0 else n
