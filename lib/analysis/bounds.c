@@ -95,6 +95,17 @@ bool hy_known_to_run(HyArena *arena, HyBounds bounds) {
   return true;
 }
 
+bool hy_has_modest_bounds(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  HY_EACH (lower, bounds.lower)
+    if (!hy_linear_fits(*lower))
+      return false;
+  HY_EACH (upper, bounds.upper)
+    if (!hy_linear_fits(*upper))
+      return false;
+  return true;
+}
+
 static HyLinears tightest(HyArena *arena, HyLinears side, bool lower) {
   HyLinears kept = {0};
   bool *dropped = HY_NEW(arena, bool, side.count);

@@ -11,6 +11,9 @@ bool hy_known_at_most(HyArena *arena, HyLinear x, HyLinear y);
 bool hy_known_in_range(HyArena *arena, const HyAccess *access);
 bool hy_known_to_run(HyArena *arena, HyBounds bounds);
 
+/* True if arithmetic on the loop's bounds cannot overflow, so that it may be cut into tiles. */
+bool hy_has_modest_bounds(HyArena *arena, MlirOperation loop);
+
 /* The same iterations, without the bounds that others imply. */
 HyBounds hy_without_implied_bounds(HyArena *arena, HyBounds bounds);
 

@@ -254,6 +254,11 @@ const HyFormula *hy_domain(HySystem *system, HySide side, MlirOperation op, Mlir
   for (MlirOperation parent; op.ptr != limit.ptr && (parent = hy_parent(op)).ptr; op = parent) {
     if (hy_is_loop(parent)) {
       domain = hy_both(system, domain, loop_domain(system, side, parent));
+    } else if (hy_is(parent, "hybrid.tasks")) {
+      HyLinear task = hy_linear_atom(system->arena, hy_variable(parent));
+      domain = hy_both(system, domain, hy_less(system, side, hy_linear_constant(-1), side, task));
+      domain = hy_both(system, domain,
+                       hy_less(system, side, task, side, hy_linear_exact(system->arena, hy_operand(parent, 0))));
     } else if (hy_is(parent, "scf.if")) {
       bool holds = mlirOperationGetBlock(op).ptr == hy_block(parent, 0).ptr;
       domain = hy_both(system, domain, hy_condition(system, side, hy_operand(parent, 0), holds));

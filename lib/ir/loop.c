@@ -1,6 +1,7 @@
 #include "ir/loop.h"
 
 #include "dialect/shim.h"
+#include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "support/numbers.h"
 
@@ -168,11 +169,15 @@ void hy_set_bounds(HyArena *arena, MlirOperation loop, HyBounds bounds) {
               hy_segments_attr(&b, 3, (int32_t[]){lower_count, operands.count - lower_count, 0}));
 }
 
-MlirOperation hy_loop(HyBuilder *b, HyBounds bounds) {
-  MlirOperation loop = hy_build(b, "affine.for", (HyOpParts){.regions = 1});
-  hy_set_bounds(b->arena, loop, bounds);
+static MlirOperation add_body(HyBuilder *b, MlirOperation loop) {
   HyBuilder inside = hy_at_start(b->arena, hy_add_block(loop, 0, HY_TYPES(hy_index_type(b))));
   hy_build(&inside, "affine.yield", (HyOpParts){0});
+  return loop;
+}
+
+MlirOperation hy_loop(HyBuilder *b, HyBounds bounds) {
+  MlirOperation loop = add_body(b, hy_build(b, "affine.for", (HyOpParts){.regions = 1}));
+  hy_set_bounds(b->arena, loop, bounds);
   return loop;
 }
 
@@ -182,6 +187,15 @@ MlirOperation hy_loop_like(HyBuilder *b, MlirOperation model, HyBounds bounds) {
   MlirOperation loop = hy_loop(&here, bounds);
   hy_copy_discardable_attributes(model, loop);
   return loop;
+}
+
+MlirOperation hy_clone_empty_loop(HyBuilder *b, MlirOperation loop, HyMap *map) {
+  HyValues operands = {0};
+  for (int i = 0; i < hy_operand_count(loop); i++)
+    HY_PUSH(b->arena, &operands, hy_mapped(map, hy_operand(loop, i)));
+  MlirOperation copy = add_body(b, hy_rebuild(b, loop, (HyValueSpan){operands.items, operands.count}, (HyTypeSpan){0}));
+  hy_map_value(b->arena, map, hy_variable(loop), hy_variable(copy));
+  return copy;
 }
 
 HyOps hy_loops_around(HyArena *arena, MlirOperation op, MlirOperation root) {

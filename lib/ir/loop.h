@@ -3,6 +3,7 @@
 #define HY_IR_LOOP_H
 
 #include "ir/linear.h"
+#include "support/map.h"
 
 /* From the greatest of `lower` to just below the least of `upper`. */
 typedef struct HyBounds {
@@ -39,6 +40,8 @@ HyLinear hy_upper_bound(HyBuilder *b, HyBounds bounds);
 MlirOperation hy_loop(HyBuilder *b, HyBounds bounds);
 /* An empty loop with the location and the attributes of `model`. */
 MlirOperation hy_loop_like(HyBuilder *b, MlirOperation model, HyBounds bounds);
+/* An empty copy of the loop with mapped operands. Its variable joins the map. */
+MlirOperation hy_clone_empty_loop(HyBuilder *b, MlirOperation loop, HyMap *map);
 void hy_set_bounds(HyArena *arena, MlirOperation loop, HyBounds bounds);
 
 /* The loops around `op`, outermost first, up to and including `root` (all of them, if it is null). */

@@ -21,7 +21,20 @@ const HyPass *const hy_neutral_passes[] = {
 };
 
 const HyPass *const hy_cpu_scheduling_passes[] = {
+    &hy_cpu_expose_tiles,
     &hy_interchange,
     &hy_promote,
+    &hy_cpu_split_triangles,
+    &hy_interchange,
+    /* One pass decides, and leaves marks for those after it. */
+    &hy_cpu_tile,
+    &hy_cpu_pack,
+    &hy_cpu_split_borders,
+    &hy_cpu_count_trips,
+    &hy_cpu_threads,
+    &hy_promote, /* Blocks and tasks keep their accumulators in memory. */
+    &hy_cpu_split_reductions,
+    &hy_cpu_vectorize,
+    &hy_cpu_jam,
     NULL,
 };

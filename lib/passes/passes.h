@@ -19,4 +19,15 @@ extern const HyPass hy_interchange;
 extern const HyPass hy_fuse;
 extern const HyPass hy_promote;
 
+extern const HyPass hy_cpu_expose_tiles;
+extern const HyPass hy_cpu_split_triangles;
+extern const HyPass hy_cpu_tile;
+extern const HyPass hy_cpu_pack;
+extern const HyPass hy_cpu_split_borders;
+extern const HyPass hy_cpu_count_trips;
+extern const HyPass hy_cpu_threads;
+extern const HyPass hy_cpu_split_reductions;
+extern const HyPass hy_cpu_vectorize;
+extern const HyPass hy_cpu_jam;
+
 #endif

@@ -5,6 +5,7 @@
 #include <llvm-c/TargetMachine.h>
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,8 @@
 #define ZEN V3 ",+sse4a"
 #define ZEN_4 ICE_LAKE ",+avx512bf16,+sse4a"
 #define NEON "+neon"
+
+enum { TYPICAL_CORES = 8 };
 
 typedef struct Model {
   const char *name;
@@ -96,6 +99,7 @@ static HyCpu describe(const Model *model) {
       .fused_multiply_add = arm || (has_feature(model->features, "+fma") && has_feature(model->features, "+f16c")),
       .l1_bytes = model->l1_kilobytes * INT64_C(1024),
       .l2_bytes = model->l2_kilobytes * INT64_C(1024),
+      .cores = TYPICAL_CORES,
   };
 }
 
@@ -145,6 +149,9 @@ static void detect_host(void) {
   model.l1_kilobytes = host_cache_kilobytes('1', typical->l1_kilobytes);
   model.l2_kilobytes = host_cache_kilobytes('2', typical->l2_kilobytes);
   host = describe(&model);
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    host.cores = CPU_COUNT(&allowed) > 2 ? CPU_COUNT(&allowed) : 2;
 }
 
 bool hy_cpu_named(const char *name, HyCpu *cpu) {

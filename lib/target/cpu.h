@@ -19,6 +19,7 @@ typedef struct HyCpu {
   bool fused_multiply_add; /* On x86, with the float16 conversions too. */
   int64_t l1_bytes;        /* The data caches of one core. */
   int64_t l2_bytes;
+  int cores; /* How many threads work is cut for. Any number of them can run it. */
 } HyCpu;
 
 /* "native" is this machine. False if the name is not known. The strings last as long as the process. */

@@ -2,7 +2,7 @@
 
 #include "analysis/estimate.h"
 #include "ir/clone.h"
-#include "ir/range.h"
+#include "passes/rewrite/nest.h"
 
 /* The most weight, and the longest chain, that is computed twice rather than kept. */
 enum { RECOMPUTED_WEIGHT = 6, RECOMPUTED_DEPTH = 8 };
@@ -63,28 +63,6 @@ static bool must_keep(const Split *split, MlirValue value) {
   return piece && piece != piece_of(split, hy_definer(value)) && !can_recompute(split, value, &(double){0}, 0);
 }
 
-/* Where a loop's variable starts and how many values it may take, in terms of values made before the nest. */
-static bool find_extent(HyArena *arena, MlirOperation loop, MlirOperation root, HyLinear *origin, HyLinear *extent) {
-  HyBounds bounds = hy_bounds(arena, loop);
-  double least = -1;
-  HY_EACH (lower, bounds.lower)
-    HY_EACH (upper, bounds.upper) {
-      HyLinear span = hy_linear_add(arena, *upper, -1, *lower);
-      int64_t longest = hy_range_of(span).high;
-      if (longest < INT32_MAX)
-        span = hy_linear_constant(longest > 0 ? longest : 0);
-      else if (hy_linear_inside(span, root) || !hy_linear_fits(span))
-        continue;
-      double rank = span.count ? (double)INT32_MAX : (double)span.constant;
-      if (least < 0 || rank < least) {
-        least = rank;
-        *origin = *lower;
-        *extent = span;
-      }
-    }
-  return least >= 0 && bounds.step == 1;
-}
-
 static bool has_outer_sizes(const Split *split, MlirOperation temporary) {
   for (int i = 0; i < hy_operand_count(temporary); i++)
     if (hy_defined_in(hy_operand(temporary, i), split->nest.items[0]))
@@ -104,7 +82,7 @@ double hy_distribution_bytes(HyArena *arena, HyOps nest, HyOps cuts) {
         bytes += hy_is_temporary(value) ? hy_typical_bytes(arena, value) : hy_bytes(hy_type(value));
     }
   HY_EACH (loop, nest)
-    if (bytes > 0 && !find_extent(arena, *loop, nest.items[0], &(HyLinear){0}, &(HyLinear){0}))
+    if (bytes > 0 && (hy_bounds(arena, *loop).step != 1 || !hy_has_longest_run(arena, *loop, nest.items[0])))
       return -1;
   return bytes;
 }
@@ -120,9 +98,7 @@ static MlirValue make_store_room(const Split *split, MlirValue model, int rank, 
   *index = HY_NEW(arena, HyLinear, loops + rank);
   for (int i = 0; i < loops; i++) {
     HyLinear origin = {0};
-    find_extent(arena, split->nest.items[i], split->nest.items[0], &origin, &sizes[i]);
-    if (sizes[i].count)
-      sizes[i] = hy_linear_atom(arena, hy_binary(&b, "arith.maxsi", hy_linear_value(&b, sizes[i]), hy_index(&b, 0)));
+    hy_longest_run(&b, split->nest.items[i], split->nest.items[0], &origin, &sizes[i]);
     (*index)[i] = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(split->nest.items[i])), -1, origin);
   }
   for (int axis = 0; axis < rank; axis++)
@@ -188,13 +164,7 @@ static MlirOperation build_piece(const Split *split, int piece, const HyMap *kep
   HyMap map = {0};
   MlirOperation outermost = HY_NO_OP;
   for (int i = 0; i < split->nest.count; i++) {
-    HyBounds bounds = hy_bounds(arena, split->nest.items[i]);
-    for (int outer = 0; outer < i; outer++) {
-      MlirValue variable = hy_variable(split->nest.items[outer]);
-      bounds = hy_bounds_substitute(arena, bounds, variable, hy_linear_atom(arena, hy_mapped(&map, variable)));
-    }
-    MlirOperation loop = hy_loop_like(&b, split->nest.items[i], bounds);
-    hy_map_value(arena, &map, hy_variable(split->nest.items[i]), hy_variable(loop));
+    MlirOperation loop = hy_clone_empty_loop(&b, split->nest.items[i], &map);
     outermost = i ? outermost : loop;
     b = hy_at_end(arena, hy_body(loop));
   }

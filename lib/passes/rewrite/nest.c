@@ -1,7 +1,8 @@
 #include "passes/rewrite/nest.h"
 
-#include "analysis/bounds.h"
 #include "ir/clone.h"
+#include "ir/range.h"
+#include "support/numbers.h"
 
 MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile) {
   HyBuilder b = hy_before(arena, loop);
@@ -62,6 +63,38 @@ void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *hi
     index[axis] = hy_linear_atom(b->arena, hy_variable(loop));
     *b = hy_at_end(b->arena, hy_body(loop));
   }
+}
+
+static bool find_longest_span(HyArena *arena, MlirOperation loop, MlirOperation root, HyLinear *origin,
+                              HyLinear *longest) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  int64_t least = INT64_MAX;
+  HY_EACH (lower, bounds.lower)
+    HY_EACH (upper, bounds.upper) {
+      HyLinear span = hy_linear_add(arena, *upper, -1, *lower);
+      int64_t most = hy_max(hy_range_of(span).high, 0);
+      bool outside = !hy_linear_inside(span, root) && hy_linear_fits(span);
+      if (most < least && (most < 1 << 24 || outside)) {
+        least = most;
+        *origin = *lower;
+        *longest = most < 1 << 24 ? hy_linear_constant(most) : span;
+      }
+    }
+  return least < INT64_MAX;
+}
+
+bool hy_has_longest_run(HyArena *arena, MlirOperation loop, MlirOperation root) {
+  return find_longest_span(arena, loop, root, &(HyLinear){0}, &(HyLinear){0});
+}
+
+bool hy_longest_run(HyBuilder *b, MlirOperation loop, MlirOperation root, HyLinear *origin, HyLinear *count) {
+  if (!find_longest_span(b->arena, loop, root, origin, count))
+    return false;
+  int64_t step = hy_bounds(b->arena, loop).step;
+  *count = hy_linear_floordiv(b->arena, hy_linear_shift(*count, step - 1), step);
+  if (count->count)
+    *count = hy_linear_atom(b->arena, hy_binary(b, "arith.maxsi", hy_linear_value(b, *count), hy_index(b, 0)));
+  return true;
 }
 
 HyLinear hy_turning_point(HyArena *arena, MlirOperation loop, HyLinear slack, bool *rising) {

@@ -22,6 +22,11 @@ void hy_copy_iteration(HyBuilder *b, MlirOperation loop, HyLinear value);
  * innermost. */
 void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *high, HyLinear *index);
 
+/* The size of a temporary, declared before `root`, with an element for each iteration of a loop inside it; and the
+ * lower bound from which those are counted. False if the loop has no such limit. */
+bool hy_longest_run(HyBuilder *b, MlirOperation loop, MlirOperation root, HyLinear *origin, HyLinear *count);
+bool hy_has_longest_run(HyArena *arena, MlirOperation loop, MlirOperation root);
+
 /* For `slack >= 0`, in which the loop's variable has a term of its own: the first value at which its truth changes.
  * It holds from there on if `*rising`, and before there if not. */
 HyLinear hy_turning_point(HyArena *arena, MlirOperation loop, HyLinear slack, bool *rising);

@@ -1,0 +1,74 @@
+#include "analysis/variation.h"
+
+#include "ir/access.h"
+#include "ir/diagnostics.h"
+#include "ir/loop.h"
+
+/* Each lane of each copy gets its own. */
+enum { LARGEST_PRIVATE_BYTES = 1024 };
+
+bool hy_varies(const HyVariation *variation, MlirValue value) {
+  return hy_map_get(&variation->values, value.ptr) != NULL;
+}
+
+bool hy_linear_varies(const HyVariation *variation, HyLinear linear) {
+  HY_EACH (term, linear)
+    if (term->value.ptr ? hy_varies(variation, term->value) : hy_linear_varies(variation, *term->numerator))
+      return true;
+  return false;
+}
+
+bool hy_operands_vary(const HyVariation *variation, MlirOperation op) {
+  for (int i = 0; i < hy_operand_count(op); i++)
+    if (hy_varies(variation, hy_operand(op, i)))
+      return true;
+  return false;
+}
+
+static void visit(HyArena *arena, HyVariation *variation, MlirOperation op) {
+  bool varies = hy_is(op, "memref.alloca") || hy_operands_vary(variation, op);
+  for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++) {
+    HY_EACH_OP (inner, hy_block(op, region))
+      visit(arena, variation, inner);
+    varies =
+        varies || (hy_result_count(op) && hy_operands_vary(variation, mlirBlockGetTerminator(hy_block(op, region))));
+  }
+  for (int i = 0; varies && i < hy_result_count(op); i++)
+    hy_map_put(arena, &variation->values, mlirOperationGetResult(op, i).ptr, op.ptr);
+}
+
+HyVariation hy_variation(HyArena *arena, MlirOperation loop) {
+  HyVariation variation = {0};
+  hy_map_put(arena, &variation.values, hy_variable(loop).ptr, loop.ptr);
+  HY_EACH_OP (op, hy_body(loop))
+    visit(arena, &variation, op);
+  return variation;
+}
+
+static const char *obstacle_in(HyArena *arena, const HyVariation *variation, MlirOperation op) {
+  HyAccess access;
+  if (hy_is_loop(op) && hy_operands_vary(variation, op))
+    return hy_format(arena, "the bounds of loop '%s' change with it", hy_loop_name(op));
+  if (hy_is(op, "memref.alloca") &&
+      (hy_known_bytes(hy_result(op)) < 0 || hy_known_bytes(hy_result(op)) > LARGEST_PRIVATE_BYTES))
+    return hy_format(arena, "each lane would need its own '%s'", hy_tensor_name(arena, hy_result(op)));
+  if (hy_access_of(arena, op, &access) && hy_varies(variation, access.tensor))
+    for (int axis = 0; axis < access.rank; axis++)
+      if (hy_linear_varies(variation, access.index[axis]))
+        return hy_format(arena, "each lane would index '%s' differently", hy_tensor_name(arena, access.tensor));
+  if (hy_is_pure(op) && hy_bits(hy_type(hy_result(op))) > 64 && hy_operands_vary(variation, op))
+    return "each iteration checks the bounds of an inner loop";
+  return hy_is(op, "affine.apply") || hy_is(op, "hybrid.tasks") ? "it holds an operation that has no vector form"
+                                                                : NULL;
+}
+
+const char *hy_vector_obstacle(HyArena *arena, MlirOperation loop) {
+  if (hy_bounds(arena, loop).step != 1)
+    return "it steps over tiles";
+  HyVariation variation = hy_variation(arena, loop);
+  HyOps ops = hy_collect(arena, loop, NULL);
+  const char *obstacle = NULL;
+  HY_EACH (op, ops)
+    obstacle = obstacle ? obstacle : obstacle_in(arena, &variation, *op);
+  return obstacle;
+}

@@ -1,0 +1,22 @@
+/* Which values differ between the iterations of an independent loop. */
+#ifndef HY_ANALYSIS_VARIATION_H
+#define HY_ANALYSIS_VARIATION_H
+
+#include "ir/linear.h"
+#include "support/map.h"
+
+/* The loop's variable, its temporaries, and all that is computed from them. A load from a fixed address does not
+ * vary: were another iteration to write it, the loop would not be independent. */
+typedef struct HyVariation {
+  HyMap values;
+} HyVariation;
+
+HyVariation hy_variation(HyArena *arena, MlirOperation loop);
+bool hy_varies(const HyVariation *variation, MlirValue value);
+bool hy_linear_varies(const HyVariation *variation, HyLinear linear);
+bool hy_operands_vary(const HyVariation *variation, MlirOperation op);
+
+/* NULL if the loop's body can run on vectors, given that the loop is independent; otherwise why not. */
+const char *hy_vector_obstacle(HyArena *arena, MlirOperation loop);
+
+#endif

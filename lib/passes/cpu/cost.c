@@ -1,0 +1,165 @@
+#include "passes/cpu/cost.h"
+
+#include "analysis/estimate.h"
+
+#include <math.h>
+
+/* What a core of the last decade does in one cycle, and what a few things cost in cycles. */
+static const double ARITHMETIC = 2, MEMORY_SLOTS = 2, INSTRUCTIONS = 4.5, STREAMED_BYTES = 12;
+static const double LOOP_STEP = 0.3, LOOP_ENTRY = 1.5, LANE_MERGE = 7, CALL = 4;
+static const double LEAST_REUSE = 16;
+
+typedef struct Load {
+  double arithmetic, memory, streamed;
+  double held; /* Registers for operands that all rows share. */
+  bool needs_temporary;
+} Load;
+
+typedef struct Pricing {
+  const HyCpu *cpu;
+  const HyProfile *profile;
+  HyRegisterTile tile;
+} Pricing;
+
+bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector_level) {
+  return work->is_access && !work->access.writes && vector_level < profile->band && work->level >= profile->band &&
+         hy_has_level(work->follows, vector_level) &&
+         hy_trips_of(profile, hy_reusing_levels(profile, work)) >= LEAST_REUSE;
+}
+
+/* The shuffles and memory operations for one vector. */
+static void price_lanes(const Pricing *p, const HyWork *work, double copies, Load *load) {
+  HyRegisterTile tile = p->tile;
+  double stride = fabs(work->strides[tile.vector_level]);
+  double slots = work->access.writes ? 2 : 1;
+  double shuffles = tile.lanes / 2.0;
+  double accesses = tile.lanes;
+  if (stride == 1) {
+    shuffles = work->strides[tile.vector_level] < 0;
+    accesses = 1;
+  } else if (stride > 1 && stride <= 4 && !work->access.writes) {
+    shuffles = accesses = stride;
+  } else if (tile.row_level >= 0 && fabs(work->strides[tile.row_level]) == 1 && tile.rows % tile.lanes == 0 &&
+             stride < hy_scattered) {
+    shuffles = log2(tile.lanes);
+    accesses = 1;
+  }
+  if (work->copyable && hy_is_reused_panel(p->profile, work, tile.vector_level)) {
+    double share = tile.rows / hy_trips_of(p->profile, hy_reusing_levels(p->profile, work));
+    double packing = stride == 1 ? 2 : tile.lanes; /* It is not overlapped with the arithmetic. */
+    load->arithmetic += copies * share * packing * ARITHMETIC;
+    load->memory += copies;
+    return;
+  }
+  load->arithmetic += copies * shuffles * (stride >= hy_scattered ? 2 : 1);
+  load->memory += copies * accesses * slots;
+}
+
+static void price_work(const Pricing *p, const HyWork *work, Load *load) {
+  HyRegisterTile tile = p->tile;
+  bool vector = hy_has_level(work->follows & work->around, tile.vector_level);
+  bool row = hy_has_level(work->follows, tile.row_level);
+  double copies = (vector ? tile.vectors : 1) * (row ? tile.rows : 1);
+  if (!work->is_access) {
+    bool is_call = !vector && work->weight > 12;
+    load->arithmetic += copies * (work->weight + (is_call ? CALL : 0));
+    load->needs_temporary |= work->needs_register && vector;
+    return;
+  }
+  if (vector)
+    price_lanes(p, work, copies, load);
+  else
+    load->memory += copies * (work->access.writes ? 2 : 1);
+  if (vector && !row && tile.rows > 1)
+    load->held += tile.vectors;
+  if (work->tensor_bytes > (double)p->cpu->l2_bytes && (work->around & ~work->follows) == 0 && work->weight > 0)
+    load->streamed += copies * (vector ? tile.lanes : 1) * hy_bytes(hy_type(work->access.tensor));
+}
+
+static double iteration_cycles(const Pricing *p, int level, Load load) {
+  const HyLevel *own = &p->profile->levels.items[level];
+  bool vector = hy_has_level(own->around, p->tile.vector_level);
+  double live =
+      (own->scalars * (vector ? p->tile.vectors : 1) * p->tile.rows) + load.held + 1 + (load.needs_temporary ? 2 : 0);
+  double spilled = fmax(0, live - p->cpu->vector_registers);
+  load.memory += 3 * spilled;
+  double busy = fmax(load.arithmetic / ARITHMETIC, load.memory / MEMORY_SLOTS);
+  busy = fmax(busy, (load.arithmetic + load.memory) / INSTRUCTIONS);
+  /* The limits overlap, but never perfectly. */
+  return fmax(fmax(busy, own->latency), load.streamed / STREAMED_BYTES) + (0.05 * (load.arithmetic + load.memory)) +
+         spilled + LOOP_STEP;
+}
+
+/* The cycles for one register tile: one run of the band's body, or of the whole nest if there is no band. */
+static double tile_cycles(const Pricing *p) {
+  const HyProfile *profile = p->profile;
+  Load loads[HY_MOST_LEVELS];
+  double inner[HY_MOST_LEVELS];
+  for (int level = 0; level < profile->levels.count; level++) {
+    loads[level] = (Load){0};
+    inner[level] = 0;
+  }
+  HY_EACH (work, profile->work)
+    price_work(p, work, &loads[work->level]);
+  for (int level = profile->levels.count - 1;; level--) {
+    const HyLevel *own = &profile->levels.items[level];
+    double iteration = inner[level] + iteration_cycles(p, level, loads[level]);
+    if (level < profile->band)
+      return iteration;
+    double cycles = LOOP_ENTRY + (own->trips * iteration);
+    if (level == p->tile.vector_level) {
+      double group = p->tile.lanes * p->tile.vectors;
+      double rest = fmod(own->trips, group);
+      double groups = floor(own->trips / group) + (rest ? fmax(0.5, ceil(rest / p->tile.lanes) / p->tile.vectors) : 0);
+      cycles = LOOP_ENTRY + (groups * iteration) + (own->scalars * p->tile.rows * (LANE_MERGE + p->tile.vectors));
+    }
+    if (level == 0)
+      return cycles;
+    inner[own->parent] += cycles;
+  }
+}
+
+/* So many tiles, each with so many vectors or rows. */
+typedef struct Run {
+  double count;
+  int copies;
+} Run;
+
+enum { RUNS = 3 };
+
+/* Whole tiles, the one that is left over, and single vectors or rows at the end and at guarded borders. */
+static void cut_into_runs(const HyProfile *profile, int level, int lanes, int copies, Run runs[RUNS]) {
+  runs[0] = (Run){1, copies};
+  runs[1] = runs[2] = (Run){0, 1};
+  if (level < 0 || level >= profile->band)
+    return;
+  double trips = profile->levels.items[level].trips;
+  double units = floor(trips / lanes);
+  double singles = units * lanes < trips;
+  if (hy_has_level(profile->guarded, level)) {
+    double borders = fmin(units, 2 - singles);
+    units -= borders;
+    singles = (singles + borders) * (lanes > 1 ? 1.5 : 1);
+  }
+  int rest = (int)fmod(units, copies);
+  runs[0].count = floor(units / copies);
+  runs[1] = (Run){rest > 0, rest};
+  runs[2].count = singles;
+}
+
+double hy_nest_cycles(const HyCpu *cpu, const HyProfile *profile, HyRegisterTile tile) {
+  Run across[RUNS];
+  Run down[RUNS];
+  cut_into_runs(profile, tile.vector_level, tile.lanes, tile.vectors, across);
+  cut_into_runs(profile, tile.row_level, 1, tile.rows, down);
+  double cycles = 0;
+  for (int i = 0; i < RUNS; i++)
+    for (int j = 0; j < RUNS && across[i].count > 0; j++) {
+      Pricing pricing = {
+          cpu, profile, {tile.vector_level, tile.row_level, tile.lanes, across[i].copies, down[j].copies}};
+      cycles += down[j].count > 0 ? across[i].count * down[j].count * tile_cycles(&pricing) : 0;
+    }
+  for (int level = 0; level < profile->band; level++)
+    cycles *= level == tile.vector_level || level == tile.row_level ? 1 : profile->levels.items[level].trips;
+  return cycles;
+}

@@ -1,0 +1,21 @@
+/* The one cost model: estimated cycles for a nest under a register tile. The CPU enters only as data. */
+#ifndef HY_PASSES_CPU_COST_H
+#define HY_PASSES_CPU_COST_H
+
+#include "passes/cpu/profile.h"
+#include "target/cpu.h"
+
+/* `vectors` vectors of `lanes` iterations of one loop, by `rows` iterations of another. Either may be HY_NO_LEVEL. The
+ * vector loop may lie inside the band, if it is independent or reduces. */
+typedef struct HyRegisterTile {
+  int vector_level, row_level;
+  int lanes, vectors, rows;
+} HyRegisterTile;
+
+double hy_nest_cycles(const HyCpu *cpu, const HyProfile *profile, HyRegisterTile tile);
+
+/* True for a load inside an inner loop that follows the vector loop, and that so many iterations of the band repeat
+ * that it pays to keep a tile of it in cache. */
+bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector_level);
+
+#endif

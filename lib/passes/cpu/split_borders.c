@@ -1,0 +1,96 @@
+/* Needs: marked loops.
+ * Leaves: the iterations near a border, where conditions such as padding guards change, in loops of their own. The
+ * conditions then fold in the interior. */
+#include "analysis/bounds.h"
+#include "analysis/estimate.h"
+#include "ir/diagnostics.h"
+#include "ir/range.h"
+#include "passes/cpu/marks.h"
+#include "passes/passes.h"
+#include "passes/rewrite/nest.h"
+#include "passes/rewrite/tidy.h"
+
+enum { LARGEST_COPY = 1000 };
+
+/* The least that `slack` can be over the loops inside `loop`; false if it uses anything else from inside. */
+static bool worst_case(HyArena *arena, MlirOperation loop, HyLinear *slack) {
+  HyLinear original = *slack;
+  HY_EACH (term, original) {
+    HyLinear part = {0, term, 1};
+    if (hy_same(term->value, hy_variable(loop)) || !hy_linear_inside(part, loop))
+      continue;
+    if (!term->value.ptr || !hy_loop_of(term->value).ptr || !hy_linear_fits(part))
+      return false;
+    *slack = hy_linear_shift(hy_linear_add(arena, *slack, -1, part), hy_range_of(part).low);
+  }
+  return hy_linear_scale_of(*slack, hy_variable(loop)) != 0 && hy_linear_fits(*slack);
+}
+
+/* Narrows the interior to where the comparison has the truth that it has in the middle of the loop. */
+static void narrow(HyArena *arena, MlirOperation loop, MlirValue condition, HyBounds *interior) {
+  HyLinear cases[2];
+  bool equal = false;
+  if (hy_read_equality(arena, condition, &equal, &cases[0])) {
+    cases[1] = hy_linear_shift(hy_linear_scale(arena, cases[0], -1), -1);
+    cases[0] = hy_linear_shift(cases[0], -1);
+  } else if (!hy_read_inequality(arena, condition, true, &cases[0]) ||
+             !hy_read_inequality(arena, condition, false, &cases[1])) {
+    return;
+  }
+  HyLinear slack = cases[hy_typical_value(arena, cases[1]) > hy_typical_value(arena, cases[0])];
+  bool rising = false;
+  if (!worst_case(arena, loop, &slack))
+    return;
+  HyLinear point = hy_turning_point(arena, loop, slack, &rising);
+  *interior = rising ? hy_bounds_from(arena, *interior, point) : hy_bounds_below(arena, *interior, point);
+}
+
+/* Moves a point to where a whole vector starts. */
+static HyLinear align(HyArena *arena, HyLinear point, HyLinear origin, int lanes, bool upward) {
+  HyLinear offset = hy_linear_shift(hy_linear_add(arena, point, -1, origin), upward ? lanes - 1 : 0);
+  return hy_linear_add(arena, origin, lanes, hy_linear_floordiv(arena, offset, lanes));
+}
+
+static bool split(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  HyBounds interior = {.step = 1};
+  HyOps comparisons = hy_collect(arena, loop, "arith.cmpi");
+  if (!comparisons.count || bounds.step != 1 || bounds.lower.count != 1 || !hy_linear_fits(bounds.lower.items[0]) ||
+      hy_collect(arena, loop, NULL).count > LARGEST_COPY)
+    return false;
+  HY_EACH (comparison, comparisons)
+    narrow(arena, loop, hy_result(*comparison), &interior);
+  if (interior.lower.count > 1 || interior.upper.count > 1 || interior.lower.count + interior.upper.count == 0)
+    return false;
+  hy_remark(loop, "split", "its border iterations run apart from the interior");
+  int lanes = hy_marked_lanes(loop);
+  HyLinear origin = bounds.lower.items[0];
+  HyOps borders = {0};
+  if (interior.lower.count) {
+    HyLinear start = align(arena, interior.lower.items[0], origin, lanes, true);
+    HyBuilder b = hy_before(arena, loop);
+    HY_PUSH(arena, &borders, hy_copy_loop(&b, loop, hy_bounds_below(arena, bounds, start)));
+    bounds = hy_bounds_from(arena, bounds, start);
+  }
+  if (interior.upper.count) {
+    HyLinear stop = align(arena, interior.upper.items[0], origin, lanes, false);
+    HyBuilder b = hy_after(arena, loop);
+    HY_PUSH(arena, &borders, hy_copy_loop(&b, loop, hy_bounds_from(arena, bounds, stop)));
+    bounds = hy_bounds_below(arena, bounds, stop);
+  }
+  hy_set_bounds(arena, loop, bounds);
+  HY_EACH (border, borders)
+    hy_mark(*border, HY_COPIES, 1);
+  return true;
+}
+
+static bool split_borders(HyArena *arena, MlirOperation function) {
+  bool changed = false;
+  HyOps loops = hy_collect(arena, function, "affine.for");
+  for (int i = loops.count - 1; i >= 0; i--)
+    changed |= hy_is_marked(loops.items[i]) && split(arena, loops.items[i]);
+  return changed;
+}
+
+HY_EDIT_PASS(hy_cpu_split_borders, "hybrid-cpu-split-borders", "Split border iterations off marked loops",
+             split_borders, false);
