@@ -220,4 +220,46 @@ def Hybrid_VectorStoreOp : Hybrid_Op<"vector_store", [AttrSizedOperandSegments]>
   let hasVerifier = 1;
 }
 
+//===----------------------------------------------------------------------===//
+// Tensor cores
+//===----------------------------------------------------------------------===//
+
+def Hybrid_MatrixLoadOp : Hybrid_Op<"matrix_load"> {
+  let summary = "A warp reads four 8 x 8 matrices from shared memory";
+  let description = [{
+    PTX's `ldmatrix.x4`, which all 32 threads of a warp run together. Thread `8 * m + r` names the first element of row
+    `r` of matrix `m`: 8 consecutive elements, aligned to 16 bytes. In thread `t`, element `2 * m + e` of the result is
+    row `t / 4`, column `2 * (t % 4) + e` of matrix `m`, or of its transpose.
+
+    ```mlir
+    %a = hybrid.matrix_load %tile[%row, %column] transposed : memref<64x40xf16, 3> -> vector<8xf16>
+    ```
+  }];
+  let arguments = (ins Arg<MemRefOf<[F16, BF16]>, "", [MemRead]>:$tensor, Variadic<Index>:$indices, UnitAttr:$transposed);
+  let results = (outs VectorOfLengthAndType<[8], [F16, BF16]>:$value);
+  let assemblyFormat = "$tensor `[` $indices `]` (`transposed` $transposed^)? attr-dict `:` type($tensor) `->` type($value)";
+}
+
+def Hybrid_MmaOp : Hybrid_Op<"mma", [AllTypesMatch<["c", "d"]>, AllElementTypesMatch<["a", "b"]>]> {
+  let summary = "A warp computes a 16 x 16 by 16 x 8 matrix product, and adds it";
+  let description = [{
+    PTX's `mma.m16n8k16.row.col`, which all 32 threads of a warp run together: `D = A * B + C`. With `g = t / 4` and
+    `p = 2 * (t % 4)`, thread `t` holds these as element `i`:
+
+    | Matrix | Row | Column |
+    | --- | --- | --- |
+    | A | `g + 8 * (i / 2 % 2)` | `p + i % 2 + 8 * (i / 4)` |
+    | B | `p + i % 2 + 8 * (i / 2)` | `g` |
+    | C, D | `g + 8 * (i / 2)` | `p + i % 2` |
+
+    ```mlir
+    %d = hybrid.mma %a, %b, %c : vector<8xf16>, vector<4xf16>, vector<4xf32>
+    ```
+  }];
+  let arguments = (ins VectorOfLengthAndType<[8], [F16, BF16]>:$a, VectorOfLengthAndType<[4], [F16, BF16]>:$b,
+                       VectorOfLengthAndType<[4], [F32]>:$c);
+  let results = (outs VectorOfLengthAndType<[4], [F32]>:$d);
+  let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `,` type($c)";
+}
+
 #endif
