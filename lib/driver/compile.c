@@ -6,7 +6,6 @@
 #include "driver/pipelines.h"
 #include "driver/program.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,9 +37,7 @@ static bool runs_here(const HyCpu *cpu) {
 /* The module holds the source, helpers, captured values, types and options, so it and the CPU decide the code. */
 static HyText describe_compilation(HyJob *job) {
   HyText text = hy_job_print(job, true);
-  const HyCpu *cpu = &job->cpu;
-  hy_append(&text, "\n%s %s %s %" PRId64 " %" PRId64, cpu->triple, cpu->name, cpu->features, cpu->l1_bytes,
-            cpu->l2_bytes);
+  hy_append(&text, "\n%s", hy_cpu_identity(&job->arena, &job->cpu));
   return text;
 }
 

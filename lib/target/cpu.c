@@ -4,6 +4,7 @@
 
 #include <llvm-c/TargetMachine.h>
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -165,6 +166,12 @@ bool hy_cpu_named(const char *name, HyCpu *cpu) {
   if (model)
     *cpu = describe(model);
   return model != NULL;
+}
+
+/* The other fields follow from these. */
+const char *hy_cpu_identity(HyArena *arena, const HyCpu *cpu) {
+  return hy_format(arena, "%s %s %s %" PRId64 " %" PRId64 " %d", cpu->triple, cpu->name, cpu->features, cpu->l1_bytes,
+                   cpu->l2_bytes, cpu->cores);
 }
 
 const char *hy_cpu_names(HyArena *arena) {

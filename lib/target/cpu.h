@@ -25,6 +25,9 @@ typedef struct HyCpu {
 /* "native" is this machine. False if the name is not known. The strings last as long as the process. */
 bool hy_cpu_named(const char *name, HyCpu *cpu);
 
+/* Text that is equal for two CPUs only if they get the same code. The disk cache's key holds it. */
+const char *hy_cpu_identity(HyArena *arena, const HyCpu *cpu);
+
 /* "native, x86-64, ...", for messages. */
 const char *hy_cpu_names(HyArena *arena);
 

@@ -111,7 +111,7 @@ static void cut_for_threads(Blocking *k, int level, double least) {
     limit(k, level, fmax(least, trips / 16));
     return;
   }
-  for (double parts = tile_count(k, level) + 1;
+  for (int parts = (int)fmin(tile_count(k, level), 1e9) + 1;
        trips / parts >= least && parts <= 4 * PIECES_FOR_A_CORE * k->cpu->cores; parts++) {
     limit(k, level, (double)hy_round_up((int64_t)ceil(trips / parts), granule(k, level)));
     double waste = extent(k, level) * tile_count(k, level) / trips;
