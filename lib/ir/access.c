@@ -68,15 +68,17 @@ HyAccessGroups hy_accesses_by_tensor(HyArena *arena, MlirOperation root) {
 
 bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root) {
   HyOps users = hy_users(arena, tensor);
+  bool writes = false;
   HY_EACH (user, users)
-    if (hy_is_store(*user) && hy_contains(root, *user))
+    if (hy_touched_tensor(*user, &writes).ptr && writes && hy_contains(root, *user))
       return true;
   return false;
 }
 
 MlirValue hy_touched_tensor(MlirOperation op, bool *writes) {
-  *writes = hy_is_store(op) || hy_is(op, "hybrid.vector_store");
-  return *writes || hy_is_load(op) || hy_is(op, "hybrid.vector_load") ? hy_operand(op, *writes) : HY_NO_VALUE;
+  *writes = hy_is_store(op) || hy_is(op, "hybrid.vector_store") || hy_is(op, "memref.atomic_rmw");
+  bool reads = !*writes && (hy_is_load(op) || hy_is(op, "hybrid.vector_load") || hy_is(op, "hybrid.matrix_load"));
+  return *writes || reads ? hy_operand(op, *writes) : HY_NO_VALUE;
 }
 
 bool hy_same_address(const HyAccess *a, const HyAccess *b) {
@@ -210,9 +212,9 @@ int64_t hy_known_bytes(MlirValue tensor) {
 }
 
 bool hy_is_pure(MlirOperation op) {
-  static const char *const others[] = {"memref.dim",          "affine.apply",   "hybrid.check_index",
-                                       "hybrid.thread_count", "vector.step",    "vector.broadcast",
-                                       "vector.reduction",    "vector.shuffle", "vector.extract"};
+  static const char *const others[] = {
+      "memref.dim",       "affine.apply",     "hybrid.check_index", "hybrid.thread_count", "vector.step",
+      "vector.broadcast", "vector.reduction", "vector.shuffle",     "vector.extract",      "vector.from_elements"};
   if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math."))
     return true;
   for (int i = 0; i < HY_COUNT(others); i++)

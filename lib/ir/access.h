@@ -27,7 +27,7 @@ HyAccesses hy_accesses_to(HyArena *arena, MlirValue tensor, MlirOperation root);
 /* Those in `root`, by tensor, in the order in which the tensors first appear. */
 HyAccessGroups hy_accesses_by_tensor(HyArena *arena, MlirOperation root);
 bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root);
-/* The tensor of a scalar or vector access; null for any other operation. */
+/* The tensor of a scalar, vector or atomic access; null for any other operation. */
 MlirValue hy_touched_tensor(MlirOperation op, bool *writes);
 
 bool hy_same_address(const HyAccess *a, const HyAccess *b);

@@ -110,8 +110,10 @@ static HyRange of_binary(MlirOperation op, int *budget) {
     return (HyRange){hy_max(x.low, y.low), hy_max(x.high, y.high)};
   if (hy_is(op, "arith.andi") && (x.low >= 0 || y.low >= 0))
     return (HyRange){0, hy_min(x.low >= 0 ? x.high : INT64_MAX, y.low >= 0 ? y.high : INT64_MAX)};
-  if ((hy_is(op, "arith.divui") || hy_is(op, "arith.remui")) && x.low >= 0)
-    return (HyRange){0, x.high};
+  if (hy_is(op, "arith.divui") && x.low >= 0)
+    return (HyRange){0, x.high / hy_max(y.low, 1)};
+  if (hy_is(op, "arith.remui") && x.low >= 0)
+    return (HyRange){0, y.low >= 0 && y.high > 0 ? hy_min(x.high, y.high - 1) : x.high};
   return ANYTHING;
 }
 
@@ -144,6 +146,8 @@ static HyRange of_value(MlirValue value, int *budget) {
   MlirOperation owner = hy_owner(value);
   if (mlirValueIsAOpResult(value))
     return of_result(owner, budget);
+  if (hy_is(owner, "gpu.launch") && mlirBlockArgumentGetArgNumber(value) < 6) /* A block or a thread. */
+    return between(0, of_value(hy_operand(owner, (int)mlirBlockArgumentGetArgNumber(value)), budget).high);
   if (hy_is(owner, "hybrid.tasks"))
     return between(0, of_value(hy_operand(owner, 0), budget).high);
   return hy_is(owner, "affine.for") && !mlirBlockArgumentGetArgNumber(value) ? of_affine_loop(owner, budget) : ANYTHING;

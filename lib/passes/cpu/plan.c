@@ -3,7 +3,7 @@
 #include "analysis/estimate.h"
 #include "analysis/variation.h"
 #include "ir/diagnostics.h"
-#include "passes/cpu/partials.h"
+#include "passes/rewrite/partials.h"
 #include "passes/rewrite/stress.h"
 
 #include <math.h>

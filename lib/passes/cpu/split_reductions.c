@@ -4,9 +4,9 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "passes/cpu/marks.h"
-#include "passes/cpu/partials.h"
 #include "passes/passes.h"
 #include "passes/rewrite/nest.h"
+#include "passes/rewrite/partials.h"
 #include "passes/rewrite/tidy.h"
 #include "support/numbers.h"
 

@@ -41,7 +41,8 @@ static void restore_inside(HyArena *arena, MlirOperation parent, MlirOperation s
       else if (hy_is_loop(op) && !are_affine_inputs(hy_bounds_values(arena, hy_bounds(arena, op)), scope))
         restore_inside(arena, op, wrap_in_scope(arena, op));
       else
-        restore_inside(arena, op, hy_is(op, "hybrid.tasks") || hy_is(op, "hybrid.scope") ? op : scope);
+        restore_inside(arena, op,
+                       hy_is(op, "hybrid.tasks") || hy_is(op, "gpu.launch") || hy_is(op, "hybrid.scope") ? op : scope);
     }
 }
 

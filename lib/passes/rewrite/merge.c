@@ -119,6 +119,8 @@ static Facts *facts_about(Merger *m, MlirValue tensor) {
 
 /* For an access whose address is not compared: a vector, or one inside a region. */
 static void forget_for(Merger *m, MlirOperation op) {
+  if (hy_is(op, "gpu.barrier")) /* Other threads read and write there. */
+    m->facts = (HyMap){0};
   bool writes = false;
   MlirValue tensor = hy_touched_tensor(op, &writes);
   Facts *facts = tensor.ptr ? hy_map_get(&m->facts, tensor.ptr) : NULL;

@@ -11,6 +11,11 @@ static bool makes_type(MlirOperation op, bool (*is)(MlirType)) {
   return false;
 }
 
+static bool is_scheduled(MlirOperation op) {
+  return hy_touched_tensor(op, &(bool){false}).ptr ? !hy_is_load(op) && !hy_is_store(op)
+                                                   : hy_name_starts(op, "gpu.") || hy_is(op, "hybrid.mma");
+}
+
 static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
   static const char *const plain[] = {"affine.yield", "scf.yield",    "scf.if",
                                       "hybrid.check", "hybrid.scope", "func.return"};
@@ -26,7 +31,7 @@ static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
   for (int i = 0; i < HY_COUNT(plain); i++)
     if (hy_is(op, plain[i]))
       return true;
-  return hy_access_of(arena, op, &(HyAccess){0}) || (on_vectors && hy_name_starts(op, "hybrid.vector_"));
+  return hy_access_of(arena, op, &(HyAccess){0}) || (on_vectors && is_scheduled(op));
 }
 
 void hy_simplify(MlirOperation function) {

@@ -11,7 +11,7 @@
 typedef bool HyEdit(HyArena *arena, MlirOperation function);
 
 /* Runs `edit` and tidies. A function with an operation that the analysis does not know is left as it is, and so is
- * one with vector code, unless `on_vectors` is set. */
+ * one with vector or GPU code, unless `on_vectors` is set. */
 bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vectors);
 
 /* Folds, merges and drops operations. A pass may call it between its steps, but operations it held may then be gone. */

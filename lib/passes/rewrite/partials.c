@@ -1,4 +1,4 @@
-#include "passes/cpu/partials.h"
+#include "passes/rewrite/partials.h"
 
 #include "ir/diagnostics.h"
 #include "passes/rewrite/nest.h"
@@ -57,7 +57,7 @@ HyPartials hy_make_partials(HyBuilder *b, const HyReduction *reduction, HyLinear
   return partials;
 }
 
-static MlirValue identity(HyBuilder *b, const char *combiner, MlirType type) {
+MlirValue hy_identity(HyBuilder *b, const char *combiner, MlirType type) {
   static const struct {
     const char *name;
     double value;
@@ -87,7 +87,7 @@ void hy_reset_partial(HyBuilder b, const HyPartials *partials, HyLinear slot) {
   HyLinear *index = open_elements(&b, partials, slot);
   for (int i = 0; i < partials->rooms.count; i++) {
     MlirValue tensor = partials->tensors.items[i];
-    MlirValue value = partials->combiner ? identity(&b, partials->combiner, hy_element_type(hy_type(tensor)))
+    MlirValue value = partials->combiner ? hy_identity(&b, partials->combiner, hy_element_type(hy_type(tensor)))
                                          : hy_load(&b, tensor, NULL);
     hy_store(&b, value, partials->rooms.items[i], index);
   }

@@ -1,6 +1,6 @@
 /* Partial results of a reduction, one for each thread or lane, in numbered slots. */
-#ifndef HY_PASSES_CPU_PARTIALS_H
-#define HY_PASSES_CPU_PARTIALS_H
+#ifndef HY_PASSES_REWRITE_PARTIALS_H
+#define HY_PASSES_REWRITE_PARTIALS_H
 
 #include "analysis/dependence.h"
 
@@ -18,6 +18,9 @@ bool hy_has_partials(const HyReduction *reduction);
 
 /* True for a loop that reduces, and to nothing but scalars. */
 bool hy_reduces_to_scalars(const HyDependences *dependences);
+
+/* The neutral operand of a combiner. */
+MlirValue hy_identity(HyBuilder *b, const char *combiner, MlirType type);
 
 HyPartials hy_make_partials(HyBuilder *b, const HyReduction *reduction, HyLinear slots);
 void hy_reset_partial(HyBuilder b, const HyPartials *partials, HyLinear slot);
