@@ -9,6 +9,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Assertions stay on: the code that is tested is the code that ships, and the wheel's build reuses it through ccache.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+
 include(GNUInstallDirs)
 include(cmake/LLVM.cmake)
 
@@ -22,7 +25,7 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
 if(HYBRID_SANITIZE)
   # The runtime is shared so that Python can preload it.
-  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  set(sanitizers -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer)
   file(GLOB CMAKE_BUILD_RPATH ${llvm_lib}/clang/22/lib/*)
   add_link_options(-fsanitize=address,undefined -shared-libsan)
 endif()
