@@ -28,20 +28,22 @@ void hy_register_pass(MlirPass (*create)(const void *data), const void *data) {
 
 namespace {
 
-constexpr const char *cpuHelp = "The CPU to compile for: 'native', 'x86-64-v3', 'neoverse-v1', ...";
-
-struct CpuOptions : PassPipelineOptions<CpuOptions> {
-  Option<std::string> cpu{*this, "cpu", llvm::cl::desc(cpuHelp)};
+struct TargetOptions : PassPipelineOptions<TargetOptions> {
+  explicit TargetOptions(HyPassOption option) : value(*this, option.name, llvm::cl::desc(option.help)) {
+  }
+  Option<std::string> value;
 };
 
-class CpuPass : public PassWrapper<CpuPass, OperationPass<ModuleOp>> {
+class TargetPass : public PassWrapper<TargetPass, OperationPass<ModuleOp>> {
 public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CpuPass)
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TargetPass)
   using Run = bool (*)(MlirOperation, const char *);
 
-  CpuPass(const char *name, const char *summary, Run run) : name(name), summary(summary), run(run) {
+  TargetPass(const char *name, const char *summary, HyPassOption option, Run run)
+      : name(name), summary(summary), option(option), run(run) {
   }
-  CpuPass(const CpuPass &other) : PassWrapper(other), name(other.name), summary(other.summary), run(other.run) {
+  TargetPass(const TargetPass &other)
+      : PassWrapper(other), name(other.name), summary(other.summary), option(other.option), run(other.run) {
   }
   StringRef getName() const override {
     return name;
@@ -55,27 +57,29 @@ public:
 
 protected:
   void runOnOperation() override {
-    if (!run(wrap(getOperation().getOperation()), cpu.c_str()))
+    if (!run(wrap(getOperation().getOperation()), value.c_str()))
       signalPassFailure();
   }
 
 private:
   const char *name;
   const char *summary;
+  HyPassOption option;
   Run run;
-  Option<std::string> cpu{*this, "cpu", llvm::cl::desc(cpuHelp)};
+  Option<std::string> value{*this, option.name, llvm::cl::desc(option.help)};
 };
 
-template <typename Options, typename Build> void registerPipeline(const char *name, const char *summary, Build build) {
+template <typename Options, typename Build, typename... Arguments>
+void registerPipeline(const char *name, const char *summary, Build build, Arguments... arguments) {
   registerPassPipeline(
       name, summary,
       [=](OpPassManager &manager, StringRef text, function_ref<LogicalResult(const Twine &)> fail) {
-        Options options;
+        Options options{arguments...};
         if (failed(options.parseFromString(text)))
           return failure();
         return build(wrap(&manager), options) ? success() : fail(Twine("cannot build '") + name + "' here");
       },
-      [](function_ref<void(const detail::PassOptions &)> describe) { describe(Options()); });
+      [=](function_ref<void(const detail::PassOptions &)> describe) { describe(Options{arguments...}); });
 }
 
 } // namespace
@@ -85,13 +89,15 @@ void hy_register_pipeline(const char *name, const char *summary, bool (*build)(M
       name, summary, [=](MlirOpPassManager module, const EmptyPipelineOptions &) { return build(module); });
 }
 
-void hy_register_cpu_pipeline(const char *name, const char *summary,
-                              bool (*build)(MlirOpPassManager module, const char *cpu)) {
-  registerPipeline<CpuOptions>(name, summary, [=](MlirOpPassManager module, const CpuOptions &options) {
-    return build(module, options.cpu.c_str());
-  });
+void hy_register_target_pipeline(const char *name, const char *summary, HyPassOption option,
+                                 bool (*build)(MlirOpPassManager module, const char *value)) {
+  registerPipeline<TargetOptions>(
+      name, summary,
+      [=](MlirOpPassManager module, const TargetOptions &options) { return build(module, options.value.c_str()); },
+      option);
 }
 
-void hy_register_cpu_pass(const char *name, const char *summary, bool (*run)(MlirOperation module, const char *cpu)) {
-  registerPass([=] { return std::make_unique<CpuPass>(name, summary, run); });
+void hy_register_target_pass(const char *name, const char *summary, HyPassOption option,
+                             bool (*run)(MlirOperation module, const char *value)) {
+  registerPass([=] { return std::make_unique<TargetPass>(name, summary, option, run); });
 }

@@ -20,11 +20,16 @@ void hy_copy_discardable_attributes(MlirOperation from, MlirOperation to);
 /* The pass registry is global and has no lock. Every string and `data` must last as long as the process. */
 void hy_register_pass(MlirPass (*create)(const void *data), const void *data);
 void hy_register_pipeline(const char *name, const char *summary, bool (*build)(MlirOpPassManager module));
-/* The same, with the option `cpu=NAME`; `cpu` is empty where it is not given. */
-void hy_register_cpu_pipeline(const char *name, const char *summary,
-                              bool (*build)(MlirOpPassManager module, const char *cpu));
-/* A module pass with the option `cpu=NAME`. */
-void hy_register_cpu_pass(const char *name, const char *summary, bool (*run)(MlirOperation module, const char *cpu));
+
+typedef struct HyPassOption {
+  const char *name, *help;
+} HyPassOption;
+
+/* A pipeline and a module pass with one option, as `cpu=NAME`; `value` is empty where it is not given. */
+void hy_register_target_pipeline(const char *name, const char *summary, HyPassOption option,
+                                 bool (*build)(MlirOpPassManager module, const char *value));
+void hy_register_target_pass(const char *name, const char *summary, HyPassOption option,
+                             bool (*run)(MlirOperation module, const char *value));
 
 /* MLIR's own passes for the dialects in use, and their conversions to the LLVM dialect. */
 void hy_register_upstream_passes(void);

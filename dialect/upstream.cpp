@@ -8,10 +8,12 @@
 #include <mlir/Conversion/ConvertToLLVM/ToLLVMPass.h>
 #include <mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h>
 #include <mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h>
+#include <mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h>
 #include <mlir/Conversion/IndexToLLVM/IndexToLLVM.h>
 #include <mlir/Conversion/MathToLLVM/MathToLLVM.h>
 #include <mlir/Conversion/MathToLibm/MathToLibm.h>
 #include <mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h>
+#include <mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h>
 #include <mlir/Conversion/OpenMPToLLVM/ConvertOpenMPToLLVM.h>
 #include <mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h>
 #include <mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h>
@@ -25,6 +27,7 @@
 #include <mlir/Dialect/Arith/Transforms/Passes.h>
 #include <mlir/Dialect/Func/Extensions/InlinerExtension.h>
 #include <mlir/Dialect/Func/Transforms/Passes.h>
+#include <mlir/Dialect/GPU/Transforms/Passes.h>
 #include <mlir/Dialect/LLVMIR/Transforms/InlinerInterfaceImpl.h>
 #include <mlir/Dialect/LLVMIR/Transforms/Passes.h>
 #include <mlir/Dialect/Math/Transforms/Passes.h>
@@ -36,7 +39,9 @@
 #include <mlir/Dialect/Vector/IR/ValueBoundsOpInterfaceImpl.h>
 #include <mlir/Dialect/Vector/Transforms/Passes.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
+#include <mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/OpenMP/OpenMPToLLVMIRTranslation.h>
 #include <mlir/Transforms/Passes.h>
 
@@ -58,6 +63,9 @@ static void registerConversions() {
   registerPass([] { return createConvertOpenMPToLLVMPass(); });
   registerPass([] { return createUBToLLVMConversionPass(); });
   registerPass([] { return createConvertVectorToLLVMPass(); });
+  registerPass([] { return createGpuKernelOutliningPass(); });
+  registerPass([] { return createConvertGpuOpsToNVVMOps(); });
+  registerPass([] { return createConvertNVVMToLLVMPass(); });
   registerPass([] { return createReconcileUnrealizedCastsPass(); });
 }
 
@@ -96,6 +104,8 @@ void hy_register_upstream_extensions(MlirDialectRegistry registry) {
   vector::registerValueBoundsOpInterfaceExternalModels(dialects);
 
   registerBuiltinDialectTranslation(dialects);
+  registerGPUDialectTranslation(dialects);
   registerLLVMDialectTranslation(dialects);
+  registerNVVMDialectTranslation(dialects);
   registerOpenMPDialectTranslation(dialects);
 }

@@ -38,3 +38,5 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_jam,
     NULL,
 };
+
+const HyPass *const hy_gpu_scheduling_passes[] = {NULL};
