@@ -46,14 +46,6 @@ static bool is_source_operation(MlirOperation op) {
   return hy_name_starts(op, "arith.") || hy_name_starts(op, "math.");
 }
 
-/* `list` is "arg_attrs" or "res_attrs". Null if there is no such attribute. */
-static MlirAttribute attribute_of(MlirOperation function, const char *list, int position, const char *name) {
-  MlirAttribute dictionaries = hy_attr(function, list);
-  if (!dictionaries.ptr)
-    return dictionaries;
-  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(dictionaries, position), hy_ref(name));
-}
-
 static bool read_dtype(MlirType type, MlirAttribute name, HyDtype *dtype) {
   if (mlirTypeIsAF16(type) || mlirTypeIsABF16(type)) {
     *dtype = mlirTypeIsAF16(type) ? HY_FLOAT16 : HY_BFLOAT16;
@@ -117,10 +109,10 @@ static bool read_size_names(HyArena *arena, MlirAttribute names, HyArgument *arg
 
 static bool read_type(HyArena *arena, MlirOperation function, int position, HyArgument *argument) {
   MlirValue value = mlirBlockGetArgument(hy_body(function), position);
-  MlirAttribute dtype_name = attribute_of(function, "arg_attrs", position, "hybrid.dtype");
+  MlirAttribute dtype_name = hy_signature_attr(function, "arg_attrs", position, "hybrid.dtype");
   if (mlirTypeIsAShaped(hy_type(value)))
     return read_tensor(value, dtype_name, argument) &&
-           read_size_names(arena, attribute_of(function, "arg_attrs", position, "hybrid.sizes"), argument);
+           read_size_names(arena, hy_signature_attr(function, "arg_attrs", position, "hybrid.sizes"), argument);
   *argument = (HyArgument){.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
   if (mlirTypeIsAIndex(hy_type(value)))
     return true;
@@ -134,7 +126,7 @@ static bool read_formal(HyPrototype *prototype, HyArena *scratch, MlirOperation 
   MlirValue value = mlirBlockGetArgument(hy_body(function), position);
   HyFormal formal = {.name = hy_format(&prototype->arena, "%s", hy_tensor_name(scratch, value)),
                      .slot = position,
-                     .is_written = attribute_of(function, "arg_attrs", position, "hybrid.written").ptr != NULL};
+                     .is_written = hy_signature_attr(function, "arg_attrs", position, "hybrid.written").ptr != NULL};
   if (!read_type(&prototype->arena, function, position, &formal.type))
     return refuse(mlirValueGetLocation(value),
                   "a kernel cannot take an argument of this type or with these attributes");
@@ -151,7 +143,7 @@ static bool read_result(HyPrototype *prototype, MlirOperation terminator, int po
   bool is_argument = mlirValueIsABlockArgument(value);
   HyArgument type;
   if ((!is_argument && !hy_is(hy_definer(value), "hybrid.output_tensor")) ||
-      !read_tensor(value, attribute_of(hy_parent(terminator), "res_attrs", position, "hybrid.dtype"), &type))
+      !read_tensor(value, hy_signature_attr(hy_parent(terminator), "res_attrs", position, "hybrid.dtype"), &type))
     return refuse(mlirOperationGetLocation(terminator), "a kernel returns only its tensor arguments and its outputs");
   HyReturned result = {type.dtype, type.rank, is_argument ? (int)mlirBlockArgumentGetArgNumber(value) : -1, 0};
   if (is_argument)

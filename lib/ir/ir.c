@@ -131,6 +131,13 @@ void hy_remove_attr(MlirOperation op, const char *name) {
   mlirOperationRemoveAttributeByName(op, hy_ref(name));
 }
 
+MlirAttribute hy_signature_attr(MlirOperation function, const char *list, int position, const char *name) {
+  MlirAttribute dictionaries = hy_attr(function, list);
+  if (!dictionaries.ptr)
+    return dictionaries;
+  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(dictionaries, position), hy_ref(name));
+}
+
 MlirType hy_type(MlirValue value) {
   return mlirValueGetType(value);
 }

@@ -66,6 +66,8 @@ void hy_set_int_attr(MlirOperation op, const char *name, int64_t value);
 void hy_set_text_attr(MlirOperation op, const char *name, const char *text);
 void hy_set_flag(MlirOperation op, const char *name);
 void hy_remove_attr(MlirOperation op, const char *name);
+/* That of a function's argument or result: `list` is "arg_attrs" or "res_attrs". Null if absent. */
+MlirAttribute hy_signature_attr(MlirOperation function, const char *list, int position, const char *name);
 
 /* Values. */
 MlirType hy_type(MlirValue value);

@@ -7,6 +7,7 @@
 #include "ir/range.h"
 #include "passes/passes.h"
 #include "passes/rewrite/tidy.h"
+#include "support/map.h"
 
 #include <string.h>
 
@@ -123,6 +124,37 @@ static void convert_access(HyArena *arena, MlirOperation op) {
   hy_redirect(arena, op, tensor, index, false);
 }
 
+/* What `hybrid.sizes` calls an open size of an argument, as a key; NULL if it has no name. */
+static const void *size_name(MlirOperation function, MlirValue tensor, int64_t axis) {
+  if (hy_definer(tensor).ptr || mlirBlockArgumentGetOwner(tensor).ptr != hy_body(function).ptr)
+    return NULL;
+  int position = (int)mlirBlockArgumentGetArgNumber(tensor);
+  MlirAttribute names = hy_signature_attr(function, "arg_attrs", position, "hybrid.sizes");
+  if (!names.ptr || !mlirAttributeIsAArray(names) || mlirArrayAttrGetNumElements(names) != hy_rank(tensor) ||
+      axis < 0 || axis >= hy_rank(tensor) || hy_static_size(tensor, (int)axis) >= 0)
+    return NULL;
+  MlirAttribute name = mlirArrayAttrGetElement(names, axis);
+  return mlirAttributeIsAString(name) && mlirStringAttrGetValue(name).length ? name.ptr : NULL;
+}
+
+/* Sizes of one name become one value, which the analysis can see to be equal to itself. */
+static void unify_sizes(HyArena *arena, MlirOperation function) {
+  HyMap sizes = {0};
+  HyOps readers = hy_collect(arena, function, "memref.dim");
+  HY_EACH (op, readers) {
+    int64_t axis = 0;
+    MlirValue tensor = hy_operand(*op, 0);
+    const void *name = hy_constant_int(hy_operand(*op, 1), &axis) ? size_name(function, tensor, axis) : NULL;
+    if (!name)
+      continue;
+    if (!hy_map_get(&sizes, name)) {
+      HyBuilder b = hy_at_start(arena, hy_body(function));
+      hy_map_put(arena, &sizes, name, hy_size(&b, tensor, (int)axis).ptr);
+    }
+    hy_replace(*op, (MlirValue){hy_map_get(&sizes, name)});
+  }
+}
+
 static bool tidy_only(HyArena *arena, MlirOperation function) {
   (void)arena;
   (void)function;
@@ -139,6 +171,7 @@ static bool run(HyArena *arena, MlirOperation function) {
     else if (hy_is(*op, "hybrid.load") || hy_is(*op, "hybrid.store"))
       convert_access(arena, *op);
   }
+  unify_sizes(arena, function);
   hy_restore_affine_form(arena, function);
   return hy_edit(arena, function, tidy_only, true);
 }
