@@ -62,11 +62,13 @@ def simpler_parts(node):
 
 def simpler_expressions(case):
     lines = case.body.splitlines()
-    for node in ast.walk(ast.parse(case.body)):
+    tree = ast.parse(case.body)
+    ranges = {node.iter for node in ast.walk(tree) if isinstance(node, ast.For)}
+    for node in ast.walk(tree):
         if not isinstance(node, ast.expr) or any(name in lines[node.lineno - 1] for name in DECLARATIONS):
             continue
         line = lines[node.lineno - 1]
-        for part in simpler_parts(node):
+        for part in [] if node in ranges else simpler_parts(node):
             changed = f"{line[: node.col_offset]}({ast.unparse(part)}){line[node.end_col_offset :]}"
             text = "\n".join([*lines[: node.lineno - 1], changed, *lines[node.lineno :]])
             yield case.but(body=ast.unparse(ast.parse(text)))

@@ -1,6 +1,7 @@
 """Runs the RUN lines of every .mlir, .py and .test file here, with the built tools and FileCheck on PATH."""
 
 import os
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -8,9 +9,17 @@ import lit.formats
 config.name = "hybrid"
 config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".py", ".test"]
-config.excludes = ["lit.cfg.py", "Inputs"]
+config.excludes = ["lit.cfg.py", "import_kernels.py", "Inputs"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(Path(config.hybrid_build, "test", "lit"))
 
 config.environment["PATH"] = os.pathsep.join([f"{config.hybrid_build}/bin", config.llvm_bin, os.environ["PATH"]])
 config.environment["HYBRID_CACHE_DIR"] = f"{config.test_exec_root}/cache"
+
+# %opt-kernels runs hybrid-opt on every kernel of the test's own file, and leaves the remarks and warnings in %t.
+# %to-affine is the passes that all others need first.
+import_kernels = f"'{sys.executable}' '{config.test_source_root}/import_kernels.py' %s"
+config.substitutions += [
+    ("%opt-kernels", f"{import_kernels} | hybrid-opt --split-input-file --mlir-print-local-scope 2> %t"),
+    ("%to-affine", "--convert-hybrid-to-affine --hybrid-prove-checks --hybrid-drop-fills"),
+]
