@@ -1,6 +1,7 @@
 #include "analysis/bounds.h"
 
 #include "ir/range.h"
+#include "support/numbers.h"
 
 #include <stdlib.h>
 
@@ -60,6 +61,10 @@ static bool prove(HyArena *arena, HyLinear x, int *budget) {
                : prove_with(arena, x, term, term->scale, hy_linear_exact(arena, hy_operand(owner, 1)), budget);
   }
   HyBounds bounds = hy_bounds(arena, owner);
+  int64_t trips = rising || bounds.step == 1 ? -1 : hy_trip_count(bounds);
+  if (trips > 0 && trips < INT32_MAX && bounds.step < INT32_MAX && bounds.lower.count == 1)
+    return prove_with(arena, x, term, term->scale, hy_linear_shift(bounds.lower.items[0], (trips - 1) * bounds.step),
+                      budget);
   HyLinears side = rising ? bounds.lower : bounds.upper;
   HY_EACH (bound, side)
     if (prove_with(arena, x, term, term->scale, hy_linear_shift(*bound, rising ? 0 : -1), budget))
@@ -93,6 +98,16 @@ bool hy_known_to_run(HyArena *arena, HyBounds bounds) {
       if (lower->constant == INT64_MAX || !hy_known_at_most(arena, hy_linear_shift(*lower, 1), *upper))
         return false;
   return true;
+}
+
+int64_t hy_most_trips(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  int64_t span = INT64_MAX;
+  HY_EACH (lower, bounds.lower)
+    HY_EACH (upper, bounds.upper)
+      if (hy_linear_fits(*lower) && hy_linear_fits(*upper))
+        span = hy_min(span, hy_range_of(hy_linear_add(arena, *upper, -1, *lower)).high);
+  return hy_ceil_div(hy_max(span, 0), bounds.step);
 }
 
 bool hy_has_modest_bounds(HyArena *arena, MlirOperation loop) {

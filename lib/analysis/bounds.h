@@ -11,6 +11,9 @@ bool hy_known_at_most(HyArena *arena, HyLinear x, HyLinear y);
 bool hy_known_in_range(HyArena *arena, const HyAccess *access);
 bool hy_known_to_run(HyArena *arena, HyBounds bounds);
 
+/* The loop never has more iterations than this. */
+int64_t hy_most_trips(HyArena *arena, MlirOperation loop);
+
 /* True if arithmetic on the loop's bounds cannot overflow, so that it may be cut into tiles. */
 bool hy_has_modest_bounds(HyArena *arena, MlirOperation loop);
 

@@ -272,3 +272,13 @@ bool hy_statements_conflict(HyArena *arena, MlirOperation first, MlirOperation s
   HyAccesses ones = hy_accesses_in(arena, first);
   return hy_may_conflict(arena, ones, hy_accesses_in(arena, second), (HyPairing){first, second, &order, 1});
 }
+
+bool hy_reads_older_values(HyArena *arena, const HyAccess *load, MlirOperation root) {
+  if (!hy_is_written_in(arena, load->tensor, root))
+    return true;
+  MlirOperation branch = hy_enclosing(load->op, "scf.if");
+  HyAccess own = *load;
+  return !(branch.ptr && hy_contains(root, branch)) &&
+         !hy_may_conflict(arena, (HyAccesses){&own, 1, 1}, hy_accesses_to(arena, load->tensor, root),
+                          (HyPairing){root, root, NULL, 0});
+}

@@ -44,7 +44,10 @@ typedef struct HyPairing {
 /* True if an access of each list may touch one element, which at least one of them writes. */
 bool hy_may_conflict(HyArena *arena, HyAccesses first, HyAccesses second, HyPairing pairing);
 
-/* The same for the accesses in two statements, each of which is its own root, with one order. */
+/* True if nothing in one run of `root` writes an element that the load reads, whatever branches surround the load. */
+bool hy_reads_older_values(HyArena *arena, const HyAccess *load, MlirOperation root);
+
+/* As hy_may_conflict, for the accesses in two statements, each of which is its own root, with one order. */
 bool hy_statements_conflict(HyArena *arena, MlirOperation first, MlirOperation second, HyOrder order);
 
 #endif

@@ -116,6 +116,20 @@ double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
   return stride;
 }
 
+double hy_typical_distance(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
+  double sum = 0;
+  double weight = 0;
+  HY_EACH (access, accesses) {
+    double stride = fabs(hy_stride(arena, access, hy_variable(loop)));
+    double share = access->writes ? 1.5 : 1;
+    if (stride > 0) {
+      sum += share * log2(fmin(stride, 1e9));
+      weight += share;
+    }
+  }
+  return weight > 0 ? sum / weight : INFINITY;
+}
+
 double hy_operation_weight(MlirOperation op) {
   static const struct {
     const char *prefix;

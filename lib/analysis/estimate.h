@@ -17,6 +17,9 @@ extern const double hy_scattered;
 /* By how many elements the address moves when the loop variable grows by one. */
 double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable);
 
+/* Grows with how far the accesses move in one iteration of the loop: the mean logarithm of their strides. */
+double hy_typical_distance(HyArena *arena, MlirOperation loop, HyAccesses accesses);
+
 /* The work of an operation, not counting its regions, where an addition is 1. */
 double hy_operation_weight(MlirOperation op);
 /* The weight of one run of `op` and all inside it. */

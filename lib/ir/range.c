@@ -94,6 +94,10 @@ static HyRange of_cast(MlirOperation op, bool is_signed) {
 }
 
 static HyRange of_binary(MlirOperation op, int *budget) {
+  if (hy_is(op, "arith.minui")) {
+    HyRange limit = of_value(hy_operand(op, 1), budget);
+    return limit.low >= 0 ? (HyRange){0, limit.high} : ANYTHING;
+  }
   HyRange x = of_value(hy_operand(op, 0), budget);
   HyRange y = of_value(hy_operand(op, 1), budget);
   if (hy_is(op, "arith.addi"))

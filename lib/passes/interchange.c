@@ -8,8 +8,6 @@
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/tidy.h"
 
-#include <math.h>
-
 typedef struct Level {
   MlirOperation loop;
   HyBounds bounds;
@@ -17,26 +15,12 @@ typedef struct Level {
   double distance; /* Grows with how far its accesses move in one iteration. */
 } Level;
 
-static double distance_of(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
-  double sum = 0;
-  double weight = 0;
-  HY_EACH (access, accesses) {
-    double stride = fabs(hy_stride(arena, access, hy_variable(loop)));
-    double share = access->writes ? 1.5 : 1;
-    if (stride > 0) {
-      sum += share * log2(fmin(stride, 1e9));
-      weight += share;
-    }
-  }
-  return weight > 0 ? sum / weight : INFINITY;
-}
-
 static Level level_of(HyArena *arena, MlirOperation loop, MlirOperation root, HyAccesses accesses) {
   HyDependences dependences = hy_dependences(arena, loop, root);
   Level level = {loop, hy_bounds(arena, loop), dependences.carry == HY_INDEPENDENT, dependences.carry != HY_SEQUENTIAL};
   HY_EACH (reduction, dependences.reductions)
     level.reorderable &= reduction->update.combiner != NULL; /* Which of two equals is kept depends on the order. */
-  level.distance = distance_of(arena, loop, accesses);
+  level.distance = hy_typical_distance(arena, loop, accesses);
   return level;
 }
 

@@ -26,6 +26,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_promote,
     &hy_cpu_split_triangles,
     &hy_interchange,
+    &hy_promote,
     /* One pass decides, and leaves marks for those after it. */
     &hy_cpu_tile,
     &hy_cpu_pack,
@@ -34,8 +35,10 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_threads,
     &hy_promote, /* Blocks and tasks keep their accumulators in memory. */
     &hy_cpu_split_reductions,
+    &hy_cpu_narrow_indices,
     &hy_cpu_vectorize,
     &hy_cpu_jam,
+    &hy_cpu_hoist_guards,
     NULL,
 };
 

@@ -27,7 +27,9 @@ extern const HyPass hy_cpu_split_borders;
 extern const HyPass hy_cpu_count_trips;
 extern const HyPass hy_cpu_threads;
 extern const HyPass hy_cpu_split_reductions;
+extern const HyPass hy_cpu_narrow_indices;
 extern const HyPass hy_cpu_vectorize;
 extern const HyPass hy_cpu_jam;
+extern const HyPass hy_cpu_hoist_guards;
 
 #endif

@@ -10,6 +10,15 @@
 
 #include <string.h>
 
+/* A product fuses with its addition, so it is not rounded. */
+static MlirValue widen_term(HyBuilder *b, MlirOperation user, MlirValue term, MlirType wide) {
+  MlirOperation product = hy_definer(term);
+  if (hy_is(user, "arith.mulf") || !hy_is(product, "arith.mulf"))
+    return hy_convert(b, "arith.extf", term, wide);
+  MlirValue first = hy_convert(b, "arith.extf", hy_operand(product, 0), wide);
+  return hy_binary(b, "arith.mulf", first, hy_convert(b, "arith.extf", hy_operand(product, 1), wide));
+}
+
 /* Follows the only uses from a load of the wide temporary to its store. */
 static void widen_chain(HyArena *arena, MlirValue value) {
   MlirType wide = hy_type(value);
@@ -17,7 +26,7 @@ static void widen_chain(HyArena *arena, MlirValue value) {
     HyBuilder b = hy_before(arena, op);
     int other = hy_same(hy_operand(op, 0), value);
     if (!mlirTypeEqual(hy_type(hy_operand(op, other)), wide))
-      mlirOperationSetOperand(op, other, hy_convert(&b, "arith.extf", hy_operand(op, other), wide));
+      mlirOperationSetOperand(op, other, widen_term(&b, op, hy_operand(op, other), wide));
     mlirValueSetType(hy_result(op), wide);
   }
 }

@@ -29,6 +29,9 @@ enum {
   PIECES_FOR_A_CORE = 8,
 };
 
+/* The share of the speed that is lost by halving tiles. */
+static const double PRICE_OF_A_CUT = 0.06;
+
 typedef struct Blocking {
   HyArena *arena;
   const HyCpu *cpu;
@@ -57,8 +60,13 @@ static int64_t granule(const Blocking *k, int level) {
   return level == k->tile.row_level ? k->tile.rows : 1;
 }
 
+static double lane_bytes(const Blocking *k) {
+  return level_at(k, k->tile.vector_level)->widest_bits / 8.0;
+}
+
+/* Known well enough, as those of a loop over a tile or a triangle are. */
 static bool has_known_trips(const Blocking *k, int level) {
-  return hy_trip_count(hy_bounds(k->arena, level_at(k, level)->loop)) >= 0;
+  return (double)hy_most_trips(k->arena, level_at(k, level)->loop) <= 4 * level_at(k, level)->trips;
 }
 
 static bool can_be_cut(const Blocking *k, int level) {
@@ -82,7 +90,8 @@ static void limit(Blocking *k, int level, double most) {
   int64_t size = hy_max((int64_t)fmin(most, 1e15) / unit, 1) * unit;
   if (k->stress)
     size = unit * (1 + hy_stress_choice(&k->stress, unit > 1 ? 2 : 5));
-  if (!can_be_cut(k, level) || (k->sizes[level] && k->sizes[level] <= size))
+  if (!can_be_cut(k, level) || (k->sizes[level] && k->sizes[level] <= size) ||
+      hy_most_trips(k->arena, level_at(k, level)->loop) <= size)
     return;
   if (!has_known_trips(k, level))
     k->sizes[level] = size;
@@ -101,22 +110,35 @@ static bool is_shared_out(const Blocking *k) {
   return !k->wants_threads || hy_shares_evenly(k->cpu, count_pieces(k));
 }
 
-/* Cuts a loop into the fewest tiles, of at least `least` iterations, that keep the cores evenly busy. */
+/* The share of the cores' time that the tiles fill. */
+static double evenness(const Blocking *k, int level) {
+  double pieces = count_pieces(k);
+  double filled = level_at(k, level)->trips / (extent(k, level) * tile_count(k, level));
+  if (pieces >= PIECES_FOR_A_CORE * k->cpu->cores)
+    filled = 1;
+  return filled * pieces / (ceil(pieces / k->cpu->cores) * k->cpu->cores);
+}
+
+/* Cuts a loop into a few tiles, of at least `least` iterations, that keep the cores evenly busy. */
 static void cut_for_threads(Blocking *k, int level, double least) {
   double trips = level_at(k, level)->trips;
   if ((is_shared_out(k) && (has_known_trips(k, level) || count_pieces(k) > PIECES_FOR_A_CORE)))
     return;
   k->shared |= k->sizes[level] ? 0 : only(level);
-  if (!has_known_trips(k, level)) {
+  if (!has_known_trips(k, level) || k->stress) {
     limit(k, level, fmax(least, trips / 16));
     return;
   }
-  for (int parts = (int)fmin(tile_count(k, level), 1e9) + 1;
-       trips / parts >= least && parts <= 4 * PIECES_FOR_A_CORE * k->cpu->cores; parts++) {
-    limit(k, level, (double)hy_round_up((int64_t)ceil(trips / parts), granule(k, level)));
-    double waste = extent(k, level) * tile_count(k, level) / trips;
-    if (k->stress || (is_shared_out(k) && (waste < 1.07 || count_pieces(k) >= PIECES_FOR_A_CORE * k->cpu->cores)))
-      return;
+  Blocking trial = *k;
+  double best = evenness(k, level);
+  int fewest = (int)fmin(tile_count(k, level), INT32_MAX / 2);
+  for (int parts = fewest + 1; trips / parts >= least && parts <= 4 * PIECES_FOR_A_CORE * k->cpu->cores; parts++) {
+    limit(&trial, level, (double)hy_round_up((int64_t)ceil(trips / parts), granule(k, level)));
+    double score = evenness(&trial, level) - (PRICE_OF_A_CUT * log2(tile_count(&trial, level) / fewest));
+    if (score > best) {
+      best = score;
+      k->sizes[level] = trial.sizes[level];
+    }
   }
 }
 
@@ -174,7 +196,7 @@ static bool is_panel(const Blocking *k, const HyWork *work) {
 static double column_bytes(const Blocking *k) {
   double bytes = 0;
   HY_EACH (work, k->profile->work) {
-    double own = is_panel(k, work) ? fmax(element_bytes(work), k->profile->widest_bits / 8.0) : 0;
+    double own = is_panel(k, work) ? fmax(element_bytes(work), lane_bytes(k)) : 0;
     for (int level = k->profile->band; own > 0 && level < k->profile->levels.count; level++)
       own *= hy_has_level(work->follows & work->around, level) ? extent(k, level) : 1;
     bytes += own;
@@ -208,7 +230,7 @@ static bool block_for_reuse(Blocking *k) {
               (column_bytes(k) * narrowest * (packs_rows || !has_known_trips(k, depth) ? 1.3 : 2.6)));
   limit(k, vector, room / column_bytes(k));
   /* Between blocks the accumulators wait in memory, beside the panel. */
-  double rows = k->sizes[depth] ? room / (extent(k, vector) * k->profile->widest_bits / 8) : INFINITY;
+  double rows = k->sizes[depth] ? room / (extent(k, vector) * lane_bytes(k)) : INFINITY;
   for (int level = k->profile->band - 1; level >= 0; level--)
     if (level != vector && hy_has_level(k->inside, level) && rows < INFINITY) {
       limit(k, level, rows);
@@ -226,8 +248,9 @@ static bool walks_down_columns(const Blocking *k, const HyWork *work) {
   if (!work->is_access || work->level < k->profile->band || !hy_has_level(work->follows, vector))
     return false;
   double row = level_at(k, vector)->trips * element_bytes(work);
-  return k->stress || (fabs(work->strides[vector]) <= 2 && inner_stride_bytes(work) >= row && row > 4 * LINE_BYTES &&
-                       work->tensor_bytes > (double)k->cpu->l1_bytes);
+  return k->stress ||
+         (fabs(work->strides[vector]) <= 2 && work->strides[work->level] < hy_scattered &&
+          inner_stride_bytes(work) >= row && row > 4 * LINE_BYTES && work->tensor_bytes > (double)k->cpu->l1_bytes);
 }
 
 /* An inner loop that walks down the columns of a large tensor takes a few rows at a time, so memory is read in order.
@@ -243,25 +266,26 @@ static bool block_for_streaming(Blocking *k) {
       blocked |= k->sizes[depth] > 0;
       k->inside |= k->sizes[depth] ? hy_reusing_levels(k->profile, work) : 0;
     }
-  double lane_bytes = k->profile->widest_bits / 8.0;
   double rows = hy_trips_of(k->profile, k->inside & ~only(vector));
   if (blocked) {
-    limit(k, vector, fmax(LONGEST_ROW_BYTES / rows, SHORTEST_SHARED_ROW_BYTES) / lane_bytes);
+    limit(k, vector, fmax(LONGEST_ROW_BYTES / rows, SHORTEST_SHARED_ROW_BYTES) / lane_bytes(k));
     for (int level = 0; level < k->profile->band; level++)
       if (level != vector && hy_has_level(k->inside, level))
         limit(k, level, 2.0 * ROWS_AT_ONCE);
   }
   int depth = k->profile->band;
   bool reduces = depth < k->profile->levels.count && is_blockable(k, depth) &&
-                 level_at(k, depth)->trips > 64 * level_at(k, vector)->trips &&
+                 level_at(k, depth)->trips > 4 * ROWS_AT_ONCE * PIECES_FOR_A_CORE * k->cpu->cores &&
                  hy_dependences(k->arena, level_at(k, depth)->loop, level_at(k, depth)->loop).carry == HY_REDUCING;
-  if (blocked)
-    cut_for_threads(k, vector, (reduces ? SHORTEST_SHARED_ROW_BYTES : LINE_BYTES) / lane_bytes);
-  if (reduces && !is_shared_out(k) && level_at(k, vector)->trips * lane_bytes < 2 * SHORTEST_SHARED_ROW_BYTES &&
-      !k->sizes[depth]) {
+  bool shares_rows =
+      reduces && has_known_trips(k, vector) && count_pieces(k) < k->cpu->cores &&
+      level_at(k, vector)->trips * lane_bytes(k) < (blocked ? 2 * k->cpu->cores : 2) * SHORTEST_SHARED_ROW_BYTES;
+  if (shares_rows && !is_shared_out(k) && !k->sizes[depth]) {
     limit(k, depth, level_at(k, depth)->trips / (2 * PIECES_FOR_A_CORE * k->cpu->cores));
     return true;
   }
+  if (blocked && !shares_rows)
+    cut_for_threads(k, vector, (reduces ? SHORTEST_SHARED_ROW_BYTES : LINE_BYTES) / lane_bytes(k));
   return blocked;
 }
 
@@ -419,6 +443,9 @@ void hy_block_band(HyArena *arena, const HyCpu *cpu, const HyPlan *plan, double 
   }
   if (tile.row_level >= 0)
     hy_mark(level_at(&k, tile.row_level)->loop, HY_COPIES, tile.rows);
+  HY_EACH (work, plan->profile.work)
+    if (hy_is_transposed_by_unrolling(&plan->profile, work, tile))
+      hy_mark(level_at(&k, work->level)->loop, HY_UNROLL, tile.lanes);
   if (!plan->profile.band) {
     share_reduction(&k);
     return;

@@ -5,13 +5,16 @@
 #include <math.h>
 
 /* What a core of the last decade does in one cycle, and what a few things cost in cycles. */
-static const double ARITHMETIC = 2, MEMORY_SLOTS = 2, INSTRUCTIONS = 4.5, STREAMED_BYTES = 12;
+static const double ARITHMETIC = 2, MEMORY_SLOTS = 2, INSTRUCTIONS = 4.5, STREAMED_BYTES = 12, CACHED_VECTORS = 0.7;
+static const double PRICE_OF_A_STREAM = 0.2;
 static const double LOOP_STEP = 0.3, LOOP_ENTRY = 1.5, LANE_MERGE = 7, CALL = 4;
-static const double LEAST_REUSE = 16;
+static const double LEAST_REUSE = 16, LINE_BYTES = 64, SLOTS_FOR_A_LINE = 2;
+static const int MOST_UNROLLED_OPERATIONS = 1000;
 
 typedef struct Load {
-  double arithmetic, memory, streamed;
-  double held; /* Registers for operands that all rows share. */
+  double arithmetic, memory;
+  double streamed, cached; /* Bytes from memory, and vectors from the second cache. */
+  double held;             /* Registers for operands that all rows share. */
   bool needs_temporary;
 } Load;
 
@@ -27,6 +30,17 @@ bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector
          hy_trips_of(profile, hy_reusing_levels(profile, work)) >= LEAST_REUSE;
 }
 
+bool hy_is_transposed_by_unrolling(const HyProfile *profile, const HyWork *work, HyRegisterTile tile) {
+  if (!work->is_access || tile.vector_level < 0 || tile.vector_level >= profile->band || work->level < profile->band ||
+      tile.vectors * tile.rows > 1 || profile->operations * tile.lanes > MOST_UNROLLED_OPERATIONS)
+    return false;
+  double stride = fabs(work->strides[tile.vector_level]);
+  bool innermost =
+      work->level + 1 == profile->levels.count || profile->levels.items[work->level + 1].parent != work->level;
+  return innermost && fabs(work->strides[work->level]) == 1 && stride > 4 && stride < hy_scattered &&
+         !(work->copyable && hy_is_reused_panel(profile, work, tile.vector_level));
+}
+
 /* The shuffles and memory operations for one vector. */
 static void price_lanes(const Pricing *p, const HyWork *work, double copies, Load *load) {
   HyRegisterTile tile = p->tile;
@@ -39,8 +53,9 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
     accesses = 1;
   } else if (stride > 1 && stride <= 4 && !work->access.writes) {
     shuffles = accesses = stride;
-  } else if (tile.row_level >= 0 && fabs(work->strides[tile.row_level]) == 1 && tile.rows % tile.lanes == 0 &&
-             stride < hy_scattered) {
+  } else if (hy_is_transposed_by_unrolling(p->profile, work, tile) ||
+             (tile.row_level >= 0 && fabs(work->strides[tile.row_level]) == 1 && tile.rows % tile.lanes == 0 &&
+              stride < hy_scattered)) {
     shuffles = log2(tile.lanes);
     accesses = 1;
   }
@@ -53,6 +68,16 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
   }
   load->arithmetic += copies * shuffles * (stride >= hy_scattered ? 2 : 1);
   load->memory += copies * accesses * slots;
+}
+
+/* The cache lines that one iteration brings in for the rows. Neighbouring rows share them. */
+static double new_lines(const Pricing *p, const HyWork *work) {
+  double bytes = hy_bytes(hy_type(work->access.tensor));
+  double lines = 1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / LINE_BYTES));
+  if (work->level < p->profile->band)
+    return lines / 4;
+  double step = fabs(work->strides[work->level]) * bytes / LINE_BYTES;
+  return lines * fmin(1, step + (1 / p->profile->levels.items[work->level].trips));
 }
 
 static void price_work(const Pricing *p, const HyWork *work, Load *load) {
@@ -70,21 +95,31 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     price_lanes(p, work, copies, load);
   else
     load->memory += copies * (work->access.writes ? 2 : 1);
+  if (row && work->tensor_bytes > (double)p->cpu->l1_bytes)
+    load->memory += SLOTS_FOR_A_LINE * new_lines(p, work);
   if (vector && !row && tile.rows > 1)
     load->held += tile.vectors;
-  if (work->tensor_bytes > (double)p->cpu->l2_bytes && (work->around & ~work->follows) == 0 && work->weight > 0)
-    load->streamed += copies * (vector ? tile.lanes : 1) * hy_bytes(hy_type(work->access.tensor));
+  double bytes = copies * (vector ? tile.lanes : 1) * hy_bytes(hy_type(work->access.tensor));
+  HyLevelSet inner = work->follows & work->around & ~((UINT64_C(1) << p->profile->band) - 1);
+  if (vector && bytes * hy_trips_of(p->profile, inner) > (double)p->cpu->l1_bytes / 2)
+    load->cached += bytes * 8 / p->cpu->vector_bits;
+  if (work->tensor_bytes <= (double)p->cpu->l2_bytes || (work->around & ~work->follows))
+    return;
+  bool walks_down = vector && inner && tile.vector_level < p->profile->band;
+  load->streamed += bytes * (walks_down && row ? 1 + (PRICE_OF_A_STREAM * (tile.rows - 1)) : 1);
 }
 
 static double iteration_cycles(const Pricing *p, int level, Load load) {
   const HyLevel *own = &p->profile->levels.items[level];
   bool vector = hy_has_level(own->around, p->tile.vector_level);
+  /* A reduction that keeps the best value also keeps when it was found. */
+  int scalars = own->scalars + (level == p->tile.vector_level && hy_has_level(p->profile->divergent, level));
   double live =
-      (own->scalars * (vector ? p->tile.vectors : 1) * p->tile.rows) + load.held + 1 + (load.needs_temporary ? 2 : 0);
+      (scalars * (vector ? p->tile.vectors : 1) * p->tile.rows) + load.held + 1 + (load.needs_temporary ? 2 : 0);
   double spilled = fmax(0, live - p->cpu->vector_registers);
   load.memory += 3 * spilled;
   double busy = fmax(load.arithmetic / ARITHMETIC, load.memory / MEMORY_SLOTS);
-  busy = fmax(busy, (load.arithmetic + load.memory) / INSTRUCTIONS);
+  busy = fmax(busy, fmax((load.arithmetic + load.memory) / INSTRUCTIONS, load.cached / CACHED_VECTORS));
   /* The limits overlap, but never perfectly. */
   return fmax(fmax(busy, own->latency), load.streamed / STREAMED_BYTES) + (0.05 * (load.arithmetic + load.memory)) +
          spilled + LOOP_STEP;

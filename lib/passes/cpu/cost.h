@@ -14,6 +14,10 @@ typedef struct HyRegisterTile {
 
 double hy_nest_cycles(const HyCpu *cpu, const HyProfile *profile, HyRegisterTile tile);
 
+/* True for an access whose lanes are far apart, but which its inner loop moves to the next element. With that loop
+ * unrolled, a square of them is read or written by rows and transposed. */
+bool hy_is_transposed_by_unrolling(const HyProfile *profile, const HyWork *work, HyRegisterTile tile);
+
 /* True for a load inside an inner loop that follows the vector loop, and that so many iterations of the band repeat
  * that it pays to keep a tile of it in cache. */
 bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector_level);

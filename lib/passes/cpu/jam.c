@@ -1,10 +1,11 @@
 /* Needs: independent loops marked with their copies.
  * Leaves: each unrolled, with the copies running in step through the inner loops and sharing what is the same for all.
- * Together with the vector lanes this makes a register tile. */
+ * Together with the vector lanes this makes a register tile. Any loop that is marked for it is plainly unrolled. */
 #include "passes/rewrite/jam.h"
 #include "ir/diagnostics.h"
 #include "passes/cpu/marks.h"
 #include "passes/passes.h"
+#include "passes/rewrite/nest.h"
 #include "passes/rewrite/tidy.h"
 
 enum { MOST_EXACT_RESTS = 2, MOST_COPIES = 64 };
@@ -35,12 +36,28 @@ static void jam_loop(HyArena *arena, MlirOperation loop, int copies) {
   hy_erase(loop);
 }
 
+static void unroll_loop(HyArena *arena, MlirOperation loop, int copies) {
+  HyBuilder b = hy_before(arena, loop);
+  HyGroups groups = hy_group_iterations(&b, loop, copies);
+  hy_remark(loop, "unrolled", "%d iterations at a time are read by rows and transposed", copies);
+  MlirOperation whole = hy_loop_like(&b, loop, groups.whole);
+  b = hy_at_end(arena, hy_body(whole));
+  for (int copy = 0; copy < copies; copy++)
+    hy_copy_iteration(&b, loop, hy_linear_shift(hy_linear_atom(arena, hy_variable(whole)), copy * groups.rest.step));
+  hy_set_bounds(arena, loop, groups.rest);
+}
+
 static bool jam(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps loops = hy_collect(arena, function, "affine.for");
   for (int i = loops.count - 1; i >= 0; i--) {
     int copies = hy_marked_copies(loops.items[i]);
-    if (copies > 1 && copies <= MOST_COPIES) {
+    int64_t unrolled = hy_int_attr(loops.items[i], HY_UNROLL, 1);
+    hy_remove_attr(loops.items[i], HY_UNROLL);
+    if (unrolled > 1 && unrolled <= MOST_COPIES && copies == 1) {
+      unroll_loop(arena, loops.items[i], (int)unrolled);
+      changed = true;
+    } else if (copies > 1 && copies <= MOST_COPIES) {
       jam_loop(arena, loops.items[i], copies);
       changed = true;
     } else {

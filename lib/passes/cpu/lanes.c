@@ -107,39 +107,72 @@ static void emit_private_access(Lanes *l, HyBuilder *b, const HyAccess *access, 
   hy_store(b, value, tensor, index);
 }
 
-static void emit_shared_access(Lanes *l, HyBuilder *b, const HyAccess *access, MlirValue mask) {
+/* A load if `value` is null. */
+static MlirOperation emit_vector_access(Lanes *l, HyBuilder *b, const HyAccess *access, MlirValue value,
+                                        MlirValue mask) {
+  bool writes = value.ptr != NULL;
   HyValues operands = {0};
-  if (access->writes)
-    HY_PUSH(l->arena, &operands, vector_of(l, b, hy_operand(access->op, 0)));
+  if (writes)
+    HY_PUSH(l->arena, &operands, value);
   HY_PUSH(l->arena, &operands, access->tensor);
-  bool regular_address = true; /* An index that was computed under the mask may be poison outside it. */
   int64_t *steps = HY_NEW(l->arena, int64_t, access->rank);
   for (int axis = 0; axis < access->rank; axis++) {
     HyLinear start;
     bool regular = as_progression(l, access->index[axis], &start, &steps[axis]);
-    regular_address &= regular;
     steps[axis] = regular ? steps[axis] : 0;
     HY_PUSH(l->arena, &operands, regular ? hy_linear_value(b, start) : emit_index_vector(l, b, access->index[axis]));
   }
-  if (!access->writes && mask.ptr != l->active.ptr && hy_known_in_range(l->arena, access) && regular_address)
-    mask = l->active;
   if (mask.ptr)
     HY_PUSH(l->arena, &operands, mask);
   int32_t segments[] = {1, 1, access->rank, mask.ptr != NULL};
   MlirType type = widened(l, hy_element_type(hy_type(access->tensor)));
   HyOpParts parts = {.operands = {operands.items, operands.count},
-                     .results = {&type, !access->writes},
-                     .attributes = HY_ATTRS(
-                         {"steps", mlirDenseI64ArrayGet(b->context, access->rank, steps)},
-                         {"operandSegmentSizes", hy_segments_attr(b, 3 + access->writes, segments + !access->writes)})};
-  MlirOperation op = hy_build(b, access->writes ? "hybrid.vector_store" : "hybrid.vector_load", parts);
-  if (!access->writes)
-    hy_map_value(l->arena, &l->values, hy_result(access->op), hy_result(op));
+                     .results = {&type, !writes},
+                     .attributes =
+                         HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, access->rank, steps)},
+                                  {"operandSegmentSizes", hy_segments_attr(b, 3 + writes, segments + !writes)})};
+  return hy_build(b, writes ? "hybrid.vector_store" : "hybrid.vector_load", parts);
 }
 
-static bool is_accumulator(MlirValue value) {
-  return hy_is_load(hy_definer(value)) && !hy_rank(hy_operand(hy_definer(value), 0)) &&
-         hy_is_temporary(hy_operand(hy_definer(value), 0));
+/* True if lanes that a branch has switched off may touch their elements, and each has its own. An index that is no
+ * progression may be poison in those lanes. */
+static bool may_ignore_branches(Lanes *l, const HyAccess *access) {
+  bool moves = false;
+  for (int axis = 0; axis < access->rank; axis++) {
+    int64_t step = 0;
+    if (!as_progression(l, access->index[axis], &(HyLinear){0}, &step))
+      return false;
+    moves |= step != 0;
+  }
+  bool is_own = hy_is_temporary(access->tensor) && hy_enclosing(hy_definer(access->tensor), "hybrid.tasks").ptr ==
+                                                       hy_enclosing(l->loop, "hybrid.tasks").ptr;
+  return (!access->writes || (moves && is_own)) && hy_known_in_range(l->arena, access);
+}
+
+/* A store to a temporary that no other thread sees is a blend, which keeps partial results in registers. */
+static void emit_shared_access(Lanes *l, HyBuilder *b, const HyAccess *access, MlirValue mask) {
+  MlirValue needed = mask.ptr != l->active.ptr && may_ignore_branches(l, access) ? l->active : mask;
+  if (!access->writes) {
+    MlirValue loaded = hy_result(emit_vector_access(l, b, access, HY_NO_VALUE, needed));
+    hy_map_value(l->arena, &l->values, hy_result(access->op), loaded);
+    return;
+  }
+  MlirValue value = vector_of(l, b, hy_operand(access->op, 0));
+  if (needed.ptr != mask.ptr)
+    value = hy_select(b, mask, value, hy_result(emit_vector_access(l, b, access, HY_NO_VALUE, needed)));
+  emit_vector_access(l, b, access, value, needed);
+}
+
+/* True if the operand is loaded from a temporary, to which the result goes back. */
+static bool is_accumulator(HyArena *arena, MlirOperation op, int position) {
+  MlirOperation load = hy_definer(hy_operand(op, position));
+  if (!hy_is_load(load) || !hy_is_temporary(hy_operand(load, 0)))
+    return false;
+  HyOps users = hy_users(arena, hy_result(op));
+  HY_EACH (user, users)
+    if (hy_is_store(*user) && hy_same(hy_operand(*user, 1), hy_operand(load, 0)))
+      return true;
+  return !hy_rank(hy_operand(load, 0));
 }
 
 /* Operands that need care: a divisor that must not trap, a check that must not fail, or indices that compare faster
@@ -171,7 +204,7 @@ static void emit_elementwise(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue
   MlirType *types = HY_NEW(l->arena, MlirType, hy_result_count(op));
   /* A running minimum or maximum is faster with the old value first, and with either sign of a zero. */
   bool extremum = hy_is(op, "arith.maximumf") || hy_is(op, "arith.minimumf");
-  bool swap = extremum && is_accumulator(hy_operand(op, 1));
+  bool swap = extremum && is_accumulator(l->arena, op, 1);
   for (int i = 0; i < hy_operand_count(op); i++)
     operands[i] = vector_of(l, b, hy_operand(op, swap ? 1 - i : i));
   for (int i = 0; i < hy_result_count(op); i++)
@@ -179,7 +212,7 @@ static void emit_elementwise(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue
   adjust_operands(l, b, op, operands, mask);
   MlirOperation wide =
       hy_rebuild(b, op, (HyValueSpan){operands, hy_operand_count(op)}, (HyTypeSpan){types, hy_result_count(op)});
-  if (extremum && is_accumulator(hy_operand(op, swap)))
+  if (extremum && is_accumulator(l->arena, op, swap))
     hy_set_attr(wide, "fastmath", mlirAttributeParseGet(b->context, hy_ref("#arith.fastmath<nsz>")));
   for (int i = 0; i < hy_result_count(op); i++)
     hy_map_value(l->arena, &l->values, mlirOperationGetResult(op, i), mlirOperationGetResult(wide, i));

@@ -6,6 +6,7 @@
 
 #define HY_LANES "hybrid.lanes"   /* This many iterations share each vector. */
 #define HY_COPIES "hybrid.copies" /* This many iterations, or vectors of them, run in step with each other. */
+#define HY_UNROLL "hybrid.unroll" /* This many iterations are written out, one after another. */
 #define HY_TRIPS "hybrid.trips"   /* Every number of iterations that the loop can have. */
 #define HY_PACK "hybrid.pack"     /* On a load: copy what it reads, this many loops out, into a dense temporary. */
 

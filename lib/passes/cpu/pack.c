@@ -2,6 +2,7 @@
  * Leaves: each reading from a temporary that is laid out in the order of reading, with the vector loop last. What is
  * computed from the loaded value alone, such as a conversion, is done once, while copying. */
 #include "analysis/bounds.h"
+#include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
@@ -157,7 +158,7 @@ static void pack_load(HyArena *arena, const HyCpu *cpu, MlirOperation op, int64_
   if (distance < 1 || distance > around.count || !hy_access_of(arena, op, &p.load))
     return;
   p.root = around.items[around.count - distance];
-  if (hy_defined_in(p.load.tensor, p.root) || hy_is_written_in(arena, p.load.tensor, p.root) ||
+  if (hy_defined_in(p.load.tensor, p.root) || !hy_reads_older_values(arena, &p.load, p.root) ||
       !find_axes(&p, hy_loops_around(arena, op, p.root)))
     return;
   HyLinear *sizes = HY_NEW(arena, HyLinear, p.axes.count);

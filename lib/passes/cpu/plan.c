@@ -85,7 +85,7 @@ static void consider_vector_loop(Search *search, int level, bool reduces) {
     hy_remark(own->loop, "reason", "it is not vectorised, since %s", obstacle);
     return;
   }
-  int lanes = search->cpu->vector_bits / profile->widest_bits;
+  int lanes = search->cpu->vector_bits / own->widest_bits;
   if (search->stress && hy_stress_choice(&search->stress, 3))
     lanes = 2 << hy_stress_choice(&search->stress, 2);
   while (reduces && lanes > 2 && lanes > own->trips)

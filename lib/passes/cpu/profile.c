@@ -1,6 +1,7 @@
 #include "passes/cpu/profile.h"
 
 #include "analysis/bounds.h"
+#include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "support/numbers.h"
 
@@ -55,7 +56,8 @@ static bool find_levels(Profiler *p, HyOps ops) {
       if (profile->levels.count == HY_MOST_LEVELS)
         return false;
       around |= UINT64_C(1) << profile->levels.count;
-      HY_PUSH(p->arena, &profile->levels, (HyLevel){*op, parent, fmax(1, hy_typical_trips(p->arena, *op)), around});
+      HY_PUSH(p->arena, &profile->levels,
+              (HyLevel){*op, parent, fmax(1, hy_typical_trips(p->arena, *op)), around, .widest_bits = 8});
       hy_map_put(p->arena, &p->level_of, op->ptr, (const void *)(intptr_t)profile->levels.count);
     }
   }
@@ -67,9 +69,15 @@ static bool fuses_into_add(HyArena *arena, MlirOperation op) {
   return users.count == 1 && (hy_is(users.items[0], "arith.addf") || hy_is(users.items[0], "arith.subf"));
 }
 
-static bool is_copyable(Profiler *p, const HyAccess *access) {
-  MlirOperation top = p->profile->levels.items[0].loop;
-  if (writers_of(p, access->tensor) || hy_defined_in(access->tensor, top))
+static bool is_copyable(Profiler *p, const HyWork *work) {
+  const HyProfile *profile = p->profile;
+  const HyAccess *access = &work->access;
+  MlirOperation top = profile->levels.items[0].loop;
+  for (int level = profile->band; level < profile->levels.count; level++)
+    if (hy_has_level(work->around, level) && profile->levels.items[level].bounds_follow)
+      return false;
+  if (access->writes || work->level < profile->band || hy_defined_in(access->tensor, top) ||
+      (writers_of(p, access->tensor) && !hy_reads_older_values(p->arena, access, top)))
     return false;
   HyValues values = {0};
   for (int axis = 0; axis < access->rank; axis++)
@@ -92,6 +100,12 @@ static bool is_updated_in_place(HyArena *arena, const HyAccess *load) {
   return false;
 }
 
+static void note_width(HyProfile *profile, HyLevelSet follows, int bits) {
+  for (int level = 0; level < profile->levels.count; level++)
+    if (hy_has_level(follows, level) && profile->levels.items[level].widest_bits < bits)
+      profile->levels.items[level].widest_bits = bits;
+}
+
 static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   HyProfile *profile = p->profile;
   const HyAccess *access = &work->access;
@@ -106,7 +120,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
     facts->follows |= work->around & writers_of(p, access->tensor);
   facts->is_guard = false;
   if (!mlirTypeIsAIndex(hy_element_type(hy_type(access->tensor))))
-    profile->widest_bits = (int)hy_max(profile->widest_bits, 8 * hy_bytes(hy_type(access->tensor)));
+    note_width(profile, facts->follows, 8 * hy_bytes(hy_type(access->tensor)));
   if (is_scalar(access->tensor)) {
     work->weight = 0;
     return;
@@ -116,7 +130,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
     work->strides[i] =
         hy_has_level(work->around, i) ? hy_stride(p->arena, access, hy_variable(profile->levels.items[i].loop)) : 0;
   work->tensor_bytes = hy_typical_bytes(p->arena, access->tensor);
-  work->copyable = is_copyable(p, access);
+  work->copyable = is_copyable(p, work);
 }
 
 static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Facts *facts) {
@@ -130,7 +144,7 @@ static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Fact
     facts->waits += work->weight * (hy_is_float(type) ? CYCLES_FOR_A_WEIGHT : 1);
   work->needs_register = facts->waits == 0 || work->weight > 1;
   if (hy_is_float(type))
-    p->profile->widest_bits = (int)hy_max(p->profile->widest_bits, hy_max(32, hy_bits(type)));
+    note_width(p->profile, facts->follows, (int)hy_max(32, hy_bits(type)));
 }
 
 static void profile_operation(Profiler *p, MlirOperation op, int level) {
@@ -172,7 +186,7 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
 }
 
 bool hy_profile(HyArena *arena, MlirOperation top, int band, HyProfile *profile) {
-  *profile = (HyProfile){.band = band, .widest_bits = 8};
+  *profile = (HyProfile){.band = band};
   Profiler p = {arena, profile};
   HyOps ops = {0};
   HyOps inside = hy_collect(arena, top, NULL);

@@ -20,8 +20,9 @@ typedef struct HyLevel {
   double trips;
   HyLevelSet around; /* Itself and the loops that hold it. */
   HyLevelSet bounds_follow;
-  double latency; /* The cycles that an iteration must wait for the one before. */
-  int scalars;    /* Those that it carries. */
+  double latency;  /* The cycles that an iteration must wait for the one before. */
+  int scalars;     /* Those that it carries. */
+  int widest_bits; /* Of the values that change with it. */
 } HyLevel;
 
 /* One operation that costs something. */
@@ -47,7 +48,6 @@ typedef struct HyProfile {
   HyLevelSet bounded;   /* The loops on which the bounds of others depend. */
   HyLevelSet guarded;   /* Those whose variable is compared with a border. */
   HyLevelSet divergent; /* Those on which a branch depends in any other way. */
-  int widest_bits;
 } HyProfile;
 
 /* False if the nest has too many loops. */

@@ -1,6 +1,6 @@
 /* Needs: marked loops.
- * Leaves: the iterations near a border, where conditions such as padding guards change, in loops of their own. The
- * conditions then fold in the interior. */
+ * Leaves: the iterations near a border, where conditions such as padding guards and clamped indices change, in loops of
+ * their own. The conditions then fold in the interior. */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "ir/diagnostics.h"
@@ -26,17 +26,32 @@ static bool worst_case(HyArena *arena, MlirOperation loop, HyLinear *slack) {
   return hy_linear_scale_of(*slack, hy_variable(loop)) != 0 && hy_linear_fits(*slack);
 }
 
-/* Narrows the interior to where the comparison has the truth that it has in the middle of the loop. */
-static void narrow(HyArena *arena, MlirOperation loop, MlirValue condition, HyBounds *interior) {
-  HyLinear cases[2];
-  bool equal = false;
-  if (hy_read_equality(arena, condition, &equal, &cases[0])) {
-    cases[1] = hy_linear_shift(hy_linear_scale(arena, cases[0], -1), -1);
-    cases[0] = hy_linear_shift(cases[0], -1);
-  } else if (!hy_read_inequality(arena, condition, true, &cases[0]) ||
-             !hy_read_inequality(arena, condition, false, &cases[1])) {
-    return;
+/* The two ways that a comparison, a minimum or a maximum of indices can go, each as `slack >= 0`. */
+static bool read_cases(HyArena *arena, MlirOperation op, HyLinear cases[2]) {
+  if (hy_is(op, "arith.minsi") || hy_is(op, "arith.maxsi")) {
+    if (!mlirTypeIsAIndex(hy_type(hy_result(op))))
+      return false;
+    HyLinear x = hy_linear_exact(arena, hy_operand(op, 0));
+    HyLinear y = hy_linear_exact(arena, hy_operand(op, 1));
+    cases[0] = hy_linear_add(arena, x, -1, y);
+    cases[1] = hy_linear_scale(arena, cases[0], -1);
+    return hy_linear_fits(x) && hy_linear_fits(y);
   }
+  if (!hy_is(op, "arith.cmpi"))
+    return false;
+  if (!hy_read_equality(arena, hy_result(op), &(bool){false}, &cases[0]))
+    return hy_read_inequality(arena, hy_result(op), true, &cases[0]) &&
+           hy_read_inequality(arena, hy_result(op), false, &cases[1]);
+  cases[1] = hy_linear_shift(hy_linear_scale(arena, cases[0], -1), -1);
+  cases[0] = hy_linear_shift(cases[0], -1);
+  return true;
+}
+
+/* Narrows the interior to where the operation goes the way that it does in the middle of the loop. */
+static void narrow(HyArena *arena, MlirOperation loop, MlirOperation op, HyBounds *interior) {
+  HyLinear cases[2];
+  if (!read_cases(arena, op, cases))
+    return;
   HyLinear slack = cases[hy_typical_value(arena, cases[1]) > hy_typical_value(arena, cases[0])];
   bool rising = false;
   if (!worst_case(arena, loop, &slack))
@@ -54,12 +69,11 @@ static HyLinear align(HyArena *arena, HyLinear point, HyLinear origin, int lanes
 static bool split(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
   HyBounds interior = {.step = 1};
-  HyOps comparisons = hy_collect(arena, loop, "arith.cmpi");
-  if (!comparisons.count || bounds.step != 1 || bounds.lower.count != 1 || !hy_linear_fits(bounds.lower.items[0]) ||
-      hy_collect(arena, loop, NULL).count > LARGEST_COPY)
+  HyOps ops = hy_collect(arena, loop, NULL);
+  if (bounds.step != 1 || bounds.lower.count != 1 || !hy_linear_fits(bounds.lower.items[0]) || ops.count > LARGEST_COPY)
     return false;
-  HY_EACH (comparison, comparisons)
-    narrow(arena, loop, hy_result(*comparison), &interior);
+  HY_EACH (op, ops)
+    narrow(arena, loop, *op, &interior);
   if (interior.lower.count > 1 || interior.upper.count > 1 || interior.lower.count + interior.upper.count == 0)
     return false;
   hy_remark(loop, "split", "its border iterations run apart from the interior");

@@ -23,6 +23,7 @@ static const double LARGE_PIECE = 200000;
 
 typedef struct Team {
   HyArena *arena;
+  const HyCpu *cpu;
   HyOps loops; /* Collapsed into one sequence of pieces. */
   HyDependences dependences;
   double pieces, work;
@@ -96,8 +97,7 @@ static HyLinear emit_first_piece(HyBuilder *b, MlirValue task, MlirValue tasks, 
   MlirValue first =
       hy_binary(b, "arith.addi", even, hy_binary(b, "arith.minsi", task, hy_binary(b, "arith.remui", pieces, tasks)));
   /* The clamps change nothing, but tell the analysis that each piece is one of the loops' own iterations. */
-  return hy_linear_atom(b->arena,
-                        hy_binary(b, "arith.minsi", hy_binary(b, "arith.maxsi", first, hy_index(b, 0)), pieces));
+  return hy_linear_atom(b->arena, hy_binary(b, "arith.minsi", hy_binary(b, "arith.minui", first, pieces), pieces));
 }
 
 /* A loop over one task's pieces, into which the body moves. */
@@ -120,7 +120,20 @@ static MlirOperation emit_pieces(HyBuilder b, const Team *team, HyBounds range, 
   return loop;
 }
 
-static void keep_partials(HyBuilder before, const HyReduction *reduction, MlirOperation tasks, MlirOperation pieces) {
+/* Gives lanes to the innermost loop of the nest that a builder has just made. */
+static void mark_last_nest(const Team *team, HyBuilder b, MlirValue tensor) {
+  HyOps statements = hy_statements(team->arena, b.block);
+  MlirOperation last = HY_NO_OP;
+  for (int i = 0; i < statements.count && statements.items[i].ptr != b.before.ptr; i++)
+    last = statements.items[i];
+  if (!hy_rank(tensor) || !hy_is_loop(last))
+    return;
+  HyOps nest = hy_perfect_nest(team->arena, last);
+  hy_mark(nest.items[nest.count - 1], HY_LANES, team->cpu->vector_bits / 8 / hy_bytes(hy_type(tensor)));
+}
+
+static void keep_partials(const Team *team, HyBuilder before, const HyReduction *reduction, MlirOperation tasks,
+                          MlirOperation pieces) {
   HyArena *arena = before.arena;
   int64_t spacing = hy_ceil_div(LINE_PAIR, hy_max(hy_known_bytes(reduction->update.store.tensor), 1));
   if (hy_known_bytes(reduction->update.store.tensor) < 0)
@@ -129,13 +142,16 @@ static void keep_partials(HyBuilder before, const HyReduction *reduction, MlirOp
   HyLinear task = hy_linear_atom(arena, hy_variable(tasks));
   HyPartials partials = hy_make_partials(&before, reduction, hy_linear_scale(arena, count, spacing));
   hy_reset_partial(hy_before(arena, pieces), &partials, hy_linear_scale(arena, task, spacing));
+  mark_last_nest(team, hy_before(arena, pieces), reduction->update.store.tensor);
   hy_use_partial(arena, &partials, pieces, hy_linear_scale(arena, task, spacing), task);
   HyBuilder after = hy_after(arena, tasks);
   after.location = hy_unnamed(after.location);
   MlirOperation others = hy_loop(&after, hy_bounds_between(arena, hy_linear_constant(1), count, 1));
   HyLinear other = hy_linear_scale(arena, hy_linear_atom(arena, hy_variable(others)), spacing);
   hy_merge_partials(hy_at_end(arena, hy_body(others)), &partials, hy_linear_constant(0), other);
+  mark_last_nest(team, after, reduction->update.store.tensor);
   hy_finish_partials(after, &partials, hy_linear_constant(0));
+  mark_last_nest(team, after, reduction->update.store.tensor);
 }
 
 static void emit_team(const Team *team) {
@@ -166,7 +182,7 @@ static void emit_team(const Team *team) {
   MlirOperation loop = emit_pieces(inside, team, hy_bounds_between(arena, first, stop, 1), counts);
   hy_erase(team->loops.items[0]);
   HY_EACH (reduction, team->dependences.reductions)
-    keep_partials(hy_before(arena, tasks), reduction, tasks, loop);
+    keep_partials(team, hy_before(arena, tasks), reduction, tasks, loop);
 }
 
 static bool can_keep_partials(const Team *team) {
@@ -199,7 +215,7 @@ static void judge_evenness(Team *team) {
 }
 
 static bool form_team(HyArena *arena, const HyCpu *cpu, MlirOperation loop, Team *team) {
-  *team = (Team){.arena = arena, .pieces = hy_typical_trips(arena, loop), .work = work_of(arena, loop)};
+  *team = (Team){.arena = arena, .cpu = cpu, .pieces = hy_typical_trips(arena, loop), .work = work_of(arena, loop)};
   uint64_t stress = hy_stress(loop);
   bool worthwhile = stress ? hy_stress_choice(&stress, 4) > 0 : team->work >= 2 * HY_WORK_FOR_A_THREAD;
   if (!worthwhile || !can_be_cut(arena, loop, loop))

@@ -45,7 +45,9 @@ static void vectorize_loop(HyArena *arena, MlirOperation loop) {
   hy_remark(loop, "vectorized", "%d", lanes);
   HyBuilder b = hy_before(arena, loop);
   HyGroups groups = hy_group_iterations(&b, loop, lanes);
-  if (hy_has_whole_groups(&groups)) {
+  if (hy_trip_count(groups.whole) == 1) {
+    hy_emit_lanes(&b, loop, groups.whole.lower.items[0], lanes, HY_NO_VALUE);
+  } else if (hy_has_whole_groups(&groups)) {
     MlirOperation whole = hy_loop_like(&b, loop, groups.whole);
     hy_mark_trips(whole, groups.whole_trips);
     HyBuilder inside = hy_at_end(arena, hy_body(whole));

@@ -5,7 +5,7 @@
 #include "passes/rewrite/nest.h"
 
 /* The most weight, and the longest chain, that is computed twice rather than kept. */
-enum { RECOMPUTED_WEIGHT = 6, RECOMPUTED_DEPTH = 8 };
+enum { RECOMPUTED_WEIGHT = 6, RECOMPUTED_DEPTH = 12 };
 
 typedef struct Split {
   HyArena *arena;
@@ -13,6 +13,7 @@ typedef struct Split {
   MlirBlock body;
   HyMap pieces; /* From each statement to its piece's number, counted from 1. */
   int count;
+  HyOps axes; /* The loops, as the axes of what is kept. */
 } Split;
 
 static Split start(HyArena *arena, HyOps nest, HyOps cuts) {
@@ -47,7 +48,8 @@ static bool can_recompute(const Split *split, MlirValue value, double *weight, i
   if (!op.ptr || mlirOperationGetBlock(op).ptr != split->body.ptr)
     return true;
   bool rereadable = hy_is_load(op) && !hy_is_written_in(split->arena, hy_operand(op, 0), split->nest.items[0]);
-  *weight += hy_operation_weight(op);
+  bool is_guard = hy_result_count(op) == 1 && (mlirTypeIsAIndex(hy_type(value)) || hy_bits(hy_type(value)) == 1);
+  *weight += hy_operation_weight(op) / (is_guard ? 8 : 1);
   if ((!rereadable && !hy_is_speculatable(op)) || *weight > RECOMPUTED_WEIGHT || depth > RECOMPUTED_DEPTH)
     return false;
   for (int i = 0; i < hy_operand_count(op); i++)
@@ -87,6 +89,25 @@ double hy_distribution_bytes(HyArena *arena, HyOps nest, HyOps cuts) {
   return bytes;
 }
 
+/* The nest's loops from the longest stride to the shortest, so that what is kept runs the way that the tensors do. */
+static HyOps loops_by_stride(const Split *split) {
+  HyAccesses accesses = hy_accesses_in(split->arena, split->nest.items[0]);
+  HyOps loops = {0};
+  double *distances = HY_NEW(split->arena, double, split->nest.count);
+  HY_EACH (loop, split->nest) {
+    double distance = hy_typical_distance(split->arena, *loop, accesses);
+    HY_PUSH(split->arena, &loops, *loop);
+    int at = loops.count - 1;
+    for (; at > 0 && distance > distances[at - 1] + 0.5; at--) {
+      loops.items[at] = loops.items[at - 1];
+      distances[at] = distances[at - 1];
+    }
+    loops.items[at] = *loop;
+    distances[at] = distance;
+  }
+  return loops;
+}
+
 /* Makes a temporary before the nest, with an axis for each loop and then those given, and says where an iteration's
  * part of it starts. */
 static MlirValue make_store_room(const Split *split, MlirValue model, int rank, HyLinear **index) {
@@ -98,8 +119,8 @@ static MlirValue make_store_room(const Split *split, MlirValue model, int rank, 
   *index = HY_NEW(arena, HyLinear, loops + rank);
   for (int i = 0; i < loops; i++) {
     HyLinear origin = {0};
-    hy_longest_run(&b, split->nest.items[i], split->nest.items[0], &origin, &sizes[i]);
-    (*index)[i] = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(split->nest.items[i])), -1, origin);
+    hy_longest_run(&b, split->axes.items[i], split->nest.items[0], &origin, &sizes[i]);
+    (*index)[i] = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(split->axes.items[i])), -1, origin);
   }
   for (int axis = 0; axis < rank; axis++)
     sizes[loops + axis] = hy_sizes(&b, model)[axis];
@@ -194,6 +215,7 @@ static HyValues values_to_keep(const Split *split, bool temporaries) {
 
 HyOps hy_distribute(HyArena *arena, HyOps nest, HyOps cuts) {
   Split split = start(arena, nest, cuts);
+  split.axes = nest.count > 1 ? loops_by_stride(&split) : nest;
   HyValues temporaries = values_to_keep(&split, true);
   HY_EACH (temporary, temporaries)
     expand(&split, *temporary);

@@ -1,7 +1,9 @@
 #include "passes/rewrite/expose.h"
 
+#include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
+#include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "passes/rewrite/distribute.h"
@@ -12,6 +14,7 @@
 #include <math.h>
 
 enum { MOST_STATEMENTS = 200, SHORT_LOOP = 4, STRIP_MULTIPLE = 8, LONGEST_STRIP = 512, STRIPS_FOR_THREADS = 8 };
+enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8 };
 
 /* Only loads and cheap arithmetic stand before the only inner loop; they can move into it. */
 static HyOps cuts_to_sink(HyArena *arena, HyOps statements) {
@@ -141,11 +144,54 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
          (budget > 0 && distribute_within(arena, loop, cuts_before_carry(arena, loop, statements), budget / 32, false));
 }
 
+/* True for comparisons of nothing but loop variables and sizes. */
+static bool is_guard(HyArena *arena, MlirValue condition, int depth) {
+  MlirOperation op = hy_definer(condition);
+  if (depth && hy_is(op, "arith.andi"))
+    return is_guard(arena, hy_operand(op, 0), depth - 1) && is_guard(arena, hy_operand(op, 1), depth - 1);
+  HyLinear slack;
+  return hy_read_inequality(arena, condition, true, &slack) && hy_linear_fits(slack);
+}
+
+/* The guard at the end of a short reducing loop, such as a filter's, or null. */
+static MlirOperation padding_guard(HyArena *arena, MlirOperation loop) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  MlirOperation branch = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
+  if (!hy_is(branch, "scf.if") || hy_block(branch, 1).ptr || !hy_loop_depth(branch) ||
+      hy_typical_trips(arena, loop) > (hy_trip_count(hy_bounds(arena, loop)) < 0 ? INFINITY : LONGEST_FILTER) ||
+      !is_guard(arena, hy_operand(branch, 0), DEEPEST_GUARD))
+    return HY_NO_OP;
+  return hy_dependences(arena, loop, loop).carry == HY_REDUCING ? branch : HY_NO_OP;
+}
+
+/* Moves a guard, and the loads that it protects, into the loop that it holds. False if it holds anything else. */
+static bool sink_guard(HyArena *arena, MlirOperation branch) {
+  HyOps statements = hy_statements(arena, hy_body(branch));
+  HyOps cuts = statements.count ? cuts_to_sink(arena, statements) : (HyOps){0};
+  if (!cuts.count || hy_bounds_inside(hy_bounds(arena, cuts.items[0]), branch))
+    return false;
+  MlirOperation loop = cuts.items[0];
+  HY_EACH (op, statements)
+    if (hy_is_load(*op) && hy_is_written_in(arena, hy_operand(*op, 0), loop))
+      return false;
+  HyBuilder b = hy_before(arena, branch);
+  hy_insert(&b, loop);
+  b = hy_at_end(arena, hy_body(branch));
+  hy_move_block(&b, hy_body(loop));
+  b = hy_at_end(arena, hy_body(loop));
+  hy_insert(&b, branch);
+  return true;
+}
+
 /* From the inside out, since each step may leave the loop around it with several statements. */
 bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
   bool changed = false;
   HyOps loops = hy_collect(arena, function, "affine.for");
-  for (int i = loops.count - 1; i >= 0; i--)
+  for (int i = loops.count - 1; i >= 0; i--) {
+    MlirOperation guard = padding_guard(arena, loops.items[i]);
+    while (guard.ptr && sink_guard(arena, guard))
+      changed = true;
     changed |= expose(arena, loops.items[i], budget);
+  }
   return changed;
 }
