@@ -27,7 +27,7 @@ hybrid_glob(extension_sources python/extension/*.c)
 if(extension_sources)
   add_library(hybrid_native MODULE ${extension_sources})
   target_compile_definitions(hybrid_native PRIVATE Py_LIMITED_API=0x030B0000)
-  target_link_libraries(hybrid_native PRIVATE hybrid Python::Module Python::NumPy)
+  target_link_libraries(hybrid_native PRIVATE hybrid m Python::Module Python::NumPy)
   set_target_properties(hybrid_native PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                         LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden)
 endif()

@@ -69,7 +69,17 @@ HYBRID_API hybrid_status hybrid_private_executable_check_writes(const hybrid_exe
 HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_program *program,
                                                              const hybrid_value *arguments);
 
+/* Records a failure that has no place in the source. */
+HYBRID_API hybrid_status hybrid_private_fail(hybrid_status status, const char *message);
+
 /* ---- Reports ---- */
+
+/* What the kernel gives for any sizes and integers in place of these, as JSON: [results, written, returns a tuple,
+ * fixed]. A result is [sizes, dtype, argument, same_as]. A size is a number, ["size", parameter, axis], ["number",
+ * parameter], [name of an `arith` operation, operands...], or null if it has no such form. `written` and `fixed` list
+ * parameters; the answer holds only for the present sizes or value of a fixed one. */
+HYBRID_API hybrid_status hybrid_private_kernel_formulas(const hybrid_kernel *kernel, const hybrid_value *arguments,
+                                                        size_t count, char **json);
 
 /* An entry of the front end's types report. */
 typedef struct HyTypedSite {

@@ -1,5 +1,7 @@
 #include "driver/error.h"
 
+#include "driver/binding.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +69,10 @@ hybrid_status hy_fail(hybrid_status status, const char *format, ...) {
   va_end(arguments);
   hybrid_error error = {.status = status, .message = cause, .cause = cause, .file = "", .source_line = ""};
   return record(text, error);
+}
+
+hybrid_status hybrid_private_fail(hybrid_status status, const char *message) {
+  return hy_fail(status, "%s", message);
 }
 
 static char *without_final_newline(char *text) {

@@ -14,6 +14,7 @@ static bool reserve(HyCallArguments *arguments, const HyFunctionObject *function
   arguments->count = 0;
   arguments->converter = (HyConverter){0};
   arguments->has_copies = false;
+  arguments->device = (DLDevice){kDLCPU, 0};
   bool fits = function->count <= HY_INLINE_ARGUMENTS;
   arguments->passed = fits ? arguments->inline_passed : PyMem_Calloc(function->count, sizeof(HyPassed));
   arguments->values = fits ? arguments->inline_values : PyMem_Calloc(function->count, sizeof(hybrid_value));
@@ -22,6 +23,7 @@ static bool reserve(HyCallArguments *arguments, const HyFunctionObject *function
   for (; arguments->count < function->count; arguments->count++) {
     arguments->passed[arguments->count].object = NULL;
     arguments->passed[arguments->count].copy = NULL;
+    arguments->passed[arguments->count].capsule = NULL;
   }
   return true;
 }
@@ -87,10 +89,32 @@ bool hy_arguments_bind(HyCallArguments *arguments, const HyFunctionObject *funct
   return true;
 }
 
+bool hy_arguments_take(HyCallArguments *arguments, const HyFunctionObject *function, PyObject *objects) {
+  if (!reserve(arguments, function))
+    return false;
+  for (size_t position = 0; position < function->count; position++) {
+    PyObject *object = PyTuple_GetItem(objects, (Py_ssize_t)position);
+    if (!object)
+      return false;
+    arguments->passed[position].object = Py_NewRef(object);
+  }
+  return true;
+}
+
+PyObject *hy_arguments_objects(const HyCallArguments *arguments) {
+  PyObject *objects = PyTuple_New((Py_ssize_t)arguments->count);
+  for (size_t position = 0; objects && position < arguments->count; position++) {
+    PyObject *object = arguments->passed[position].object;
+    PyTuple_SetItem(objects, (Py_ssize_t)position, Py_NewRef(object ? object : hy_module.missing));
+  }
+  return objects;
+}
+
 void hy_arguments_clear(HyCallArguments *arguments) {
   for (size_t position = 0; position < arguments->count; position++) {
     Py_XDECREF(arguments->passed[position].object);
     Py_XDECREF((PyObject *)arguments->passed[position].copy);
+    Py_XDECREF(arguments->passed[position].capsule);
   }
   hy_converter_clear(&arguments->converter);
   if (arguments->passed != arguments->inline_passed) {
@@ -148,9 +172,38 @@ static bool convert_array(HyCallArguments *arguments, size_t position) {
          copy_array(arguments, passed);
 }
 
+static bool convert_foreign(HyCallArguments *arguments, size_t position) {
+  HyPassed *passed = &arguments->passed[position];
+  hybrid_value *value = &arguments->values[position];
+  *value = (hybrid_value){.kind = HYBRID_VALUE_TENSOR, .as.tensor = &passed->tensor};
+  if (!hy_read_foreign_tensor(passed, &value->read_only))
+    return false;
+  if (arguments->device.device_type == kDLCPU && passed->tensor.device.device_type != kDLCUDAHost)
+    arguments->device = passed->tensor.device;
+  return true;
+}
+
+/* Whether it is certainly no tensor. */
+static bool is_plain_value(PyObject *object) {
+  return PyFloat_CheckExact(object) || PyLong_Check(object) || object == Py_None || object == hy_module.missing ||
+         PyUnicode_Check(object) || PyTuple_Check(object) || PyList_Check(object) || PyArray_DescrCheck(object) ||
+         PyArray_IsScalar(object, Generic);
+}
+
+bool hy_arguments_are_plain(const HyCallArguments *arguments) {
+  for (size_t position = 0; position < arguments->count; position++) {
+    PyObject *object = arguments->passed[position].object;
+    if (object && !PyArray_CheckExact(object) && !is_plain_value(object) && !PyArray_Check(object))
+      return false;
+  }
+  return true;
+}
+
 static bool convert_other(HyCallArguments *arguments, size_t position) {
   HyConverter *converter = &arguments->converter;
   PyObject *object = arguments->passed[position].object;
+  if (!is_plain_value(object) && hy_is_foreign_tensor(object))
+    return convert_foreign(arguments, position);
   if (hy_convert(converter, object, &arguments->values[position]))
     return true;
   if (PyErr_Occurred())
@@ -164,7 +217,7 @@ static bool convert_other(HyCallArguments *arguments, size_t position) {
 bool hy_arguments_convert(HyCallArguments *arguments) {
   for (size_t position = 0; position < arguments->count; position++) {
     PyObject *object = arguments->passed[position].object;
-    if (!object)
+    if (!object || object == hy_module.missing)
       arguments->values[position] = (hybrid_value){.kind = HYBRID_VALUE_DEFAULT};
     else if (!(PyArray_Check(object) ? convert_array(arguments, position) : convert_other(arguments, position)))
       return false;
@@ -172,10 +225,25 @@ bool hy_arguments_convert(HyCallArguments *arguments) {
   return true;
 }
 
+void hy_arguments_aim(const HyCallArguments *arguments, hybrid_compile_options *options) {
+  if (arguments->device.device_type == kDLCUDA)
+    options->target = HYBRID_TARGET_CUDA;
+}
+
+static void scale_strides(HyPassed *passed, bool to_bytes) {
+  int64_t bytes = passed->tensor.dtype.bits / 8;
+  for (int axis = 0; passed->tensor.strides && bytes && axis < passed->tensor.ndim; axis++)
+    passed->strides[axis] = to_bytes ? passed->strides[axis] * bytes : passed->strides[axis] / bytes;
+}
+
 void hy_arguments_show_originals(HyCallArguments *arguments, bool originals) {
   for (size_t position = 0; position < arguments->count; position++) {
     HyPassed *passed = &arguments->passed[position];
-    if (arguments->values[position].kind == HYBRID_VALUE_TENSOR)
+    if (arguments->values[position].kind != HYBRID_VALUE_TENSOR)
+      continue;
+    if (!PyArray_Check(passed->object))
+      scale_strides(passed, originals);
+    else
       point_at(passed, originals || !passed->copy ? (PyArrayObject *)passed->object : passed->copy,
                originals ? 0 : element_shift(passed));
   }

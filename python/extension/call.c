@@ -20,20 +20,30 @@ typedef struct Outputs {
   DLTensor inline_tensors[INLINE_OUTPUTS];
 } Outputs;
 
-static const hybrid_executable *select_code(HyFunctionObject *function, const HyCallArguments *arguments) {
+/* Where a call runs. A framework's are Python functions; NumPy has none. */
+typedef struct Place {
+  PyObject *empty; /* Given a shape and a dtype's name, makes a C-contiguous tensor. */
+  PyObject *touch; /* Told of each argument that is about to be written. */
+  hybrid_run_options options;
+} Place;
+
+const hybrid_executable *hy_select_code(HyFunctionObject *function, const HyCallArguments *arguments) {
+  hybrid_compile_options options = function->options;
+  hy_arguments_aim(arguments, &options);
   const hybrid_executable *executable =
-      hybrid_private_kernel_find(function->kernel, arguments->values, arguments->count, &function->options);
+      hybrid_private_kernel_find(function->kernel, arguments->values, arguments->count, &options);
   if (executable)
     return executable;
   HyCompilation compilation;
   hy_begin_compilation(&compilation, function);
+  hy_arguments_aim(arguments, &compilation.options);
   hybrid_status status =
       hybrid_kernel_select(function->kernel, arguments->values, arguments->count, &compilation.options, &executable);
   return hy_end_compilation(&compilation, status) ? executable : NULL;
 }
 
 /* A copy overlaps nothing, so the rule is applied to the user's arrays. */
-static bool check_originals(const hybrid_executable *executable, HyCallArguments *arguments) {
+bool hy_check_originals(const hybrid_executable *executable, HyCallArguments *arguments) {
   hy_arguments_show_originals(arguments, true);
   hybrid_status status = hybrid_private_executable_check_writes(executable, arguments->values);
   hy_arguments_show_originals(arguments, false);
@@ -50,16 +60,37 @@ static bool write_back(const hybrid_executable *executable, const HyCallArgument
   return true;
 }
 
-static PyObject *create_output(Outputs *outputs, size_t position, const HyCallArguments *arguments) {
+static bool announce_writes(const hybrid_executable *executable, const HyCallArguments *arguments, PyObject *touch) {
+  for (size_t position = 0; position < arguments->count; position++) {
+    if (!hybrid_executable_writes(executable, position))
+      continue;
+    PyObject *reply = PyObject_CallFunctionObjArgs(touch, arguments->passed[position].object, NULL);
+    if (!reply)
+      return false;
+    Py_DECREF(reply);
+  }
+  return true;
+}
+
+static PyObject *new_foreign_output(const hybrid_result *result, PyObject *empty, void **data) {
+  PyObject *tensor = PyObject_CallFunction(empty, "Ns", hy_shape_to_tuple(result->shape, result->ndim),
+                                           hybrid_dtype_name(result->dtype));
+  if (tensor && !hy_find_data(tensor, data))
+    Py_CLEAR(tensor);
+  return tensor;
+}
+
+static PyObject *create_output(Outputs *outputs, size_t position, const HyCallArguments *arguments, PyObject *empty) {
   hybrid_result *result = &outputs->results[position];
   if (result->argument >= 0)
     return Py_NewRef(arguments->passed[result->argument].object);
   if ((size_t)result->same_as != position)
     return Py_NewRef(PyTuple_GetItem(outputs->tuple, result->same_as));
-  PyObject *array = hy_new_output(result);
+  void *data = NULL;
+  PyObject *array = empty ? new_foreign_output(result, empty, &data) : hy_new_output(result);
   if (array) {
-    outputs->tensors[position] = (DLTensor){.data = PyArray_DATA((PyArrayObject *)array),
-                                            .device = {kDLCPU, 0},
+    outputs->tensors[position] = (DLTensor){.data = empty ? data : PyArray_DATA((PyArrayObject *)array),
+                                            .device = empty ? arguments->device : (DLDevice){kDLCPU, 0},
                                             .ndim = result->ndim,
                                             .dtype = result->dtype,
                                             .shape = result->shape};
@@ -72,7 +103,8 @@ static PyObject *create_output(Outputs *outputs, size_t position, const HyCallAr
 }
 
 /* Whatever it returns, clear_outputs must follow. */
-static bool create_outputs(Outputs *outputs, const hybrid_executable *executable, const HyCallArguments *arguments) {
+static bool create_outputs(Outputs *outputs, const hybrid_executable *executable, const HyCallArguments *arguments,
+                           PyObject *empty) {
   size_t count = outputs->count = hybrid_executable_result_count(executable);
   outputs->tuple = NULL;
   outputs->results = count <= INLINE_OUTPUTS ? outputs->inline_results : PyMem_Calloc(count, sizeof(hybrid_result));
@@ -83,7 +115,7 @@ static bool create_outputs(Outputs *outputs, const hybrid_executable *executable
     return hy_raise() != NULL;
   outputs->tuple = PyTuple_New((Py_ssize_t)count);
   for (size_t position = 0; outputs->tuple && position < count; position++) {
-    PyObject *output = create_output(outputs, position, arguments);
+    PyObject *output = create_output(outputs, position, arguments, empty);
     if (!output || PyTuple_SetItem(outputs->tuple, (Py_ssize_t)position, output) < 0)
       return false;
   }
@@ -99,23 +131,23 @@ static void clear_outputs(Outputs *outputs) {
 }
 
 static bool run(const hybrid_executable *executable, const HyCallArguments *arguments, const Outputs *outputs,
-                int threads) {
-  hybrid_run_options options = HYBRID_RUN_OPTIONS;
-  options.threads = threads;
+                const Place *place) {
+  if (place->touch && !announce_writes(executable, arguments, place->touch))
+    return false;
   PyThreadState *thread = PyEval_SaveThread();
   hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
-                                               outputs->count, &options);
+                                               outputs->count, &place->options);
   PyEval_RestoreThread(thread);
   return !status || hy_raise();
 }
 
-static PyObject *call_with(HyFunctionObject *function, HyCallArguments *arguments, int threads) {
-  const hybrid_executable *executable = select_code(function, arguments);
-  if (!executable || (arguments->has_copies && !check_originals(executable, arguments)))
+static PyObject *call_with(HyFunctionObject *function, HyCallArguments *arguments, const Place *place) {
+  const hybrid_executable *executable = hy_select_code(function, arguments);
+  if (!executable || (arguments->has_copies && !hy_check_originals(executable, arguments)))
     return NULL;
   Outputs outputs;
   PyObject *returned = NULL;
-  if (create_outputs(&outputs, executable, arguments) && run(executable, arguments, &outputs, threads) &&
+  if (create_outputs(&outputs, executable, arguments, place->empty) && run(executable, arguments, &outputs, place) &&
       (!arguments->has_copies || write_back(executable, arguments))) {
     returned = outputs.tuple;
     if (!hybrid_executable_returns_tuple(executable))
@@ -151,8 +183,38 @@ static PyObject *call(PyObject *object, PyObject *positional, PyObject *keywords
     return NULL;
   HyCallArguments arguments;
   PyObject *returned = NULL;
-  if (hy_arguments_bind(&arguments, function, positional, keywords) && hy_arguments_convert(&arguments))
-    returned = call_with(function, &arguments, self->threads);
+  Place place = {.options = HYBRID_RUN_OPTIONS};
+  place.options.threads = self->threads;
+  if (hy_arguments_bind(&arguments, function, positional, keywords)) {
+    if (!hy_arguments_are_plain(&arguments))
+      returned = PyObject_CallMethod(object, "_dispatch", "(N)", hy_arguments_objects(&arguments));
+    else if (hy_arguments_convert(&arguments))
+      returned = call_with(function, &arguments, &place);
+  }
+  hy_arguments_clear(&arguments);
+  Py_DECREF(&function->base);
+  return returned;
+}
+
+/* A call that a framework has prepared: (an object for each parameter, empty, touch, stream). */
+static PyObject *launch(PyObject *object, PyObject *request) {
+  Dispatcher *self = (Dispatcher *)object;
+  Place place = {.options = HYBRID_RUN_OPTIONS};
+  PyObject *objects;
+  unsigned long long stream = 0;
+  if (!PyArg_ParseTuple(request, "OOOK", &objects, &place.empty, &place.touch, &stream))
+    return NULL;
+  place.empty = place.empty == Py_None ? NULL : place.empty;
+  place.touch = place.touch == Py_None ? NULL : place.touch;
+  place.options.stream = (void *)(uintptr_t)stream;
+  place.options.threads = self->threads;
+  HyFunctionObject *function = current_function(self);
+  if (!function)
+    return NULL;
+  HyCallArguments arguments;
+  PyObject *returned = NULL;
+  if (hy_arguments_take(&arguments, function, objects) && hy_arguments_convert(&arguments))
+    returned = call_with(function, &arguments, &place);
   hy_arguments_clear(&arguments);
   Py_DECREF(&function->base);
   return returned;
@@ -177,8 +239,15 @@ static void deallocate(PyObject *object) {
 
 static PyMemberDef members[] = {{"_threads", T_INT, offsetof(Dispatcher, threads), 0, NULL}, {0}};
 
-static PyType_Slot slots[] = {{Py_tp_call, call},          {Py_tp_traverse, traverse}, {Py_tp_clear, clear},
-                              {Py_tp_dealloc, deallocate}, {Py_tp_members, members},   {0}};
+static PyMethodDef methods[] = {{"_launch", launch, METH_VARARGS, NULL}, {0}};
+
+static PyType_Slot slots[] = {{Py_tp_call, call},
+                              {Py_tp_traverse, traverse},
+                              {Py_tp_clear, clear},
+                              {Py_tp_dealloc, deallocate},
+                              {Py_tp_members, members},
+                              {Py_tp_methods, methods},
+                              {0}};
 
 PyType_Spec hy_dispatcher_spec = {"hybrid._native.Dispatcher", sizeof(Dispatcher), 0,
                                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};

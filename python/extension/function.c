@@ -169,6 +169,7 @@ static PyObject *list_bound(HyCallArguments *arguments, int Py_UNUSED(stage)) {
 static hybrid_status begin_program(HyCompilation *compilation, const HyCallArguments *arguments,
                                    hybrid_program **program) {
   hy_begin_compilation(compilation, arguments->function);
+  hy_arguments_aim(arguments, &compilation->options);
   return hybrid_program_from_arguments(arguments->function->kernel, arguments->values, arguments->count, program);
 }
 
@@ -245,6 +246,17 @@ static PyObject *bind(PyObject *object, PyObject *request) {
   return ask(object, request, list_bound);
 }
 
+static PyObject *arrange(PyObject *object, PyObject *request) {
+  PyObject *positional, *keywords;
+  if (!PyArg_ParseTuple(request, "O!O!", &PyTuple_Type, &positional, &PyDict_Type, &keywords))
+    return NULL;
+  HyCallArguments arguments;
+  bool is_bound = hy_arguments_bind(&arguments, (HyFunctionObject *)object, positional, keywords);
+  PyObject *objects = is_bound ? hy_arguments_objects(&arguments) : NULL;
+  hy_arguments_clear(&arguments);
+  return objects;
+}
+
 static PyObject *ir(PyObject *object, PyObject *request) {
   return ask(object, request, print_stage);
 }
@@ -280,6 +292,10 @@ static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
                                 {"name", name, METH_NOARGS, NULL},
                                 {"is_current", is_current, METH_NOARGS, NULL},
                                 {"bind", bind, METH_VARARGS, NULL},
+                                {"arrange", arrange, METH_VARARGS, NULL},
+                                {"outline", hy_function_outline, METH_O, NULL},
+                                {"formulas", hy_function_formulas, METH_O, NULL},
+                                {"task", hy_function_task, METH_VARARGS, NULL},
                                 {"ir", ir, METH_VARARGS, NULL},
                                 {"explain", explain, METH_VARARGS, NULL},
                                 {"types", types, METH_VARARGS, NULL},

@@ -65,7 +65,22 @@ static PyObject *cache_counts(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(a
   return Py_BuildValue("KK", (unsigned long long)hybrid_cache_compiles(), (unsigned long long)hybrid_cache_disk_hits());
 }
 
-static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL}, {0}};
+/* Sets a class's `__call__` as tracers see it. Assigning it would also send every real call through that function. */
+static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
+  PyObject *class, *function;
+  if (!PyArg_ParseTuple(request, "O!O", &PyType_Type, &class, &function))
+    return NULL;
+  PyObject *attributes = PyObject_GenericGetDict(class, NULL);
+  bool is_set = attributes && PyDict_SetItemString(attributes, "__call__", function) == 0;
+  Py_XDECREF(attributes);
+  PyType_Modified((PyTypeObject *)class);
+  return is_set ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL},
+                                  {"show_call", show_call, METH_VARARGS, NULL},
+                                  {"xla_handlers", hy_xla_handlers, METH_NOARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hybrid._native", .m_size = -1,
                                  .m_methods = functions};
@@ -77,6 +92,9 @@ static bool add(PyObject *module, const char *name, PyObject *object) {
 static bool populate(PyObject *module) {
   hy_module.function_type = (PyTypeObject *)PyType_FromSpec(&hy_function_spec);
   if (!add(module, "Function", (PyObject *)hy_module.function_type))
+    return false;
+  hy_module.task_type = (PyTypeObject *)PyType_FromSpec(&hy_task_spec);
+  if (!add(module, "Task", (PyObject *)hy_module.task_type))
     return false;
   hy_module.hint_warning = PyErr_NewExceptionWithDoc(
       "hybrid.HintWarning", "A loop's hint contradicts its dependences, so the loop is treated as `range`.",

@@ -20,9 +20,9 @@
 
 /* Made when the module is imported. */
 typedef struct HyModuleObjects {
-  PyTypeObject *function_type;
+  PyTypeObject *function_type, *task_type;
   PyObject *hint_warning;
-  PyObject *missing;   /* What a guard expects of a name that is not defined. */
+  PyObject *missing;   /* What a guard expects of a name that is not defined; as an argument, the default. */
   PyObject *allocator; /* NumPy's handle on the memory for outputs. */
 } HyModuleObjects;
 
@@ -91,6 +91,7 @@ enum { HY_INLINE_ARGUMENTS = 8 };
 typedef struct HyPassed {
   PyObject *object;    /* NULL for a default in the source. */
   PyArrayObject *copy; /* Stands in for an array that DLPack cannot describe. */
+  PyObject *capsule;   /* Holds a tensor that came through `__dlpack__`. */
   DLTensor tensor;
   int64_t shape[HYBRID_MAX_RANK], strides[HYBRID_MAX_RANK];
 } HyPassed;
@@ -103,6 +104,7 @@ typedef struct HyCallArguments {
   hybrid_value *values;
   HyConverter converter;
   bool has_copies;
+  DLDevice device; /* That of the first tensor that is not on the CPU, if there is one. */
   HyPassed inline_passed[HY_INLINE_ARGUMENTS];
   hybrid_value inline_values[HY_INLINE_ARGUMENTS];
 } HyCallArguments;
@@ -110,11 +112,28 @@ typedef struct HyCallArguments {
 /* Matches objects with parameters. `keywords` may be NULL. Whatever it returns, hy_arguments_clear must follow. */
 bool hy_arguments_bind(HyCallArguments *arguments, const HyFunctionObject *function, PyObject *positional,
                        PyObject *keywords);
+/* The same, for a tuple with an object for each parameter. */
+bool hy_arguments_take(HyCallArguments *arguments, const HyFunctionObject *function, PyObject *objects);
+/* Such a tuple. */
+PyObject *hy_arguments_objects(const HyCallArguments *arguments);
+/* False if an object may belong to a framework. */
+bool hy_arguments_are_plain(const HyCallArguments *arguments);
 /* Fills `values`, with copies where they are needed. */
 bool hy_arguments_convert(HyCallArguments *arguments);
 /* After that, switches the tensors between the user's own arrays, with strides in bytes, and those that are run on. */
 void hy_arguments_show_originals(HyCallArguments *arguments, bool originals);
+/* Sets the target to the device that the tensors are on. */
+void hy_arguments_aim(const HyCallArguments *arguments, hybrid_compile_options *options);
 void hy_arguments_clear(HyCallArguments *arguments);
+
+/* dlpack.c */
+
+bool hy_is_foreign_tensor(PyObject *object);
+/* Describes `passed->object`, and may set `passed->capsule`. */
+bool hy_read_foreign_tensor(HyPassed *passed, bool *read_only);
+/* The first element of an array of any kind. */
+bool hy_find_data(PyObject *object, void **data);
+PyObject *hy_shape_to_tuple(const int64_t *shape, int rank);
 
 /* outside.c */
 
@@ -132,5 +151,47 @@ PyObject *hy_new_output(const hybrid_result *result);
 /* call.c */
 
 extern PyType_Spec hy_dispatcher_spec;
+
+/* Finds or compiles code for converted arguments. */
+const hybrid_executable *hy_select_code(HyFunctionObject *function, const HyCallArguments *arguments);
+/* Refuses a written tensor that is read-only or overlaps another. */
+bool hy_check_originals(const hybrid_executable *executable, HyCallArguments *arguments);
+
+/* task.c */
+
+typedef struct HyTaskObject {
+  PyObject base;
+  /* Called without the GIL, with `count` C-contiguous tensors. */
+  hybrid_status (*run)(const struct HyTaskObject *task, const DLTensor *tensors, void *stream);
+  void (*release)(void *state);
+  void *state;
+  PyObject *owner;   /* Keeps alive what `state` points to. May be NULL. */
+  PyObject *entries; /* For each tensor: its type, and the array that it always is, or None. */
+  HyPassed *tensors;
+  size_t count, address_count; /* The second counts the tensors that each run supplies. */
+  int64_t key;                 /* 0 until it is published. */
+  const struct HyTaskObject *next;
+} HyTaskObject;
+
+extern PyType_Spec hy_task_spec;
+
+/* With no code yet. */
+HyTaskObject *hy_create_task(PyObject *entries);
+
+/* These need no GIL. `device` replaces the number of the GPU, unless it is negative. */
+const HyTaskObject *hy_find_task(int64_t key);
+/* `addresses` may be NULL, for the types alone. */
+void hy_task_tensors(const HyTaskObject *task, void *const *addresses, int device, DLTensor *tensors);
+hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int device, void *stream);
+
+/* tracing.c: methods of `Function` */
+
+PyObject *hy_function_outline(PyObject *function, PyObject *objects);
+PyObject *hy_function_formulas(PyObject *function, PyObject *objects);
+PyObject *hy_function_task(PyObject *function, PyObject *request);
+
+/* xla.c */
+
+PyObject *hy_xla_handlers(PyObject *module, PyObject *arguments);
 
 #endif

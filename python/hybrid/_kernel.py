@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Self, overload
 
 from hybrid import _native
 from hybrid._explanation import Explanation, Loop
+from hybrid._kernel_operator import KernelOperator
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._source import Source, capture, source_of
@@ -51,12 +52,13 @@ def _position(what: str, choice: str, choices: tuple[str, ...]) -> int:
     return choices.index(choice)
 
 
-class Kernel(_native.Dispatcher):
+class Kernel(KernelOperator):
     """A function that is compiled when it is called. `kernel` and `from_source` make one."""
 
     __name__: str
 
     def __init__(self, origin: FunctionType | Source, name: str | None = None) -> None:
+        super().__init__()
         self._origin = origin
         self._name = name
         self._function = None if isinstance(origin, Source) else origin

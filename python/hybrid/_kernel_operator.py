@@ -1,0 +1,174 @@
+"""A kernel as the frameworks see it."""
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from hybrid import _native
+from hybrid._dtypes import FLOATS
+from hybrid._formulas import Formulas, NoFormula, Result
+from hybrid._operator import (
+    CPU,
+    Arguments,
+    Backward,
+    Memory,
+    Operator,
+    Outline,
+    Prepared,
+    TensorType,
+    describe_constant,
+    is_tensor,
+    is_traced_by_dynamo,
+    tensors_in,
+)
+
+_MAX_REMEMBERED = 256
+
+
+def _is_integer(value: Any) -> bool:
+    return type(value) is int or type(value).__name__ == "SymInt"
+
+
+def _example(size: Any) -> int:
+    """A value that a symbol may have, found without tying it to that value."""
+    found = size if isinstance(size, int) else getattr(getattr(size, "node", None), "hint", None)
+    return found if isinstance(found, int) and (found >= 0 or found is size) else 2
+
+
+def _map_integers(function: Any, value: Any) -> Any:
+    if isinstance(value, TensorType):
+        return TensorType(tuple(map(function, value.shape)), value.dtype, value.device)
+    return function(value) if _is_integer(value) else value
+
+
+def _family(value: Any) -> object:
+    """What the arguments that share their formulas have in common."""
+    if isinstance(value, TensorType):
+        return value.dtype, len(value.shape)
+    return int if _is_integer(value) else float if type(value) is float else describe_constant(value)
+
+
+def _tensor_parameters(args: Arguments) -> list[int]:
+    return [position for position, value in enumerate(args) if is_tensor(value)]
+
+
+def make_outline(args: Arguments, results: Sequence[Result], written: Sequence[int], is_tuple: bool) -> Outline:
+    parameters = _tensor_parameters(args)
+    device = next((args[at].device for at in parameters if args[at].device != CPU), CPU)
+    outputs: list[TensorType] = []
+    numbers: list[int] = []
+    for position, (shape, dtype, argument, same_as) in enumerate(results):
+        if argument >= 0:
+            numbers.append(~parameters.index(argument))
+        elif same_as != position:
+            numbers.append(numbers[same_as])
+        else:
+            numbers.append(len(outputs))
+            outputs.append(TensorType(shape, dtype, device))
+    changed = tuple(parameters.index(parameter) for parameter in written)
+    return Outline(tuple(outputs), tuple(numbers), is_tuple, changed, changed)
+
+
+def _seeds(args: Arguments, outline: Outline) -> list[int]:
+    """Each value's number as `_gradient` counts: a result's position, or ~p for what parameter p ends as."""
+    parameters = _tensor_parameters(args)
+    outputs = [outline.results.index(number) for number in range(len(outline.outputs))]
+    return outputs + [~parameters[position] for position in outline.copied]
+
+
+def _traceable_call(self: "KernelOperator", /, *args: Any, **kwargs: Any) -> Any:
+    """Compiles if need be, and runs."""
+    if is_traced_by_dynamo():
+        from hybrid._frameworks.dynamo import call_in_graph
+
+        return call_in_graph(self._key, *args, **kwargs)
+    return _native.Dispatcher.__call__(self, *args, **kwargs)
+
+
+class KernelOperator(Operator, _native.Dispatcher):
+    if TYPE_CHECKING:
+        __name__: str
+
+        def _refresh(self) -> _native.Function: ...
+
+    def __init_subclass__(cls) -> None:
+        cls.__call__ = _native.Dispatcher.__call__  # type: ignore[method-assign]
+        _native.show_call(cls, _traceable_call)
+
+    def _title(self) -> str:
+        return self.__name__
+
+    def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
+        return self._refresh().arrange(args, kwargs)
+
+    def _remember(self, topic: object, args: Arguments, find: Any) -> Any:
+        """What `find` says of a function and example arguments, asked once for arguments of any size."""
+        function = self._refresh()
+        known = self._glue.setdefault("answers", {})
+        key = (topic, function, *map(_family, args))
+        answer = known.get(key)
+        if answer is None:
+            if len(known) >= _MAX_REMEMBERED:
+                known.clear()
+            answer = known[key] = find(function, tuple(_map_integers(_example, value) for value in args))
+        return answer
+
+    def _formulas(self, args: Arguments) -> Formulas:
+        formulas: Formulas = self._remember("formulas", args, _read)
+        if not formulas.fixed:
+            return formulas
+        fixed = describe_constant([_map_integers(int, args[position]) for position in formulas.fixed])
+        formulas = self._remember(fixed, args, _read)
+        if describe_constant([_map_integers(int, args[position]) for position in formulas.fixed]) != fixed:
+            raise NoFormula
+        return formulas
+
+    def _outline(self, args: Arguments) -> Outline:
+        try:
+            formulas = self._formulas(args)
+            return make_outline(args, formulas.results(args), formulas.written, formulas.is_tuple)
+        except NoFormula:
+            return make_outline(args, *self._refresh().outline(tuple(_map_integers(int, value) for value in args)))
+
+    def _version(self, args: Arguments) -> object:
+        return self._refresh()
+
+    def _check_writes(self, args: Arguments) -> None:
+        self._refresh().outline(args)
+
+    def _execute(self, args: Arguments, memory: Memory) -> Any:
+        if memory.is_numpy:
+            return self._launch(args, None, None, 0)
+        return self._launch(args, memory.empty, memory.touch, memory.stream())
+
+    def _prepare(self, args: Arguments) -> Prepared:
+        function = self._refresh()
+        types = (*tensors_in(args), *make_outline(args, *function.outline(args)).outputs)
+        return Prepared(function.task(args, tuple((each, None) for each in types)))
+
+    def _values_to_keep(self, args: Arguments, outline: Outline, wanted: tuple[int, ...]) -> tuple[int, ...]:
+        parameters, seeds = _tensor_parameters(args), _seeds(args, outline)
+        types = outline.value_types(tensors_in(args))
+        floats = tuple(seed for seed, each in zip(seeds, types, strict=True) if each.dtype in FLOATS)
+        find = functools.partial(self._find_reused, tuple(parameters[position] for position in wanted), floats)
+        return tuple(seeds.index(seed) for seed in self._remember(("reused", wanted), args, find))
+
+    def _find_reused(self, wanted: tuple[int, ...], seeds: tuple[int, ...], _: object, args: Arguments) -> Any:
+        try:
+            return self._reused(wanted, seeds, args) if wanted and seeds else ()
+        except (TypeError, ValueError):
+            return ()  # The error is raised if a gradient is ever asked for.
+
+    def _backward(self, request: Backward) -> Sequence[Any]:
+        parameters, seeds = _tensor_parameters(request.args), _seeds(request.args, request.outline)
+        given = {seed: each for seed, each in zip(seeds, request.cotangents, strict=True) if each is not None}
+        if not given or not request.wanted:
+            return [None] * len(request.wanted)
+        wanted = tuple(parameters[position] for position in request.wanted)
+        gradient = self._gradient(wanted, tuple(given), tuple(seeds[number] for number in request.kept))
+        return tuple(gradient._dispatch((*request.args, *given.values(), *request.kept.values())))
+
+
+def _read(function: _native.Function, example: Arguments) -> Formulas:
+    on_host = (TensorType(each.shape, each.dtype) if isinstance(each, TensorType) else each for each in example)
+    return Formulas(function.formulas(tuple(on_host)))

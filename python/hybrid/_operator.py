@@ -1,0 +1,260 @@
+"""What every framework needs from a kernel or a Custom operator."""
+
+import dataclasses
+import itertools
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hybrid import _frameworks, _native
+from hybrid._dtypes import dtype_name, numpy_dtype
+
+Arguments = tuple[Any, ...]
+Device = tuple[int, int]
+"""DLPack's type and number."""
+
+CPU: Device = (1, 0)
+CUDA = 2
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class TensorType:
+    """Stands for a C-contiguous tensor. While a framework traces, a size may be one of its symbols."""
+
+    shape: tuple[Any, ...]
+    dtype: str
+    device: Device = CPU
+
+    @property
+    def _hybrid_tensor(self) -> tuple[object, ...]:
+        return tuple(self.shape), self.dtype, *self.device
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{','.join(map(str, self.shape))}]"
+
+
+class Outline(NamedTuple):
+    """What a call gives. The tensors among its arguments are counted from 0.
+
+    Frameworks see a pure function. Its *values* are the outputs, then the final contents of each copied tensor.
+    """
+
+    outputs: tuple[TensorType, ...]
+    results: tuple[int, ...]
+    """An output's number, or ~n for tensor n."""
+    is_tuple: bool
+    written: tuple[int, ...] = ()
+    copied: tuple[int, ...] = ()
+    """The written tensors, and any other that is returned and needs a gradient rule of its own."""
+
+    def value_types(self, tensors: Sequence[TensorType]) -> tuple[TensorType, ...]:
+        return (*self.outputs, *(tensors[position] for position in self.copied))
+
+    def value_number(self, result: int) -> int | None:
+        """None for a tensor that is only passed through."""
+        if result >= 0:
+            return result
+        return len(self.outputs) + self.copied.index(~result) if ~result in self.copied else None
+
+    def pack(self, results: Sequence[Any]) -> Any:
+        """As the user gets them."""
+        return tuple(results) if self.is_tuple else next(iter(results), None)
+
+    def returned(self, tensors: Sequence[Any], values: Sequence[Any]) -> Any:
+        numbers = [self.value_number(result) for result in self.results]
+        return self.pack([tensors[~r] if n is None else values[n] for r, n in zip(self.results, numbers, strict=True)])
+
+    def outputs_in(self, returned: Any) -> list[Any]:
+        results = returned if self.is_tuple else (returned,)
+        return [results[self.results.index(number)] for number in range(len(self.outputs))]
+
+
+class Memory:
+    """Real tensors of one kind on one device. This class is NumPy's."""
+
+    device = CPU
+    is_numpy = True
+
+    def stream(self) -> int:
+        return 0
+
+    def type_of(self, tensor: Any) -> TensorType:
+        return TensorType(tensor.shape, dtype_name(tensor.dtype) or str(tensor.dtype), self.device)
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        return np.empty(shape, numpy_dtype(dtype))
+
+    def touch(self, tensor: Any) -> None:
+        """Notes that a tensor is about to be written."""
+
+    def contiguous(self, tensor: Any) -> Any:
+        return np.require(tensor, tensor.dtype.newbyteorder("="), "CA")
+
+    def copy(self, tensor: Any) -> Any:
+        return np.array(tensor, order="C")
+
+    def to_numpy(self, tensor: Any) -> Any:
+        """What a user's Python function gets."""
+        return tensor
+
+    def from_numpy(self, array: Any) -> Any:
+        return array
+
+
+class BorrowedMemory(Memory):
+    """NumPy's view of a framework's buffers, which a user's function must neither change nor keep."""
+
+    to_numpy = from_numpy = Memory.copy
+
+
+class Prepared(NamedTuple):
+    """Native code that takes the tensors, the outputs, and then any scratch tensors."""
+
+    task: _native.Task
+    scratch: tuple[TensorType, ...] = ()
+
+
+class Backward(NamedTuple):
+    """A request for gradients. All its tensors are one framework's."""
+
+    args: Arguments
+    """As they were before the call."""
+    outline: Outline
+    wanted: tuple[int, ...]
+    kept: Mapping[int, Any]
+    """The values that `_values_to_keep` named."""
+    cotangents: Sequence[Any]
+    """One for each value, or None."""
+    zeros_like: Callable[[Any], Any]
+
+
+def is_tensor(value: object) -> bool:
+    return isinstance(value, np.ndarray | TensorType) or _frameworks.name_of(value) is not None
+
+
+def is_tensor_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) > 0 and all(map(is_tensor, value))
+
+
+def flatten(args: Iterable[Any]) -> Arguments:
+    """With the items of each list of tensors in its place."""
+    return tuple(item for value in args for item in (value if is_tensor_list(value) else (value,)))
+
+
+def tensors_in(args: Iterable[Any]) -> list[Any]:
+    return [value for value in flatten(args) if is_tensor(value)]
+
+
+def map_tensors(function: Callable[[Any], Any], args: Iterable[Any]) -> Arguments:
+    return tuple(
+        function(value) if is_tensor(value) else list(map(function, value)) if is_tensor_list(value) else value
+        for value in args
+    )
+
+
+def with_tensors(args: Iterable[Any], tensors: Iterable[Any]) -> Arguments:
+    supply = iter(tensors)
+    return map_tensors(lambda _: next(supply), args)
+
+
+def describe_constant(value: object) -> str:
+    """Text that differs for any two values that an operator could tell apart."""
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(describe_constant, value))})"
+    if value is _native.MISSING:
+        return "default"
+    if value is None or isinstance(value, int | float | str | np.generic | np.dtype | type | TensorType):
+        return repr(value)
+    return f"{type(value).__name__}@{id(value)}"
+
+
+def _name_dtypes(args: Arguments) -> Iterator[Any]:
+    for value in args:
+        is_foreign = isinstance(value, type) or type(value).__module__.startswith(("torch", "mindspore"))
+        yield (is_foreign and not is_tensor(value) and dtype_name(value)) or value
+
+
+shortcuts: dict[type, Callable[[Arguments], Memory | None]] = {}
+"""By the type of the first argument: gives the memory to run in, if the call needs nothing else of its framework."""
+
+_numbers = itertools.count()
+operators: weakref.WeakValueDictionary[str, "Operator"] = weakref.WeakValueDictionary()
+
+
+class Operator:
+    """Its methods take arguments as `_arrange` gives them."""
+
+    def __init__(self) -> None:
+        # Tracers can carry a string where they cannot carry an object.
+        self._key = str(next(_numbers))
+        self._glue: dict[object, Any] = {}
+        """What the frameworks keep for as long as the operator lives."""
+        operators[self._key] = self
+
+    def _title(self) -> str:
+        """Its name in messages and graphs."""
+        raise NotImplementedError
+
+    def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
+        """All by position."""
+        raise NotImplementedError
+
+    def _outline(self, args: Arguments) -> Outline:
+        """For TensorTypes. Nothing is run."""
+        raise NotImplementedError
+
+    def _version(self, args: Arguments) -> object:
+        """For TensorTypes: something that changes when the same call would compute something else."""
+        raise NotImplementedError
+
+    def _check_writes(self, args: Arguments) -> None:
+        """Refuses real tensors that `_execute` would refuse to write."""
+        raise NotImplementedError
+
+    def _execute(self, args: Arguments, memory: Memory) -> Any:
+        """Runs on real tensors, in place."""
+        raise NotImplementedError
+
+    def _prepare(self, args: Arguments) -> Prepared | None:
+        """For TensorTypes. None if it takes Python to run."""
+        raise NotImplementedError
+
+    def _values_to_keep(self, args: Arguments, outline: Outline, wanted: tuple[int, ...]) -> tuple[int, ...]:
+        """For TensorTypes: the values that `_backward` would like to have."""
+        raise NotImplementedError
+
+    def _backward(self, request: Backward) -> Sequence[Any]:
+        """A gradient, or None for zeros, for each wanted tensor."""
+        raise NotImplementedError
+
+    def _values(self, args: Arguments, outline: Outline, memory: Memory) -> list[Any]:
+        """Runs on real tensors as a pure function."""
+        tensors = tensors_in(args)
+        for position in outline.copied:
+            tensors[position] = memory.copy(tensors[position])
+        returned = self._execute(with_tensors(args, tensors), memory)
+        return outline.outputs_in(returned) + [tensors[position] for position in outline.copied]
+
+    def _dispatch(self, args: Arguments) -> Any:
+        """Hands a call to the framework that its tensors belong to."""
+        shortcut = shortcuts.get(type(args[0])) if args else None
+        if shortcut and (memory := shortcut(args)):
+            return self._execute(args, memory)
+        framework = _frameworks.find(args, self)
+        return framework.call(self, args) if framework else self._execute(with_dtype_names(args), NUMPY)
+
+
+NUMPY = Memory()
+
+
+def with_dtype_names(args: Arguments) -> Arguments:
+    """With each framework's dtype as its name."""
+    return tuple(_name_dtypes(args))
+
+
+def is_traced_by_dynamo() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and bool(torch.compiler.is_dynamo_compiling())
