@@ -103,7 +103,7 @@ typedef struct hybrid_value {
   hybrid_value_kind kind;
   bool read_only; /* For a tensor: a kernel that may write it is refused. */
   union {
-    const DLTensor *tensor; /* Any strides, and any alignment. */
+    const DLTensor *tensor; /* Any strides. On the CPU, any alignment; on a GPU, that of its elements. */
     int64_t integer;
     double real;
     bool boolean;
@@ -149,12 +149,16 @@ typedef enum hybrid_target { HYBRID_TARGET_CPU, HYBRID_TARGET_CUDA } hybrid_targ
 typedef struct hybrid_compile_options {
   size_t struct_size;
   hybrid_target target;
-  const char *processor; /* LLVM's name for a CPU or GPU, such as "x86-64-v3". The default is this machine's. */
+  /* LLVM's name for a CPU or GPU, such as "x86-64-v3" or "sm_90". The default is this machine's, or "sm_80" if it has
+   * no GPU. */
+  const char *processor;
   /* Gets each warning, in the form of hybrid_error.message, on the calling thread before the call returns. */
   void (*on_warning)(void *user, const char *message, const char *file, int line);
   void *user;
+  /* On a GPU: a run never waits to learn whether its checks passed, and a later run reports a fault instead. */
+  bool defer_checks;
 } hybrid_compile_options;
-#define HYBRID_COMPILE_OPTIONS {sizeof(hybrid_compile_options), HYBRID_TARGET_CPU, NULL, NULL, NULL}
+#define HYBRID_COMPILE_OPTIONS {sizeof(hybrid_compile_options), HYBRID_TARGET_CPU, NULL, NULL, NULL, false}
 
 /* For a signature such as "float32[M,K], float32[K,64], float". Its tensors are C-contiguous. */
 HYBRID_API hybrid_status hybrid_program_from_signature(const hybrid_kernel *kernel, const char *signature,
@@ -171,9 +175,9 @@ typedef enum hybrid_stage {
   HYBRID_STAGE_HYBRID,    /* MLIR: the source's loops. */
   HYBRID_STAGE_AFFINE,    /* MLIR: affine loops, with checks proved or placed. */
   HYBRID_STAGE_SCHEDULED, /* MLIR: tiled, vectorised and threaded. */
-  HYBRID_STAGE_LLVM,      /* Optimised LLVM IR. */
-  HYBRID_STAGE_ASM,       /* The CPU's assembly. */
-  HYBRID_STAGE_PTX
+  HYBRID_STAGE_LLVM,      /* Optimised LLVM IR; for a GPU, that of its kernels. */
+  HYBRID_STAGE_ASM,       /* The target's assembly. */
+  HYBRID_STAGE_PTX        /* A GPU's assembly, whatever the target. */
 } hybrid_stage;
 
 /* With `locations`, MLIR shows each operation's place in the source, and so keeps it when it is parsed again. */
@@ -189,6 +193,9 @@ HYBRID_API hybrid_status hybrid_program_export(hybrid_program *program, const ch
  * only `file` is read. */
 HYBRID_API hybrid_status hybrid_translate_to_llvm(const char *text, size_t length, const hybrid_source_options *options,
                                                   char **llvm);
+/* The same from `hybrid-opt --hybrid-gpu-pipeline` to PTX. It needs no GPU. */
+HYBRID_API hybrid_status hybrid_translate_to_ptx(const char *text, size_t length, const hybrid_source_options *options,
+                                                 char **ptx);
 
 /* ---- Explanations ---- */
 
@@ -257,7 +264,10 @@ typedef struct hybrid_run_options {
  * contents do not matter. The entry of a returned argument or of a repeat is not read.
  *
  * Nothing is written if an argument does not fit the executable, or if a tensor that may be written shares an element
- * with another or with itself. After a fault in the kernel, written tensors hold unspecified values. */
+ * with another or with itself. After a fault in the kernel, written tensors hold unspecified values.
+ *
+ * For HYBRID_TARGET_CUDA all tensors are on one GPU, and the work is queued on the stream, in that device's primary
+ * context. The call waits only for checks that are neither proved nor deferred; capturing a graph defers them. */
 HYBRID_API hybrid_status hybrid_executable_run(const hybrid_executable *executable, const hybrid_value *arguments,
                                                size_t count, const DLTensor *outputs, size_t output_count,
                                                const hybrid_run_options *options);

@@ -72,6 +72,13 @@ HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_progra
 /* Records a failure that has no place in the source. */
 HYBRID_API hybrid_status hybrid_private_fail(hybrid_status status, const char *message);
 
+/* ---- The first GPU's memory, for `hybrid run` ---- */
+
+typedef enum HyTransfer { HY_COPY_TO_GPU, HY_COPY_FROM_GPU, HY_WAIT_FOR_GPU, HY_FREE_ON_GPU } HyTransfer;
+
+/* Each waits for the default stream. A copy allocates `*memory` if that is NULL, and does no more if `host` is. */
+HYBRID_API hybrid_status hybrid_private_transfer(HyTransfer what, void **memory, void *host, size_t bytes);
+
 /* ---- Reports ---- */
 
 /* What the kernel gives for any sizes and integers in place of these, as JSON: [results, written, returns a tuple,

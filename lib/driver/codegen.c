@@ -1,5 +1,6 @@
 #include "driver/codegen_llvm.h"
 
+#include "driver/ptx.h"
 #include "ir/diagnostics.h"
 
 #include <llvm-c/Analysis.h>
@@ -78,10 +79,7 @@ static void set_target(HyCodegen *codegen) {
                             LLVMCreateEnumAttribute(codegen->context, kind, 0));
 }
 
-bool hy_codegen_open(HyCodegen *codegen, HyArena *arena, MlirOperation module) {
-  *codegen = (HyCodegen){.arena = arena, .location = mlirOperationGetLocation(module)};
-  if (!hy_cpu_of(module, &codegen->cpu))
-    return false;
+bool hy_codegen_translate(HyCodegen *codegen, MlirOperation module) {
   hy_start_llvm();
   const HyCpu *cpu = &codegen->cpu;
   LLVMTargetRef target = NULL;
@@ -94,9 +92,16 @@ bool hy_codegen_open(HyCodegen *codegen, HyArena *arena, MlirOperation module) {
   LLVMContextSetDiagnosticHandler(codegen->context, handle_diagnostic, codegen);
   codegen->module = mlirTranslateModuleToLLVMIR(module, codegen->context);
   if (!codegen->module)
-    return fail(codegen, LLVMCreateMessage("the module is not in the LLVM dialect; run --hybrid-cpu-pipeline first"));
+    return fail(codegen,
+                LLVMCreateMessage(
+                    "the module is not in the LLVM dialect; run --hybrid-cpu-pipeline or --hybrid-gpu-pipeline first"));
   set_target(codegen);
   return verify(codegen);
+}
+
+bool hy_codegen_open(HyCodegen *codegen, HyArena *arena, MlirOperation module) {
+  *codegen = (HyCodegen){.arena = arena, .location = mlirOperationGetLocation(module)};
+  return hy_cpu_of(module, &codegen->cpu) && hy_codegen_translate(codegen, module);
 }
 
 /* A null function means the whole module. */
@@ -178,7 +183,8 @@ void hy_codegen_close(HyCodegen *codegen) {
 bool hy_generate_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
   HyCodegen codegen;
   bool done = hy_codegen_open(&codegen, arena, module) &&
-              (kind == HY_CODE_TRANSLATED || hy_codegen_optimize(&codegen)) && hy_codegen_emit(&codegen, kind, code);
+              (kind == HY_CODE_TRANSLATED || (hy_codegen_optimize(&codegen) && hy_embed_gpu_code(&codegen, module))) &&
+              hy_codegen_emit(&codegen, kind, code);
   hy_codegen_close(&codegen);
   return done;
 }

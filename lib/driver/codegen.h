@@ -16,7 +16,8 @@ typedef struct HyCode {
   size_t size;
 } HyCode;
 
-/* `module` has been through the CPU pipeline, and is left as it is. Its `hybrid.cpu` attribute picks the CPU.
+/* `module` has been through a pipeline, and is left as it is. Its `hybrid.cpu` attribute picks the CPU. For a GPU
+ * this is the host code, with the PTX inside it.
  * The code lives in the arena. False means that an error went to the context's diagnostic handlers. */
 bool hy_generate_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code);
 

@@ -3,11 +3,13 @@
 #include "driver/codegen.h"
 #include "driver/error.h"
 #include "driver/fork.h"
+#include "driver/libdevice.h"
 #include "driver/pipelines.h"
 #include "driver/program.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static _Atomic uint64_t compiles, disk_hits;
 
@@ -30,14 +32,19 @@ static bool runs_here(const HyCpu *cpu) {
          (strcmp(cpu->name, "x86-64-v3") == 0 && __builtin_cpu_supports("x86-64-v3")) ||
          (strcmp(cpu->name, "x86-64-v4") == 0 && __builtin_cpu_supports("x86-64-v4"));
 #else
-  return false;
+  return strcmp(cpu->name, "generic") == 0;
 #endif
 }
 
-/* The module holds the source, helpers, captured values, types and options, so it and the CPU decide the code. */
+/* The module holds the source, helpers, captured values, types and options, so it, the CPU and libdevice decide the
+ * code. */
 static HyText describe_compilation(HyJob *job) {
   HyText text = hy_job_print(job, true);
   hy_append(&text, "\n%s", hy_cpu_identity(&job->arena, &job->cpu));
+  const char *libdevice = job->options.target == HYBRID_TARGET_CUDA ? hy_find_libdevice(&job->arena) : NULL;
+  struct stat facts;
+  if (libdevice && stat(libdevice, &facts) == 0)
+    hy_append(&text, "\n%s %lld %lld", libdevice, (long long)facts.st_size, (long long)facts.st_mtime);
   return text;
 }
 
@@ -117,14 +124,18 @@ hybrid_status hy_job_compile(HyJob *job, hybrid_executable **executable) {
     return status;
   const char *error = NULL;
   HyExecutable *code = hy_executable_load(&job->arena, object.data, object.size, &error);
-  if (!code)
+  bool is_for_gpu = job->options.target == HYBRID_TARGET_CUDA;
+  if (!code || (is_for_gpu && !hy_executable_load_gpu_code(&job->arena, code, &error))) {
+    hy_executable_free(code);
     return hy_fail(HYBRID_RUNTIME_ERROR, "the compiled kernel could not be loaded: %s", error);
+  }
   *executable = malloc(sizeof **executable);
   if (!*executable) {
     hy_executable_free(code);
     return hy_fail(HYBRID_MEMORY_ERROR, "there is no memory for the executable");
   }
-  **executable = (hybrid_executable){hy_prototype_retain(job->program->prototype), code};
+  **executable =
+      (hybrid_executable){hy_prototype_retain(job->program->prototype), code, is_for_gpu, job->options.defer_checks};
   return HYBRID_OK;
 }
 

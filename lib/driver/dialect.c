@@ -4,6 +4,7 @@
 #include "driver/fork.h"
 #include "driver/kernel.h"
 #include "driver/program.h"
+#include "driver/ptx.h"
 #include "ir/diagnostics.h"
 
 #include <mlir-c/AffineMap.h>
@@ -181,6 +182,9 @@ static bool read_module(hybrid_program *program, HyArena *scratch) {
   if (!hy_is(function, "func.func") || hy_next(function).ptr || !hy_body(function).ptr ||
       mlirBlockGetNextInRegion(hy_body(function)).ptr)
     return refuse(mlirOperationGetLocation(program->module), "the module must hold just one func.func, of one block");
+  if (hy_targets_gpu(program->module))
+    return refuse(mlirOperationGetLocation(program->module),
+                  "the options of a compilation choose its target; remove 'hybrid.gpu'");
   return read_function(program->prototype, scratch, function);
 }
 
@@ -216,23 +220,32 @@ hybrid_status hybrid_program_from_dialect(const char *text, size_t length, const
   return from_text(text, length, options, true, program);
 }
 
-static hybrid_status translate(HyJob *job, char **llvm) {
+static hybrid_status translate(HyJob *job, bool to_ptx, char **result) {
   HyCode code;
-  return hy_generate_code(&job->arena, job->module, HY_CODE_TRANSLATED, &code) ? hy_return_text(code.data, llvm)
-                                                                               : hy_job_fail(job);
+  bool done = to_ptx ? hy_generate_gpu_code(&job->arena, job->module, HY_CODE_ASSEMBLY, &code)
+                     : hy_generate_code(&job->arena, job->module, HY_CODE_TRANSLATED, &code);
+  return done ? hy_return_text(code.data, result) : hy_job_fail(job);
 }
 
-hybrid_status hybrid_translate_to_llvm(const char *text, size_t length, const hybrid_source_options *options,
-                                       char **llvm) {
-  if (!hy_clear_result(llvm) || !text)
-    return HY_FAIL_NULL();
+static hybrid_status translate_text(const char *text, size_t length, const hybrid_source_options *options, bool to_ptx,
+                                    char **result) {
   hybrid_program *lowered = NULL;
   HyJob job;
   hybrid_status status = from_text(text, length, options, false, &lowered);
   if (!status)
     status = hy_job_begin(&job, lowered, NULL);
   if (!status)
-    status = hy_job_end(&job, translate(&job, llvm));
+    status = hy_job_end(&job, translate(&job, to_ptx, result));
   hybrid_program_destroy(lowered);
   return status;
+}
+
+hybrid_status hybrid_translate_to_llvm(const char *text, size_t length, const hybrid_source_options *options,
+                                       char **llvm) {
+  return hy_clear_result(llvm) && text ? translate_text(text, length, options, false, llvm) : HY_FAIL_NULL();
+}
+
+hybrid_status hybrid_translate_to_ptx(const char *text, size_t length, const hybrid_source_options *options,
+                                      char **ptx) {
+  return hy_clear_result(ptx) && text ? translate_text(text, length, options, true, ptx) : HY_FAIL_NULL();
 }

@@ -1,6 +1,8 @@
 #include "driver/executable.h"
 
+#include "driver/devices.h"
 #include "driver/jit.h"
+#include "runtime/cuda_call.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -9,6 +11,8 @@
 struct HyExecutable {
   HyJit *jit;
   HyEntry *shapes, *run;
+  const HyCudaCode *gpu_code; /* NULL for a CPU. */
+  HyCudaState *gpu_state;
 };
 
 HyExecutable *hy_executable_load(HyArena *arena, const void *object, size_t size, const char **error) {
@@ -19,18 +23,30 @@ HyExecutable *hy_executable_load(HyArena *arena, const void *object, size_t size
   }
   executable->jit = hy_jit_load(arena, object, size, error);
   if (executable->jit)
-    executable->shapes = hy_jit_find(arena, executable->jit, HY_SHAPES_SYMBOL, error);
+    executable->shapes = (HyEntry *)hy_jit_find(arena, executable->jit, HY_SHAPES_SYMBOL, error);
   if (executable->shapes)
-    executable->run = hy_jit_find(arena, executable->jit, HY_RUN_SYMBOL, error);
+    executable->run = (HyEntry *)hy_jit_find(arena, executable->jit, HY_RUN_SYMBOL, error);
   if (executable->run)
     return executable;
   hy_executable_free(executable);
   return NULL;
 }
 
+bool hy_executable_load_gpu_code(HyArena *arena, HyExecutable *executable, const char **error) {
+  *error = "out of memory";
+  executable->gpu_state = calloc(1, sizeof *executable->gpu_state);
+  if (executable->gpu_state)
+    executable->gpu_code = hy_jit_find(arena, executable->jit, HY_CUDA_CODE_SYMBOL, error);
+  return executable->gpu_code != NULL;
+}
+
 void hy_executable_free(HyExecutable *executable) {
-  if (executable)
-    hy_jit_free(executable->jit);
+  if (!executable)
+    return;
+  if (executable->gpu_state)
+    hy_cuda_unload(executable->gpu_state);
+  free(executable->gpu_state);
+  hy_jit_free(executable->jit);
   free(executable);
 }
 
@@ -78,24 +94,24 @@ static const char *next_string(const char *text) {
   return text + strlen(text) + 1;
 }
 
-#ifdef __clang__
-/* That sanitizer reads a tag from just before the callee, where compiled code may have no page. */
-__attribute__((no_sanitize("function")))
-#endif
-static bool enter(HyEntry *entry, HySlot *slots, int threads, HyFault *fault) {
-  HyCall call;
-  hy_call_start(&call, threads);
-  entry(&call, slots);
-  if (!call.site)
+static bool succeeded(const HyCall *call, HyFault *fault) {
+  if (!call->site)
     return true;
-  const char *format = next_string(call.site);
-  fault->error = call.site;
+  const char *format = next_string(call->site);
+  fault->error = call->site;
   fault->file = next_string(format);
   const char *line = next_string(fault->file);
   fault->line = (int)strtol(line, NULL, 10);
   fault->column = (int)strtol(next_string(line), NULL, 10);
-  format_message(fault, format, call.values);
+  format_message(fault, format, call->values);
   return false;
+}
+
+static bool enter(HyEntry *entry, HySlot *slots, int threads, HyFault *fault) {
+  HyCall call;
+  hy_call_start(&call, threads);
+  hy_call_entry(entry, &call, slots);
+  return succeeded(&call, fault);
 }
 
 bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault *fault) {
@@ -104,4 +120,26 @@ bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault
 
 bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault) {
   return enter(executable->run, slots, threads, fault);
+}
+
+bool hy_executable_launch(const HyExecutable *executable, HySlot *slots, HyLaunch launch, HyFault *fault) {
+  HyCudaCall call = {.code = executable->gpu_code,
+                     .state = executable->gpu_state,
+                     .device = launch.device,
+                     .stream = launch.stream,
+                     .defers_checks = launch.defers_checks};
+  hy_cuda_run(&call, executable->run, slots);
+  if (succeeded(&call.call, fault))
+    return true;
+  if (call.error.what) {
+    fault->error = call.error.is_out_of_memory ? "MemoryError" : "RuntimeError";
+    hy_describe_cuda_error(&call.error, fault->message, sizeof fault->message);
+  }
+  return false;
+}
+
+bool hy_executable_take_deferred(const HyExecutable *executable, HyFault *fault) {
+  HyCall call;
+  return executable->gpu_code && hy_cuda_take_deferred(executable->gpu_code, executable->gpu_state, &call) &&
+         !succeeded(&call, fault);
 }

@@ -20,6 +20,9 @@ typedef struct HyFault {
  * are run. On failure it returns NULL and sets `*error`, which lives in the arena; the executable does not. */
 HyExecutable *hy_executable_load(HyArena *arena, const void *object, size_t size, const char **error);
 
+/* The next step, for an object that was compiled for a GPU. It needs no driver. */
+bool hy_executable_load_gpu_code(HyArena *arena, HyExecutable *executable, const char **error);
+
 /* Accepts NULL. No call may be running. */
 void hy_executable_free(HyExecutable *executable);
 
@@ -32,5 +35,17 @@ bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault
  * types, and that a written one shares no element with another. The slots are not changed.
  * `threads` is 0 for OpenMP's setting, which OMP_NUM_THREADS gives. False means a fault. */
 bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault);
+
+typedef struct HyLaunch {
+  int device;
+  void *stream;
+  bool defers_checks;
+} HyLaunch;
+
+/* The same for a GPU, where the work may only have been queued. */
+bool hy_executable_launch(const HyExecutable *executable, HySlot *slots, HyLaunch launch, HyFault *fault);
+
+/* True, once, if a launch that deferred its checks is now known to have failed. */
+bool hy_executable_take_deferred(const HyExecutable *executable, HyFault *fault);
 
 #endif

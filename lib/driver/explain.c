@@ -185,7 +185,7 @@ static void add_other_lines(Table *table, int last_line) {
   }
 }
 
-static void add_heading(Table *table, const HyCpu *cpu) {
+static void add_heading(Table *table, const char *processor) {
   hy_append(&table->text, "%s(", table->prototype->name);
   const char *separator = "";
   HY_EACH (formal, table->prototype->formals)
@@ -194,7 +194,7 @@ static void add_heading(Table *table, const HyCpu *cpu) {
       hy_append_argument(&table->text, &formal->type);
       separator = ", ";
     }
-  hy_append(&table->text, ") for %s\n\n%s:\n", cpu->name, table->prototype->file);
+  hy_append(&table->text, ") for %s\n\n%s:\n", processor, table->prototype->file);
 }
 
 static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
@@ -207,7 +207,7 @@ static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
     if (columns > table.source_columns && columns <= MAX_SOURCE_COLUMNS)
       table.source_columns = columns;
   }
-  add_heading(&table, &job->cpu);
+  add_heading(&table, hy_targets_gpu(job->module) ? job->gpu.name : job->cpu.name);
   int last_line = last_line_of_kernel(&table);
   for (int line = table.prototype->line; line <= last_line; line++)
     add_line(&table, table.prototype->file, line);

@@ -10,7 +10,7 @@
 typedef struct HyCArgument {
   const char *name;
   HyDtype dtype;
-  bool is_pointer, is_const;
+  bool is_pointer, is_const, is_untyped;
 } HyCArgument;
 
 typedef HY_LIST(HyCArgument) HyCArguments;
@@ -19,6 +19,7 @@ typedef struct HyInterface {
   const char *name;
   const char *signature; /* For people. */
   HyLibrary *library;
+  bool is_for_gpu;
   HyCArguments run, shapes; /* Those of NAME_run and NAME_shapes. */
 } HyInterface;
 

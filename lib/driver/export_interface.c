@@ -2,6 +2,7 @@
 #include "driver/export.h"
 
 #include "ir/diagnostics.h"
+#include "target/gpu.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -116,6 +117,9 @@ const HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *protot
     add_argument(arena, &interface->run, *size);
     add_argument(arena, &interface->shapes, *size);
   }
+  interface->is_for_gpu = hy_targets_gpu(module);
+  if (interface->is_for_gpu)
+    add_argument(arena, &interface->run, (HyCArgument){.name = "stream", .is_pointer = true, .is_untyped = true});
   interface->library->open_sizes = open_sizes.count;
   interface->signature = hy_text_of(&signature);
   return interface;
@@ -136,7 +140,8 @@ static void declare(HyText *text, const char *name, const char *suffix, const Hy
   for (int i = 0; i < arguments->count; i++) {
     const HyCArgument *argument = &arguments->items[i];
     hy_append(text, "%s%s%s %s%s", i ? ", " : "", argument->is_const ? "const " : "",
-              c_type(text->arena, argument->dtype), argument->is_pointer ? "*" : "", argument->name);
+              argument->is_untyped ? "void" : c_type(text->arena, argument->dtype), argument->is_pointer ? "*" : "",
+              argument->name);
   }
   hy_append(text, ");\n\n");
 }
@@ -157,6 +162,8 @@ const char *hy_export_header(HyArena *arena, const HyInterface *interface) {
   HyText text = {.arena = arena};
   const char *name = interface->name;
   hy_append(&text, "/* %s(%s), built by hybrid " HYBRID_VERSION ".\n", name, interface->signature);
+  if (interface->is_for_gpu)
+    hy_append(&text, " * It runs on the NVIDIA GPU that holds the tensors, in the order of the stream.\n");
   hy_append(&text, " * Tensors are C-contiguous. Any thread may call. An object file needs -lgomp -lm. */\n");
   hy_append(&text, "#ifndef HYBRID_KERNEL_%s_H\n#define HYBRID_KERNEL_%s_H\n\n", name, name);
   hy_append(&text, "#include <stdbool.h>\n#include <stdint.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");

@@ -2,8 +2,10 @@
 #include "driver/export.h"
 
 #include "driver/codegen_llvm.h"
+#include "driver/ptx.h"
 #include "ir/diagnostics.h"
 #include "passes/lower/emit.h"
+#include "runtime/cuda_call.h"
 #include "runtime/runtime.h"
 
 #include <llvm-c/BitReader.h>
@@ -96,13 +98,28 @@ static LLVMValueRef add_constant(const HyCodegen *codegen, const char *name, LLV
   return global;
 }
 
+static LLVMValueRef add_gpu_state(const HyCodegen *codegen) {
+  LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(codegen->context), sizeof(HyCudaState));
+  LLVMValueRef state = add_constant(codegen, "hybrid.state", LLVMConstNull(type));
+  LLVMSetGlobalConstant(state, false);
+  return state;
+}
+
 /* The HyLibraryCode. Both architectures lay the structs out as this one does. */
 static LLVMValueRef describe(const HyCodegen *codegen, const HyLibrary *library) {
   size_t bytes = sizeof *library + (size_t)(library->inputs + library->results) * sizeof(HyLibraryParameter);
   LLVMValueRef description = LLVMConstStringInContext2(codegen->context, (const char *)library, bytes, true);
+  LLVMValueRef null = LLVMConstNull(LLVMPointerTypeInContext(codegen->context, 0));
+  LLVMValueRef gpu_code = LLVMGetNamedGlobal(codegen->module, HY_CUDA_CODE_SYMBOL);
+  if (gpu_code)
+    LLVMSetLinkage(gpu_code, LLVMPrivateLinkage);
   LLVMValueRef fields[] = {add_constant(codegen, "hybrid.library", description),
                            LLVMGetNamedFunction(codegen->module, HY_SHAPES_SYMBOL),
-                           LLVMGetNamedFunction(codegen->module, HY_RUN_SYMBOL)};
+                           LLVMGetNamedFunction(codegen->module, HY_RUN_SYMBOL),
+                           gpu_code ? LLVMGetNamedFunction(codegen->module, "hy_library_run_on_gpu") : null,
+                           gpu_code ? LLVMGetNamedFunction(codegen->module, "hy_library_read_number") : null,
+                           gpu_code ? gpu_code : null,
+                           gpu_code ? add_gpu_state(codegen) : null};
   return add_constant(codegen, "hybrid.code",
                       LLVMConstStructInContext(codegen->context, fields, HY_COUNT(fields), false));
 }
@@ -174,8 +191,9 @@ bool hy_export_object(HyArena *arena, const HyInterface *interface, MlirOperatio
   bool done = hy_codegen_open(&codegen, arena, module);
   if (done)
     require_features(&codegen, interface->library);
-  done = done && hy_codegen_optimize(&codegen) && link_runtime(&codegen) && add_entry_points(&codegen, interface) &&
-         hy_codegen_run_passes(&codegen, "globaldce") && hy_codegen_emit(&codegen, HY_CODE_OBJECT, object);
+  done = done && hy_codegen_optimize(&codegen) && hy_embed_gpu_code(&codegen, module) && link_runtime(&codegen) &&
+         add_entry_points(&codegen, interface) && hy_codegen_run_passes(&codegen, "globaldce") &&
+         hy_codegen_emit(&codegen, HY_CODE_OBJECT, object);
   hy_codegen_close(&codegen);
   return done;
 }

@@ -1,6 +1,7 @@
 #include "driver/jit.h"
 
 #include "driver/codegen_llvm.h"
+#include "runtime/cuda_call.h"
 #include "runtime/runtime.h"
 
 #include <llvm-c/LLJIT.h>
@@ -26,7 +27,8 @@ DIVISION_HELPERS(DECLARE_HELPER) /* NOLINT(bugprone-reserved-identifier) */
 
 #define RUNTIME_SYMBOL(name, function) {name, (void (*)(void))(function)},
 #define HELPER_SYMBOL(function) RUNTIME_SYMBOL(#function, function)
-static const Symbol symbols[] = {HY_RUNTIME_SYMBOLS(RUNTIME_SYMBOL) DIVISION_HELPERS(HELPER_SYMBOL)};
+static const Symbol symbols[] = {HY_RUNTIME_SYMBOLS(RUNTIME_SYMBOL) HY_CUDA_SYMBOLS(RUNTIME_SYMBOL)
+                                     DIVISION_HELPERS(HELPER_SYMBOL)};
 
 static LLVMErrorRef define_symbols(LLVMOrcLLJITRef linker) {
   LLVMOrcCSymbolMapPair pairs[HY_COUNT(symbols)];
@@ -90,14 +92,14 @@ HyJit *hy_jit_load(HyArena *arena, const void *object, size_t size, const char *
   return jit;
 }
 
-HyEntry *hy_jit_find(HyArena *arena, HyJit *jit, const char *symbol, const char **error) {
+void *hy_jit_find(HyArena *arena, HyJit *jit, const char *symbol, const char **error) {
   LLVMOrcExecutorAddress address = 0;
   jit->arena = arena;
   jit->complaint = NULL;
   LLVMErrorRef failure = LLVMOrcLLJITLookup(jit->linker, &address, symbol);
   jit->arena = NULL;
   if (!failure)
-    return (HyEntry *)(uintptr_t)address;
+    return (void *)(uintptr_t)address;
   const char *text = hy_llvm_error_text(arena, failure);
   *error = jit->complaint ? jit->complaint : text;
   return NULL;

@@ -10,7 +10,7 @@ typedef struct HyJit HyJit;
 
 /* Both return NULL on failure, and set `*error` to a text in the arena. */
 HyJit *hy_jit_load(HyArena *arena, const void *object, size_t size, const char **error);
-HyEntry *hy_jit_find(HyArena *arena, HyJit *jit, const char *symbol, const char **error);
+void *hy_jit_find(HyArena *arena, HyJit *jit, const char *symbol, const char **error);
 
 void hy_jit_free(HyJit *jit);
 

@@ -1,6 +1,7 @@
 /* Kernels: parsed source and its parameters. */
 #include "driver/kernel.h"
 
+#include "driver/devices.h"
 #include "driver/error.h"
 #include "driver/values.h"
 
@@ -115,6 +116,10 @@ hybrid_status hybrid_private_kernel_fail(const hybrid_kernel *kernel, hybrid_sta
   return status;
 }
 
+static const char *parameter_name(const void *kernel, size_t position) {
+  return hybrid_kernel_parameter_name(kernel, position);
+}
+
 hybrid_status hy_kernel_describe(HyArena *arena, const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
                                  HyArguments *arguments) {
   size_t parameters = hybrid_kernel_parameter_count(kernel);
@@ -131,5 +136,6 @@ hybrid_status hy_kernel_describe(HyArena *arena, const hybrid_kernel *kernel, co
           hy_format(arena, "argument '%s' %s", hybrid_kernel_parameter_name(kernel, position), refusal.cause));
     HY_PUSH(arena, arguments, argument);
   }
-  return HYBRID_OK;
+  const char *mixed = hy_mixed_devices(arena, values, count, parameter_name, kernel);
+  return mixed ? hybrid_private_kernel_fail(kernel, HYBRID_VALUE_ERROR, mixed) : HYBRID_OK;
 }

@@ -73,6 +73,8 @@ static hybrid_status save(HyArena *arena, Output *outputs, int count) {
 /* The results outlive the job, in `arena`. */
 static hybrid_status build(HyJob *job, HyArena *arena, HyCode *object, HyCode *header) {
   const HyInterface *interface = hy_export_interface(arena, job->program->prototype, job->module);
+  if (interface)
+    interface->library->defers_checks = job->options.defer_checks;
   if (!interface || !hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM) ||
       !hy_export_object(arena, interface, job->module, object))
     return hy_job_fail(job);

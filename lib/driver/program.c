@@ -2,9 +2,11 @@
 #include "driver/program.h"
 
 #include "driver/codegen.h"
+#include "driver/devices.h"
 #include "driver/error.h"
 #include "driver/fork.h"
 #include "driver/pipelines.h"
+#include "driver/ptx.h"
 #include "driver/registry.h"
 
 #include <string.h>
@@ -40,9 +42,20 @@ hybrid_status hybrid_private_program_check_writes(const hybrid_program *program,
 hybrid_status hy_read_compile_options(const hybrid_compile_options *given, hybrid_compile_options *options) {
   *options = (hybrid_compile_options)HYBRID_COMPILE_OPTIONS;
   hybrid_status status = hy_read_options(given, options);
-  if (!status && options->target != HYBRID_TARGET_CPU)
-    return hy_fail(HYBRID_VALUE_ERROR, "this version of hybrid compiles only for the CPU");
+  if (!status && options->target != HYBRID_TARGET_CPU && options->target != HYBRID_TARGET_CUDA)
+    return hy_fail(HYBRID_VALUE_ERROR, "there is no target %d", (int)options->target);
   return status;
+}
+
+static bool choose_processor(HyJob *job) {
+  const char *name = job->options.processor;
+  if (job->options.target == HYBRID_TARGET_CUDA) {
+    hy_set_text_attr(job->module, "hybrid.gpu", name ? name : hy_architecture_for(0));
+    name = HY_PLAIN_CPU; /* Host code only launches. */
+  }
+  if (name)
+    hy_set_text_attr(job->module, "hybrid.cpu", name);
+  return hy_cpu_of(job->module, &job->cpu) && hy_gpu_of(job->module, &job->gpu);
 }
 
 hybrid_status hy_job_begin(HyJob *job, hybrid_program *program, const hybrid_compile_options *options) {
@@ -54,9 +67,7 @@ hybrid_status hy_job_begin(HyJob *job, hybrid_program *program, const hybrid_com
   pthread_mutex_lock(&program->busy);
   hy_messages_listen(&job->messages, program->context);
   job->module = mlirOperationClone(program->module);
-  if (job->options.processor)
-    hy_set_text_attr(job->module, "hybrid.cpu", job->options.processor);
-  return hy_cpu_of(job->module, &job->cpu) ? HYBRID_OK : hy_job_end(job, hy_job_fail(job));
+  return choose_processor(job) ? HYBRID_OK : hy_job_end(job, hy_job_fail(job));
 }
 
 hybrid_status hy_job_fail(HyJob *job) {
@@ -95,9 +106,8 @@ static hybrid_status emit_stage(HyJob *job, hybrid_stage stage, bool locations, 
       [HYBRID_STAGE_SCHEDULED] = HY_PIPELINE_SCHEDULED,
       [HYBRID_STAGE_LLVM] = HY_PIPELINE_LLVM,
       [HYBRID_STAGE_ASM] = HY_PIPELINE_LLVM,
+      [HYBRID_STAGE_PTX] = HY_PIPELINE_LLVM,
   };
-  if (stage == HYBRID_STAGE_PTX)
-    return hy_fail(HYBRID_VALUE_ERROR, "this version of hybrid compiles only for the CPU, so it has no PTX");
   if ((unsigned)stage >= (unsigned)HY_COUNT(pipeline_stages))
     return hy_fail(HYBRID_VALUE_ERROR, "there is no stage %d", (int)stage);
   if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, pipeline_stages[stage]))
@@ -105,8 +115,8 @@ static hybrid_status emit_stage(HyJob *job, hybrid_stage stage, bool locations, 
   if (pipeline_stages[stage] != HY_PIPELINE_LLVM)
     return hy_return_text(hy_job_print(job, locations).data, text);
   HyCode code;
-  if (!hy_generate_code(&job->arena, job->module, stage == HYBRID_STAGE_ASM ? HY_CODE_ASSEMBLY : HY_CODE_OPTIMIZED,
-                        &code))
+  HyCodeKind kind = stage == HYBRID_STAGE_LLVM ? HY_CODE_OPTIMIZED : HY_CODE_ASSEMBLY;
+  if (!(hy_targets_gpu(job->module) ? hy_generate_gpu_code : hy_generate_code)(&job->arena, job->module, kind, &code))
     return hy_job_fail(job);
   return hy_return_text(code.data, text);
 }
@@ -115,7 +125,13 @@ hybrid_status hybrid_program_emit(hybrid_program *program, hybrid_stage stage, b
                                   const hybrid_compile_options *options, char **text) {
   if (!hy_clear_result(text) || !program)
     return HY_FAIL_NULL();
+  hybrid_compile_options chosen;
+  hybrid_status status = hy_read_compile_options(options, &chosen);
+  if (stage == HYBRID_STAGE_PTX && chosen.target == HYBRID_TARGET_CPU) {
+    chosen.target = HYBRID_TARGET_CUDA;
+    chosen.processor = NULL;
+  }
   HyJob job;
-  hybrid_status status = hy_job_begin(&job, program, options);
+  status = status ? status : hy_job_begin(&job, program, &chosen);
   return status ? status : hy_job_end(&job, emit_stage(&job, stage, locations, text));
 }

@@ -7,6 +7,7 @@
 #include "driver/messages.h"
 #include "driver/prototype.h"
 #include "target/cpu.h"
+#include "target/gpu.h"
 
 #include <pthread.h>
 
@@ -22,6 +23,8 @@ struct hybrid_program {
 struct hybrid_executable {
   HyPrototype *prototype;
   HyExecutable *code;
+  bool is_for_gpu, defers_checks;
+  const hybrid_kernel *owner; /* NULL unless hybrid_kernel_select made it. */
 };
 
 /* With a context and an empty prototype, but no module yet. */
@@ -34,6 +37,7 @@ typedef struct HyJob {
   hybrid_program *program;
   hybrid_compile_options options;
   HyCpu cpu;
+  HyGpu gpu;
   MlirOperation module; /* The job's own copy. */
   HyMessages messages;
 } HyJob;

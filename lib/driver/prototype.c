@@ -83,7 +83,7 @@ static bool strides_fit(const HyArgument *type, const DLTensor *tensor) {
 static bool tensor_fits(const HyFormal *formal, const DLTensor *tensor) {
   const HyArgument *type = &formal->type;
   if (!tensor || tensor->ndim != type->rank || !hy_same_dlpack(tensor->dtype, formal->dtype) ||
-      !hy_is_on_host(tensor) || (type->rank > 0 && !tensor->shape))
+      (!hy_is_on_host(tensor) && !hy_is_on_gpu(tensor)) || (type->rank > 0 && !tensor->shape))
     return false;
   for (int axis = 0; axis < type->rank; axis++)
     if (type->sizes[axis] == HY_DYNAMIC ? tensor->shape[axis] < 0 : tensor->shape[axis] != type->sizes[axis])

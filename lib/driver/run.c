@@ -1,5 +1,7 @@
 /* Calls of an executable: from checked values to slots, and from a fault to an error. */
+#include "driver/devices.h"
 #include "driver/error.h"
+#include "driver/kernel.h"
 #include "driver/program.h"
 
 #include <string.h>
@@ -10,6 +12,7 @@ typedef struct Call {
   const hybrid_executable *executable;
   const HyPrototype *prototype;
   HySlot *slots, *result_slots;
+  int device;
   HyArena arena; /* Unused, unless the slots outgrow the stack. */
   HySlot room[SLOTS_ON_STACK];
 } Call;
@@ -127,9 +130,41 @@ hybrid_status hybrid_executable_infer(const hybrid_executable *executable, const
   return end_call(&call, status);
 }
 
-static bool output_fits(const DLTensor *output, const HyReturned *returned, const HySlot *slot) {
+static const char *formal_name(const void *prototype, size_t position) {
+  return ((const HyPrototype *)prototype)->formals.items[position].name;
+}
+
+/* Without tensors among the arguments, the outputs choose. */
+static hybrid_status choose_device(Call *call, const hybrid_value *arguments, size_t count, const DLTensor *outputs) {
+  const HyPrototype *prototype = call->prototype;
+  bool is_for_gpu = call->executable->is_for_gpu;
+  call->device = hy_device_of_values(arguments, count);
+  if (!is_for_gpu && call->device < 0) {
+    call->device = HY_ON_HOST;
+    return HYBRID_OK;
+  }
+  for (int position = 0; call->device == HY_NOWHERE && position < prototype->results.count; position++)
+    if (hy_result_is_new(prototype, position) && hy_is_on_gpu(&outputs[position]))
+      call->device = hy_device_of(&outputs[position]);
+  call->device = call->device == HY_NOWHERE ? 0 : call->device;
+  HyArena arena = {0};
+  const char *cause = hy_mixed_devices(&arena, arguments, count, formal_name, prototype);
+  if (!cause && is_for_gpu != (call->device >= 0))
+    cause = hy_format(&arena, "the kernel was compiled for %s, but its tensors are on %s",
+                      is_for_gpu ? "a GPU" : "the CPU", hy_device_name(&arena, call->device));
+  hybrid_status status = cause ? hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "%s", cause) : HYBRID_OK;
+  hy_arena_free(&arena);
+  return status;
+}
+
+/* A GPU that met such an address would refuse all further work. */
+static bool is_misaligned(const DLTensor *tensor) {
+  return hy_is_on_gpu(tensor) && (uintptr_t)first_element(tensor) % (tensor->dtype.bits / 8) != 0;
+}
+
+static bool output_fits(const DLTensor *output, const HyReturned *returned, const HySlot *slot, int device) {
   if (output->ndim != returned->rank || !hy_same_dlpack(output->dtype, hy_dtype_to_dlpack(returned->dtype)) ||
-      !hy_is_on_host(output))
+      (device < 0 ? !hy_is_on_host(output) : hy_device_of(output) != device) || is_misaligned(output))
     return false;
   for (int axis = 0; axis < returned->rank; axis++)
     if (!output->shape || output->shape[axis] != slot->sizes[axis])
@@ -144,8 +179,9 @@ static hybrid_status refuse_output(Call *call, int position) {
   HyArena arena = {0};
   HyText text = {.arena = &arena};
   hy_append_argument(&text, &type);
-  hy_prototype_fail(call->prototype, HYBRID_VALUE_ERROR, "output %d must be a C-contiguous %s in the CPU's memory",
-                    position, text.data);
+  hy_prototype_fail(call->prototype, HYBRID_VALUE_ERROR, "output %d must be a C-contiguous %s%s on %s", position,
+                    text.data, call->device < 0 ? "" : ", aligned to its elements,",
+                    hy_device_name(&arena, call->device));
   hy_arena_free(&arena);
   return HYBRID_VALUE_ERROR;
 }
@@ -156,20 +192,42 @@ static hybrid_status attach_memory(Call *call, const hybrid_value *arguments, si
   if (output_count != (size_t)prototype->results.count)
     return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, "'%s' has %d results, but %zu outputs were given",
                              prototype->name, prototype->results.count, output_count);
+  hybrid_status status = choose_device(call, arguments, count, outputs);
+  if (status)
+    return status;
   for (size_t position = 0; position < count; position++) {
     const hybrid_value *value = &arguments[position];
     if (value->kind == HYBRID_VALUE_TENSOR && !value->as.tensor->data && !hy_tensor_is_empty(value->as.tensor))
       return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "argument '%s' has no data",
                                prototype->formals.items[position].name);
+    if (value->kind == HYBRID_VALUE_TENSOR && is_misaligned(value->as.tensor))
+      return hy_prototype_fail(
+          prototype, HYBRID_VALUE_ERROR,
+          "argument '%s' is on a GPU, so its address must be a multiple of its elements' size; pass a copy",
+          prototype->formals.items[position].name);
   }
   for (int position = 0; (size_t)position < output_count; position++) {
     if (!hy_result_is_new(prototype, position))
       continue;
-    if (!output_fits(&outputs[position], &prototype->results.items[position], &call->result_slots[position]))
+    if (!output_fits(&outputs[position], &prototype->results.items[position], &call->result_slots[position],
+                     call->device))
       return refuse_output(call, position);
     call->result_slots[position].data = first_element(&outputs[position]);
   }
   return hy_prototype_check_writes(prototype, arguments, outputs, false);
+}
+
+/* A deferred fault is raised by the kernel's next call, whatever code that gets. */
+static hybrid_status launch(const Call *call, void *stream) {
+  const hybrid_executable *executable = call->executable;
+  HyFault fault;
+  for (const HyVariant *variant = executable->owner ? executable->owner->variants : NULL; variant;
+       variant = variant->next)
+    if (hy_executable_take_deferred(variant->executable->code, &fault))
+      return raise_fault(variant->executable->prototype, &fault);
+  HyLaunch where = {call->device, stream, executable->defers_checks};
+  return hy_executable_launch(executable->code, call->slots, where, &fault) ? HYBRID_OK
+                                                                            : raise_fault(call->prototype, &fault);
 }
 
 hybrid_status hybrid_executable_run(const hybrid_executable *executable, const hybrid_value *arguments, size_t count,
@@ -187,7 +245,9 @@ hybrid_status hybrid_executable_run(const hybrid_executable *executable, const h
   if (!status)
     status = attach_memory(&call, arguments, count, outputs, output_count);
   HyFault fault;
-  if (!status && !hy_executable_run(executable->code, call.slots, chosen.threads, &fault))
+  if (!status && executable->is_for_gpu)
+    status = launch(&call, chosen.stream);
+  else if (!status && !hy_executable_run(executable->code, call.slots, chosen.threads, &fault))
     status = raise_fault(call.prototype, &fault);
   return end_call(&call, status);
 }

@@ -1,4 +1,5 @@
 /* Which code a call gets: code for its own shapes at first, and more general code once they keep changing. */
+#include "driver/devices.h"
 #include "driver/error.h"
 #include "driver/kernel.h"
 #include "driver/program.h"
@@ -14,7 +15,7 @@ typedef HY_LIST(const HyPrototype *) Family;
 static const HyArgument weak_integer = {.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
 
 static bool has_options(const HyVariant *variant, const hybrid_compile_options *options) {
-  if (variant->target != options->target)
+  if (variant->target != options->target || variant->executable->defers_checks != options->defer_checks)
     return false;
   return options->processor ? strcmp(variant->processor, options->processor) == 0 : !*variant->processor;
 }
@@ -33,11 +34,19 @@ static bool hides_unit_stride(const HyPrototype *prototype, const hybrid_value *
   return false;
 }
 
+/* The GPUs of one machine need not be alike. */
+static hybrid_compile_options for_device(hybrid_compile_options options, const hybrid_value *arguments, size_t count) {
+  if (options.target == HYBRID_TARGET_CUDA && !options.processor)
+    options.processor = hy_architecture_for(hy_device_of_values(arguments, count));
+  return options;
+}
+
 const hybrid_executable *hybrid_private_kernel_find(const hybrid_kernel *kernel, const hybrid_value *arguments,
                                                     size_t count, const hybrid_compile_options *options) {
+  hybrid_compile_options chosen = for_device(*options, arguments, count);
   for (const HyVariant *variant = kernel->variants; variant; variant = variant->next) {
     const HyPrototype *prototype = variant->executable->prototype;
-    if (hy_prototype_accepts(prototype, arguments, count) && has_options(variant, options) &&
+    if (hy_prototype_accepts(prototype, arguments, count) && has_options(variant, &chosen) &&
         !hides_unit_stride(prototype, arguments))
       return variant->executable;
   }
@@ -139,6 +148,7 @@ static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *opt
   variant->target = options->target;
   variant->processor = hy_format(&kernel->arena, "%s", options->processor ? options->processor : "");
   variant->executable = executable;
+  executable->owner = kernel;
   HyVariant *_Atomic *end = &kernel->variants;
   while (*end)
     end = &(*end)->next;
@@ -174,6 +184,7 @@ hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *ar
   hybrid_status status = hy_read_compile_options(options, &chosen);
   if (status)
     return status;
+  chosen = for_device(chosen, arguments, count);
   *executable = hybrid_private_kernel_find(kernel, arguments, count, &chosen);
   if (*executable)
     return HYBRID_OK;

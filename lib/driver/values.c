@@ -80,9 +80,10 @@ static HyRefusal read_tensor(HyArena *arena, const DLTensor *tensor, HyArgument 
   if (tensor->ndim < 0 || tensor->ndim > HY_MAX_RANK)
     return (HyRefusal){HYBRID_VALUE_ERROR,
                        hy_format(arena, "has rank %d, and the limit is %d", tensor->ndim, HY_MAX_RANK)};
-  if (!hy_is_on_host(tensor))
-    return (HyRefusal){HYBRID_VALUE_ERROR, hy_format(arena, "is not in the CPU's memory (DLPack device type %d)",
-                                                     (int)tensor->device.device_type)};
+  if (!hy_is_on_host(tensor) && !hy_is_on_gpu(tensor))
+    return (HyRefusal){HYBRID_VALUE_ERROR,
+                       hy_format(arena, "is on neither the CPU nor an NVIDIA GPU (DLPack device type %d)",
+                                 (int)tensor->device.device_type)};
   argument->kind = HY_ARGUMENT_TENSOR;
   argument->rank = tensor->ndim;
   int64_t bytes = tensor->dtype.bits / 8;

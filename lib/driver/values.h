@@ -18,6 +18,11 @@ static inline bool hy_is_on_host(const DLTensor *tensor) {
   return tensor->device.device_type == kDLCPU || tensor->device.device_type == kDLCUDAHost;
 }
 
+static inline bool hy_is_on_gpu(const DLTensor *tensor) {
+  return (tensor->device.device_type == kDLCUDA || tensor->device.device_type == kDLCUDAManaged) &&
+         tensor->device.device_id >= 0;
+}
+
 bool hy_tensor_is_empty(const DLTensor *tensor);
 /* The stride of an axis of one element, and any stride of an empty tensor, does not count. */
 bool hy_tensor_is_contiguous(const DLTensor *tensor);

@@ -9,6 +9,14 @@ void hy_call_start(HyCall *call, int threads) {
   call->site = NULL;
 }
 
+#ifdef __clang__
+/* That sanitizer reads a tag from just before the callee, where compiled code may have no page. */
+__attribute__((no_sanitize("function")))
+#endif
+void hy_call_entry(HyEntry *entry, HyCall *call, HySlot *slots) {
+  entry(call, slots);
+}
+
 void hy_call_fail(HyCall *call, const char *site, const __int128 *values) {
   /* Nobody reads the fault until the threads have joined. */
   const char *none = NULL;

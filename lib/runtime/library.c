@@ -3,9 +3,7 @@
 #include "runtime/runtime.h"
 #include "runtime/system.h"
 
-#define CODE_NAME(name, error, meaning) name,
 #define CODE_ERROR(name, error, meaning) error,
-typedef enum Code { HY_LIBRARY_CODES(CODE_NAME) } Code;
 
 static bool cpu_is_supported(const HyLibrary *library) {
 #ifdef __x86_64__
@@ -19,17 +17,21 @@ static bool cpu_is_supported(const HyLibrary *library) {
   return true;
 }
 
-static Code enter(HyEntry *entry, HySlot *slots) {
+HyLibraryOutcome hy_library_outcome(const HyCall *call) {
   static const char errors[][20] = {HY_LIBRARY_CODES(CODE_ERROR)};
+  if (!call->site)
+    return HY_LIBRARY_OK;
+  HyLibraryOutcome code = HY_LIBRARY_VALUE_ERROR;
+  while (code < HY_LIBRARY_RUNTIME_ERROR && strcmp(call->site, errors[code]) != 0)
+    code++;
+  return code;
+}
+
+static HyLibraryOutcome enter(HyEntry *entry, HySlot *slots) {
   HyCall call;
   hy_call_start(&call, 0);
   entry(&call, slots);
-  if (!call.site)
-    return OK;
-  Code code = VALUE_ERROR;
-  while (code < RUNTIME_ERROR && strcmp(call.site, errors[code]) != 0)
-    code++;
-  return code;
+  return hy_library_outcome(&call);
 }
 
 /* Negative if a size is, or if no memory could hold the tensor. */
@@ -42,16 +44,16 @@ static int64_t bytes_of(const HyLibraryParameter *parameter, const HySlot *slot)
 }
 
 /* Completes the inputs' slots, whose `data` points at each tensor or number, and sizes the results. */
-static Code prepare(const HyLibraryCode *code, HySlot *slots, const HyWord *open_sizes) {
+static HyLibraryOutcome prepare(const HyLibraryCode *code, HySlot *slots, const HyWord *open_sizes) {
   if (!cpu_is_supported(code->library))
-    return UNSUPPORTED_CPU;
+    return HY_LIBRARY_UNSUPPORTED_CPU;
   for (int i = 0; i < code->library->inputs; i++) {
     const HyLibraryParameter *input = &code->library->parameters[i];
     for (int axis = 0; axis < input->rank; axis++)
       slots[i].sizes[axis] = input->sizes[axis] >= 0 ? input->sizes[axis] : open_sizes[~input->sizes[axis]].integer;
     slots[i].same_as = -1;
     if (bytes_of(input, &slots[i]) < 0 || (input->is_number && !slots[i].data))
-      return BAD_ARGUMENT;
+      return HY_LIBRARY_BAD_ARGUMENT;
     if (input->is_number) {
       int64_t bits = 0;
       __builtin_memcpy(&bits, slots[i].data, (size_t)input->element_bytes);
@@ -62,18 +64,18 @@ static Code prepare(const HyLibraryCode *code, HySlot *slots, const HyWord *open
 }
 
 /* A result that is an earlier tensor again needs no memory of its own. */
-static int64_t own_bytes(const HyLibrary *library, const HySlot *slots, int i) {
+int64_t hy_library_own_bytes(const HyLibrary *library, const HySlot *slots, int i) {
   bool is_repeat = slots[i].same_as >= 0 && (!slots[i].data || slots[i].data == slots[slots[i].same_as].data);
   return library->parameters[i].is_number || is_repeat ? 0 : bytes_of(&library->parameters[i], &slots[i]);
 }
 
 static bool memory_is_usable(const HyLibrary *library, const HySlot *slots) {
   for (int i = 0; i < library->inputs + library->results; i++) {
-    uintptr_t start = (uintptr_t)slots[i].data, bytes = (uintptr_t)own_bytes(library, slots, i);
+    uintptr_t start = (uintptr_t)slots[i].data, bytes = (uintptr_t)hy_library_own_bytes(library, slots, i);
     if (bytes > 0 && !start)
       return false;
     for (int j = 0; bytes > 0 && j < i; j++) {
-      uintptr_t other = (uintptr_t)slots[j].data, other_bytes = (uintptr_t)own_bytes(library, slots, j);
+      uintptr_t other = (uintptr_t)slots[j].data, other_bytes = (uintptr_t)hy_library_own_bytes(library, slots, j);
       if ((library->parameters[i].is_written || library->parameters[j].is_written) && other_bytes > 0 &&
           start < other + other_bytes && other < start + bytes)
         return false;
@@ -82,14 +84,16 @@ static bool memory_is_usable(const HyLibrary *library, const HySlot *slots) {
   return true;
 }
 
-static Code run(const HyLibraryCode *code, HySlot *slots) {
+static HyLibraryOutcome run(const HyLibraryCode *code, HySlot *slots, void *stream) {
   const HyLibrary *library = code->library;
   if (!memory_is_usable(library, slots))
-    return BAD_ARGUMENT;
-  Code outcome = enter(code->run, slots);
-  for (int i = library->inputs; outcome == OK && i < library->inputs + library->results; i++)
-    if (slots[i].same_as >= 0 && own_bytes(library, slots, i) > 0)
-      __builtin_memcpy(slots[i].data, slots[slots[i].same_as].data, (size_t)own_bytes(library, slots, i));
+    return HY_LIBRARY_BAD_ARGUMENT;
+  if (code->run_on_gpu)
+    return code->run_on_gpu(code, slots, stream);
+  HyLibraryOutcome outcome = enter(code->run, slots);
+  for (int i = library->inputs; outcome == HY_LIBRARY_OK && i < library->inputs + library->results; i++)
+    if (slots[i].same_as >= 0 && hy_library_own_bytes(library, slots, i) > 0)
+      __builtin_memcpy(slots[i].data, slots[slots[i].same_as].data, (size_t)hy_library_own_bytes(library, slots, i));
   return outcome;
 }
 
@@ -110,26 +114,31 @@ int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
   const int64_t *const *shapes = arguments[3].pointer;
   const char *const *dtypes = arguments[4].pointer;
   if (arguments[0].count != count || (count > 0 && (!data || !ranks || !shapes || !dtypes)))
-    return BAD_ARGUMENT;
+    return HY_LIBRARY_BAD_ARGUMENT;
   HySlot slots[count + 1];
-  HyWord open_sizes[library->open_sizes + 1];
+  HyWord open_sizes[library->open_sizes + 1], numbers[count + 1];
   __builtin_memset(open_sizes, 0, sizeof open_sizes);
   for (int i = 0; i < count; i++) {
     const HyLibraryParameter *parameter = &library->parameters[i];
     if (ranks[i] != parameter->rank || (ranks[i] > 0 && !shapes[i]) || !dtypes[i] ||
         !is_dtype(dtypes[i], parameter->dtype))
-      return BAD_ARGUMENT;
+      return HY_LIBRARY_BAD_ARGUMENT;
     slots[i].data = data[i];
+    if (code->read_number && parameter->is_number && data[i]) {
+      slots[i].data = &numbers[i];
+      if (!code->read_number(&numbers[i], data[i], parameter->element_bytes, arguments[5].pointer))
+        return HY_LIBRARY_RUNTIME_ERROR;
+    }
     for (int axis = 0; axis < parameter->rank; axis++)
       if (parameter->sizes[axis] < 0)
         open_sizes[~parameter->sizes[axis]].integer = shapes[i][axis];
   }
-  Code outcome = prepare(code, slots, open_sizes);
-  for (int i = 0; outcome == OK && i < count; i++)
+  HyLibraryOutcome outcome = prepare(code, slots, open_sizes);
+  for (int i = 0; outcome == HY_LIBRARY_OK && i < count; i++)
     for (int axis = 0; axis < ranks[i]; axis++)
       if (shapes[i][axis] != slots[i].sizes[axis])
-        return BAD_ARGUMENT;
-  return (int)(outcome == OK ? run(code, slots) : outcome);
+        return HY_LIBRARY_BAD_ARGUMENT;
+  return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, arguments[5].pointer) : outcome);
 }
 
 int hy_library_run(const HyLibraryCode *code, HyWord *arguments) {
@@ -137,8 +146,9 @@ int hy_library_run(const HyLibraryCode *code, HyWord *arguments) {
   HySlot slots[count + 1];
   for (int i = 0; i < count; i++)
     slots[i].data = code->library->parameters[i].is_number ? &arguments[i] : arguments[i].pointer;
-  Code outcome = prepare(code, slots, arguments + count);
-  return (int)(outcome == OK ? run(code, slots) : outcome);
+  HyLibraryOutcome outcome = prepare(code, slots, arguments + count);
+  void *stream = code->run_on_gpu ? arguments[count + code->library->open_sizes].pointer : NULL;
+  return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, stream) : outcome);
 }
 
 int hy_library_shapes(const HyLibraryCode *code, HyWord *arguments) {
@@ -146,8 +156,8 @@ int hy_library_shapes(const HyLibraryCode *code, HyWord *arguments) {
   HySlot slots[library->inputs + library->results + 1];
   for (int i = 0; i < library->inputs; i++)
     slots[i].data = library->parameters[i].is_number ? arguments++ : NULL;
-  Code outcome = prepare(code, slots, arguments + library->results);
-  for (int i = 0; outcome == OK && i < library->results; i++) {
+  HyLibraryOutcome outcome = prepare(code, slots, arguments + library->results);
+  for (int i = 0; outcome == HY_LIBRARY_OK && i < library->results; i++) {
     int64_t *shape = arguments[i].pointer;
     for (int axis = 0; shape && axis < library->parameters[library->inputs + i].rank; axis++)
       shape[axis] = slots[library->inputs + i].sizes[axis];

@@ -18,6 +18,9 @@
   X(MEMORY_ERROR, "MemoryError", "")                                                                                   \
   X(RUNTIME_ERROR, "RuntimeError", "")
 
+#define HY_LIBRARY_CODE_NAME(name, error, meaning) HY_LIBRARY_##name,
+typedef enum HyLibraryOutcome { HY_LIBRARY_CODES(HY_LIBRARY_CODE_NAME) } HyLibraryOutcome;
+
 /* An input or a returned tensor. The descriptions hold no pointers, so that their bytes can be copied to an object. */
 typedef struct HyLibraryParameter {
   char dtype[16];
@@ -32,6 +35,7 @@ enum { HY_CPUID_LEAVES = 7, HY_CPUID_REGISTERS = 4 };
 
 typedef struct HyLibrary {
   int32_t inputs, results, open_sizes;
+  bool defers_checks;
   uint32_t x86_features[HY_CPUID_LEAVES][HY_CPUID_REGISTERS];
   HyLibraryParameter parameters[];
 } HyLibrary;
@@ -39,7 +43,20 @@ typedef struct HyLibrary {
 typedef struct HyLibraryCode {
   const HyLibrary *library;
   HyEntry *shapes, *run;
+  /* All null for a CPU, whose library then carries none of the CUDA runtime. */
+  HyLibraryOutcome (*run_on_gpu)(const struct HyLibraryCode *code, HySlot *slots, void *stream);
+  bool (*read_number)(void *to, const void *from, int bytes, void *stream);
+  const struct HyCudaCode *gpu_code;
+  struct HyCudaState *gpu_state;
 } HyLibraryCode;
+
+HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream);
+/* From the host's memory or a GPU's. */
+bool hy_library_read_number(void *to, const void *from, int bytes, void *stream);
+
+HyLibraryOutcome hy_library_outcome(const HyCall *call);
+/* The memory that a slot's tensor must have to itself. */
+int64_t hy_library_own_bytes(const HyLibrary *library, const HySlot *slots, int i);
 
 /* Each takes the arguments of an exported function, every one at the start of a word. docs/libraries.md lists them. */
 typedef union HyWord {

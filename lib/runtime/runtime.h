@@ -7,6 +7,8 @@
 /* Readies a call. `threads` is 0 for OpenMP's setting. */
 void hy_call_start(HyCall *call, int threads);
 
+void hy_call_entry(HyEntry *entry, HyCall *call, HySlot *slots);
+
 /* Records a fault unless the call already has one. */
 void hy_call_fail(HyCall *call, const char *site, const __int128 *values);
 

@@ -13,7 +13,10 @@ enum { HY_MADV_HUGEPAGE = 14, HY_RTLD_LAZY = 1, HY_RTLD_NOLOAD = 4, HY_OMP_PAUSE
   __attribute__((section(table), used)) static void (*function##_entry)(void) = function
 
 int posix_memalign(void **memory, size_t alignment, size_t bytes);
+void *calloc(size_t count, size_t bytes);
+void *realloc(void *memory, size_t bytes);
 void free(void *memory);
+size_t strlen(const char *text);
 int madvise(void *memory, size_t bytes, int advice);
 int strcmp(const char *a, const char *b);
 int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));

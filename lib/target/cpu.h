@@ -22,6 +22,13 @@ typedef struct HyCpu {
   int cores; /* How many threads work is cut for. Any number of them can run it. */
 } HyCpu;
 
+/* The CPU whose code runs on every machine of this one's architecture. */
+#ifdef __aarch64__
+#define HY_PLAIN_CPU "aarch64"
+#else
+#define HY_PLAIN_CPU "x86-64"
+#endif
+
 /* "native" is this machine. False if the name is not known. The strings last as long as the process. */
 bool hy_cpu_named(const char *name, HyCpu *cpu);
 

@@ -41,6 +41,13 @@ bool hy_targets_gpu(MlirOperation op) {
   return module.ptr && hy_has_attr(module, "hybrid.gpu");
 }
 
+bool hy_is_device_code(MlirOperation op) {
+  for (op = hy_parent(op); op.ptr; op = hy_parent(op))
+    if (hy_is(op, "gpu.launch") || hy_is(op, "gpu.module"))
+      return true;
+  return false;
+}
+
 bool hy_gpu_of(MlirOperation op, HyGpu *gpu) {
   if (!hy_targets_gpu(op))
     return hy_gpu_named(HY_DEFAULT_GPU, gpu);

@@ -44,6 +44,9 @@ const char *hy_gpu_name_for(int capability);
 /* True if the enclosing module has the `hybrid.gpu` attribute, which the GPU pipelines always leave. */
 bool hy_targets_gpu(MlirOperation op);
 
+/* True inside a launch, or in the function that one has become. */
+bool hy_is_device_code(MlirOperation op);
+
 /* The GPU named by that attribute, or the default. Reports a name that is not known. */
 bool hy_gpu_of(MlirOperation op, HyGpu *gpu);
 

@@ -111,7 +111,7 @@ static void test_bad_calls(const hybrid_executable *executable) {
   REFUSES(call.inputs[0].ndim = 99, VALUE, "rank 99");
   REFUSES(call.inputs[0].shape = NULL, VALUE, "null");
   REFUSES(call.inputs[0].strides = &stride, VALUE, "with strides [-1]");
-  REFUSES(call.inputs[0].device.device_type = kDLCUDA, VALUE, "not in the CPU's memory");
+  REFUSES(call.inputs[0].device.device_type = kDLCUDA, VALUE, "is on cuda:0, but");
   REFUSES(call.inputs[1].data = call.x, VALUE, "overlaps");
   REFUSES(call.outputs[0].data = call.x, VALUE, "output 0 is written, but overlaps");
   REFUSES(call.outputs[0].data = NULL, VALUE, "output 0");

@@ -7,11 +7,12 @@
 #include <string.h>
 
 static const char help[] =
-    "Translates Python into the hybrid dialect, and the LLVM dialect into LLVM IR.\n"
+    "Translates Python into the hybrid dialect, and the LLVM dialect into LLVM IR or PTX.\n"
     "\n"
     "Usage:\n"
     "  hybrid-translate --import-hybrid [FILE] [--kernel NAME] --signature SIG [-o OUT]\n"
     "  hybrid-translate --mlir-to-llvmir [FILE] [-o OUT]\n"
+    "  hybrid-translate --mlir-to-ptx [FILE] [-o OUT]\n"
     "\n"
     "FILE and OUT default to standard input and output.\n"
     "\n"
@@ -23,10 +24,11 @@ static const char help[] =
     "\n"
     "Examples:\n"
     "  hybrid-translate --import-hybrid matmul.py --signature 'float32[M,K], float32[K,64]' -o matmul.mlir\n"
-    "  hybrid-opt matmul.mlir --hybrid-cpu-pipeline | hybrid-translate --mlir-to-llvmir\n";
+    "  hybrid-opt matmul.mlir --hybrid-cpu-pipeline | hybrid-translate --mlir-to-llvmir\n"
+    "  hybrid-opt matmul.mlir --hybrid-gpu-pipeline=arch=sm_90 | hybrid-translate --mlir-to-ptx -o matmul.ptx\n";
 
 typedef struct Request {
-  bool import, to_llvm, locations;
+  bool import, to_llvm, to_ptx, locations;
   const char *input, *output, *kernel, *signature;
 } Request;
 
@@ -34,6 +36,7 @@ static bool parse_request(char **arguments, Request *request) {
   const Option options[] = {
       {"--import-hybrid", .flag = &request->import},
       {"--mlir-to-llvmir", .flag = &request->to_llvm},
+      {"--mlir-to-ptx", .flag = &request->to_ptx},
       {"--mlir-print-debuginfo", .flag = &request->locations},
       {"--kernel", .value = &request->kernel},
       {"--signature", .value = &request->signature},
@@ -43,9 +46,9 @@ static bool parse_request(char **arguments, Request *request) {
   Words files = {0};
   if (!parse_options(arguments, help, options, &files))
     return false;
-  if (request->import == request->to_llvm)
-    return fail("give one of --import-hybrid and --mlir-to-llvmir; see --help");
-  if (request->to_llvm && (request->kernel || request->signature || request->locations))
+  if (request->import + request->to_llvm + request->to_ptx != 1)
+    return fail("give one of --import-hybrid, --mlir-to-llvmir and --mlir-to-ptx; see --help");
+  if (!request->import && (request->kernel || request->signature || request->locations))
     return fail("--kernel, --signature and --mlir-print-debuginfo go only with --import-hybrid");
   if (files.count > 1)
     return fail("unexpected argument '%s'; give one input file, and put a signature in quotes", files.items[1]);
@@ -65,12 +68,13 @@ static bool import(const Request *request, char **text) {
   return done;
 }
 
-static bool translate_to_llvm(const Request *request, char **text) {
+static bool translate(const Request *request, char **text) {
   hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
   options.file = display_name(request->input);
   Bytes mlir;
-  bool done =
-      read_file(request->input, &mlir) && succeeded(hybrid_translate_to_llvm(mlir.data, mlir.size, &options, text));
+  bool done = read_file(request->input, &mlir) &&
+              succeeded((request->to_ptx ? hybrid_translate_to_ptx : hybrid_translate_to_llvm)(mlir.data, mlir.size,
+                                                                                               &options, text));
   free(mlir.data);
   return done;
 }
@@ -79,7 +83,7 @@ int main(int argc, char **argv) {
   Request request = {0};
   char *text = NULL;
   bool done = argc > 0 && parse_request(argv + 1, &request) &&
-              (request.import ? import(&request, &text) : translate_to_llvm(&request, &text)) &&
+              (request.import ? import(&request, &text) : translate(&request, &text)) &&
               save_file(request.output, text, strlen(text));
   hybrid_text_destroy(text);
   return exit_status(done);

@@ -3,6 +3,7 @@
 #include "tools/common/files.h"
 #include "tools/common/report.h"
 #include "tools/hybrid/argument.h"
+#include "tools/hybrid/device.h"
 #include "tools/hybrid/npy.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 typedef struct Run {
   const hybrid_executable *executable;
   double compile_seconds;
+  Device *device; /* NULL on the CPU. */
   int argument_count;
   Argument arguments[MAX_WORDS];
   hybrid_value values[MAX_WORDS];
@@ -87,8 +89,32 @@ static bool check_paths(const Run *run, const Words *paths) {
 }
 
 static bool execute(const Run *run) {
-  return succeeded(hybrid_executable_run(run->executable, run->values, (size_t)run->argument_count, run->output_tensors,
-                                         (size_t)run->output_count, NULL));
+  const hybrid_value *values = run->device ? run->device->values : run->values;
+  const DLTensor *outputs = run->device ? run->device->outputs : run->output_tensors;
+  return succeeded(hybrid_executable_run(run->executable, values, (size_t)run->argument_count, outputs,
+                                         (size_t)run->output_count, NULL)) &&
+         (!run->device || device_wait());
+}
+
+static bool copy_in(Run *run) {
+  for (int i = 0; run->device && i < run->argument_count; i++)
+    if (!device_send(run->device, i, &run->values[i], &run->arguments[i].array))
+      return false;
+  for (int i = 0; run->device && i < run->output_count; i++)
+    if (run->outputs[i].data && !device_reserve(run->device, i, &run->outputs[i]))
+      return false;
+  return true;
+}
+
+static bool copy_out(Run *run) {
+  for (int i = 0; run->device && i < run->argument_count; i++)
+    if (hybrid_executable_writes(run->executable, (size_t)i) &&
+        !device_fetch(&run->device->arguments[i], &run->arguments[i].array))
+      return false;
+  for (int i = 0; run->device && i < run->output_count; i++)
+    if (run->outputs[i].data && !device_fetch(&run->device->outputs[i], &run->outputs[i]))
+      return false;
+  return true;
 }
 
 static bool keep_originals(Run *run) {
@@ -103,10 +129,15 @@ static bool keep_originals(Run *run) {
   return true;
 }
 
-static void restore_originals(Run *run) {
-  for (int i = 0; i < run->argument_count; i++)
-    if (run->originals[i].data)
-      memcpy(run->arguments[i].array.data, run->originals[i].data, run->originals[i].bytes);
+static bool restore_originals(Run *run) {
+  for (int i = 0; i < run->argument_count; i++) {
+    if (!run->originals[i].data)
+      continue;
+    memcpy(run->arguments[i].array.data, run->originals[i].data, run->originals[i].bytes);
+    if (run->device && !device_send(run->device, i, &run->values[i], &run->arguments[i].array))
+      return false;
+  }
+  return true;
 }
 
 static int compare_times(const void *first, const void *second) {
@@ -124,7 +155,8 @@ static bool bench(Run *run, FILE *stream) {
   int count = 0;
   double deadline = seconds_now() + budget_seconds;
   while (count < FEWEST_RUNS || (count < MOST_RUNS && seconds_now() < deadline)) {
-    restore_originals(run);
+    if (!restore_originals(run))
+      return false;
     double start = seconds_now();
     if (!execute(run))
       return false;
@@ -156,7 +188,7 @@ static bool run_and_report(const RunRequest *request, Run *run) {
   for (int i = 0; i < paths->count; i++)
     if (is_standard_output(paths->items[i]))
       report = stderr;
-  if (!(request->bench ? bench(run, report) : execute(run)))
+  if (!copy_in(run) || !(request->bench ? bench(run, report) : execute(run)) || !copy_out(run))
     return false;
   if (paths->count > 0)
     return save_results(run, paths);
@@ -169,7 +201,9 @@ bool run_kernel(const RunRequest *request) {
   Run *run = calloc(1, sizeof *run);
   if (!run)
     return fail("out of memory");
-  bool done = run_and_report(request, run);
+  bool done =
+      (request->options->target != HYBRID_TARGET_CUDA || device_open(&run->device)) && run_and_report(request, run);
+  device_close(run->device);
   for (int i = 0; i < MAX_WORDS; i++) {
     free(run->arguments[i].array.data);
     free(run->originals[i].data);

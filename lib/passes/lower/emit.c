@@ -85,9 +85,18 @@ MlirValue hy_read(HyBuilder *b, MlirValue pointer, MlirType type) {
   return hy_build_value(b, "llvm.load", parts);
 }
 
+MlirOperation hy_write_aligned(HyBuilder *b, MlirValue value, MlirValue pointer, int alignment) {
+  HyOpParts parts = {.operands = HY_VALUES(value, pointer),
+                     .attributes = HY_ATTRS({"alignment", hy_i64_attr(b, alignment)})};
+  return hy_build(b, "llvm.store", parts);
+}
+
 void hy_write(HyBuilder *b, MlirValue value, MlirValue pointer) {
-  HyOpParts parts = {.operands = HY_VALUES(value, pointer), .attributes = HY_ATTRS({"alignment", hy_i64_attr(b, 1)})};
-  hy_build(b, "llvm.store", parts);
+  hy_write_aligned(b, value, pointer, 1);
+}
+
+bool hy_is_pointer(MlirValue value) {
+  return mlirTypeIsALLVMPointerType(hy_type(value));
 }
 
 MlirOperation hy_enclosing_here(HyBuilder *b, const char *name) {
@@ -134,7 +143,8 @@ void hy_call_function(HyBuilder *b, const char *name, HyValueSpan arguments) {
 
 /* Declarations stand at the start of the module. */
 static void declare(HyBuilder *b, const char *name, HyValueSpan arguments, MlirType result, HyAttrSpan attributes) {
-  MlirBlock module = hy_body(hy_enclosing_here(b, "builtin.module"));
+  MlirOperation device = hy_enclosing_here(b, "gpu.module");
+  MlirBlock module = hy_body(device.ptr ? device : hy_enclosing_here(b, "builtin.module"));
   for (MlirOperation op = mlirBlockGetFirstOperation(module); hy_name_starts(op, "llvm."); op = hy_next(op))
     if (hy_is(op, "llvm.func") && strcmp(hy_text_attr(op, "sym_name"), name) == 0)
       return;
@@ -177,7 +187,7 @@ MlirValue hy_call_state(MlirOperation op) {
   MlirOperation function = hy_enclosing(op, "func.func");
   if (function.ptr && mlirBlockGetNumArguments(hy_body(function)) > 0) {
     MlirValue first = mlirBlockGetArgument(hy_body(function), 0);
-    if (mlirTypeIsALLVMPointerType(hy_type(first)))
+    if (hy_is_pointer(first))
       return first;
   }
   hy_error(mlirOperationGetLocation(op), "the function has no call state; run --hybrid-add-entry-points first");

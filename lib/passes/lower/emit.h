@@ -30,6 +30,9 @@ MlirValue hy_advance(HyBuilder *b, MlirValue pointer, MlirType element, MlirValu
 MlirValue hy_field(HyBuilder *b, MlirValue pointer, size_t byte_offset);
 MlirValue hy_read(HyBuilder *b, MlirValue pointer, MlirType type);
 void hy_write(HyBuilder *b, MlirValue value, MlirValue pointer);
+/* The exception: it promises that alignment, in bytes. */
+MlirOperation hy_write_aligned(HyBuilder *b, MlirValue value, MlirValue pointer, int alignment);
+bool hy_is_pointer(MlirValue value);
 /* Space in the frame of the function that `b` is in. */
 MlirValue hy_stack_space(HyBuilder *b, int64_t bytes, int alignment);
 

@@ -85,6 +85,15 @@ static void locate(Access *access, const HyView *view, const MlirValue *indices,
   access->pointer = address(access, shift);
 }
 
+MlirValue hy_element_address(HyBuilder *b, MlirValue tensor, const MlirValue *indices) {
+  HyView view;
+  if (!hy_view_of(b->arena, tensor, &view))
+    return HY_NO_VALUE;
+  Access access = {.b = *b, .element = hy_storage_type(b, mlirShapedTypeGetElementType(hy_type(tensor)))};
+  locate(&access, &view, indices, hy_rank(tensor), (MlirAttribute){NULL});
+  return access.pointer;
+}
+
 static bool has_known_stride(const Access *access) {
   return !access->open_stride.ptr && !access->offsets.ptr;
 }

@@ -3,6 +3,7 @@
 #include "passes/lower/emit.h"
 #include "passes/lower/passes.h"
 #include "support/map.h"
+#include "target/gpu.h"
 
 #include <math.h>
 #include <string.h>
@@ -157,7 +158,7 @@ static MlirValue replacement(Lowering *lowering, MlirOperation op) {
     return floor_divide(b, hy_operand(op, 0), hy_operand(op, 1));
   if (hy_is(op, "vector.step"))
     return hy_lane_numbers(b, type, 1);
-  if (!hy_cpu_is_x86(&lowering->cpu))
+  if (!hy_cpu_is_x86(&lowering->cpu) || hy_is_device_code(op))
     return HY_NO_VALUE;
   if (hy_is(op, "arith.maximumf") || hy_is(op, "arith.minimumf"))
     return extreme(b, hy_is(op, "arith.maximumf"), hy_operand(op, 0), hy_operand(op, 1), has_flag(b->arena, op, "nsz"));

@@ -2,37 +2,20 @@
  * Leaves: no `hybrid.check`. Each is a cold branch to a block that records the fault and returns. */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
-#include "passes/lower/emit.h"
+#include "passes/lower/faults.h"
 #include "passes/lower/passes.h"
 #include "runtime/abi.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 
-#include <string.h>
-
 #define SITES_SYMBOL "hybrid.sites"
-
-typedef HY_LIST(char) Sites; /* What HyCall.site points into. */
 
 typedef struct Exit {
   MlirBlock block; /* Its argument is the site's offset. */
   MlirValue values;
 } Exit;
 
-static int64_t add_site(HyArena *arena, Sites *sites, MlirOperation check) {
-  const char *file = "";
-  int line = 0, column = 0;
-  hy_location_place(mlirOperationGetLocation(check), &file, &line, &column);
-  const char *fields[] = {hy_text_attr(check, "error"), hy_text_attr(check, "message"), file,
-                          hy_format(arena, "%d", line), hy_format(arena, "%d", column)};
-  int64_t offset = sites->count;
-  for (int field = 0; field < HY_COUNT(fields); field++)
-    for (size_t i = 0, length = strlen(fields[field]); i <= length; i++)
-      HY_PUSH(arena, sites, fields[field][i]);
-  return offset;
-}
-
-static void define_sites(HyArena *arena, MlirOperation module, const Sites *sites) {
+static void define_sites(HyArena *arena, MlirOperation module, const HySites *sites) {
   HyBuilder b = hy_at_start(arena, hy_body(module));
   MlirType type = mlirLLVMArrayTypeGet(hy_int_type(&b, 8), (unsigned)sites->count);
   MlirAttribute text = mlirStringAttrGet(b.context, mlirStringRefCreate(sites->items, (size_t)sites->count));
@@ -73,28 +56,6 @@ static Exit add_exit(HyArena *arena, MlirOperation function, MlirValue call) {
   return exit;
 }
 
-static MlirValue first_failed_lane(HyBuilder *b, MlirValue vector, MlirValue condition) {
-  if (!hy_is_vector(condition))
-    return hy_get_lane(b, vector, 0);
-  MlirValue lane = hy_unary(b, "math.cttz", hy_mask_bits(b, hy_not(b, condition)));
-  HyOpParts parts = {.operands = HY_VALUES(vector, hy_convert(b, "arith.index_castui", lane, hy_index_type(b))),
-                     .results = HY_TYPES(hy_element_type(hy_type(vector))),
-                     .attributes =
-                         HY_ATTRS({"static_position", mlirDenseI64ArrayGet(b->context, 1, (int64_t[]){INT64_MIN})})};
-  return hy_build_value(b, "vector.extract", parts);
-}
-
-static void store_values(HyBuilder *b, MlirOperation check, MlirValue to) {
-  for (int i = 1; i < hy_operand_count(check) && i <= HY_FAULT_VALUES; i++) {
-    MlirValue value = hy_operand(check, i);
-    if (hy_is_float(hy_element_type(hy_type(value))))
-      continue;
-    if (hy_is_vector(value))
-      value = first_failed_lane(b, value, hy_operand(check, 0));
-    hy_write(b, hy_resize_integer(b, value, 128), hy_field(b, to, (size_t)(i - 1) * sizeof(__int128)));
-  }
-}
-
 static void lower_check(HyArena *arena, MlirOperation check, const Exit *exit, int64_t site) {
   HyBuilder b = hy_before(arena, check);
   MlirRegion region = mlirBlockGetParentRegion(b.block);
@@ -111,14 +72,12 @@ static void lower_check(HyArena *arena, MlirOperation check, const Exit *exit, i
   hy_set_attr(fork, "branch_weights", mlirDenseI32ArrayGet(b.context, 2, (int32_t[]){1 << 20, 1}));
 
   HyBuilder cold = hy_at_start(arena, failed);
-  store_values(&cold, check, exit->values);
+  hy_store_fault_values(&cold, check, exit->values, 1);
   branch(&cold, "cf.br", hy_i64(&cold, site), &exit->block, 1);
-  for (int i = 0; i < hy_result_count(check); i++)
-    mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(check, i), hy_operand(check, i + 1));
-  hy_erase(check);
+  hy_erase_check(check);
 }
 
-static bool lower_function(HyArena *arena, MlirOperation function, Sites *sites) {
+static bool lower_function(HyArena *arena, MlirOperation function, HySites *sites) {
   HyOps checks = hy_collect(arena, function, "hybrid.check");
   if (checks.count == 0)
     return true;
@@ -134,12 +93,12 @@ static bool lower_function(HyArena *arena, MlirOperation function, Sites *sites)
   Exit exit = add_exit(arena, function, call);
   /* Last first, so that each operation moves to a new block only once. */
   for (int i = checks.count - 1; i >= 0; i--)
-    lower_check(arena, checks.items[i], &exit, add_site(arena, sites, checks.items[i]));
+    lower_check(arena, checks.items[i], &exit, hy_add_site(arena, sites, checks.items[i]));
   return true;
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  Sites sites = {0};
+  HySites sites = {0};
   HyOps functions = hy_collect(arena, module, "func.func");
   HY_EACH (function, functions)
     if (!lower_function(arena, *function, &sites))

@@ -5,10 +5,12 @@
 #include "ir/clone.h"
 #include "passes/lower/emit.h"
 #include "passes/lower/passes.h"
+#include "target/gpu.h"
 
 typedef struct Halves {
   HyBuilder b;
-  bool native_f16; /* The CPU converts between float16 and float32. */
+  bool native_f16;  /* The CPU converts between float16 and float32. */
+  bool native_bf16; /* From float32 to bfloat16. */
 } Halves;
 
 static bool is_half(MlirType type) {
@@ -74,12 +76,13 @@ static MlirValue narrow_f16_by_hand(HyBuilder *b, MlirValue x) {
 /* Gives the i16. */
 static MlirValue narrow(Halves *halves, MlirValue x, MlirType half) {
   HyBuilder *b = &halves->b;
-  if (!mlirTypeIsAF16(hy_element_type(half))) {
+  bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
+  if (!is_f16 && !halves->native_bf16) {
     MlirValue rounded = round_off(b, hy_as_integer(b, x), 16);
     MlirValue nan = hy_int(b, hy_type(rounded), 0x7FC0);
     return hy_resize_integer(b, hy_select(b, hy_cmpf(b, HY_UNO, x, x), nan, rounded), 16);
   }
-  if (!halves->native_f16)
+  if (is_f16 && !halves->native_f16)
     return hy_resize_integer(b, narrow_f16_by_hand(b, x), 16);
   /* The fence keeps LLVM from moving the arithmetic back to float16. */
   MlirValue fenced = hy_call_intrinsic(b, "llvm.arithmetic.fence", HY_VALUES(x), hy_type(x));
@@ -169,20 +172,24 @@ static void retype(HyBuilder *b, MlirOperation op) {
 
 static bool run(HyArena *arena, MlirOperation module) {
   HyCpu cpu;
-  if (!hy_cpu_of(module, &cpu))
+  HyGpu gpu;
+  if (!hy_cpu_of(module, &cpu) || !hy_gpu_of(module, &gpu))
     return false;
   HyOps ops = hy_collect(arena, module, NULL);
   /* Users first: each must still see which half its operands are. */
   for (int i = ops.count - 1; i >= 0; i--) {
     MlirOperation op = ops.items[i];
-    Halves halves = {.b = hy_before(arena, op), .native_f16 = cpu.fused_multiply_add};
+    Halves halves = {.b = hy_before(arena, op)};
     if (computes_on_halves(op)) {
+      halves.native_f16 = cpu.fused_multiply_add || hy_is_device_code(op);
+      halves.native_bf16 = gpu.capability >= 80 && hy_is_device_code(op);
       MlirType type = hy_type(hy_result(op));
       MlirValue result = compute(&halves, op);
       hy_replace(op, is_half(type) ? narrow(&halves, result, type) : result);
       continue;
     }
-    retype(&halves.b, op);
+    if (!hy_is(op, "llvm.bitcast")) /* It makes the operands of tensor cores. */
+      retype(&halves.b, op);
     if (hy_is(op, "func.func") && hy_body(op).ptr)
       hy_update_function_type(arena, op);
   }

@@ -2,6 +2,7 @@
  * Upstream's approximations and its expansions of expm1 and log1p are far outside 4 ULP. */
 #include "passes/lower/elementary.h"
 #include "passes/lower/passes.h"
+#include "target/gpu.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -182,6 +183,23 @@ static MlirValue integer_power(HyBuilder *b, MlirValue x, MlirValue exponent) {
   return hy_result(loop);
 }
 
+/* NVIDIA's libdevice is within 4 ULP, and so is the instruction for rsqrt. The back end's own remainder is inexact. */
+static MlirValue lower_for_gpu(Lowering *lowering, MlirOperation op, HyValueSpan operands) {
+  MlirValue x = operands.items[0];
+  if (hy_is(op, "math.rsqrt") && !hy_is_vector(x) && hy_bits(hy_type(x)) == 32)
+    return hy_call_intrinsic(&lowering->b, "llvm.nvvm.rsqrt.approx.f", operands, hy_type(x));
+  if (hy_is(op, "math.rsqrt"))
+    return reciprocal(&lowering->b, hy_unary(&lowering->b, "math.sqrt", x));
+  const char *name = hy_is(op, "arith.remf") ? "fmod" : NULL;
+  for (int i = 0; i < HY_COUNT(functions); i++)
+    if (hy_is(op, functions[i].op))
+      name = functions[i].name;
+  if (!name)
+    return HY_NO_VALUE;
+  name = hy_format(lowering->b.arena, "__nv_%s", name);
+  return hy_is_vector(x) ? in_pieces(lowering, call_once, name, operands, 1) : call_once(lowering, name, operands);
+}
+
 /* Null if the operation stays. */
 static MlirValue replacement(Lowering *lowering, MlirOperation op) {
   HyBuilder *b = &lowering->b;
@@ -191,7 +209,7 @@ static MlirValue replacement(Lowering *lowering, MlirOperation op) {
     return integer_power(b, x, operands.items[1]);
   if (!hy_is_float(hy_type(x)) || (hy_bits(hy_type(x)) != 32 && hy_bits(hy_type(x)) != 64))
     return HY_NO_VALUE;
-  if (hy_is(op, "math.rsqrt"))
+  if (hy_is(op, "math.rsqrt") && !hy_is_device_code(op))
     return lower_rsqrt(lowering, x);
   if (hy_is(op, "math.isnan"))
     return hy_cmpf(b, HY_UNO, x, x);
@@ -199,6 +217,8 @@ static MlirValue replacement(Lowering *lowering, MlirOperation op) {
     return hy_cmpf(b, hy_is(op, "math.isinf") ? HY_OEQ : HY_OLT, hy_unary(b, "math.absf", x),
                    hy_float(b, hy_type(x), INFINITY));
   MlirValue result = hy_is(op, "math.powf") ? small_power(b, x, operands.items[1]) : HY_NO_VALUE;
+  if (!result.ptr && hy_is_device_code(op))
+    return lower_for_gpu(lowering, op, HY_SPAN_OF(HyValueSpan, operands));
   for (int i = 0; !result.ptr && i < HY_COUNT(functions); i++)
     if (hy_is(op, functions[i].op))
       result = lower_function(lowering, &functions[i], HY_SPAN_OF(HyValueSpan, operands));
@@ -215,7 +235,7 @@ static bool run(HyArena *arena, MlirOperation module) {
                            {"will_return", mlirUnitAttrGet(lowering.b.context)});
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    if (!hy_name_starts(*op, "math."))
+    if (!hy_name_starts(*op, "math.") && !hy_is(*op, "arith.remf"))
       continue;
     lowering.b = hy_before(arena, *op);
     MlirValue value = replacement(&lowering, *op);

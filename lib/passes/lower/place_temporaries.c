@@ -2,6 +2,7 @@
 #include "passes/lower/passes.h"
 #include "passes/lower/view.h"
 #include "runtime/runtime.h"
+#include "target/gpu.h"
 
 #include <stddef.h>
 
@@ -50,10 +51,7 @@ static MlirValue place_on_heap(HyBuilder *b, MlirValue scratch, MlirValue bytes)
   MlirAttribute fresh = hy_parse_attr(b, "[{llvm.noalias, llvm.align = 64}]");
   MlirValue pointer = hy_call_outside(b, "hy_scratch_acquire", HY_VALUES(scratch, bytes), hy_pointer_type(b),
                                       HY_ATTRS({"res_attrs", fresh}));
-  MlirValue found = hy_cmpi(b, HY_NE, hy_convert(b, "llvm.ptrtoint", pointer, hy_type(bytes)), hy_i64(b, 0));
-  MlirValue shown = hy_convert(b, "arith.extui", bytes, hy_int_type(b, 128));
-  hy_check(b, found, "MemoryError", "there is no memory for a temporary tensor of at least {} bytes", HY_VALUES(shown),
-           0);
+  hy_check_allocation(b, pointer, bytes);
   HyBuilder end = hy_at_end(b->arena, b->block);
   call_runtime(&end, "hy_scratch_release", scratch);
   return pointer;
@@ -63,14 +61,7 @@ static void place(Frame *frame, MlirOperation temporary, bool on_stack) {
   MlirValue tensor = hy_result(temporary);
   MlirValue scratch = on_stack ? HY_NO_VALUE : scratch_of(frame);
   HyBuilder b = hy_before(frame->arena, temporary);
-  HyView view = hy_new_view(frame->arena, tensor);
-  /* The scheduler sizes a temporary by a loop's length, which is negative if the loop does not run. */
-  for (int axis = 0, next = 0; axis < hy_rank(tensor); axis++) {
-    if (hy_static_size(tensor, axis) >= 0)
-      continue;
-    MlirValue size = hy_resize_integer(&b, hy_operand(temporary, next++), 64);
-    view.sizes[axis] = hy_binary(&b, "arith.maxsi", size, hy_i64(&b, 0));
-  }
+  HyView view = hy_temporary_view(&b, temporary);
   view.pointer = on_stack ? place_on_stack(&b, tensor) : place_on_heap(&b, scratch, hy_tensor_bytes(&b, tensor, &view));
   hy_replace(temporary, hy_view_tensor(&b, tensor, view));
 }
@@ -78,7 +69,7 @@ static void place(Frame *frame, MlirOperation temporary, bool on_stack) {
 static void place_in_block(Frame *frame, MlirBlock block, uint64_t live_bytes) {
   HY_EACH_OP (op, block) {
     if (hy_is(op, "memref.alloca")) {
-      bool on_stack = fits_stack(op, live_bytes);
+      bool on_stack = fits_stack(op, live_bytes) || hy_is_device_code(op);
       if (on_stack && hy_rank(hy_result(op)) > 0)
         live_bytes += hy_fixed_bytes(hy_result(op));
       place(frame, op, on_stack);

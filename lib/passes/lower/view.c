@@ -95,3 +95,23 @@ MlirValue hy_tensor_bytes(HyBuilder *b, MlirValue tensor, const HyView *view) {
   }
   return bytes;
 }
+
+HyView hy_temporary_view(HyBuilder *b, MlirOperation temporary) {
+  MlirValue tensor = hy_result(temporary);
+  HyView view = hy_new_view(b->arena, tensor);
+  /* The scheduler sizes a temporary by a loop's length, which is negative if the loop does not run. */
+  for (int axis = 0, next = 0; axis < hy_rank(tensor); axis++) {
+    if (hy_static_size(tensor, axis) >= 0)
+      continue;
+    MlirValue size = hy_resize_integer(b, hy_operand(temporary, next++), 64);
+    view.sizes[axis] = hy_binary(b, "arith.maxsi", size, hy_i64(b, 0));
+  }
+  return view;
+}
+
+void hy_check_allocation(HyBuilder *b, MlirValue pointer, MlirValue bytes) {
+  MlirValue found = hy_cmpi(b, HY_NE, hy_convert(b, "llvm.ptrtoint", pointer, hy_type(bytes)), hy_i64(b, 0));
+  MlirValue shown = hy_convert(b, "arith.extui", bytes, hy_int_type(b, 128));
+  hy_check(b, found, "MemoryError", "there is no memory for a temporary tensor of at least {} bytes", HY_VALUES(shown),
+           0);
+}

@@ -38,4 +38,12 @@ MlirValue hy_from_storage(HyBuilder *b, MlirValue stored, MlirType type);
 uint64_t hy_fixed_bytes(MlirValue tensor); /* It takes each dynamic size for 1. */
 MlirValue hy_tensor_bytes(HyBuilder *b, MlirValue tensor, const HyView *view);
 
+/* The dynamic sizes of a `memref.alloca`, with no pointer yet. */
+HyView hy_temporary_view(HyBuilder *b, MlirOperation temporary);
+/* Raises MemoryError for a null pointer. */
+void hy_check_allocation(HyBuilder *b, MlirValue pointer, MlirValue bytes);
+
+/* The address of one element. Null, with an error reported, if the tensor is not a view. */
+MlirValue hy_element_address(HyBuilder *b, MlirValue tensor, const MlirValue *indices);
+
 #endif

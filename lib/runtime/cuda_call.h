@@ -1,0 +1,82 @@
+/* Calls of code that was compiled for a GPU. Its host part is a HyEntry, which calls back here to launch. */
+#ifndef HY_RUNTIME_CUDA_CALL_H
+#define HY_RUNTIME_CUDA_CALL_H
+
+#include "runtime/abi.h"
+#include "runtime/cuda_driver.h"
+
+enum { HY_CUDA_PARAMETER_BYTES = 4096 };
+
+/* The constant that an object for a GPU defines beside its entries. */
+#define HY_CUDA_CODE_SYMBOL "hybrid_cuda_code"
+
+typedef struct HyCudaCode {
+  int32_t capability, kernels;
+  bool has_checks;
+  bool has_guards;    /* Some kernel reads the flag. */
+  int32_t sites, ptx; /* Where these start in `text`. */
+  char text[];        /* The name of each kernel, the sites of its checks as in HyCall, and the PTX. */
+} HyCudaCode;
+
+/* Where a kernel describes its fault: host memory that the device can write. */
+typedef struct HyCudaRecord {
+  __int128 values[HY_FAULT_VALUES];
+  int64_t site; /* 0, or one more than an offset into the sites. */
+} HyCudaRecord;
+
+/* A kernel's argument, in the first bytes. */
+typedef struct HyCudaCell {
+  __int128 bits;
+} HyCudaCell;
+
+/* What one HyCudaCode has on each device. It starts zeroed. */
+typedef struct HyCudaState {
+  struct HyCudaModule *_Atomic modules[HY_CUDA_DEVICES];
+} HyCudaState;
+
+typedef struct HyCudaCall {
+  HyCall call; /* If `error` is set, its site says nothing more. */
+  /* The caller sets these, and leaves the rest zero. */
+  const HyCudaCode *code;
+  HyCudaState *state;
+  int device;
+  void *stream;
+  bool defers_checks;
+
+  HyCudaError error;
+  HyCudaDevice *gpu;
+  struct HyCudaModule *module;
+  struct HyCudaMailbox *mailbox;
+  HyCuAddress flag; /* A word of the device's memory, which the first thread to fail sets. */
+  bool is_capturing;
+  HyCuAddress *temporaries;
+  int temporary_count, temporary_capacity;
+} HyCudaCall;
+
+/* Queues the work on the stream. It waits only to learn the outcome of checks that are not deferred. A fault that an
+ * earlier call deferred is reported instead of running. Afterwards `call.site` is NULL if all is well. */
+void hy_cuda_run(HyCudaCall *call, HyEntry *entry, HySlot *slots);
+
+/* Moves a deferred fault of that code to `call`, if one has arrived from any device. It never waits. */
+bool hy_cuda_take_deferred(const HyCudaCode *code, HyCudaState *state, HyCall *call);
+
+/* No call may be running. Code that a graph has captured stays loaded. */
+void hy_cuda_unload(HyCudaState *state);
+
+/* What host code calls. */
+void hy_cuda_launch(HyCudaCall *call, int64_t kernel, int64_t blocks, int64_t threads, HyCudaCell *cells,
+                    int64_t count);
+/* Uninitialised memory on the device, or NULL. */
+void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes);
+/* Releases the newest temporary. */
+void hy_cuda_release(HyCudaCall *call);
+/* Waits for the stream, and copies from the device unless a kernel has failed. */
+void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes);
+
+#define HY_CUDA_SYMBOLS(X)                                                                                             \
+  X("hy_cuda_launch", hy_cuda_launch)                                                                                  \
+  X("hy_cuda_acquire", hy_cuda_acquire)                                                                                \
+  X("hy_cuda_release", hy_cuda_release)                                                                                \
+  X("hy_cuda_fetch", hy_cuda_fetch)
+
+#endif
