@@ -103,6 +103,12 @@ static bool follows(MlirValue value, MlirValue variable, int *budget) {
   return false;
 }
 
+/* True for a quotient that changes only near the ends, as that in `(i + 1) % n` does. */
+static bool only_wraps(const HyTerm *quotient) {
+  HyRange range = hy_range_of(*quotient->numerator);
+  return (double)range.high - (double)range.low <= 1.25 * (double)quotient->divisor;
+}
+
 double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
   double stride = 0;
   for (int axis = 0; axis < access->rank; axis++)
@@ -110,7 +116,7 @@ double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
       if (hy_same(term->value, variable))
         stride += (double)term->scale * typical_stride(arena, access->tensor, axis);
       else if (term->value.ptr ? follows(term->value, variable, &(int){32})
-                               : hy_linear_uses(*term->numerator, variable))
+                               : hy_linear_uses(*term->numerator, variable) && !only_wraps(term))
         return hy_scattered;
     }
   return stride;

@@ -179,3 +179,19 @@ bool hy_linear_fits(HyLinear linear) {
   HyRange range = hy_range_of(linear);
   return range.low > -FAR_FROM_OVERFLOW && range.high < FAR_FROM_OVERFLOW;
 }
+
+HyLinear hy_without_settled_quotients(HyArena *arena, HyLinear linear) {
+  HyLinear result = linear;
+  HY_EACH (term, linear) {
+    if (term->value.ptr)
+      continue;
+    HyLinear numerator = hy_without_settled_quotients(arena, *term->numerator);
+    HyRange range = floor_divide(hy_range_of(numerator), exactly(term->divisor));
+    if (!hy_linear_fits(numerator) || (range.low != range.high && hy_linear_equal(numerator, *term->numerator)))
+      continue;
+    HyLinear quotient =
+        range.low == range.high ? hy_linear_constant(range.low) : hy_linear_floordiv(arena, numerator, term->divisor);
+    result = hy_linear_add(arena, hy_linear_add(arena, result, -1, (HyLinear){0, term, 1}), term->scale, quotient);
+  }
+  return result;
+}

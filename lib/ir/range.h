@@ -13,6 +13,9 @@ typedef struct HyRange {
 HyRange hy_range_of(HyLinear linear);
 HyRange hy_value_range(MlirValue value);
 
+/* The expression with a constant for each quotient that can have only one value. */
+HyLinear hy_without_settled_quotients(HyArena *arena, HyLinear linear);
+
 /* True if the expression stays far from overflow, so that it may be treated as an unbounded integer. */
 bool hy_linear_fits(HyLinear linear);
 

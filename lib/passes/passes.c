@@ -10,6 +10,9 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_check_hints,
     &hy_widen_half_sums,
     /* These bring every way of writing a computation to one form. */
+    &hy_keep_best_value,
+    &hy_reindex,
+    &hy_gather_updates,
     &hy_split_ranges,
     &hy_unroll,
     &hy_inline_producers,
@@ -26,6 +29,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_promote,
     &hy_cpu_split_triangles,
     &hy_interchange,
+    &hy_cpu_batch_recurrences,
     &hy_promote,
     /* One pass decides, and leaves marks for those after it. */
     &hy_cpu_tile,

@@ -13,23 +13,30 @@
 /* An independent loop fills a narrow vector sooner than one that carries something. */
 enum { MOST_TRIPS = 7, MOST_INDEPENDENT_TRIPS = 3, MOST_OPERATIONS = 700, LONG_CHAIN = 9 };
 
-static bool feeds_register_tile(HyArena *arena, MlirOperation loop) {
-  MlirOperation chain = loop;
-  while (hy_is_loop(hy_parent(chain)) && hy_only_child(hy_parent(chain)).ptr &&
-         !hy_is_independent(arena, hy_parent(chain), hy_parent(chain)))
-    chain = hy_parent(chain);
-  if (hy_typical_executions(arena, mlirBlockGetTerminator(hy_body(loop)), chain) < LONG_CHAIN)
-    return false;
-  HyAccesses accesses = hy_accesses_in(arena, loop);
+static bool keeps_stores_still(HyAccesses accesses, MlirOperation loop) {
   HY_EACH (access, accesses)
-    if (access->writes && hy_address_uses(access, hy_variable(loop)))
+    if (access->writes && (hy_address_uses(access, hy_variable(loop)) || hy_defined_in(access->tensor, loop)))
       return false;
-  HyOps around = hy_loops_around(arena, chain, HY_NO_OP);
-  for (int a = 0; a < around.count; a++)
+  return true;
+}
+
+static bool feeds_register_tile(HyArena *arena, MlirOperation loop) {
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  if (!keeps_stores_still(accesses, loop))
+    return false;
+  double chain = hy_typical_trips(arena, loop);
+  HyOps free = {0};
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HY_EACH (outer, around) {
+    double trips = hy_typical_trips(arena, *outer);
+    if (keeps_stores_still(accesses, *outer))
+      chain *= trips;
+    else if (trips > MOST_TRIPS)
+      HY_PUSH(arena, &free, *outer);
+  }
+  for (int a = 0; chain >= LONG_CHAIN && a < free.count; a++)
     for (int b = 0; b < a; b++)
-      if (hy_typical_trips(arena, around.items[a]) > MOST_TRIPS &&
-          hy_typical_trips(arena, around.items[b]) > MOST_TRIPS &&
-          hy_has_outer_product(arena, chain, around.items[a], around.items[b]))
+      if (hy_has_outer_product(arena, loop, free.items[a], free.items[b]))
         return true;
   return false;
 }

@@ -6,6 +6,7 @@ import platform
 import random
 
 import patterns
+import respelt
 from case import Case
 from freeform import freeform
 from mutate import NEAR_MISSES, RESPELLINGS, RISKS, mutate
@@ -28,6 +29,11 @@ FAMILY_WEIGHTS = {
     patterns.number_rules: 3,
     patterns.half_sum: 2,
     patterns.elimination: 1,
+    respelt.overlap: 4,
+    respelt.divided: 3,
+    respelt.clamped_window: 2,
+    respelt.search: 2,
+    respelt.recurrent_layer: 2,
 }
 FAMILIES = {family.__name__: family for family in FAMILY_WEIGHTS}
 NEVER_MUTATED = (patterns.half_sum, patterns.number_rules)

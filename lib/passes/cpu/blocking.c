@@ -316,8 +316,12 @@ static HyOps arrange(const Blocking *k) {
   int band = k->profile->band;
   int last[] = {k->tile.row_level, k->tile.vector_level < band ? k->tile.vector_level : HY_NO_LEVEL};
   for (int level = 0; level < band; level++) {
-    if (level != last[0] && level != last[1])
-      HY_PUSH(k->arena, hy_has_level(k->inside, level) ? &points : &order, level_at(k, level)->loop);
+    if (!hy_has_level(k->inside, level))
+      HY_PUSH(k->arena, &order, level_at(k, level)->loop);
+    else if (k->sizes[level] && !k->packs)
+      HY_PUSH(k->arena, &order, cut(k, level, level_at(k, level)->loop));
+    if (hy_has_level(k->inside, level) && level != last[0] && level != last[1])
+      HY_PUSH(k->arena, &points, level_at(k, level)->loop);
   }
   for (int i = 0; i < 2; i++)
     if (last[i] >= 0)
@@ -325,7 +329,7 @@ static HyOps arrange(const Blocking *k) {
   if (k->packs && k->sizes[last[1]])
     HY_PUSH(k->arena, &order, cut(k, last[1], level_at(k, last[1])->loop));
   for (int level = 0; level < band; level++)
-    if (k->sizes[level] && !(k->packs && level == last[1]))
+    if (k->sizes[level] && k->packs && level != last[1])
       HY_PUSH(k->arena, &order, cut(k, level, level_at(k, level)->loop));
   HY_EACH (point, points)
     HY_PUSH(k->arena, &order, *point);
@@ -415,6 +419,11 @@ static void choose_sizes(Blocking *k) {
     return;
   if (in_band)
     block_for_transposing(k);
+  int rows = k->tile.row_level;
+  if (rows >= 0 && !k->sizes[rows] && (only(k->profile->band) - 1) >> rows & ~k->inside >> rows) {
+    k->shared |= only(rows); /* The loops that had stood inside the rows keep their order in memory. */
+    limit(k, rows, k->tile.rows);
+  }
   for (int level = 0; level < k->profile->band; level++)
     if (hy_has_level(k->inside, level) && level != vector)
       cut_for_threads(k, level, (double)granule(k, level));

@@ -146,7 +146,8 @@ static double tile_cycles(const Pricing *p) {
       double group = p->tile.lanes * p->tile.vectors;
       double rest = fmod(own->trips, group);
       double groups = floor(own->trips / group) + (rest ? fmax(0.5, ceil(rest / p->tile.lanes) / p->tile.vectors) : 0);
-      cycles = LOOP_ENTRY + (groups * iteration) + (own->scalars * p->tile.rows * (LANE_MERGE + p->tile.vectors));
+      cycles = LOOP_ENTRY + (groups * iteration) +
+               (profile->merges * own->scalars * p->tile.rows * (LANE_MERGE + p->tile.vectors));
     }
     if (level == 0)
       return cycles;

@@ -152,12 +152,26 @@ static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue
   hy_erase(store);
 }
 
+/* True if the loop around `root` is a recurrence that would make the same copy at each step. */
+static bool serves_every_step(HyArena *arena, const HyAccess *load, MlirOperation root) {
+  MlirOperation steps = hy_parent(root);
+  HyOps loops = hy_loops_around(arena, load->op, root);
+  HY_EACH (loop, loops)
+    if (hy_bounds_use(hy_bounds(arena, *loop), hy_variable(steps)))
+      return false;
+  return !hy_address_uses(load, hy_variable(steps)) && !hy_defined_in(load->tensor, steps) &&
+         !hy_is_written_in(arena, load->tensor, steps) && hy_known_in_range(arena, load) &&
+         hy_dependences(arena, steps, steps).carry == HY_SEQUENTIAL;
+}
+
 static void pack_load(HyArena *arena, const HyCpu *cpu, MlirOperation op, int64_t distance) {
   Packing p = {.arena = arena};
   HyOps around = hy_loops_around(arena, op, HY_NO_OP);
   if (distance < 1 || distance > around.count || !hy_access_of(arena, op, &p.load))
     return;
   p.root = around.items[around.count - distance];
+  while (hy_is_loop(hy_parent(p.root)) && serves_every_step(arena, &p.load, p.root))
+    p.root = hy_parent(p.root);
   if (hy_defined_in(p.load.tensor, p.root) || !hy_reads_older_values(arena, &p.load, p.root) ||
       !find_axes(&p, hy_loops_around(arena, op, p.root)))
     return;

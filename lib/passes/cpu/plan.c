@@ -38,7 +38,8 @@ static void consider(Search *search, HyRegisterTile tile) {
   int copies = tile.vectors * tile.rows;
   if (copies > 1 && copies * plan->profile.operations > MOST_TILE_OPERATIONS)
     return;
-  double cycles = (hy_nest_cycles(search->cpu, &plan->profile, tile) * (1 + (PRICE_OF_A_COPY * copies))) +
+  double price = PRICE_OF_A_COPY * (plan->profile.levels.count > plan->profile.band ? 1 : 5);
+  double cycles = (hy_nest_cycles(search->cpu, &plan->profile, tile) * (1 + (price * copies))) +
                   (CYCLES_FOR_AN_OPERATION_COMPILED * (copies - 1) * plan->profile.operations);
   if (search->stress ? hy_stress_choice(&search->stress, ++search->candidates) == 0 : cycles < plan->cycles) {
     plan->tile = tile;

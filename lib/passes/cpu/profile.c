@@ -10,10 +10,12 @@
 static const double CYCLES_FOR_A_WEIGHT = 3.5;
 static const double STORE_TO_LOAD = 7;
 
+enum { CHAINS = 4 };
+
 typedef struct Facts {
   HyLevelSet follows;
-  bool is_guard; /* Made of nothing but comparisons of loop variables, which fold in the interior. */
-  double waits;  /* Cycles after the value that the last iteration left; 0 if it needs none. */
+  bool is_guard;        /* Made of nothing but comparisons of loop variables, which fold in the interior. */
+  double waits[CHAINS]; /* Cycles after each value that the last iteration left; 0 if it is not needed. */
 } Facts;
 
 typedef struct Profiler {
@@ -21,6 +23,7 @@ typedef struct Profiler {
   HyProfile *profile;
   HyMap facts;      /* By value. */
   HyMap written_in; /* By tensor: a HyLevelSet. */
+  HyMap chain_of;   /* By tensor: its number, plus 1. */
   HyMap level_of;   /* By loop: its number, plus 1. */
 } Profiler;
 
@@ -100,6 +103,13 @@ static bool is_updated_in_place(HyArena *arena, const HyAccess *load) {
   return false;
 }
 
+/* Tensors share a chain only if there are many. */
+static int chain_of(Profiler *p, MlirValue tensor) {
+  if (!hy_map_get(&p->chain_of, tensor.ptr))
+    hy_map_put(p->arena, &p->chain_of, tensor.ptr, (const void *)(p->chain_of.count + 1));
+  return (int)(((uintptr_t)hy_map_get(&p->chain_of, tensor.ptr) - 1) % CHAINS);
+}
+
 static void note_width(HyProfile *profile, HyLevelSet follows, int bits) {
   for (int level = 0; level < profile->levels.count; level++)
     if (hy_has_level(follows, level) && profile->levels.items[level].widest_bits < bits)
@@ -113,9 +123,9 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   bool carried = work->level >= profile->band && hy_has_level(writers_of(p, access->tensor), work->level) &&
                  !hy_defined_in(access->tensor, level->loop);
   if (access->writes && carried)
-    level->latency = fmax(level->latency, facts->waits);
+    level->latency = fmax(level->latency, facts->waits[chain_of(p, access->tensor)]);
   if (!access->writes && carried && (is_scalar(access->tensor) || !is_updated_in_place(p->arena, access)))
-    facts->waits = is_scalar(access->tensor) ? 0.5 : STORE_TO_LOAD;
+    facts->waits[chain_of(p, access->tensor)] = is_scalar(access->tensor) ? 0.5 : STORE_TO_LOAD;
   if (access->writes || is_scalar(access->tensor))
     facts->follows |= work->around & writers_of(p, access->tensor);
   facts->is_guard = false;
@@ -140,9 +150,13 @@ static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Fact
   facts->is_guard &= mlirTypeIsAIndex(type) || hy_bits(type) == 1;
   if (facts->is_guard || fuses_into_add(p->arena, op))
     work->weight = 0;
-  if (facts->waits > 0)
-    facts->waits += work->weight * (hy_is_float(type) ? CYCLES_FOR_A_WEIGHT : 1);
-  work->needs_register = facts->waits == 0 || work->weight > 1;
+  work->needs_register = true;
+  for (int chain = 0; chain < CHAINS; chain++)
+    if (facts->waits[chain] > 0) {
+      facts->waits[chain] += fmin(work->weight, 1) * (hy_is_float(type) ? CYCLES_FOR_A_WEIGHT : 1);
+      facts->waits[chain] += fmax(work->weight - 1, 0) * (work->weight > 3 ? CYCLES_FOR_A_WEIGHT : 1);
+      work->needs_register = work->weight > 1;
+    }
   if (hy_is_float(type))
     note_width(p->profile, facts->follows, (int)hy_max(32, hy_bits(type)));
 }
@@ -152,8 +166,10 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
   Facts facts = {.is_guard = true};
   for (int i = 0; i < hy_operand_count(op); i++) {
     Facts operand = facts_of(p, hy_operand(op, i));
-    facts =
-        (Facts){facts.follows | operand.follows, facts.is_guard && operand.is_guard, fmax(facts.waits, operand.waits)};
+    facts.follows |= operand.follows;
+    facts.is_guard &= operand.is_guard;
+    for (int chain = 0; chain < CHAINS; chain++)
+      facts.waits[chain] = fmax(facts.waits[chain], operand.waits[chain]);
   }
   HyWork work = {
       .level = level, .around = level < 0 ? 0 : profile->levels.items[level].around, .weight = hy_operation_weight(op)};
@@ -196,6 +212,10 @@ bool hy_profile(HyArena *arena, MlirOperation top, int band, HyProfile *profile)
   if (!find_levels(&p, ops))
     return false;
   profile->operations = ops.count;
+  profile->merges = 1;
+  for (MlirOperation outer = hy_parent(top); !band && hy_is_loop(outer) && hy_only_child(outer).ptr;
+       outer = hy_parent(outer))
+    profile->merges /= fmax(1, hy_typical_trips(arena, outer));
   HY_EACH (op, ops)
     profile_operation(&p, *op, op == ops.items ? HY_NO_LEVEL : level_around(&p, *op));
   return true;

@@ -45,6 +45,7 @@ typedef struct HyProfile {
   HY_LIST(HyWork) work;
   int band;
   int operations;
+  double merges;        /* The share of its runs after which a reducing top loop merges its lanes. */
   HyLevelSet bounded;   /* The loops on which the bounds of others depend. */
   HyLevelSet guarded;   /* Those whose variable is compared with a border. */
   HyLevelSet divergent; /* Those on which a branch depends in any other way. */

@@ -9,6 +9,7 @@
 #include "passes/passes.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/tidy.h"
+#include "support/numbers.h"
 
 enum { LARGEST_COPY = 1000 };
 
@@ -47,17 +48,40 @@ static bool read_cases(HyArena *arena, MlirOperation op, HyLinear cases[2]) {
   return true;
 }
 
-/* Narrows the interior to where the operation goes the way that it does in the middle of the loop. */
-static void narrow(HyArena *arena, MlirOperation loop, MlirOperation op, HyBounds *interior) {
-  HyLinear cases[2];
-  if (!read_cases(arena, op, cases))
-    return;
-  HyLinear slack = cases[hy_typical_value(arena, cases[1]) > hy_typical_value(arena, cases[0])];
+static void require(HyArena *arena, MlirOperation loop, HyLinear slack, HyBounds *interior) {
   bool rising = false;
   if (!worst_case(arena, loop, &slack))
     return;
   HyLinear point = hy_turning_point(arena, loop, slack, &rising);
   *interior = rising ? hy_bounds_from(arena, *interior, point) : hy_bounds_below(arena, *interior, point);
+}
+
+/* An index that wraps around, as `(j + 1) % n` does, has one quotient in the interior. */
+static void require_one_quotient(HyArena *arena, MlirOperation loop, HyLinear index, HyBounds *interior) {
+  HY_EACH (term, index) {
+    if (term->value.ptr || !hy_linear_fits(*term->numerator))
+      continue;
+    HyRange range = hy_range_of(*term->numerator);
+    if (range.high - range.low > term->divisor + (term->divisor / 4))
+      continue;
+    int64_t low = hy_floor_div((range.low + range.high) / 2, term->divisor) * term->divisor;
+    if (range.low < low)
+      require(arena, loop, hy_linear_shift(*term->numerator, -low), interior);
+    if (range.high >= low + term->divisor)
+      require(arena, loop, hy_linear_shift(hy_linear_scale(arena, *term->numerator, -1), low + term->divisor - 1),
+              interior);
+  }
+}
+
+/* Narrows the interior to where the operation goes the way that it does in the middle of the loop. */
+static void narrow(HyArena *arena, MlirOperation loop, MlirOperation op, HyBounds *interior) {
+  HyLinear cases[2];
+  HyAccess access;
+  if (read_cases(arena, op, cases))
+    require(arena, loop, cases[hy_typical_value(arena, cases[1]) > hy_typical_value(arena, cases[0])], interior);
+  else if (hy_access_of(arena, op, &access))
+    for (int axis = 0; axis < access.rank; axis++)
+      require_one_quotient(arena, loop, access.index[axis], interior);
 }
 
 /* Moves a point to where a whole vector starts. */

@@ -5,7 +5,7 @@
 #include "passes/rewrite/nest.h"
 
 /* The most weight, and the longest chain, that is computed twice rather than kept. */
-enum { RECOMPUTED_WEIGHT = 6, RECOMPUTED_DEPTH = 12 };
+enum { RECOMPUTED_WEIGHT = 6, RECOMPUTED_DEPTH = 8 };
 
 typedef struct Split {
   HyArena *arena;
@@ -48,8 +48,7 @@ static bool can_recompute(const Split *split, MlirValue value, double *weight, i
   if (!op.ptr || mlirOperationGetBlock(op).ptr != split->body.ptr)
     return true;
   bool rereadable = hy_is_load(op) && !hy_is_written_in(split->arena, hy_operand(op, 0), split->nest.items[0]);
-  bool is_guard = hy_result_count(op) == 1 && (mlirTypeIsAIndex(hy_type(value)) || hy_bits(hy_type(value)) == 1);
-  *weight += hy_operation_weight(op) / (is_guard ? 8 : 1);
+  *weight += hy_operation_weight(op);
   if ((!rereadable && !hy_is_speculatable(op)) || *weight > RECOMPUTED_WEIGHT || depth > RECOMPUTED_DEPTH)
     return false;
   for (int i = 0; i < hy_operand_count(op); i++)

@@ -14,17 +14,45 @@
 #include <math.h>
 
 enum { MOST_STATEMENTS = 200, SHORT_LOOP = 4, STRIP_MULTIPLE = 8, LONGEST_STRIP = 512, STRIPS_FOR_THREADS = 8 };
-enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8 };
+enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8, SUNK_WEIGHT = 10, LONG_ROW = 256 };
 
-/* Only loads and cheap arithmetic stand before the only inner loop; they can move into it. */
-static HyOps cuts_to_sink(HyArena *arena, HyOps statements) {
-  HyOps cuts = {0};
-  for (int i = 0; i < statements.count - 1; i++)
-    if (!hy_is_load(statements.items[i]) && !hy_is_speculatable(statements.items[i]))
-      return cuts;
-  if (hy_is_loop(statements.items[statements.count - 1]))
-    HY_PUSH(arena, &cuts, statements.items[statements.count - 1]);
-  return cuts;
+static bool has_bounds_from_its_block(HyArena *arena, MlirOperation loop) {
+  HyValues values = hy_bounds_values(arena, hy_bounds(arena, loop));
+  HY_EACH (value, values)
+    if (hy_definer(*value).ptr && hy_parent(hy_definer(*value)).ptr == hy_parent(loop).ptr)
+      return true;
+  return false;
+}
+
+/* The loop that ends the block, if only loads and cheap arithmetic stand before it and they can move into it. */
+static MlirOperation loop_to_sink_into(HyArena *arena, MlirBlock block) {
+  HyOps statements = hy_statements(arena, block);
+  MlirOperation loop = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
+  if (!hy_is_loop(loop) || statements.count > MOST_STATEMENTS || has_bounds_from_its_block(arena, loop))
+    return HY_NO_OP;
+  double weight = 0;
+  for (int i = 0; i < statements.count - 1; i++) {
+    MlirOperation op = statements.items[i];
+    if (hy_is_load(op) ? hy_is_written_in(arena, hy_operand(op, 0), loop) : !hy_is_speculatable(op))
+      return HY_NO_OP;
+    MlirType type = hy_type(hy_result(op));
+    weight += mlirTypeIsAIndex(type) || hy_bits(type) == 1 ? 0 : hy_operation_weight(op);
+  }
+  return weight <= SUNK_WEIGHT ? loop : HY_NO_OP;
+}
+
+bool hy_sink_statements(HyArena *arena, MlirOperation loop) {
+  MlirOperation inner = hy_only_child(loop).ptr ? HY_NO_OP : loop_to_sink_into(arena, hy_body(loop));
+  if (!inner.ptr)
+    return false;
+  hy_set_bounds(arena, inner, hy_bounds(arena, inner));
+  HyBuilder b = hy_at_start(arena, hy_body(inner));
+  HY_EACH_OP (op, hy_body(loop)) {
+    if (op.ptr == inner.ptr)
+      break;
+    hy_insert(&b, op);
+  }
+  return true;
 }
 
 /* True if a register or cache tile would span both `loop` and a free loop of the nest that starts at `child`. */
@@ -102,6 +130,8 @@ static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, do
   if (outermost)
     longest = fmin(longest,
                    fmax(trips * hy_typical_executions(arena, loop, HY_NO_OP) / STRIPS_FOR_THREADS, 6 * STRIP_MULTIPLE));
+  if (hy_typical_distance(arena, loop, hy_accesses_in(arena, loop)) < 1) /* Short pieces of rows stream badly. */
+    longest = fmax(longest, fmin(budget / bytes, LONG_ROW));
   uint64_t stress = hy_stress(loop);
   if (stress)
     return 2 + hy_stress_choice(&stress, 12);
@@ -133,9 +163,9 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
   if (statements.count < 2 || statements.count > MOST_STATEMENTS || !hy_loop_depth(loop) ||
       hy_bounds(arena, loop).step != 1)
     return false;
-  HyOps cuts = cuts_to_sink(arena, statements);
-  if (cuts.count && hy_distribution_bytes(arena, (HyOps){&loop, 1, 1}, cuts) == 0) {
-    hy_erase(hy_distribute(arena, (HyOps){&loop, 1, 1}, cuts).items[0]);
+  if (hy_sink_statements(arena, loop)) {
+    for (loop = hy_only_child(loop); hy_sink_statements(arena, loop);)
+      loop = hy_only_child(loop);
     return true;
   }
   if (hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORT_LOOP))
@@ -166,14 +196,10 @@ static MlirOperation padding_guard(HyArena *arena, MlirOperation loop) {
 
 /* Moves a guard, and the loads that it protects, into the loop that it holds. False if it holds anything else. */
 static bool sink_guard(HyArena *arena, MlirOperation branch) {
-  HyOps statements = hy_statements(arena, hy_body(branch));
-  HyOps cuts = statements.count ? cuts_to_sink(arena, statements) : (HyOps){0};
-  if (!cuts.count || hy_bounds_inside(hy_bounds(arena, cuts.items[0]), branch))
+  MlirOperation loop = loop_to_sink_into(arena, hy_body(branch));
+  if (!loop.ptr)
     return false;
-  MlirOperation loop = cuts.items[0];
-  HY_EACH (op, statements)
-    if (hy_is_load(*op) && hy_is_written_in(arena, hy_operand(*op, 0), loop))
-      return false;
+  hy_set_bounds(arena, loop, hy_bounds(arena, loop));
   HyBuilder b = hy_before(arena, branch);
   hy_insert(&b, loop);
   b = hy_at_end(arena, hy_body(branch));

@@ -8,4 +8,8 @@
  * more is split into strips first. With 0, only what needs no memory is done. True if it changed anything. */
 bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget);
 
+/* Moves the loads and cheap arithmetic that stand before the loop's one inner loop into it, if it holds nothing else.
+ * Code generation hoists them again. True if anything moved. */
+bool hy_sink_statements(HyArena *arena, MlirOperation loop);
+
 #endif

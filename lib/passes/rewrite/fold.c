@@ -55,7 +55,7 @@ static MlirValue fold_index(HyBuilder *b, MlirOperation op) {
     bool round_trip = hy_is(hy_definer(source), "arith.index_cast") && hy_bits(hy_type(source)) == 64;
     return round_trip ? hy_operand(hy_definer(source), 0) : HY_NO_VALUE;
   }
-  HyLinear linear = hy_linear_of(b->arena, hy_result(op));
+  HyLinear linear = hy_without_settled_quotients(b->arena, hy_linear_of(b->arena, hy_result(op)));
   if (!linear.count)
     return hy_index(b, linear.constant);
   bool plain = linear.count == 1 && !linear.constant && linear.items[0].scale == 1;

@@ -1,6 +1,7 @@
 /* One walk in program order that folds operations, merges equal ones, and forwards stored values to loads. */
 #include "analysis/bounds.h"
 #include "ir/clone.h"
+#include "ir/range.h"
 #include "passes/rewrite/fold.h"
 #include "passes/rewrite/tidy.h"
 
@@ -151,7 +152,31 @@ static bool has_plain_operands(HyArena *arena, MlirOperation op, int first) {
   return true;
 }
 
+/* True if that changed the index. */
+static bool settle_index(HyArena *arena, HyAccess *access) {
+  HyLinear *index = NULL;
+  for (int axis = 0; axis < access->rank; axis++) {
+    HyLinear settled = hy_without_settled_quotients(arena, access->index[axis]);
+    if (settled.items == access->index[axis].items)
+      continue;
+    index = index ? index : hy_copy(arena, access->index, sizeof(HyLinear) * (size_t)access->rank);
+    index[axis] = settled;
+  }
+  access->index = index ? index : access->index;
+  return index != NULL;
+}
+
+void hy_settle_quotients(HyArena *arena, MlirOperation root) {
+  HyOps ops = hy_collect(arena, root, NULL);
+  HY_EACH (op, ops) {
+    HyAccess access;
+    if (hy_access_of(arena, *op, &access) && settle_index(arena, &access))
+      hy_redirect(arena, *op, access.tensor, access.index, true);
+  }
+}
+
 static void merge_access(Merger *m, HyAccess access, const Scope *scope) {
+  bool settled = settle_index(m->arena, &access);
   Facts *facts = facts_about(m, access.tensor);
   for (Fact *fact = facts->items; fact < facts->items + facts->count; fact++) {
     if (fact->scope->closed || !hy_same_address(&fact->access, &access))
@@ -166,7 +191,7 @@ static void merge_access(Merger *m, HyAccess access, const Scope *scope) {
   for (int i = 0; !access.writes && i < facts->count; i++)
     if (!hy_distinct_address(&facts->items[i].access, &access))
       facts->items[i].unread_store = HY_NO_OP;
-  if (!hy_name_starts(access.op, "affine.") || !has_plain_operands(m->arena, access.op, access.writes + 1))
+  if (settled || !hy_name_starts(access.op, "affine.") || !has_plain_operands(m->arena, access.op, access.writes + 1))
     access.op = hy_redirect(m->arena, access.op, access.tensor, access.index, true);
   MlirValue value = access.writes ? hy_operand(access.op, 0) : hy_result(access.op);
   learn(facts, (Fact){access, value, access.writes ? access.op : HY_NO_OP, scope});

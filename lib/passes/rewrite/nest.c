@@ -56,6 +56,26 @@ void hy_copy_iteration(HyBuilder *b, MlirOperation loop, HyLinear value) {
   hy_clone_block(b, hy_body(loop), &map);
 }
 
+MlirValue hy_within_bounds(HyBuilder *b, HyLinear value, HyBounds bounds) {
+  MlirValue x = hy_linear_value(b, value);
+  MlirValue within = hy_bool(b, true);
+  HY_EACH (lower, bounds.lower)
+    within = hy_binary(b, "arith.andi", within, hy_cmpi(b, HY_SGE, x, hy_linear_value(b, *lower)));
+  HY_EACH (upper, bounds.upper)
+    within = hy_binary(b, "arith.andi", within, hy_cmpi(b, HY_SLT, x, hy_linear_value(b, *upper)));
+  return within;
+}
+
+void hy_move_iterations(HyBuilder b, MlirOperation loop, HyLinear value, bool guarded) {
+  mlirValueReplaceAllUsesOfWith(hy_variable(loop), hy_linear_value(&b, value));
+  if (guarded) {
+    MlirValue within = hy_within_bounds(&b, value, hy_bounds(b.arena, loop));
+    b = hy_at_end(b.arena, hy_body(hy_if(&b, within, (HyTypeSpan){0}, false)));
+  }
+  hy_move_block(&b, hy_body(loop));
+  hy_erase(loop);
+}
+
 void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *high, HyLinear *index) {
   for (int axis = 0; axis < rank; axis++) {
     MlirOperation loop =

@@ -18,6 +18,13 @@ MlirOperation hy_copy_loop(HyBuilder *b, MlirOperation loop, HyBounds bounds);
 /* A copy of the loop's body for one value of its variable. */
 void hy_copy_iteration(HyBuilder *b, MlirOperation loop, HyLinear value);
 
+/* Moves the loop's body to `b`, with `value` for its variable, and erases the loop. If `guarded`, the body runs only
+ * where the value lies within the loop's bounds. */
+void hy_move_iterations(HyBuilder b, MlirOperation loop, HyLinear value, bool guarded);
+
+/* The condition that a value lies within bounds. */
+MlirValue hy_within_bounds(HyBuilder *b, HyLinear value, HyBounds bounds);
+
 /* Loops over a box, from 0 if `low` is NULL. Fills `index` with their variables and moves the builder into the
  * innermost. */
 void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *high, HyLinear *index);

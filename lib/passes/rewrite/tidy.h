@@ -17,6 +17,9 @@ bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vecto
 /* Folds, merges and drops operations. A pass may call it between its steps, but operations it held may then be gone. */
 void hy_simplify(MlirOperation function);
 
+/* The part of that which drops quotients that can have only one value from the indices inside `root`. */
+void hy_settle_quotients(HyArena *arena, MlirOperation root);
+
 /* Defines a pass whose `run` is hy_edit. */
 #define HY_EDIT_PASS(symbol, flag, what, edit, on_vectors)                                                             \
   static bool run_##edit(HyArena *arena, MlirOperation function) {                                                     \
