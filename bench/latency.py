@@ -2,15 +2,15 @@
 """Measure what a call costs apart from its arithmetic: compiling, loading from the cache, and dispatch."""
 
 import argparse
+import multiprocessing
 import os
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import hybrid
-import numba
 import numpy as np
 from hybrid.lang import output_tensor
 
@@ -92,13 +92,18 @@ def tiny_add(a: Any, b: Any) -> Any:
 
 
 def numba_kernel(name: str, threaded: bool) -> Any:
+    import numba
+
     names = {"np": np, "output_tensor": np.zeros, "parallel": numba.prange if threaded else range}
     exec(KERNELS[name][0], names)
     return numba.njit(parallel=threaded)(names[name])
 
 
-def first_call(kernel: Callable[..., Any], arrays: list[Any]) -> tuple[float, Any]:
+def first_call(name: str, by_numba: bool) -> tuple[float, Any]:
     """The milliseconds that the first call takes beyond a later one, and its result."""
+    text, shapes = KERNELS[name]
+    arrays = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
+    kernel = numba_kernel(name, threaded=True) if by_numba else hybrid.from_source(text)
     start = time.perf_counter()
     result = kernel(*arrays)
     middle = time.perf_counter()
@@ -106,15 +111,18 @@ def first_call(kernel: Callable[..., Any], arrays: list[Any]) -> tuple[float, An
     return 1e3 * (2 * middle - start - time.perf_counter()), result
 
 
+def first_call_in_new_process(name: str, by_numba: bool = False) -> tuple[float, Any]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(first_call, name, by_numba).result()
+
+
 def compile_times(name: str) -> tuple[float, float, float]:
-    text, shapes = KERNELS[name]
-    arrays = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
     with tempfile.TemporaryDirectory() as cache:
         os.environ["HYBRID_CACHE_DIR"] = cache
-        cold, result = first_call(hybrid.from_source(text), arrays)
-        hit, cached = first_call(hybrid.from_source(text), arrays)
+        cold, result = first_call_in_new_process(name)
+        hit, cached = first_call_in_new_process(name)
     os.environ["HYBRID_CACHE_DIR"] = ""
-    peer, expected = first_call(numba_kernel(name, threaded=True), arrays)
+    peer, expected = first_call_in_new_process(name, by_numba=True)
     np.testing.assert_allclose(result, expected, rtol=1e-4)
     np.testing.assert_array_equal(cached, result)
     return cold, hit, peer

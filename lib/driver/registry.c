@@ -21,10 +21,12 @@
 #include <pthread.h>
 #include <string.h>
 
+/* The first few are those of a program. The rest load when a pass runs, which for a cache hit is never. */
+enum { SOURCE_DIALECTS = 6 };
 static MlirDialectHandle (*const dialects[])(void) = {
     mlirGetDialectHandle__hybrid__, mlirGetDialectHandle__func__,   mlirGetDialectHandle__arith__,
-    mlirGetDialectHandle__math__,   mlirGetDialectHandle__memref__, mlirGetDialectHandle__affine__,
-    mlirGetDialectHandle__scf__,    mlirGetDialectHandle__cf__,     mlirGetDialectHandle__vector__,
+    mlirGetDialectHandle__math__,   mlirGetDialectHandle__memref__, mlirGetDialectHandle__scf__,
+    mlirGetDialectHandle__affine__, mlirGetDialectHandle__cf__,     mlirGetDialectHandle__vector__,
     mlirGetDialectHandle__omp__,    mlirGetDialectHandle__llvm__,   mlirGetDialectHandle__ub__,
 };
 
@@ -99,7 +101,7 @@ MlirContext hy_context_create(void) {
   MlirDialectRegistry registry = hy_registry_create();
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);
-  for (int i = 0; i < HY_COUNT(dialects); i++)
+  for (int i = 0; i < SOURCE_DIALECTS; i++)
     mlirDialectHandleLoadDialect(dialects[i](), context);
   return context;
 }

@@ -8,7 +8,8 @@
  * dialect and its translation to LLVM IR. Free it with mlirDialectRegistryDestroy. */
 MlirDialectRegistry hy_registry_create(void);
 
-/* A context with those dialects loaded, the passes registered, and no threads. Free it with mlirContextDestroy. */
+/* A context with the passes registered and no threads. Only the dialects of stage `hybrid` are loaded until a pass or
+ * the parser needs more. Free it with mlirContextDestroy. */
 MlirContext hy_context_create(void);
 
 #endif
