@@ -171,6 +171,19 @@ HYBRID_API hybrid_status hybrid_program_from_dialect(const char *text, size_t le
                                                      const hybrid_source_options *options, hybrid_program **program);
 HYBRID_API void hybrid_program_destroy(hybrid_program *program);
 
+typedef struct hybrid_vjp_options {
+  size_t struct_size;
+  const size_t *wanted; /* The parameters whose gradients to return, in this order. The default is each float tensor. */
+  size_t wanted_count;
+} hybrid_vjp_options;
+#define HYBRID_VJP_OPTIONS {sizeof(hybrid_vjp_options), NULL, 0}
+
+/* The vector-Jacobian product, named NAME_vjp. It takes the program's arguments and then, for each result that holds
+ * floats, a C-contiguous cotangent of that result's dtype and shape. It returns the gradients as new tensors, writes no
+ * argument, and may itself be differentiated. */
+HYBRID_API hybrid_status hybrid_program_vjp(hybrid_program *program, const hybrid_vjp_options *options,
+                                            hybrid_program **gradient);
+
 typedef enum hybrid_stage {
   HYBRID_STAGE_HYBRID,    /* MLIR: the source's loops. */
   HYBRID_STAGE_AFFINE,    /* MLIR: affine loops, with checks proved or placed. */

@@ -79,6 +79,29 @@ typedef enum HyTransfer { HY_COPY_TO_GPU, HY_COPY_FROM_GPU, HY_WAIT_FOR_GPU, HY_
 /* Each waits for the default stream. A copy allocates `*memory` if that is NULL, and does no more if `host` is. */
 HYBRID_API hybrid_status hybrid_private_transfer(HyTransfer what, void **memory, void *host, size_t bytes);
 
+/* ---- Gradients ---- */
+
+typedef struct HyNumbers {
+  const int *items;
+  int count;
+} HyNumbers;
+
+/* A tensor that a kernel leaves behind is numbered by its position among the results, or else by the complement of its
+ * position among the parameters. */
+typedef struct HyGradientChoice {
+  HyNumbers wanted; /* Parameters. */
+  HyNumbers seeds;  /* The tensors whose cotangents are given. */
+  HyNumbers saved;  /* Those that are given themselves, and need not be computed again. */
+  int result_count; /* How many results the kernel must have; -1 for any number. */
+} HyGradientChoice;
+
+/* A kernel that takes the same parameters, then the seeds, then the saved tensors, all by position, and returns the
+ * wanted gradients. The choice is checked when the arguments are known. */
+HYBRID_API hybrid_kernel *hybrid_private_kernel_vjp(const hybrid_kernel *kernel, const HyGradientChoice *choice);
+
+/* True if it may read an element of that tensor parameter. */
+HYBRID_API bool hybrid_private_program_reads(const hybrid_program *program, size_t position);
+
 /* ---- Reports ---- */
 
 /* What the kernel gives for any sizes and integers in place of these, as JSON: [results, written, returns a tuple,

@@ -6,6 +6,7 @@
 #include "driver/program.h"
 #include "driver/ptx.h"
 #include "ir/diagnostics.h"
+#include "ir/source.h"
 
 #include <mlir-c/AffineMap.h>
 
@@ -28,23 +29,6 @@ static bool parse_module(hybrid_program *program, const char *text, size_t lengt
 static bool refuse(MlirLocation at, const char *cause) {
   hy_error(at, "%s", cause);
   return false;
-}
-
-/* The verifier accepts any mix of dialects, but the passes know only what the front end emits. */
-static bool is_source_operation(MlirOperation op) {
-  static const char *const names[] = {"hybrid.for",    "hybrid.serial",      "hybrid.parallel",      "hybrid.vectorize",
-                                      "hybrid.reduce", "hybrid.allocate",    "hybrid.output_tensor", "hybrid.load",
-                                      "hybrid.store",  "hybrid.check_index", "hybrid.check",         "scf.if",
-                                      "scf.yield",     "memref.dim",         "func.return"};
-  for (int result = 0; result < hy_result_count(op); result++) {
-    MlirType type = hy_type(mlirOperationGetResult(op, result));
-    if (mlirTypeIsAShaped(type) && !hy_is(op, "hybrid.allocate") && !hy_is(op, "hybrid.output_tensor"))
-      return false;
-  }
-  for (int i = 0; i < HY_COUNT(names); i++)
-    if (hy_is(op, names[i]))
-      return true;
-  return hy_name_starts(op, "arith.") || hy_name_starts(op, "math.");
 }
 
 static bool read_dtype(MlirType type, MlirAttribute name, HyDtype *dtype) {
@@ -123,7 +107,7 @@ static bool read_type(HyArena *arena, MlirOperation function, int position, HyAr
   return is_known;
 }
 
-static bool read_formal(HyPrototype *prototype, HyArena *scratch, MlirOperation function, int position) {
+bool hy_read_formal(HyPrototype *prototype, HyArena *scratch, MlirOperation function, int position) {
   MlirValue value = mlirBlockGetArgument(hy_body(function), position);
   HyFormal formal = {.name = hy_format(&prototype->arena, "%s", hy_tensor_name(scratch, value)),
                      .slot = position,
@@ -156,12 +140,10 @@ static bool read_result(HyPrototype *prototype, MlirOperation terminator, int po
 }
 
 static bool read_function(HyPrototype *prototype, HyArena *scratch, MlirOperation function) {
-  HyOps operations = hy_collect(scratch, function, NULL);
-  HY_EACH (op, operations)
-    if (op->ptr != function.ptr && !is_source_operation(*op))
-      return refuse(mlirOperationGetLocation(*op), "this operation cannot appear in a kernel at stage 'hybrid'");
+  if (!hy_is_source_function(scratch, function))
+    return false;
   for (int position = 0; position < mlirBlockGetNumArguments(hy_body(function)); position++)
-    if (!read_formal(prototype, scratch, function, position))
+    if (!hy_read_formal(prototype, scratch, function, position))
       return false;
   MlirOperation terminator = mlirBlockGetTerminator(hy_body(function));
   for (int position = 0; position < hy_operand_count(terminator); position++)

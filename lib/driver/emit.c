@@ -1,6 +1,7 @@
 /* Programs from kernels: the front end, run for one set of argument types. */
 #include "driver/error.h"
 #include "driver/fork.h"
+#include "driver/gradient.h"
 #include "driver/kernel.h"
 #include "driver/program.h"
 
@@ -142,7 +143,12 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
   hy_block_fork();
   hybrid_program *created = hy_program_create();
   hy_sources_add(&created->prototype->arena, &created->prototype->sources, kernel->source);
-  hybrid_status status = emit_into(created, kernel, arguments, values, report_types);
+  HyArguments own = arguments;
+  if (kernel->derivation && own.count > hy_parameter_count(kernel->function))
+    own.count = hy_parameter_count(kernel->function);
+  hybrid_status status = emit_into(created, kernel, own, values, report_types);
+  if (!status && kernel->derivation)
+    status = hy_derive(created, kernel->derivation, arguments);
   hy_allow_fork();
   if (status)
     hybrid_program_destroy(created);

@@ -3,6 +3,7 @@
 
 #include "driver/devices.h"
 #include "driver/error.h"
+#include "driver/gradient.h"
 #include "driver/values.h"
 
 #include <stdlib.h>
@@ -87,18 +88,29 @@ void hybrid_kernel_destroy(hybrid_kernel *kernel) {
 }
 
 const char *hybrid_kernel_name(const hybrid_kernel *kernel) {
+  if (kernel && kernel->derivation)
+    return kernel->derivation->name;
   return kernel ? hy_function_name(kernel->function) : NULL;
 }
 
 size_t hybrid_kernel_parameter_count(const hybrid_kernel *kernel) {
+  if (kernel && kernel->derivation)
+    return (size_t)kernel->derivation->first + (size_t)kernel->derivation->count;
   return kernel ? (size_t)hy_parameter_count(kernel->function) : 0;
 }
 
 const char *hybrid_kernel_parameter_name(const hybrid_kernel *kernel, size_t position) {
-  return position < hybrid_kernel_parameter_count(kernel) ? hy_parameter(kernel->function, (int)position).name : NULL;
+  if (position >= hybrid_kernel_parameter_count(kernel))
+    return NULL;
+  for (const HyDerivation *step = kernel->derivation; step; step = step->earlier)
+    if ((int)position >= step->first)
+      return step->names[(int)position - step->first];
+  return hy_parameter(kernel->function, (int)position).name;
 }
 
 HyPassing hybrid_private_kernel_passing(const hybrid_kernel *kernel, size_t position) {
+  if (kernel->derivation)
+    return (HyPassing){.positional_only = true};
   HyParameter parameter = hy_parameter(kernel->function, (int)position);
   return (HyPassing){parameter.has_default, parameter.positional_only, parameter.keyword_only};
 }

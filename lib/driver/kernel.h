@@ -20,6 +20,7 @@ struct hybrid_kernel {
   HySharedSource *source;
   const HyFunction *function;
   HyKernelSettings settings;
+  const struct HyDerivation *derivation; /* NULL unless it is a gradient of that function. */
   /* Oldest first, so that a call keeps the code it had. Variants are only ever appended, and readers take no lock. */
   HyVariant *_Atomic variants;
   pthread_mutex_t compiling;

@@ -30,6 +30,9 @@ struct hybrid_executable {
 /* With a context and an empty prototype, but no module yet. */
 hybrid_program *hy_program_create(void);
 
+/* Adds a parameter for an argument of a function, whose slot is its position. False after an error. */
+bool hy_read_formal(HyPrototype *prototype, HyArena *scratch, MlirOperation function, int position);
+
 hybrid_status hy_read_compile_options(const hybrid_compile_options *given, hybrid_compile_options *options);
 
 typedef struct HyJob {

@@ -27,6 +27,7 @@ static HyAxis first_with_same_name(const HyPrototype *prototype, HyAxis own) {
 }
 
 void hy_prototype_finish(HyPrototype *prototype) {
+  prototype->argument_slots = 0;
   for (int position = 0; position < prototype->formals.count; position++) {
     HyFormal *formal = &prototype->formals.items[position];
     formal->dtype = hy_dtype_to_dlpack(formal->type.dtype);

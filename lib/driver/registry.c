@@ -3,6 +3,7 @@
 #include "dialect/shim.h"
 #include "driver/pipelines.h"
 #include "passes/pass.h"
+#include "passes/vjp/vjp.h"
 
 #include <mlir-c/Dialect/Affine.h>
 #include <mlir-c/Dialect/Arith.h>
@@ -78,6 +79,7 @@ static void register_everything(void) {
     for (int gpu = 0; gpu < 2; gpu++)
       for (const HyPass *const *pass = hy_passes_before(stage, gpu); *pass; pass++)
         hy_register_pass(is_for_gpu_only(*pass) ? create_gpu_pass : create_pass, *pass);
+  hy_register_pass(create_pass, &hy_vjp_pass);
   hy_register_pipelines();
 }
 

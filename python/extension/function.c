@@ -108,12 +108,34 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
   return finish(self);
 }
 
+/* The numbers come as the bytes of an array of C ints. */
+static PyObject *differentiate(PyObject *object, PyObject *arguments) {
+  HyFunctionObject *primal = (HyFunctionObject *)object;
+  HyGradientChoice choice;
+  HyNumbers *lists[] = {&choice.wanted, &choice.seeds, &choice.saved};
+  Py_ssize_t bytes[3];
+  if (!PyArg_ParseTuple(arguments, "y#y#y#i", &lists[0]->items, &bytes[0], &lists[1]->items, &bytes[1],
+                        &lists[2]->items, &bytes[2], &choice.result_count))
+    return NULL;
+  for (int i = 0; i < 3; i++)
+    lists[i]->count = (int)((size_t)bytes[i] / sizeof(int));
+  HyFunctionObject *self = allocate();
+  if (!self)
+    return NULL;
+  self->primal = Py_NewRef(object);
+  self->guards = Py_XNewRef(primal->guards);
+  self->options = primal->options;
+  self->kernel = hybrid_private_kernel_vjp(primal->kernel, &choice);
+  return finish(self);
+}
+
 static int traverse(PyObject *object, visitproc visit, void *arg) {
   HyFunctionObject *self = (HyFunctionObject *)object;
   Py_VISIT(Py_TYPE(object));
   Py_VISIT(self->defaults);
   Py_VISIT(self->resolver);
   Py_VISIT(self->guards);
+  Py_VISIT(self->primal);
   return 0;
 }
 
@@ -127,6 +149,7 @@ static void deallocate(PyObject *object) {
   Py_XDECREF(self->resolver);
   Py_XDECREF(self->guards);
   Py_XDECREF(self->processor);
+  Py_XDECREF(self->primal);
   hy_free_instance(object);
 }
 
@@ -242,6 +265,23 @@ static PyObject *list_types(HyCallArguments *arguments, int Py_UNUSED(stage)) {
   return sites;
 }
 
+/* Whether the program reads each parameter from `first` on. */
+static PyObject *list_read(HyCallArguments *arguments, int first) {
+  HyCompilation compilation;
+  hybrid_program *program = NULL;
+  hybrid_status status = begin_program(&compilation, arguments, &program);
+  PyObject *flags = hy_end_compilation(&compilation, status) ? PyList_New(0) : NULL;
+  for (size_t position = (size_t)first; flags && position < arguments->count; position++)
+    if (!hy_append_new(flags, PyBool_FromLong(hybrid_private_program_reads(program, position))))
+      Py_CLEAR(flags);
+  hybrid_program_destroy(program);
+  return flags;
+}
+
+static PyObject *reads(PyObject *object, PyObject *request) {
+  return ask(object, request, list_read);
+}
+
 static PyObject *bind(PyObject *object, PyObject *request) {
   return ask(object, request, list_bound);
 }
@@ -289,6 +329,8 @@ static PyObject *export(PyObject *object, PyObject *request) {
 }
 
 static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
+                                {"differentiate", differentiate, METH_VARARGS, NULL},
+                                {"reads", reads, METH_VARARGS, NULL},
                                 {"name", name, METH_NOARGS, NULL},
                                 {"is_current", is_current, METH_NOARGS, NULL},
                                 {"bind", bind, METH_VARARGS, NULL},

@@ -1,5 +1,6 @@
 """The kernel object, and the ways to make one."""
 
+import array
 import functools
 import hashlib
 import linecache
@@ -9,8 +10,11 @@ from types import FunctionType
 from typing import Any, Literal, NamedTuple, Self, overload
 
 from hybrid import _native
+from hybrid._dtypes import dtype_name
 from hybrid._explanation import Explanation, Loop
+from hybrid._gradient import Vjp
 from hybrid._kernel_operator import KernelOperator
+from hybrid._operator import Arguments, TensorType, is_tensor
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._source import Source, capture, source_of
@@ -46,6 +50,15 @@ class _Switches(NamedTuple):
     dynamic: bool = False
 
 
+class _Choice(NamedTuple):
+    """HyGradientChoice."""
+
+    wanted: tuple[int, ...]
+    seeds: tuple[int, ...]
+    saved: tuple[int, ...]
+    result_count: int
+
+
 def _position(what: str, choice: str, choices: tuple[str, ...]) -> int:
     if choice not in choices:
         raise ValueError(f"there is no {what} {choice!r}; choose from {', '.join(map(repr, choices))}")
@@ -64,6 +77,7 @@ class Kernel(KernelOperator):
         self._function = None if isinstance(origin, Source) else origin
         self._switches = _Switches()
         self._environments: dict[_Switches, tuple[_native.Function, ...]] = {}
+        self._gradients: dict[_Choice, Gradient] = {}
         if self._function is not None:
             functools.update_wrapper(self, self._function, updated=())
             self._name = self._function.__code__.co_name
@@ -77,6 +91,11 @@ class Kernel(KernelOperator):
             text, file, _ = self._source
             linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
         return interpret(self, args, kwargs)
+
+    @property
+    def vjp(self) -> Vjp:
+        """`f.vjp(*args, dout)` gives the gradient for each argument, from the cotangent of the result."""
+        return Vjp(self)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """What the compiler does with each loop for these arguments. The kernel is not run."""
@@ -139,6 +158,23 @@ class Kernel(KernelOperator):
         resolver = Resolver(self._function)
         return self._parsed.configure(resolver, resolver.guards, defaults_of(self._function), *self._switches)
 
+    def _gradient(
+        self, wanted: tuple[int, ...], seeds: tuple[int, ...], saved: tuple[int, ...] = (), result_count: int = -1
+    ) -> "Kernel":
+        """A kernel that takes every parameter, the seeds' cotangents and the saved tensors, and returns gradients."""
+        choice = _Choice(wanted, seeds, saved, result_count)
+        return self._gradients.get(choice) or self._gradients.setdefault(choice, Gradient(self, choice))
+
+    def _reused(self, wanted: tuple[int, ...], seeds: tuple[int, ...], args: Arguments) -> tuple[int, ...]:
+        """Those of the seeded tensors that the gradient would rather be given than compute again."""
+        args = tuple(
+            TensorType(tuple(each.shape), dtype_name(each.dtype) or "") if is_tensor(each) else each for each in args
+        )
+        results = self._refresh().outline(args)[0]
+        types = tuple(args[~seed] if seed < 0 else TensorType(*results[seed][:2]) for seed in seeds)
+        reads = self._gradient(wanted, seeds, seeds)._refresh().reads(args + types * 2, {}, len(args) + len(seeds))
+        return tuple(seed for seed, is_read in zip(seeds, reads, strict=True) if is_read)
+
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> dict[str, object]:
         """The arguments by name. A parameter left to a default that only the source holds is absent."""
         return self._refresh().bind(args, kwargs)
@@ -158,6 +194,33 @@ class Kernel(KernelOperator):
         copy._switches = self._switches._replace(**switches)
         copy._threads = self._threads if threads is None else threads
         return copy
+
+
+class Gradient(Kernel):
+    """What `Kernel._gradient` gives."""
+
+    def __init__(self, primal: Kernel, choice: _Choice) -> None:
+        super().__init__(Source("", "", 1), f"{primal._name}_vjp" if primal._name else None)
+        self._primal = primal
+        self._choice = choice
+        self._threads = primal._threads
+        self._functions: dict[_native.Function, _native.Function] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Kernel._gradient, (self._primal, *self._choice)
+
+    @property
+    def _parsed(self) -> _native.Function:
+        return self._refresh()
+
+    def _refresh(self) -> _native.Function:
+        primal = self._primal._refresh()
+        function = self._functions.get(primal)
+        if function is None:
+            wanted, seeds, saved = (array.array("i", numbers).tobytes() for numbers in self._choice[:3])
+            function = primal.differentiate(wanted, seeds, saved, self._choice.result_count)
+            self._functions = dict([*self._functions.items(), (primal, function)][-_MAX_ENVIRONMENTS:])
+        return function
 
 
 @overload

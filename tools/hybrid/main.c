@@ -11,6 +11,10 @@
 
 #define KERNEL_HELP "FILE is Python source, or - for standard input. Add :KERNEL if it holds several kernels.\n"
 #define SIGNATURE_HELP "  --signature SIG  The arguments' types; a name or ? is a size known only at run time\n"
+#define VJP_HELP                                                                                                       \
+  "  --vjp            Take the kernel's gradient, KERNEL_vjp: the arguments and a cotangent for each float result\n"   \
+  "                   go in, and a gradient for each float tensor comes out\n"                                         \
+  "  --wrt NAME       With --vjp, only this parameter's gradient; may be repeated\n"
 #define TARGET_HELP                                                                                                    \
   "  --target NAME    cpu (the default) or cuda\n"                                                                     \
   "  --cpu NAME       The CPU to compile for, such as x86-64-v3; the default is this machine's\n"                      \
@@ -55,7 +59,7 @@ static const char explain_help[] =
     "\n"
     "Usage: hybrid explain FILE[:KERNEL] --signature SIG\n"
     "\n" KERNEL_HELP "\n"
-    "Options:\n" SIGNATURE_HELP TARGET_HELP "\n"
+    "Options:\n" SIGNATURE_HELP VJP_HELP TARGET_HELP "\n"
     "Example:\n"
     "  hybrid explain matmul.py --signature 'float32[M,K], float32[K,64]' --cpu x86-64-v4\n";
 
@@ -65,20 +69,22 @@ static const char build_help[] =
     "Usage: hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
     "\n" KERNEL_HELP "\n"
     "Options:\n"
-    "  -o OUT           The file to write; a .so is linked by $CC or cc\n" SIGNATURE_HELP TARGET_HELP "\n"
+    "  -o OUT           The file to write; a .so is linked by $CC or cc\n" SIGNATURE_HELP VJP_HELP TARGET_HELP "\n"
     "Example:\n"
     "  hybrid build matmul.py --signature 'float32[M,K], float32[K,N]' --cpu x86-64-v3 -o libmatmul.so\n";
 
 typedef struct Request {
-  Words operands, outputs;
+  Words operands, outputs, wanted;
   const char *signature, *target, *cpu, *arch;
-  bool bench;
+  bool bench, vjp;
   hybrid_compile_options options;
   hybrid_kernel *kernel;
   hybrid_program *program;
 } Request;
 
 static bool run(Request *request) {
+  if (request->vjp || request->wanted.count > 0)
+    return fail("--vjp and --wrt go only with 'build' and 'explain'");
   if (request->signature)
     return fail("'run' takes no --signature; for random data, give each type as an argument");
   return run_kernel(&(RunRequest){.kernel = request->kernel,
@@ -89,12 +95,38 @@ static bool run(Request *request) {
                                   .bench = request->bench});
 }
 
+static bool find_parameter(const hybrid_kernel *kernel, const char *name, size_t *position) {
+  for (*position = 0; *position < hybrid_kernel_parameter_count(kernel); ++*position)
+    if (strcmp(hybrid_kernel_parameter_name(kernel, *position), name) == 0)
+      return true;
+  return fail("'%s' has no parameter '%s'", hybrid_kernel_name(kernel), name);
+}
+
+static bool differentiate(Request *request) {
+  size_t *wanted = calloc((size_t)request->wanted.count + 1, sizeof *wanted);
+  bool done = wanted != NULL || fail("out of memory");
+  for (int i = 0; done && i < request->wanted.count; i++)
+    done = find_parameter(request->kernel, request->wanted.items[i], &wanted[i]);
+  hybrid_vjp_options options = HYBRID_VJP_OPTIONS;
+  options.wanted = request->wanted.count > 0 ? wanted : NULL;
+  options.wanted_count = (size_t)request->wanted.count;
+  hybrid_program *forward = request->program;
+  request->program = NULL;
+  done = done && succeeded(hybrid_program_vjp(forward, &options, &request->program));
+  hybrid_program_destroy(forward);
+  free(wanted);
+  return done;
+}
+
 static bool make_program(Request *request) {
   if (request->bench)
     return fail("--bench goes only with 'run'");
   if (request->operands.count > 1)
     return fail("unexpected argument '%s'; types go in quotes after --signature", request->operands.items[1]);
-  return specialise(request->kernel, request->signature, &request->program);
+  if (request->wanted.count > 0 && !request->vjp)
+    return fail("--wrt goes only with --vjp");
+  return specialise(request->kernel, request->signature, &request->program) &&
+         (!request->vjp || differentiate(request));
 }
 
 static bool explain(Request *request) {
@@ -154,6 +186,8 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
       {"--cpu", .value = &request.cpu},
       {"--arch", .value = &request.arch},
       {"--bench", .flag = &request.bench},
+      {"--vjp", .flag = &request.vjp},
+      {"--wrt", .values = &request.wanted},
       {0},
   };
   bool done = parse_options(arguments, command_help, options, &request.operands) && choose_target(&request) &&

@@ -1,0 +1,264 @@
+/* The adjoint of one product is two, in one nest: `da[i, k] += ...` beside `db[k, j] += ...`. No loop of that nest is
+ * free for both, so each moves to a nest of its own, where it is a plain contraction. Stencils move out likewise. */
+#include "analysis/bounds.h"
+#include "analysis/estimate.h"
+#include "ir/clone.h"
+#include "passes/rewrite/distribute.h"
+#include "passes/rewrite/nest.h"
+#include "passes/rewrite/stress.h"
+#include "passes/rewrite/tidy.h"
+#include "passes/vjp/steps.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+static const char visited[] = "hybrid.visited";
+
+enum { MOST_MOVES = 48, MOST_OPERATIONS = 400, SHORTEST_STRIP = 16, LONGEST_OPEN_STRIP = 512 };
+
+/* The most work that is done twice for the sake of a contraction. */
+static const double CHEAP = 24;
+
+/* What a loop keeps for the nests that left it may take this much, or its share of the arguments' size. */
+static const double KEPT_BYTES = 1 << 18;
+static const double MOST_SHARES = 32;
+
+static bool has(const HyMap *set, MlirOperation op) {
+  return hy_map_get(set, op.ptr) != NULL;
+}
+
+/* The statements, with what they use from their own block, in order. Empty if that is not all arithmetic and loads. */
+static HyOps with_inputs(HyArena *arena, HyOps statements) {
+  MlirBlock block = mlirOperationGetBlock(statements.items[0]);
+  HyMap taken = {0};
+  HyOps pending = {0};
+  HY_EACH (statement, statements) {
+    HyOps inside = hy_collect(arena, *statement, NULL);
+    HY_EACH (op, inside)
+      HY_PUSH(arena, &pending, *op);
+    HY_PUSH(arena, &pending, *statement);
+    hy_map_put(arena, &taken, statement->ptr, statement);
+  }
+  while (pending.count) {
+    MlirOperation op = pending.items[--pending.count];
+    for (int i = 0; i < hy_operand_count(op); i++) {
+      MlirOperation input = hy_definer(hy_operand(op, i));
+      if (!input.ptr || mlirOperationGetBlock(input).ptr != block.ptr || has(&taken, input))
+        continue;
+      if ((!hy_is_pure(input) && !hy_is_load(input) && !hy_is(input, "hybrid.check")) || taken.count > MOST_OPERATIONS)
+        return (HyOps){0};
+      hy_map_put(arena, &taken, input.ptr, input.ptr);
+      HY_PUSH(arena, &pending, input);
+    }
+  }
+  HyOps ordered = {0};
+  HY_EACH_OP (op, block)
+    if (has(&taken, op))
+      HY_PUSH(arena, &ordered, op);
+  return ordered;
+}
+
+/* True if `moved` may run after all else that `parent` does. Of those, only `statements` leave their place. */
+static bool may_follow(HyArena *arena, HyOps moved, HyOps statements, MlirOperation parent) {
+  HyAccesses all = hy_accesses_in(arena, parent);
+  HyMap sums = hy_accumulations(arena, all);
+  HyAccesses others[2] = {0}; /* All of them, and those that are no part of a sum. */
+  HY_EACH (access, all) {
+    bool leaves = false;
+    HY_EACH (statement, statements)
+      leaves |= hy_contains(*statement, access->op);
+    for (int i = 0; !leaves && i <= !has(&sums, access->op); i++)
+      HY_PUSH(arena, &others[i], *access);
+  }
+  HY_EACH (op, moved) {
+    HyAccesses own = hy_accesses_in(arena, *op);
+    HY_EACH (access, own)
+      if (hy_any_after(others[has(&sums, access->op)], access, parent))
+        return false;
+  }
+  return true;
+}
+
+/* Copies `moved` and erases `statements`, which then name their copies. Returns the first copy. */
+static MlirOperation resettle(HyBuilder b, HyOps moved, HyOps *statements) {
+  HyMap map = {0};
+  MlirOperation first = HY_NO_OP;
+  int next = 0;
+  HY_EACH (op, moved) {
+    MlirOperation copy = hy_clone(&b, *op, &map);
+    first = first.ptr ? first : copy;
+    if (next < statements->count && op->ptr == statements->items[next].ptr) {
+      hy_erase(*op);
+      statements->items[next++] = copy;
+    }
+  }
+  return first;
+}
+
+static bool is_alone(HyArena *arena, HyOps statements, MlirOperation parent) {
+  int stores = hy_only_stores(arena, hy_accesses_in(arena, parent)).count;
+  HY_EACH (statement, statements)
+    stores -= hy_only_stores(arena, hy_accesses_in(arena, *statement)).count;
+  return stores == 0;
+}
+
+static MlirOperation leave_branch(HyArena *arena, HyOps statements, MlirOperation branch) {
+  HyOps moved = with_inputs(arena, statements);
+  if (!moved.count || !may_follow(arena, moved, statements, branch))
+    return HY_NO_OP;
+  HyBuilder b = hy_after(arena, branch);
+  MlirValue condition = hy_operand(branch, 0);
+  if (mlirOperationGetBlock(statements.items[0]).ptr != hy_body(branch).ptr)
+    condition = hy_not(&b, condition);
+  MlirOperation own = hy_if(&b, condition, (HyTypeSpan){0}, false);
+  resettle(hy_at_end(arena, hy_body(own)), moved, &statements);
+  return own;
+}
+
+/* Cuts the loop into strips if it would keep too much. False if even those would. */
+static bool fit_in_memory(HyArena *arena, MlirOperation loop, double bytes, bool *is_cut) {
+  double runs = fmin(hy_typical_executions(arena, loop, HY_NO_OP), MOST_SHARES);
+  double arguments = hy_typical_argument_bytes(arena, hy_enclosing(loop, "func.func"));
+  double length = fmax(KEPT_BYTES, runs > 1 ? arguments / MOST_SHARES : arguments / 2) / bytes;
+  int64_t most = hy_most_trips(arena, loop);
+  uint64_t stress = hy_stress(loop);
+  if (stress && hy_stress_choice(&stress, 2))
+    length = 2 + hy_stress_choice(&stress, 3);
+  else if ((double)most > length && length < SHORTEST_STRIP)
+    return false;
+  if ((double)most <= length || (hy_is_loop(hy_parent(loop)) && hy_bounds(arena, hy_parent(loop)).step > 1))
+    return true;
+  if (!hy_has_modest_bounds(arena, loop))
+    return false;
+  length = most > INT32_MAX ? fmin(length, LONGEST_OPEN_STRIP) : ceil((double)most / ceil((double)most / length));
+  hy_strip_mine(arena, loop, stress ? (int64_t)length : hy_round_up((int64_t)length, SHORTEST_STRIP));
+  return *is_cut = true;
+}
+
+/* Stores take their arithmetic with them. A whole nest finds its inputs kept, or computed again if they are cheap. */
+static MlirOperation leave_loop(HyArena *arena, HyOps statements, MlirOperation loop) {
+  HyOps moved = hy_is_store(statements.items[0]) ? with_inputs(arena, statements) : statements;
+  if (!moved.count || hy_bounds(arena, loop).step != 1 || !may_follow(arena, moved, statements, loop))
+    return HY_NO_OP;
+  MlirOperation first = resettle(hy_at_end(arena, hy_body(loop)), moved, &statements);
+  HyOps nest = {&loop, 1, 1};
+  HyOps cuts = {&first, 1, 1};
+  double bytes = hy_distribution_bytes(arena, nest, cuts);
+  bool is_cut = false;
+  if (bytes < 0 || (bytes > 0 && !fit_in_memory(arena, loop, bytes, &is_cut)) ||
+      hy_distribution_bytes(arena, nest, cuts) < 0)
+    return HY_NO_OP;
+  MlirOperation own = hy_distribute(arena, nest, cuts).items[1];
+  return is_cut ? HY_NO_OP : own;
+}
+
+/* Moves stores of one block out of the operations around them, up to and including `root`, as far as it can. */
+static void separate(HyArena *arena, HyAccesses stores, MlirOperation root) {
+  MlirOperation function = hy_enclosing(root, "func.func");
+  MlirOperation beyond = hy_parent(root);
+  HyOps statements = {0};
+  HY_EACH (store, stores)
+    HY_PUSH(arena, &statements, store->op);
+  while (statements.items[0].ptr && hy_parent(statements.items[0]).ptr != beyond.ptr) {
+    MlirOperation parent = hy_parent(statements.items[0]);
+    if (is_alone(arena, statements, parent))
+      statements.items[0] = parent;
+    else
+      statements.items[0] = (hy_is_loop(parent) ? leave_loop : leave_branch)(arena, statements, parent);
+    statements.count = 1;
+    hy_drop_dead_code(arena, function);
+  }
+}
+
+/* The position of the outermost of the loops with which the address does not move; their count if there is none. */
+static int first_missed(HyArena *arena, const HyAccess *access, HyOps loops) {
+  int i = 0;
+  while (i < loops.count &&
+         (hy_defined_in(access->tensor, loops.items[i]) || hy_address_uses(access, hy_variable(loops.items[i])) ||
+          hy_stride(arena, access, hy_variable(loops.items[i])) != 0))
+    i++;
+  return i;
+}
+
+/* In a contraction each tensor is used again and again. Returns the outermost loop that does so, or null. */
+static MlirOperation contraction_root(HyArena *arena, HyAccesses stores) {
+  const HyAccess *store = &stores.items[0];
+  MlirOperation declaration = hy_definer(store->tensor);
+  HyOps loops = hy_loops_around(arena, store->op, hy_statement_in(mlirOperationGetBlock(declaration), store->op));
+  HyOps inputs = with_inputs(arena, (HyOps){&stores.items[0].op, 1, 1});
+  if (loops.count < 3 || !inputs.count)
+    return HY_NO_OP;
+  int outermost = loops.count;
+  double work = 0;
+  HY_EACH (op, inputs) {
+    HyAccess access;
+    work += hy_operation_weight(*op);
+    if (!hy_access_of(arena, *op, &access))
+      continue;
+    int missed = first_missed(arena, &access, loops);
+    if (missed == loops.count)
+      return HY_NO_OP;
+    outermost = missed < outermost ? missed : outermost;
+  }
+  return work <= CHEAP ? loops.items[outermost] : HY_NO_OP;
+}
+
+static HyAccesses stores_beside(HyArena *arena, MlirOperation op) {
+  HyAccesses stores = {0};
+  HyAccess access;
+  HY_EACH_OP (other, mlirOperationGetBlock(op))
+    if (hy_is_store(other) && hy_access_of(arena, other, &access))
+      HY_PUSH(arena, &stores, access);
+  return stores;
+}
+
+/* A stencil cannot move past the clearing of what it reads, so that moves first. */
+static bool separate_clearing(HyArena *arena, HyAccesses beside, MlirOperation root) {
+  HY_EACH (store, beside)
+    if (store->rank && hy_is(hy_definer(hy_operand(store->op, 0)), "arith.constant") &&
+        hy_int_attr(store->op, visited, 0) < 2) {
+      hy_set_int_attr(store->op, visited, 2);
+      separate(arena, (HyAccesses){store, 1, 1}, root);
+      return true;
+    }
+  return false;
+}
+
+/* True if operations may have gone. */
+static bool visit(HyArena *arena, MlirOperation op) {
+  HyAccesses beside = stores_beside(arena, op);
+  HyMap sums = hy_accumulations(arena, beside);
+  HyAccesses stores = {0};
+  bool are_sums = true;
+  HY_EACH (store, beside)
+    if (hy_same(store->tensor, hy_operand(op, 1))) {
+      HY_PUSH(arena, &stores, *store);
+      are_sums &= has(&sums, store->op);
+    }
+  MlirOperation sliding = are_sums ? hy_sliding_loop(arena, stores) : HY_NO_OP;
+  if (sliding.ptr && separate_clearing(arena, beside, sliding))
+    return true;
+  HY_EACH (store, stores)
+    if (!hy_has_attr(store->op, visited))
+      hy_set_int_attr(store->op, visited, 1);
+  MlirOperation root = are_sums ? contraction_root(arena, stores) : HY_NO_OP;
+  root = sliding.ptr && (!root.ptr || hy_contains(sliding, root)) ? sliding : root;
+  if (root.ptr)
+    separate(arena, stores, root);
+  return root.ptr != NULL;
+}
+
+void hy_separate_sums(HyArena *arena, MlirOperation function) {
+  bool changed = true;
+  for (int moves = 0; changed && moves < MOST_MOVES; moves++) {
+    changed = false;
+    HyOps stores = hy_collect(arena, function, "affine.store");
+    for (int i = stores.count - 1; i >= 0 && !changed; i--) {
+      HyArena own = {0};
+      MlirOperation op = stores.items[i];
+      changed = hy_rank(hy_operand(op, 1)) && !hy_has_attr(op, visited) && hy_enclosing(op, "affine.for").ptr &&
+                visit(&own, op);
+      hy_arena_free(&own);
+    }
+  }
+}

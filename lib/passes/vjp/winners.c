@@ -1,0 +1,85 @@
+/* Run backwards as it stands, `top = max(top, x[j])` would need every running maximum, one after the other. It is
+ * enough to know which iteration won. */
+#include "analysis/bounds.h"
+#include "analysis/reduction.h"
+#include "passes/vjp/steps.h"
+
+static const char tracked[] = "hybrid.tracked";
+
+static bool is_extremum(const HyUpdate *update) {
+  return update->chain.count == 1 &&
+         (hy_is(update->chain.items[0], "arith.maximumf") || hy_is(update->chain.items[0], "arith.minimumf"));
+}
+
+static bool stays_put(HyArena *arena, const HyAccess *store, MlirOperation loop) {
+  return !hy_address_inside(store, loop) && hy_known_in_range(arena, store);
+}
+
+/* False unless the loop does nothing else with the floats that the update stores. */
+static bool find_stores(HyArena *arena, MlirOperation loop, const HyUpdate *update, HyOps *stores) {
+  HY_PUSH(arena, stores, update->store.op);
+  HY_EACH (companion, update->companions) {
+    if (!hy_is_float(hy_type(companion->tensor)))
+      continue;
+    if (!stays_put(arena, companion, loop) || hy_accesses_to(arena, companion->tensor, loop).count > 1)
+      return false;
+    HY_PUSH(arena, stores, companion->op);
+  }
+  return stays_put(arena, &update->store, loop);
+}
+
+/* Returns an `if` that is entered whenever the extremum changes hands. The first operand wins a tie. */
+static MlirOperation watch_extremum(HyBuilder *before, const HyUpdate *update, HyWinner *winner) {
+  MlirOperation op = update->chain.items[0];
+  bool is_first = hy_same(hy_operand(op, 1), hy_result(update->load.op));
+  winner->candidate = hy_operand(op, !is_first);
+  before->location = hy_named_after(before, "best_", update->store.tensor);
+  MlirValue best = hy_temporary(before, hy_type(winner->candidate), 0, NULL);
+  hy_store(before, hy_load(before, update->store.tensor, update->store.index), best, NULL);
+  HyFloatPredicate beats = (hy_is(op, "arith.maximumf") ? HY_OGT : HY_OLT) + is_first;
+  HyBuilder b = hy_after(before->arena, update->store.op);
+  MlirOperation branch =
+      hy_if(&b, hy_cmpf(&b, beats, winner->candidate, hy_load(&b, best, NULL)), (HyTypeSpan){0}, false);
+  b = hy_at_end(b.arena, hy_body(branch));
+  hy_set_flag(hy_store(&b, winner->candidate, best, NULL), tracked);
+  return branch;
+}
+
+static void track(HyArena *arena, MlirOperation loop, const HyUpdate *update, HyWinner *winner) {
+  HyBuilder before = hy_before(arena, loop);
+  HyBuilder after = hy_after(arena, loop);
+  winner->update = update->combiner ? update->store.op : update->branch;
+  winner->loops = hy_loops_around(arena, winner->update, loop);
+  HyBuilder inside =
+      hy_at_end(arena, hy_body(update->combiner ? watch_extremum(&before, update, winner) : update->branch));
+  HY_EACH (each, winner->loops) {
+    before.location = mlirOperationGetLocation(*each);
+    MlirValue cell = hy_temporary(&before, hy_index_type(&before), 0, NULL);
+    winner->start = hy_store(&before, hy_index(&before, INT64_MAX), cell, NULL);
+    hy_store(&inside, hy_variable(*each), cell, NULL);
+    HY_PUSH(arena, &winner->iteration, hy_load(&after, cell, NULL));
+  }
+}
+
+HyWinners hy_track_winners(HyArena *arena, MlirOperation function) {
+  HyWinners winners = {0};
+
+  HyOps loops = hy_collect(arena, function, "affine.for");
+  HY_EACH (loop, loops) {
+    HyAccessGroups groups = hy_accesses_by_tensor(arena, *loop);
+    HY_EACH (group, groups) {
+      const HyAccess *store = &group->items[group->count - 1];
+      HyUpdate update;
+      HyWinner winner = {0};
+      if (group->count != 2 || !store->writes || !hy_is_float(hy_type(store->tensor)) ||
+          hy_has_attr(store->op, tracked) || !hy_update_of(arena, store, &update) ||
+          update.load.op.ptr != group->items[0].op.ptr || (update.combiner && !is_extremum(&update)) ||
+          !find_stores(arena, *loop, &update, &winner.stores))
+        continue;
+      track(arena, *loop, &update, &winner);
+      hy_set_flag(store->op, tracked);
+      HY_PUSH(arena, &winners, winner);
+    }
+  }
+  return winners;
+}

@@ -1,0 +1,38 @@
+/* Every tensor of the gradient starts as zeros, so a load that no store can precede gives 0. */
+#include "passes/rewrite/tidy.h"
+#include "passes/vjp/steps.h"
+
+static bool is_zero(MlirValue value) {
+  MlirOperation op = hy_definer(value);
+  return hy_is(op, "arith.constant") && mlirFloatAttrGetValueDouble(hy_attr(op, "value")) == 0;
+}
+
+/* This may change the sign of a zero, which does not matter to an adjoint. A replay has filled its own tensors, so its
+ * loads do not come here. */
+static void fold_additions(HyArena *arena, MlirValue zero) {
+  HyOps users = hy_users(arena, zero);
+  HY_EACH (user, users)
+    if (hy_is(*user, "arith.addf") && is_zero(hy_operand(*user, 0)) != is_zero(hy_operand(*user, 1)))
+      hy_replace(*user, hy_operand(*user, hy_same(hy_operand(*user, 0), zero)));
+}
+
+void hy_propagate_zeros(HyArena *arena, MlirOperation function) {
+  HyOps loads = {0};
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, function);
+  HY_EACH (group, groups) {
+    MlirValue tensor = group->items[0].tensor;
+    if (!hy_definer(tensor).ptr || !hy_is_float(hy_type(tensor)))
+      continue;
+    HyAccesses stores = hy_only_stores(arena, *group);
+    HY_EACH (access, *group)
+      if (!access->writes && !hy_any_before(stores, access, HY_NO_OP))
+        HY_PUSH(arena, &loads, access->op);
+  }
+  HY_EACH (load, loads) {
+    HyBuilder b = hy_before(arena, *load);
+    MlirValue zero = hy_zero(&b, hy_type(hy_result(*load)));
+    hy_replace(*load, zero);
+    fold_additions(arena, zero);
+  }
+  hy_simplify(function);
+}

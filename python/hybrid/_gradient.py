@@ -1,0 +1,146 @@
+"""`f.vjp`: from the arguments of a call to the kernel that computes its gradients."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hybrid._dtypes import FLOATS, dtype_name
+from hybrid._explanation import Explanation
+from hybrid._operator import Arguments, is_tensor
+
+if TYPE_CHECKING:
+    from hybrid._kernel import Kernel, Stage
+
+Layout = int | None | tuple["Layout", ...]
+"""Positions in a flat sequence, nested as the user sees them."""
+
+
+class Plan(NamedTuple):
+    """A call of a kernel, and how it looks to the user."""
+
+    kernel: "Kernel"
+    arguments: Arguments
+    given: tuple[Layout, ...]
+    """Where each of the user's arguments is among `arguments`."""
+    results: tuple[Layout, ...] | None
+    """Where each of the user's results is among the kernel's; None if they are the same."""
+
+
+def _arrange(layout: Layout, find: Callable[[int], Any]) -> Any:
+    if isinstance(layout, tuple):
+        return tuple(_arrange(item, find) for item in layout)
+    return None if layout is None else find(layout)
+
+
+def _positions(layout: Layout) -> list[int]:
+    if isinstance(layout, tuple):
+        return [position for item in layout for position in _positions(item)]
+    return [] if layout is None else [layout]
+
+
+def _holds_floats(value: Any) -> bool:
+    return is_tensor(value) and dtype_name(value.dtype) in FLOATS
+
+
+def _as_tensor(cotangent: Any) -> Any:
+    return np.asarray(cotangent) if isinstance(cotangent, np.generic) else cotangent
+
+
+def _match(layout: Layout, dout: Any) -> dict[int, Any]:
+    """The cotangents of a gradient's own results, by position."""
+    if dout is None:
+        return {}
+    if isinstance(layout, int):
+        return {layout: dout}
+    if layout is None:
+        raise TypeError("'dout' must hold None where the gradient is None")
+    if not isinstance(dout, tuple | list) or len(dout) != len(layout):
+        raise ValueError(f"'dout' must be a tuple of {len(layout)}, like the gradients that it goes with")
+    return {at: each for pair in zip(layout, dout, strict=True) for at, each in _match(*pair).items()}
+
+
+def _chosen(plan: Plan, wrt: Any) -> list[int]:
+    parameters = plan.kernel._refresh().parameters
+    if wrt is None:
+        return [at for at in _positions(plan.given) if _holds_floats(plan.arguments[at])]
+    names: Iterable[str] = (wrt,) if isinstance(wrt, str) else wrt
+    chosen = set()
+    for name in names:
+        if name not in parameters:
+            raise ValueError(f"wrt names {name!r}, but the parameters are {', '.join(map(repr, parameters))}")
+        chosen.add(parameters.index(name))
+    return sorted(chosen)
+
+
+def _differentiate(plan: Plan, dout: Any, wrt: Any) -> Plan:
+    several = isinstance(dout, tuple | list)
+    if plan.results is None:
+        cotangents = {at: each for at, each in enumerate(dout if several else (dout,)) if each is not None}
+        count = len(dout) if several else -1 if dout is None else 1
+    else:
+        cotangents = _match(plan.results, dout if several or len(plan.results) > 1 else (dout,))
+        count = -1
+    places = iter(range(len(plan.arguments), len(plan.arguments) + len(cotangents)))
+
+    def place(each: Any) -> Layout:
+        return tuple(map(place, each)) if isinstance(each, tuple | list) else None if each is None else next(places)
+
+    wanted = _chosen(plan, wrt)
+    kernel = plan.kernel._gradient(tuple(wanted), tuple(cotangents), (), count)
+    arguments = (*plan.arguments, *map(_as_tensor, cotangents.values()))
+    results = _arrange(plan.given, lambda at: wanted.index(at) if at in wanted else None)
+    return Plan(kernel, arguments, (*plan.given, place(dout)), results)
+
+
+class Vjp:
+    """The vector-Jacobian product of a kernel: `f.vjp(*args, dout)` gives one gradient for each argument.
+
+    `dout` is the cotangent of the result, or a tuple of them with None for an integer result. An argument that is not
+    a tensor of floats gets None, and so does one that the keyword `wrt`, a name or several, leaves out.
+    """
+
+    def __init__(self, kernel: "Kernel", order: int = 1) -> None:
+        self._kernel = kernel
+        self._order = order
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        plan = self._plan(args, kwargs)
+        gradients = plan.kernel(*plan.arguments)
+        return tuple(_arrange(plan.results, gradients.__getitem__))
+
+    @property
+    def vjp(self) -> "Vjp":
+        """The same for this function, whose arguments end with `dout` and whose results are the gradients."""
+        return Vjp(self._kernel, self._order + 1)
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
+        """What the compiler does with the loops that each loop of the source gives rise to."""
+        plan = self._plan(args, kwargs)
+        return plan.kernel.explain(*plan.arguments)
+
+    def ir(self, /, *args: Any, stage: "Stage" = "hybrid", **kwargs: Any) -> str:
+        """The code for these arguments at one stage of compilation."""
+        plan = self._plan(args, kwargs)
+        return plan.kernel.ir(*plan.arguments, stage=stage)
+
+    def __repr__(self) -> str:
+        return f"{self._kernel!r}{'.vjp' * self._order}"
+
+    def _plan(self, args: Arguments, kwargs: dict[str, Any]) -> Plan:
+        function = self._kernel._refresh()
+        own = {name: kwargs.pop(name) for name in ("dout", "wrt") if name in kwargs and name not in function.parameters}
+        args = (*args, own["dout"]) if "dout" in own else args
+        count = len(args) - self._order
+        try:
+            arguments = function.arrange(args[: max(count, 0)], kwargs)
+            if count < 0:
+                raise TypeError("an argument is missing")
+        except TypeError as error:
+            error.add_note("vjp takes the kernel's arguments, and then the cotangent of its result.")
+            raise
+        given = tuple(at for at, name in enumerate(function.parameters) if at < count or name in kwargs)
+        plan = Plan(self._kernel, arguments, given, None)
+        for order, dout in enumerate(args[count:], 1):
+            plan = _differentiate(plan, dout, own.get("wrt") if order == self._order else None)
+        return plan
