@@ -154,10 +154,11 @@ void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int
   }
   hy_simplify(function);
   HyOps ops = hy_collect(arena, function, NULL);
-  HY_EACH (op, ops) {
-    if (hy_is(*op, "scf.if") && hy_result_count(*op))
-      store_results(arena, *op);
-    else if (hy_is_loop(*op) && !hy_has_hint(*op, "serial"))
-      hy_remove_attr(*op, "hybrid.hint"); /* The kernel itself warns of a wrong one. */
+  while (ops.count) {
+    MlirOperation op = ops.items[--ops.count];
+    if (hy_is(op, "scf.if") && hy_result_count(op))
+      store_results(arena, op);
+    else if (hy_is_loop(op) && !hy_has_hint(op, "serial"))
+      hy_remove_attr(op, "hybrid.hint"); /* The kernel itself warns of a wrong one. */
   }
 }

@@ -139,6 +139,7 @@ static void improve(HyArena *arena, MlirOperation gradient) {
 }
 
 MlirOperation hy_vjp(HyArena *arena, MlirOperation function, const HyVjpRequest *request) {
+  mlirContextGetOrLoadDialect(mlirOperationGetContext(function), hy_ref("affine"));
   MlirOperation model = hy_declare_gradient(arena, function, request);
   HY_LIST(int) returned = {0};
   HY_EACH (seed, request->seeds)
