@@ -1,0 +1,30 @@
+# RUN: %opt-kernels --hybrid-neutral-pipeline --hybrid-set-cpu=cpu=x86-64-v3 --hybrid-cpu-expose-tiles | FileCheck %s
+# RUN: FileCheck %s --check-prefix=SAYS --implicit-check-not=distributed: < %t
+
+
+# A row of scores becomes a strip of rows, so that a register tile can span several.
+# CHECK-LABEL: func @two_products
+def two_products(a, b, c, y):
+    "float32[2048,64], float32[64,512], float32[512,64], float32[2048,64]"
+    # CHECK: affine.for %{{.*}} = 0 to 2048 step [[#STRIP:]]
+    # CHECK:   memref.alloca() : memref<[[#STRIP]]x512xf32>
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: distributed
+    for i in range(2048):
+        scores = allocate((512,))
+        for j, k in grid((512, 64)):
+            scores[j] += a[i, k] * b[k, j]
+        for j, k in grid((64, 512)):
+            y[i, j] += scores[k] * c[k, j]
+
+
+# CHECK-LABEL: func @each_row_needs_the_last
+def each_row_needs_the_last(b, c, y):
+    "float32[64,512], float32[512,64], float32[2048,64]"
+    # CHECK: affine.for %{{.*}} = 1 to 2048 {
+    # CHECK:   memref.alloca() : memref<512xf32>
+    for i in range(1, 2048):
+        scores = allocate((512,))
+        for j, k in grid((512, 64)):
+            scores[j] += y[i - 1, k] * b[k, j]
+        for j, k in grid((64, 512)):
+            y[i, j] += scores[k] * c[k, j]

@@ -1,0 +1,23 @@
+# RUN: %opt-kernels --hybrid-neutral-pipeline --hybrid-set-cpu=cpu=x86-64-v3 --hybrid-promote \
+# RUN:   --hybrid-cpu-split-triangles | FileCheck %s
+# RUN: FileCheck %s --check-prefix=SAYS --implicit-check-not=triangular: < %t
+
+
+# CHECK-LABEL: func @substitution
+def substitution(lower, x):
+    "float32[768,768], float32[768,512]"
+    # CHECK:         affine.for %{{.*}} = 0 to 768 step
+    # CHECK-COUNT-2:   arith.mulf
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: triangular: strips of {{[0-9]+}} rows are split into a rectangle and a triangle
+    for i in range(768):
+        for k in range(i):
+            for j in range(512):
+                x[i, j] -= lower[i, k] * x[k, j]
+
+
+# CHECK-LABEL: func @rectangle
+# CHECK-NOT:   step
+def rectangle(a, b, x):
+    "float32[768,768], float32[768,512], float32[768,512]"
+    for i, k, j in grid((768, 768, 512)):
+        x[i, j] -= a[i, k] * b[k, j]

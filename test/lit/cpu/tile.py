@@ -1,0 +1,34 @@
+# DEFINE: %{cpu} =
+# DEFINE: %{lanes} =
+# DEFINE: %{check} = %opt-kernels --hybrid-neutral-pipeline --hybrid-set-cpu=cpu=%{cpu} --hybrid-promote \
+# DEFINE:   --hybrid-cpu-tile | FileCheck %s -DLANES=%{lanes}
+
+# REDEFINE: %{cpu} = x86-64-v3
+# REDEFINE: %{lanes} = 8
+# RUN: %{check}
+# REDEFINE: %{cpu} = x86-64-v4
+# REDEFINE: %{lanes} = 16
+# RUN: %{check}
+# REDEFINE: %{cpu} = neoverse-v1
+# REDEFINE: %{lanes} = 4
+# RUN: %{check}
+
+
+# Cache tiles around a register tile: rows in step with each other, and vectors along the columns.
+# CHECK-LABEL: func @product
+# CHECK:       affine.for {{.*}} step
+# CHECK-DAG:   hybrid.pack
+# CHECK-DAG:   } {hybrid.copies = {{[0-9]+}} : i64}
+# CHECK-DAG:   } {hybrid.copies = {{[0-9]+}} : i64, hybrid.lanes = [[LANES]] : i64}
+def product(a, b, c):
+    "float32[2048,2048], float32[2048,2048], float32[2048,2048]"
+    for i, j, k in grid((2048, 2048, 2048)):
+        c[i, j] += a[i, k] * b[k, j]
+
+
+# CHECK-LABEL: func @recurrence
+# CHECK-NOT:   hybrid.lanes
+def recurrence(a):
+    "float32[4096]"
+    for i in range(1, 4096):
+        a[i] = a[i - 1] * a[i] + 1
