@@ -46,4 +46,3 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     NULL,
 };
 
-const HyPass *const hy_gpu_scheduling_passes[] = {NULL};
