@@ -30,7 +30,8 @@ static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, Mli
   for (int axis = 0; axis < hy_rank(tensor); axis++)
     HY_PUSH(b->arena, &operands, hy_linear_value(b, index[axis]));
   hy_build(b, "memref.atomic_rmw",
-           (HyOpParts){{operands.items, operands.count}, HY_TYPES(hy_type(value)), HY_ATTRS({"kind", hy_i64_attr(b, kind)})});
+           (HyOpParts){
+               {operands.items, operands.count}, HY_TYPES(hy_type(value)), HY_ATTRS({"kind", hy_i64_attr(b, kind)})});
 }
 
 /* With the neutral value in place of the old one, the update's own arithmetic gives what it contributes. */
@@ -80,7 +81,8 @@ HyValues hy_crowded_tensors(HyArena *arena, MlirOperation launch, int64_t free_b
   HY_EACH (atomic, atomics) {
     MlirValue tensor = hy_operand(*atomic, 1);
     int64_t bytes = hy_known_bytes(tensor);
-    if (hy_map_get(&seen, tensor.ptr) || bytes <= 0 || bytes > LARGEST_COPY || bytes + HY_WIDEST_GPU_ACCESS > free_bytes)
+    if (hy_map_get(&seen, tensor.ptr) || bytes <= 0 || bytes > LARGEST_COPY ||
+        bytes + HY_WIDEST_GPU_ACCESS > free_bytes)
       continue;
     hy_map_put(arena, &seen, tensor.ptr, tensor.ptr);
     if (is_crowded(arena, launch, updates_of(arena, launch, tensor), bytes / hy_bytes(hy_type(tensor)))) {
@@ -135,6 +137,6 @@ void hy_copy_for_each_block(HyArena *arena, MlirOperation launch, MlirValue tens
   index = open_elements(&b, launch, tensor, threads);
   MlirValue value = hy_load(&b, copy, index);
   MlirValue bits = bits_of(&b, value);
-  b = hy_guard(&b, hy_cmpi(&b, HY_NE, bits, bits_of(&b, neutral)));
+  b = hy_open_guard(&b, hy_cmpi(&b, HY_NE, bits, bits_of(&b, neutral)));
   emit_atomic(&b, combiner, value, tensor, index);
 }

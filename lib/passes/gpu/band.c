@@ -121,8 +121,21 @@ bool hy_holds_parallel_work(HyArena *arena, MlirOperation op) {
 
 /* Coalescing */
 
+/* An inner loop that starts from the variable moves along with it. */
+static double signed_stride(HyArena *arena, const HyAccess *access, MlirOperation loop) {
+  double stride = hy_stride(arena, access, hy_variable(loop));
+  for (MlirOperation inner = hy_parent(access->op); inner.ptr != loop.ptr && hy_contains(loop, inner);
+       inner = hy_parent(inner)) {
+    int64_t scale =
+        hy_is_loop(inner) ? hy_linear_scale_of(hy_bounds(arena, inner).lower.items[0], hy_variable(loop)) : 0;
+    if (scale)
+      stride += (double)scale * hy_stride(arena, access, hy_variable(inner));
+  }
+  return stride;
+}
+
 static double element_stride(HyArena *arena, const HyAccess *access, MlirOperation loop) {
-  return fabs(hy_stride(arena, access, hy_variable(loop))) * (double)hy_bounds(arena, loop).step;
+  return fabs(signed_stride(arena, access, loop)) * (double)hy_bounds(arena, loop).step;
 }
 
 /* One that stays in place is loaded once, outside the loops that do not move it. */

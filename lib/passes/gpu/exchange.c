@@ -30,7 +30,8 @@ static MlirValue shuffle(HyBuilder *b, MlirValue value, int distance) {
   MlirValue width = hy_int(b, type, 32);
   MlirValue halves[2] = {value, hy_binary(b, "arith.shrui", value, width)};
   for (int i = 0; i < 2; i++)
-    halves[i] = hy_convert(b, "arith.extui", shuffle_word(b, hy_convert(b, "arith.trunci", halves[i], i32), distance), type);
+    halves[i] =
+        hy_convert(b, "arith.extui", shuffle_word(b, hy_convert(b, "arith.trunci", halves[i], i32), distance), type);
   return hy_binary(b, "arith.ori", halves[0], hy_binary(b, "arith.shli", halves[1], width));
 }
 
@@ -64,9 +65,10 @@ static void merge_through_memory(HyBuilder *b, const Exchange *e, int entries, H
   HY_EACH (room, e->rooms)
     HY_PUSH(arena, &buffers,
             hy_shared_temporary(b, hy_element_type(hy_type(*room)), 2, (int64_t[]){entries, e->team->plan->teams}));
-  HyBuilder writer = hy_guard(b, writes);
+  HyBuilder writer = hy_open_guard(b, writes);
   for (int i = 0; i < buffers.count; i++)
-    hy_store(&writer, hy_load(&writer, e->rooms.items[i], &OWN), buffers.items[i], (HyLinear[]){entry, e->team->number});
+    hy_store(&writer, hy_load(&writer, e->rooms.items[i], &OWN), buffers.items[i],
+             (HyLinear[]){entry, e->team->number});
   hy_set_flag(hy_barrier(b), HY_EXCHANGE);
   for (int i = 0; i < buffers.count; i++)
     hy_store(b, hy_load(b, buffers.items[i], (HyLinear[]){OWN, e->team->number}), e->rooms.items[i], &OWN);
@@ -97,7 +99,8 @@ void hy_merge_team(HyBuilder *b, const HyTeam *team, const HyPartials *partials,
     merge_through_memory(b, &e, plan->members, team->member, HY_NO_VALUE);
     return;
   }
-  if (hy_collect(b->arena, plan->launch, "hybrid.check").count) /* A thread that has failed must not be shuffled with. */
+  if (hy_collect(b->arena, plan->launch, "hybrid.check")
+          .count) /* A thread that has failed must not be shuffled with. */
     hy_set_flag(hy_barrier(b), HY_EXCHANGE);
   /* A product that fused into the first sum would round differently on its two sides. Neighbours swap theirs first. */
   for (int i = 0; i < count && plan->members <= HY_WARP_THREADS; i++) {

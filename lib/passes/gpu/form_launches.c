@@ -170,7 +170,7 @@ static MlirBlock open_guards(HyBuilder b, const Guard *guard) {
   if (!guard)
     return b.block;
   b = hy_at_end(b.arena, open_guards(b, guard->outer));
-  return hy_guard(&b, guard->holds ? guard->condition : hy_not(&b, guard->condition)).block;
+  return hy_open_guard(&b, guard->holds ? guard->condition : hy_not(&b, guard->condition)).block;
 }
 
 static void send_to_device(Former *f, Run *run, MlirOperation op, bool alone) {
@@ -236,7 +236,8 @@ static void place_region(Former *f, Run *run, MlirOperation op) {
   bool bounds_memory = is_known && hy_has_attr(op, HY_HOST);
   if (!bounds_memory && hy_is_loop(op) && is_nest(f->arena, op))
     send_to_device(f, run, op, true);
-  else if (!bounds_memory && (hy_result_count(op) || (!is_known && hy_is_loop(op)) || !hy_holds_parallel_work(f->arena, op)))
+  else if (!bounds_memory &&
+           (hy_result_count(op) || (!is_known && hy_is_loop(op)) || !hy_holds_parallel_work(f->arena, op)))
     send_to_device(f, run, op, false);
   else if (is_known || has_guarded_sizes(f->arena, op))
     keep_on_host(f, run, op);

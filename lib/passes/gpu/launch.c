@@ -109,7 +109,7 @@ MlirOperation hy_barrier(HyBuilder *b) {
   return hy_build(b, "gpu.barrier", (HyOpParts){0});
 }
 
-HyBuilder hy_guard(HyBuilder *b, MlirValue condition) {
+HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition) {
   if (!condition.ptr)
     return *b;
   MlirOperation guard = hy_if(b, condition, (HyTypeSpan){0}, false);

@@ -40,7 +40,7 @@ int64_t hy_hoist_shared(HyArena *arena, MlirOperation launch);
 
 MlirOperation hy_barrier(HyBuilder *b);
 /* A builder inside a new guard; `b` itself if the condition is null. */
-HyBuilder hy_guard(HyBuilder *b, MlirValue condition);
+HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition);
 bool hy_is_guard(MlirOperation op);
 
 /* Under `hybrid.stress`, one of `count` choices, which differs with `salt`. Otherwise -1. */

@@ -49,7 +49,7 @@ static void map_to_one_block(HyArena *arena, const HyPlan *plan) {
   }
   HyOps statements = hy_statements(arena, hy_body(launch));
   HyBuilder b = hy_at_start(arena, hy_body(launch));
-  b = hy_guard(&b, hy_below(&b, thread, hy_linear_constant(1)));
+  b = hy_open_guard(&b, hy_below(&b, thread, hy_linear_constant(1)));
   HY_EACH (op, statements)
     hy_insert(&b, *op);
 }
@@ -85,7 +85,7 @@ static void map_band(HyArena *arena, const HyPlan *plan) {
   HyLinear position = hy_linear_add(arena, team.number, plan->teams, block);
   team.is_active = plan->teams > 1 ? hy_below(&b, position, space.total) : HY_NO_VALUE;
   if (plan->members == 1) {
-    hy_emit_position(hy_guard(&b, team.is_active), &space, position, true);
+    hy_emit_position(hy_open_guard(&b, team.is_active), &space, position, true);
   } else {
     if (team.is_active.ptr)
       position = hy_least(&b, position, hy_greatest(&b, hy_linear_shift(space.total, -1), hy_linear_constant(0)));

@@ -13,7 +13,7 @@ const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_gpu_form_launches,
     &hy_gpu_use_atomics,
     &hy_gpu_tile_contractions,
-    &hy_gpu_place_temporaries,
+    &hy_gpu_move_temporaries,
     &hy_gpu_tile_transposes,
     &hy_gpu_map_threads,
     /* These look at one thread's code. */

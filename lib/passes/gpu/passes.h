@@ -10,7 +10,7 @@ extern const HyPass hy_gpu_split_reductions;
 extern const HyPass hy_gpu_form_launches;
 extern const HyPass hy_gpu_use_atomics;
 extern const HyPass hy_gpu_tile_contractions;
-extern const HyPass hy_gpu_place_temporaries;
+extern const HyPass hy_gpu_move_temporaries;
 extern const HyPass hy_gpu_tile_transposes;
 extern const HyPass hy_gpu_map_threads;
 extern const HyPass hy_gpu_unroll;

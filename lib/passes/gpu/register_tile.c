@@ -11,14 +11,17 @@
 
 enum { LANES = 4 };
 
+/* An update with more work hides the loop around it, and may need many registers. */
+enum { LIGHT_WORK = 12 };
+
 /* For one thread: the results that it keeps, and the work of one iteration of the depth and of one unrolled step. */
 enum { MOST_STATE_BYTES = 256, MOST_ITERATION_WORK = 640, MOST_UNROLLED_WORK = 5200, MOST_FETCHED_BYTES = 96 };
 
 static const HyTileShape SHAPES[] = {
-    {{128, 128}, 16, {8, 8}, 256, 1},    {{64, 128}, 16, {8, 8}, 128, 0.97}, {{128, 64}, 16, {8, 8}, 128, 0.97},
-    {{64, 64}, 16, {8, 4}, 128, 0.8},    {{32, 128}, 16, {8, 4}, 128, 0.75}, {{128, 32}, 16, {8, 4}, 128, 0.75},
-    {{64, 64}, 16, {4, 4}, 256, 0.65},   {{16, 128}, 16, {4, 4}, 128, 0.55}, {{128, 16}, 16, {4, 4}, 128, 0.55},
-    {{32, 32}, 16, {4, 4}, 64, 0.55},    {{16, 32}, 16, {4, 4}, 32, 0.45},
+    {{128, 128}, 16, {8, 8}, 256, 1},  {{64, 128}, 16, {8, 8}, 128, 0.97}, {{128, 64}, 16, {8, 8}, 128, 0.97},
+    {{64, 64}, 16, {8, 4}, 128, 0.8},  {{32, 128}, 16, {8, 4}, 128, 0.75}, {{128, 32}, 16, {8, 4}, 128, 0.75},
+    {{64, 64}, 16, {4, 4}, 256, 0.65}, {{16, 128}, 16, {4, 4}, 128, 0.55}, {{128, 16}, 16, {4, 4}, 128, 0.55},
+    {{32, 32}, 16, {4, 4}, 64, 0.55},  {{16, 32}, 16, {4, 4}, 32, 0.45},
 };
 
 typedef struct Registers {
@@ -57,7 +60,8 @@ static bool fit(const HyContraction *c, HyTileShape *shape) {
   int64_t most_fetched = (int64_t)shape->threads * (elements > 32 ? MOST_FETCHED_BYTES / 2 : MOST_FETCHED_BYTES);
   if (hy_stress(c->launch))
     shape->depth = LANES << hy_stressed_choice(c->launch, 11, 2);
-  while (shape->depth > LANES && (staged_bytes(c, shape) > HY_SHARED_BYTES || staged_bytes(c, shape) / 2 > most_fetched * 9 / 8))
+  while (shape->depth > LANES &&
+         (staged_bytes(c, shape) > HY_SHARED_BYTES || staged_bytes(c, shape) / 2 > most_fetched * 9 / 8))
     shape->depth /= 2;
   return staged_bytes(c, shape) <= HY_SHARED_BYTES;
 }
@@ -84,7 +88,7 @@ static void emit_step(HyBuilder b, const HyTile *tile, HyLinear half, HyLinear f
   MlirOperation loop = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), count, 1));
   int64_t unroll = hy_power_of_two_from(MOST_UNROLLED_WORK / 2.0 / (1 + (copy_count(tile) * registers->work)));
   bool is_whole = !count.count && count.constant == tile->shape.depth;
-  hy_set_int_attr(loop, HY_UNROLL, is_whole ? hy_min(unroll, count.constant) : 1);
+  hy_set_int_attr(loop, HY_UNROLL, is_whole && registers->work <= LIGHT_WORK ? hy_min(unroll, count.constant) : 1);
   b = hy_at_end(arena, hy_body(loop));
   HyLinear depth = hy_linear_atom(arena, hy_variable(loop));
   HyMap shared = hy_tile_map(arena, tile);
@@ -92,7 +96,8 @@ static void emit_step(HyBuilder b, const HyTile *tile, HyLinear half, HyLinear f
   HY_EACH (buffer, tile->buffers) {
     HyTileSide side = buffer->operand.side;
     for (int element = 0; element < tile->shape.own[side]; element++) {
-      HyLinear row = hy_linear_add(arena, hy_linear_constant(element % LANES), LANES, chunk_of(tile, registers, side, element));
+      HyLinear row =
+          hy_linear_add(arena, hy_linear_constant(element % LANES), LANES, chunk_of(tile, registers, side, element));
       MlirValue value = read_operand(&b, buffer, hy_buffer_index(arena, buffer, half, row, depth));
       for (int copy = 0; copy < copy_count(tile); copy++)
         if (element_along(tile, copy, side) == element)
@@ -116,8 +121,9 @@ static void bind_elements(HyBuilder *b, const HyTile *tile, Registers *registers
     registers->valid[side] = HY_NEW(arena, MlirValue, tile->shape.own[side]);
     for (int element = 0; element < tile->shape.own[side]; element++) {
       HyMap map = hy_tile_map(arena, tile);
-      registers->valid[side][element] = hy_bind_side(b, tile, (HyTileSide)side, chunk_of(tile, registers, side, element),
-                                                     hy_linear_constant(element % LANES), &map);
+      registers->valid[side][element] =
+          hy_bind_side(b, tile, (HyTileSide)side, chunk_of(tile, registers, side, element),
+                       hy_linear_constant(element % LANES), &map);
       for (int copy = 0; copy < copy_count(tile); copy++)
         HY_EACH (loop, tile->contraction->sides[side])
           if (element_along(tile, copy, side) == element)
@@ -143,7 +149,7 @@ static void emit_prologue(HyBuilder *b, const HyTile *tile, const Registers *reg
       if (!writes || hy_is_private(tensor))
         continue;
       HyBuilder here = hy_before(b->arena, *op);
-      here = hy_guard(&here, is_valid(&here, tile, registers, copy));
+      here = hy_open_guard(&here, is_valid(&here, tile, registers, copy));
       hy_insert(&here, *op);
     }
   }
@@ -152,11 +158,21 @@ static void emit_prologue(HyBuilder *b, const HyTile *tile, const Registers *reg
 static void emit_epilogues(HyBuilder *b, const HyTile *tile, const Registers *registers) {
   int together = hy_is_whole(&tile->sides[HY_COLUMNS]) ? LANES : 1;
   for (int first = 0; first < copy_count(tile); first += together) {
-    HyBuilder inside = hy_guard(b, is_valid(b, tile, registers, first));
+    HyBuilder inside = hy_open_guard(b, is_valid(b, tile, registers, first));
     for (int copy = first; copy < first + together; copy++)
       HY_EACH (statement, tile->contraction->epilogue)
         hy_clone(&inside, *statement, &registers->copies[copy]);
   }
+}
+
+/* Left alone, the assembler may spill to fit more blocks, or take a few registers too many to fit two. */
+static void ask_for_registers(const HyTile *tile) {
+  const HyContraction *c = tile->contraction;
+  bool is_simple = update_work(c) <= 3 && c->operands.count == 2 && c->depth.count == 1 &&
+                   hy_is_whole(&tile->depth_chunks) && hy_is_whole(&tile->sides[HY_ROWS]) &&
+                   hy_is_whole(&tile->sides[HY_COLUMNS]);
+  int registers = is_simple ? 128 : 168;
+  hy_set_int_attr(c->launch, "hybrid.blocks_per_sm", HY_MULTIPROCESSOR_REGISTERS / (registers * tile->shape.threads));
 }
 
 bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
@@ -170,6 +186,7 @@ bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
     return false;
   HyTile tile = {c, hy_choose_shape(arena, c, shapes, count), LANES};
   HyBuilder b = hy_open_tile(arena, &tile);
+  ask_for_registers(&tile);
   for (int side = 0; side < 2; side++)
     hy_remark(c->sides[side].items[c->fast[side]], "jam", "%d", tile.shape.own[side]);
   HY_EACH (operand, c->operands)

@@ -34,7 +34,8 @@ static bool find_span(HyArena *arena, MlirOperation loop, MlirOperation root, Hy
 }
 
 bool hy_can_be_axis(HyArena *arena, MlirOperation loop, MlirOperation root) {
-  return !hy_bounds_inside(hy_bounds(arena, loop), root) || find_span(arena, loop, root, &(HyLinear){0}, &(HyLinear){0});
+  return !hy_bounds_inside(hy_bounds(arena, loop), root) ||
+         find_span(arena, loop, root, &(HyLinear){0}, &(HyLinear){0});
 }
 
 bool hy_bounds_follow(HyArena *arena, HyOps loops, MlirOperation loop) {
@@ -62,8 +63,8 @@ static HyAxis axis_of(HyBuilder *b, MlirOperation loop, MlirOperation root) {
   HY_EACH (lower, bounds.lower)
     axis.valid = hy_bounds_from(arena, axis.valid, hy_linear_add(arena, *lower, -1, axis.first));
   HY_EACH (upper, bounds.upper)
-    axis.valid =
-        hy_bounds_below(arena, axis.valid, hy_groups_of(arena, hy_linear_add(arena, *upper, -1, axis.first), axis.step));
+    axis.valid = hy_bounds_below(arena, axis.valid,
+                                 hy_groups_of(arena, hy_linear_add(arena, *upper, -1, axis.first), axis.step));
   axis.is_whole = hy_trip_count(bounds) >= 0;
   return axis;
 }
@@ -231,7 +232,7 @@ void hy_emit_position(HyBuilder b, const HySpace *space, HyLinear position, bool
   for (int i = 0; i < space->axes.count; i++)
     if (space->axes.items[i].lanes == 1)
       holds = hy_and(&b, holds, bind_axis(&b, &space->axes.items[i], chunks[i], false, &map));
-  b = hy_guard(&b, holds);
+  b = hy_open_guard(&b, holds);
   MlirBlock body = hy_body(space->axes.items[space->axes.count - 1].loop);
   if (space->layout.lanes > 1)
     emit_lanes(b, &space->axes.items[space->layout.wide], chunks[space->layout.wide], body, &map, jam);

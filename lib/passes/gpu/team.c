@@ -51,15 +51,15 @@ static void deal(HyBuilder b, const HyTeam *team, const HySpace *space, int oper
   int members = team->plan->members;
   int64_t steps = hy_ceil_div(hy_range_of(space->total).high, members);
   int lanes = space->layout.lanes;
-  if (steps > 1 && (steps > MOST_STEPS || steps * lanes > MOST_WRITTEN_OUT || steps * lanes * operations > MOST_OPERATIONS ||
-                    space->total.count)) {
+  if (steps > 1 && (steps > MOST_STEPS || steps * lanes > MOST_WRITTEN_OUT ||
+                    steps * lanes * operations > MOST_OPERATIONS || space->total.count)) {
     MlirOperation loop = hy_loop(&b, hy_bounds_between(b.arena, team->member, space->total, members));
     hy_emit_position(hy_at_end(b.arena, hy_body(loop)), space, hy_linear_atom(b.arena, hy_variable(loop)), jam);
     return;
   }
   for (int64_t step = 0; step < steps; step++) {
     HyLinear position = hy_linear_shift(team->member, step * members);
-    hy_emit_position(hy_guard(&b, hy_below(&b, position, space->total)), space, position, jam);
+    hy_emit_position(hy_open_guard(&b, hy_below(&b, position, space->total)), space, position, jam);
   }
 }
 
@@ -83,7 +83,8 @@ static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *sprea
   HyLinear own = hy_linear_constant(0);
   remark_on(team, spread);
   HyBuilder b = hy_before(arena, root);
-  HyLinear time = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(root)), -1, hy_lower_bound(&b, hy_bounds(arena, root)));
+  HyLinear time =
+      hy_linear_add(arena, hy_linear_atom(arena, hy_variable(root)), -1, hy_lower_bound(&b, hy_bounds(arena, root)));
   HyPartials *partials = HY_NEW(arena, HyPartials, count);
   for (int i = 0; i < count; i++) {
     partials[i] = hy_make_partials(&b, &spread->dependences.reductions.items[i], hy_linear_constant(2));
@@ -92,7 +93,7 @@ static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *sprea
   for (int i = 0; i < count; i++)
     hy_use_partial(arena, &partials[i], root, own, time);
   int operations = hy_collect(arena, root, NULL).count;
-  HyBuilder active = hy_guard(&b, team->is_active);
+  HyBuilder active = hy_open_guard(&b, team->is_active);
   HySpace space = hy_space(&active, spread->loops, root, spread->layout);
   HySpace rest;
   bool has_rest = hy_split_rest(&active, &space, &rest);
@@ -115,7 +116,7 @@ bool hy_form_team(HyArena *arena, const HyTeam *team) {
   HY_EACH (step, steps)
     if (step->role == HY_LEADER) {
       HyBuilder b = hy_before(arena, step->op);
-      b = hy_guard(&b, hy_and(&b, team->is_active, hy_below(&b, team->member, hy_linear_constant(1))));
+      b = hy_open_guard(&b, hy_and(&b, team->is_active, hy_below(&b, team->member, hy_linear_constant(1))));
       hy_insert(&b, step->op);
     }
   HY_EACH (array, arrays)

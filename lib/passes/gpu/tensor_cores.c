@@ -5,8 +5,8 @@
 #include "ir/diagnostics.h"
 #include "passes/gpu/indices.h"
 #include "passes/gpu/launch.h"
-#include "passes/lower/emit.h"
 #include "passes/gpu/tile.h"
+#include "passes/lower/emit.h"
 
 /* One `hybrid.matrix_load` reads a square of 16, as four quarters. One `hybrid.mma` takes half of B's square. */
 enum { LANES = 8, SQUARE = 16, QUARTER = 8, UPDATE_LENGTH = 4 };
@@ -137,7 +137,8 @@ static void emit_element(HyBuilder *b, const HyContraction *c, const Product *pr
   HY_EACH (statement, c->prologue)
     hy_clone(b, *statement, map);
   MlirValue scalar = hy_mapped(map, product->sum);
-  hy_store(b, hy_binary(b, product->subtracts ? "arith.subf" : "arith.addf", hy_load(b, scalar, NULL), sum), scalar, NULL);
+  hy_store(b, hy_binary(b, product->subtracts ? "arith.subf" : "arith.addf", hy_load(b, scalar, NULL), sum), scalar,
+           NULL);
   HY_EACH (statement, c->epilogue)
     hy_clone(b, *statement, map);
 }
@@ -147,7 +148,8 @@ static void emit_fragment(HyBuilder *b, const HyTile *tile, const Product *produ
   HyArena *arena = b->arena;
   int columns = warp->counts[HY_COLUMNS];
   HyLinear four = hy_linear_constant(4);
-  HyLinear row = hy_linear_shift(hy_linear_floordiv(arena, warp->first[HY_ROWS], LANES), 2 * (int64_t)(fragment / columns));
+  HyLinear row =
+      hy_linear_shift(hy_linear_floordiv(arena, warp->first[HY_ROWS], LANES), 2 * (int64_t)(fragment / columns));
   HyLinear column = hy_linear_shift(hy_linear_floordiv(arena, warp->first[HY_COLUMNS], LANES), fragment % columns);
   HyLinear pair = hy_linear_scale(arena, hy_remainder(b, warp->lane, four), 2);
   MlirValue sums = hy_load(b, warp->sums[fragment], NULL);
@@ -156,10 +158,11 @@ static void emit_fragment(HyBuilder *b, const HyTile *tile, const Product *produ
     bool shares_guard = i % 2 && hy_is_whole(&tile->sides[HY_COLUMNS]);
     HyBuilder *at = shares_guard ? &inside : b;
     HyMap map = hy_tile_map(arena, tile);
-    MlirValue valid = hy_bind_side(at, tile, HY_ROWS, hy_linear_shift(row, i / 2), hy_quotient(at, warp->lane, four), &map);
+    MlirValue valid =
+        hy_bind_side(at, tile, HY_ROWS, hy_linear_shift(row, i / 2), hy_quotient(at, warp->lane, four), &map);
     valid = hy_and(at, valid, hy_bind_side(at, tile, HY_COLUMNS, column, hy_linear_shift(pair, i % 2), &map));
     if (!shares_guard)
-      inside = hy_guard(b, valid);
+      inside = hy_open_guard(b, valid);
     emit_element(&inside, tile->contraction, product, hy_get_lane(&inside, sums, i), &map);
   }
 }

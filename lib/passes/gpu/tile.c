@@ -104,7 +104,7 @@ HyBuilder hy_open_tile(HyArena *arena, HyTile *tile) {
   MlirValue works = hy_bind(&b, &batch, hy_locate(&b, &batch, block), hy_linear_constant(0), false, &tile->batch);
   for (int side = 0; side < 2; side++)
     works = hy_and(&b, works, has_elements(&b, tile, (HyTileSide)side));
-  b = hy_guard(&b, works);
+  b = hy_open_guard(&b, works);
   make_depth(&b, tile);
   return b;
 }
@@ -287,9 +287,10 @@ static Fetches fetch_step(HyBuilder *b, const HyTile *tile, HyLinear step) {
 
 static void deposit(HyBuilder *b, const HyTile *tile, Fetches fetches, HyLinear half) {
   HY_EACH (fetch, fetches) {
-    HyBuilder own = hy_guard(b, fetch->is_own);
+    HyBuilder own = hy_open_guard(b, fetch->is_own);
     for (int lane = 0; lane < tile->lanes; lane++) {
-      MlirValue value = fetch->values.count > 1 ? fetch->values.items[lane] : hy_get_lane(&own, fetch->values.items[0], lane);
+      MlirValue value =
+          fetch->values.count > 1 ? fetch->values.items[lane] : hy_get_lane(&own, fetch->values.items[0], lane);
       HyLinear row = hy_linear_shift(fetch->row, fetch->along_depth ? 0 : lane);
       HyLinear depth = hy_linear_shift(fetch->depth, fetch->along_depth ? lane : 0);
       hy_store(&own, value, fetch->buffer->tensor, hy_buffer_index(b->arena, fetch->buffer, half, row, depth));
@@ -304,7 +305,7 @@ void hy_emit_steps(HyBuilder b, const HyTile *tile, HyStep *step, void *data) {
   HyLinear two = hy_linear_constant(2);
   HyLinear length = hy_linear_constant(tile->shape.depth);
   HyLinear total = tile->depth.total;
-  b = hy_guard(&b, hy_below(&b, zero, total));
+  b = hy_open_guard(&b, hy_below(&b, zero, total));
   deposit(&b, tile, fetch_step(&b, tile, zero), zero);
   HyLinear steps = hy_quotient(&b, hy_linear_shift(total, tile->pads_with_zero ? length.constant - 1 : 0), length);
   MlirOperation loop = hy_loop(&b, hy_bounds_between(arena, zero, steps, 1));

@@ -37,7 +37,8 @@ static HyValues find_large(HyArena *arena, MlirOperation launch, HyValues team_a
 }
 
 /* Where threads each have a part, the parts interleave so that their accesses coalesce. */
-static void move_to_host(HyArena *arena, MlirOperation launch, const HySpace *space, MlirValue tensor, bool interleave) {
+static void move_to_host(HyArena *arena, MlirOperation launch, const HySpace *space, MlirValue tensor,
+                         bool interleave) {
   HyBuilder b = hy_before(arena, launch);
   b.location = mlirValueGetLocation(tensor);
   int rank = hy_rank(tensor);
@@ -86,7 +87,7 @@ static bool place(HyArena *arena, MlirOperation launch) {
   return true;
 }
 
-static bool place_temporaries(HyArena *arena, MlirOperation function) {
+static bool move_temporaries(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps launches = hy_unmapped_launches(arena, function);
   HY_EACH (launch, launches)
@@ -94,5 +95,5 @@ static bool place_temporaries(HyArena *arena, MlirOperation function) {
   return changed;
 }
 
-HY_EDIT_PASS(hy_gpu_place_temporaries, "hybrid-gpu-place-temporaries",
-             "Move the temporaries that a thread or a block cannot hold to device memory", place_temporaries, true);
+HY_EDIT_PASS(hy_gpu_move_temporaries, "hybrid-gpu-move-temporaries",
+             "Move the temporaries that a thread or a block cannot hold to device memory", move_temporaries, true);
