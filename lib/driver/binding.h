@@ -69,6 +69,9 @@ HYBRID_API hybrid_status hybrid_private_executable_check_writes(const hybrid_exe
 HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_program *program,
                                                              const hybrid_value *arguments);
 
+/* Frees the temporaries that are kept for later calls, so that a benchmark can see what a call needs. */
+HYBRID_API void hybrid_private_release_scratch(void);
+
 /* Records a failure that has no place in the source. */
 HYBRID_API hybrid_status hybrid_private_fail(hybrid_status status, const char *message);
 

@@ -3,6 +3,7 @@
 #include "driver/error.h"
 #include "driver/kernel.h"
 #include "driver/program.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 
@@ -16,6 +17,10 @@ typedef struct Call {
   HyArena arena; /* Unused, unless the slots outgrow the stack. */
   HySlot room[SLOTS_ON_STACK];
 } Call;
+
+void hybrid_private_release_scratch(void) {
+  hy_scratch_empty_pool();
+}
 
 size_t hybrid_executable_result_count(const hybrid_executable *executable) {
   return executable ? (size_t)executable->prototype->results.count : 0;

@@ -28,6 +28,8 @@ void *hy_scratch_acquire(HyScratch *scratch, uint64_t bytes);
 void hy_scratch_release(HyScratch *scratch);
 /* Releases everything, before the function returns. */
 void hy_scratch_close(HyScratch *scratch);
+/* Frees the buffers that wait for later calls. */
+void hy_scratch_empty_pool(void);
 
 /* The part of LLVM's OpenMP runtime that the `omp` dialect needs for `hybrid.tasks`, on libgomp. */
 typedef void HyRegionBody(int32_t *thread, int32_t *zero, void *captured);

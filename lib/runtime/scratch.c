@@ -71,11 +71,11 @@ static void give_to_pool(const HyScratch *scratch, HyBuffer *buffer) {
     free(leave_pool(displaced));
 }
 
-static void empty_pool(void) {
+void hy_scratch_empty_pool(void) {
   for (unsigned slot = 0; slot < POOL_SLOTS; slot++)
     evict(slot);
 }
-HY_RUN_FROM(".fini_array", empty_pool);
+HY_RUN_FROM(".fini_array", hy_scratch_empty_pool);
 
 static HyBuffer *take_spare(HyScratch *scratch, unsigned order) {
   for (HyBuffer **link = &scratch->spare; *link; link = &(*link)->next) {

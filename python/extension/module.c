@@ -65,6 +65,11 @@ static PyObject *cache_counts(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(a
   return Py_BuildValue("KK", (unsigned long long)hybrid_cache_compiles(), (unsigned long long)hybrid_cache_disk_hits());
 }
 
+static PyObject *release_scratch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+  hybrid_private_release_scratch();
+  return Py_NewRef(Py_None);
+}
+
 /* Sets a class's `__call__` as tracers see it. Assigning it would also send every real call through that function. */
 static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
   PyObject *class, *function;
@@ -78,6 +83,7 @@ static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
 }
 
 static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL},
+                                  {"release_scratch", release_scratch, METH_NOARGS, NULL},
                                   {"show_call", show_call, METH_VARARGS, NULL},
                                   {"xla_handlers", hy_xla_handlers, METH_NOARGS, NULL},
                                   {0}};
