@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
-"""Measure what a call costs apart from its arithmetic: compiling, loading from the cache, and dispatch."""
+"""Measure what a call costs apart from its arithmetic: compiling, the cache, dispatch, and following PyTorch."""
 
 import argparse
+import functools
 import multiprocessing
+
 import os
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -149,11 +152,33 @@ def report_dispatch() -> None:
     print("Adding 8 floats, ns: " + ", ".join(f"{name} {nanoseconds:.0f}" for name, nanoseconds in best.items()))
 
 
+def median_times(*calls: Callable[[], object]) -> Any:
+    """The microseconds that each call takes when they run in turn."""
+    return 1e6 * np.median([[timeit.timeit(call, number=1) for call in calls] for _ in range(500)], axis=0)
+
+
+def report_alternation() -> None:
+    """Two thread pools would each keep the other's threads waiting."""
+    import torch
+
+    a = np.random.default_rng(0).random((500, 500), np.float32)
+    calls = {
+        "hybrid": functools.partial(hybrid.from_source(KERNELS["softmax"][0]), a),
+        "PyTorch": functools.partial(torch.softmax, torch.from_numpy(a), 1),
+    }
+    np.testing.assert_allclose(calls["hybrid"](), calls["PyTorch"](), rtol=1e-4)
+    for (name, call), in_turn in zip(calls.items(), median_times(*calls.values()), strict=True):
+        print(
+            f"Softmax in {name}, microseconds: {median_times(call)[0]:.0f} alone, {in_turn:.0f} in turn with the other"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="each time is the best of this many")
     report_compiles(max(1, parser.parse_args().rounds))
     report_dispatch()
+    report_alternation()
 
 
 if __name__ == "__main__":
