@@ -7,6 +7,7 @@
 const double hy_scattered = 1e15;
 
 static const double UNKNOWN_SIZE = 1024;
+static const double UNKNOWN_STRIDE = 16; /* At least this, since no shuffle can serve a stride that is not known. */
 static const double TRIPS_BETWEEN_LOADED_BOUNDS = 48;
 
 enum { DEEPEST_GUESS = 4 };
@@ -18,6 +19,27 @@ static double side_of(HyArena *arena, HyLinears side, double (*tighter)(double, 
   for (int i = 1; i < side.count; i++)
     value = tighter(value, value_of(arena, side.items[i], depth));
   return value;
+}
+
+static int place_of_axis(MlirValue tensor, int64_t axis) {
+  if (hy_definer(tensor).ptr || !hy_is(hy_owner(tensor), "func.func") || axis < 0 || axis >= HY_MAX_RANK)
+    return -1;
+  return (int)((mlirBlockArgumentGetArgNumber(tensor) * HY_MAX_RANK) + axis);
+}
+
+int hy_place_of_guess(MlirValue size) {
+  MlirOperation op = hy_definer(size);
+  int64_t axis = 0;
+  return hy_is(op, "memref.dim") && hy_constant_int(hy_operand(op, 1), &axis) ? place_of_axis(hy_operand(op, 0), axis)
+                                                                              : -1;
+}
+
+static double guess_at(MlirOperation op, int place) {
+  MlirOperation function = place < 0 ? HY_NO_OP : hy_enclosing(op, "func.func");
+  MlirAttribute guesses = function.ptr ? hy_attr(function, HY_GUESSED_SIZES) : (MlirAttribute){NULL};
+  bool given = guesses.ptr && mlirAttributeIsADenseI64Array(guesses) && place < mlirDenseArrayGetNumElements(guesses);
+  return given && mlirDenseI64ArrayGetElement(guesses, place) > 0 ? (double)mlirDenseI64ArrayGetElement(guesses, place)
+                                                                  : UNKNOWN_SIZE;
 }
 
 static double atom_of(HyArena *arena, MlirValue value, int depth) {
@@ -32,7 +54,7 @@ static double atom_of(HyArena *arena, MlirValue value, int depth) {
     return side_of(arena, (HyLinears){operands, 2, 2}, hy_is(owner, "arith.minsi") ? fmin : fmax, depth + 1);
   }
   HyRange range = hy_value_range(value);
-  return fmax((double)range.low, fmin(UNKNOWN_SIZE, (double)range.high));
+  return fmax((double)range.low, fmin(guess_at(owner, hy_place_of_guess(value)), (double)range.high));
 }
 
 static double value_of(HyArena *arena, HyLinear linear, int depth) {
@@ -70,7 +92,7 @@ double hy_typical_executions(HyArena *arena, MlirOperation op, MlirOperation roo
 static double typical_size(HyArena *arena, MlirValue tensor, int axis) {
   HyLinear size;
   return hy_find_size(arena, tensor, axis, &size) ? fmax(size.count ? 2 : 0, hy_typical_value(arena, size))
-                                                  : UNKNOWN_SIZE;
+                                                  : guess_at(hy_owner(tensor), place_of_axis(tensor, axis));
 }
 
 double hy_typical_bytes(HyArena *arena, MlirValue tensor) {
@@ -87,7 +109,7 @@ static double typical_stride(HyArena *arena, MlirValue tensor, int axis) {
   double stride = 1;
   for (int inner = axis + 1; inner < hy_rank(tensor); inner++)
     stride *= typical_size(arena, tensor, inner);
-  return fmax(stride, UNKNOWN_SIZE);
+  return fmax(stride, axis == hy_rank(tensor) - 1 ? UNKNOWN_SIZE : UNKNOWN_STRIDE);
 }
 
 /* Whether a value that is not linear may change with the variable. It errs towards yes. */

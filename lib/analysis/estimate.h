@@ -5,7 +5,12 @@
 #include "ir/access.h"
 #include "ir/loop.h"
 
-/* Outer loop variables count at their midpoints, and a size that is not known counts as large. */
+/* On a function: a guess for each axis of each argument, HY_MAX_RANK to an argument, or 0. */
+#define HY_GUESSED_SIZES "hybrid.guessed_sizes"
+/* The place in that array for a value that is the size of an argument; otherwise -1. */
+int hy_place_of_guess(MlirValue size);
+
+/* Outer loop variables count at their midpoints, and a size that is neither known nor guessed counts as large. */
 double hy_typical_value(HyArena *arena, HyLinear linear);
 double hy_typical_trips(HyArena *arena, MlirOperation loop);
 /* How often `op` runs in one run of `root`. */

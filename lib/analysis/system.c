@@ -113,7 +113,7 @@ static const HyVariable *variable_for(HySystem *system, HySide side, MlirValue v
     define_extremum(system, variable, side, definer);
   } else if (!hy_loop_of(value).ptr) {
     system->inexact |= owner != 0;
-    if (system->use_ranges)
+    if (system->use_ranges || hy_is(definer, "arith.minui"))
       define_range(system, variable);
   }
   return variable;

@@ -104,6 +104,16 @@ MlirValue hy_bool(HyBuilder *b, bool value) {
   return hy_int(b, hy_int_type(b, 1), value);
 }
 
+MlirValue hy_lane_numbers(HyBuilder *b, MlirType type, int64_t step) {
+  int lanes = hy_lanes(type);
+  MlirAttribute *numbers = HY_NEW(b->arena, MlirAttribute, lanes);
+  for (int lane = 0; lane < lanes; lane++)
+    numbers[lane] = mlirIntegerAttrGet(hy_element_type(type), (int64_t)((uint64_t)lane * (uint64_t)step));
+  HyOpParts parts = {.results = HY_TYPES(type),
+                     .attributes = HY_ATTRS({"value", mlirDenseElementsAttrGet(type, lanes, numbers)})};
+  return hy_build_value(b, "arith.constant", parts);
+}
+
 MlirValue hy_zero(HyBuilder *b, MlirType type) {
   return hy_is_float(type) ? hy_float(b, type, 0) : hy_int(b, type, 0);
 }

@@ -71,6 +71,8 @@ MlirValue hy_int(HyBuilder *b, MlirType type, int64_t value);
 MlirValue hy_float(HyBuilder *b, MlirType type, double value);
 MlirValue hy_bool(HyBuilder *b, bool value);
 MlirValue hy_zero(HyBuilder *b, MlirType type);
+/* A vector of 0, step, 2 * step, and so on. */
+MlirValue hy_lane_numbers(HyBuilder *b, MlirType type, int64_t step);
 
 /* The numbers are those of arith's predicates. */
 typedef enum HyIntPredicate {

@@ -10,6 +10,7 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_check_hints,
     &hy_widen_half_sums,
     /* These bring every way of writing a computation to one form. */
+    &hy_guess_sizes,
     &hy_keep_best_value,
     &hy_reindex,
     &hy_gather_updates,
@@ -45,4 +46,3 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_hoist_guards,
     NULL,
 };
-

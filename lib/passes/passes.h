@@ -11,6 +11,7 @@ extern const HyPass hy_drop_fills;
 extern const HyPass hy_shrink_temporaries;
 extern const HyPass hy_check_hints;
 extern const HyPass hy_widen_half_sums;
+extern const HyPass hy_guess_sizes;
 extern const HyPass hy_reindex;
 extern const HyPass hy_gather_updates;
 extern const HyPass hy_split_ranges;

@@ -17,6 +17,7 @@
 #include "passes/cpu/sharing.h"
 #include "passes/rewrite/distribute.h"
 #include "passes/rewrite/nest.h"
+#include "passes/rewrite/partials.h"
 #include "passes/rewrite/stress.h"
 #include "support/numbers.h"
 
@@ -223,7 +224,7 @@ static bool block_for_reuse(Blocking *k) {
   double room = (double)k->cpu->l2_bytes / 2;
   double narrowest = fmin(level_at(k, vector)->trips, (double)granule(k, vector) * (packs_rows ? 12 : 3));
   int depth = top_inner_level(k, panel);
-  if (is_blockable(k, depth) && (column_bytes(k) * narrowest > room || !has_known_trips(k, depth) ||
+  if (is_blockable(k, depth) && (column_bytes(k) * narrowest * (has_known_trips(k, depth) ? 1 : 1.5) > room ||
                                  (k->stress && hy_stress_choice(&k->stress, 2))))
     limit(k, depth,
           level_at(k, depth)->trips * room /
@@ -274,12 +275,15 @@ static bool block_for_streaming(Blocking *k) {
         limit(k, level, 2.0 * ROWS_AT_ONCE);
   }
   int depth = k->profile->band;
-  bool reduces = depth < k->profile->levels.count && is_blockable(k, depth) &&
-                 level_at(k, depth)->trips > 4 * ROWS_AT_ONCE * PIECES_FOR_A_CORE * k->cpu->cores &&
-                 hy_dependences(k->arena, level_at(k, depth)->loop, level_at(k, depth)->loop).carry == HY_REDUCING;
+  HyDependences dependences = {0};
+  if (depth < k->profile->levels.count && is_blockable(k, depth) &&
+      level_at(k, depth)->trips >= 4 * ROWS_AT_ONCE * k->cpu->cores)
+    dependences = hy_dependences(k->arena, level_at(k, depth)->loop, level_at(k, depth)->loop);
+  bool reduces = dependences.carry == HY_REDUCING;
   bool shares_rows =
-      reduces && has_known_trips(k, vector) && count_pieces(k) < k->cpu->cores &&
-      level_at(k, vector)->trips * lane_bytes(k) < (blocked ? 2 * k->cpu->cores : 2) * SHORTEST_SHARED_ROW_BYTES;
+      reduces && (has_known_trips(k, vector) || (blocked && hy_reduces_to_scalars(&dependences))) &&
+      count_pieces(k) < k->cpu->cores &&
+      level_at(k, vector)->trips * lane_bytes(k) < (blocked ? 3 * k->cpu->cores : 2) * SHORTEST_SHARED_ROW_BYTES;
   if (shares_rows && !is_shared_out(k) && !k->sizes[depth]) {
     limit(k, depth, level_at(k, depth)->trips / (2 * PIECES_FOR_A_CORE * k->cpu->cores));
     return true;

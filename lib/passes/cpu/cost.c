@@ -106,7 +106,10 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   if (work->tensor_bytes <= (double)p->cpu->l2_bytes || (work->around & ~work->follows))
     return;
   bool walks_down = vector && inner && tile.vector_level < p->profile->band;
-  load->streamed += bytes * (walks_down && row ? 1 + (PRICE_OF_A_STREAM * (tile.rows - 1)) : 1);
+  double streams = walks_down && row ? tile.rows : 1;
+  if (walks_down && fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > LINE_BYTES)
+    streams += 1;
+  load->streamed += bytes * (1 + (PRICE_OF_A_STREAM * (streams - 1)));
 }
 
 static double iteration_cycles(const Pricing *p, int level, Load load) {
@@ -176,6 +179,12 @@ static void cut_into_runs(const HyProfile *profile, int level, int lanes, int co
     double borders = fmin(units, 2 - singles);
     units -= borders;
     singles = (singles + borders) * (lanes > 1 ? 1.5 : 1);
+  }
+  if (profile->levels.items[level].is_guessed) { /* What is left over, half a tile on average, runs singly. */
+    double left = fmin(units, (copies - 1) / 2.0);
+    runs[0].count = (units - left) / copies;
+    runs[2].count = singles + left;
+    return;
   }
   int rest = (int)fmod(units, copies);
   runs[0].count = floor(units / copies);

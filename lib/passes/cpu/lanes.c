@@ -23,16 +23,6 @@ typedef struct Lanes {
 
 static void emit_block(Lanes *l, HyBuilder *b, MlirBlock block, MlirValue mask);
 
-MlirValue hy_lane_offsets(HyBuilder *b, MlirType element, int lanes, int64_t scale) {
-  MlirAttribute *numbers = HY_NEW(b->arena, MlirAttribute, lanes);
-  for (int lane = 0; lane < lanes; lane++)
-    numbers[lane] = mlirIntegerAttrGet(element, lane * scale);
-  MlirType type = hy_vector_type(element, lanes);
-  HyOpParts parts = {.results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"value", mlirDenseElementsAttrGet(type, lanes, numbers)})};
-  return hy_build_value(b, "arith.constant", parts);
-}
-
 static MlirValue vector_of(Lanes *l, HyBuilder *b, MlirValue value) {
   MlirValue mapped = hy_mapped(&l->values, value);
   return hy_varies(&l->variation, value) ? mapped : hy_broadcast(b, mapped, l->count);
@@ -69,7 +59,7 @@ static MlirValue emit_progression(Lanes *l, HyBuilder *b, HyLinear start, int64_
   if (narrow)
     base = hy_convert(b, "arith.index_cast", base, hy_int_type(b, 32));
   MlirValue sum =
-      hy_binary(b, "arith.addi", hy_broadcast(b, base, l->count), hy_lane_offsets(b, hy_type(base), l->count, step));
+      hy_binary(b, "arith.addi", hy_broadcast(b, base, l->count), hy_lane_numbers(b, widened(l, hy_type(base)), step));
   return narrow ? hy_convert(b, "arith.index_cast", sum, widened(l, hy_index_type(b))) : sum;
 }
 

@@ -9,7 +9,4 @@
  * hy_vector_obstacle must have found nothing. */
 void hy_emit_lanes(HyBuilder *b, MlirOperation loop, HyLinear first, int lanes, MlirValue active);
 
-/* 0, 1, 2, … times `scale`, as a constant. */
-MlirValue hy_lane_offsets(HyBuilder *b, MlirType element, int lanes, int64_t scale);
-
 #endif

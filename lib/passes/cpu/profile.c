@@ -60,7 +60,8 @@ static bool find_levels(Profiler *p, HyOps ops) {
         return false;
       around |= UINT64_C(1) << profile->levels.count;
       HY_PUSH(p->arena, &profile->levels,
-              (HyLevel){*op, parent, fmax(1, hy_typical_trips(p->arena, *op)), around, .widest_bits = 8});
+              (HyLevel){*op, parent, fmax(1, hy_typical_trips(p->arena, *op)), around, .widest_bits = 8,
+                        .is_guessed = hy_most_trips(p->arena, *op) > INT32_MAX});
       hy_map_put(p->arena, &p->level_of, op->ptr, (const void *)(intptr_t)profile->levels.count);
     }
   }

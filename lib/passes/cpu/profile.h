@@ -20,6 +20,7 @@ typedef struct HyLevel {
   double trips;
   HyLevelSet around; /* Itself and the loops that hold it. */
   HyLevelSet bounds_follow;
+  bool is_guessed; /* Its trips are. */
   double latency;  /* The cycles that an iteration must wait for the one before. */
   int scalars;     /* Those that it carries. */
   int widest_bits; /* Of the values that change with it. */

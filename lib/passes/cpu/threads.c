@@ -244,7 +244,11 @@ static double choose_teams(HyArena *arena, const HyCpu *cpu, MlirOperation paren
   HY_EACH (loop, loops) {
     Team team;
     bool formed = form_team(arena, cpu, *loop, &team);
-    if (hy_is_marked(*loop) || (team.work < 2 * HY_WORK_FOR_A_THREAD && !hy_stress(*loop)))
+    bool small = team.work < 2 * HY_WORK_FOR_A_THREAD && !hy_stress(*loop);
+    if (small && !hy_is_loop(parent) && hy_explaining(*loop) &&
+        hy_dependences(arena, *loop, *loop).carry != HY_SEQUENTIAL)
+      hy_remark(*loop, "reason", "it has too little work to pay for threads");
+    if (small || hy_is_marked(*loop))
       continue;
     double own =
         formed ? (team.work * (1 - (ceil(team.pieces / cpu->cores) / team.pieces))) - HY_WORK_FOR_A_THREAD / 2 : 0;

@@ -284,16 +284,6 @@ MlirValue hy_from_lanes(HyBuilder *b, const MlirValue *scalars, int count) {
   return hy_build_value(b, "vector.from_elements", parts);
 }
 
-MlirValue hy_lane_numbers(HyBuilder *b, MlirType type, int64_t step) {
-  int lanes = hy_lanes(type);
-  MlirAttribute *numbers = HY_NEW(b->arena, MlirAttribute, lanes);
-  for (int lane = 0; lane < lanes; lane++)
-    numbers[lane] = mlirIntegerAttrGet(hy_element_type(type), (int64_t)((uint64_t)lane * (uint64_t)step));
-  HyOpParts parts = {.results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"value", mlirDenseElementsAttrGet(type, lanes, numbers)})};
-  return hy_build_value(b, "arith.constant", parts);
-}
-
 MlirValue hy_mask_bits(HyBuilder *b, MlirValue mask) {
   return hy_convert(b, "llvm.bitcast", mask, hy_int_type(b, hy_lane_count(mask)));
 }

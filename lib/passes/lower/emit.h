@@ -61,8 +61,6 @@ MlirValue hy_join_lanes(HyBuilder *b, const MlirValue *vectors, int count);
 MlirValue hy_pick_lanes(HyBuilder *b, const MlirValue *vectors, const int64_t *picks, int lanes);
 MlirValue hy_get_lane(HyBuilder *b, MlirValue vector, int lane);
 MlirValue hy_from_lanes(HyBuilder *b, const MlirValue *scalars, int count);
-/* 0, step, 2 step, ..., as integers or indices. */
-MlirValue hy_lane_numbers(HyBuilder *b, MlirType type, int64_t step);
 /* These accept a scalar too. */
 MlirValue hy_all_lanes(HyBuilder *b, MlirValue mask);
 MlirValue hy_any_lane(HyBuilder *b, MlirValue mask);

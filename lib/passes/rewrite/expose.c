@@ -126,7 +126,7 @@ static HyOps cuts_before_carry(HyArena *arena, MlirOperation loop, HyOps stateme
 /* The longest strip within the budget that leaves threads something to share, evened out over the loop. */
 static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, double budget, bool outermost) {
   double trips = hy_typical_trips(arena, loop);
-  double longest = fmin(budget / bytes, LONGEST_STRIP);
+  double longest = outermost ? fmin(budget / bytes, LONGEST_STRIP) : budget / bytes;
   if (outermost)
     longest = fmin(longest,
                    fmax(trips * hy_typical_executions(arena, loop, HY_NO_OP) / STRIPS_FOR_THREADS, 6 * STRIP_MULTIPLE));
@@ -140,6 +140,15 @@ static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, do
   return known <= 0 ? length : hy_round_up(hy_ceil_div(known, hy_ceil_div(known, length)), STRIP_MULTIPLE);
 }
 
+/* True if the loop fills a row of a tensor, beside which one more row costs little. */
+static bool fills_a_row(HyArena *arena, MlirOperation loop) {
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  HY_EACH (access, accesses)
+    if (access->writes && hy_address_uses(access, hy_variable(loop)))
+      return true;
+  return false;
+}
+
 static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, double budget, bool outermost) {
   HyOps nest = {&loop, 1, 1};
   double bytes = cuts.count ? hy_distribution_bytes(arena, nest, cuts) : -1;
@@ -147,6 +156,8 @@ static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, do
     return false;
   HyRange range = hy_value_range(hy_variable(loop));
   int64_t strip = bytes > 0 ? strip_length(arena, loop, bytes, budget, outermost) : 0;
+  if (!outermost && !hy_stress(loop) && hy_typical_trips(arena, loop) < (double)strip && fills_a_row(arena, loop))
+    strip = 0;
   if (strip && (__int128)range.high - range.low >= strip) {
     if (!hy_linear_fits(hy_linear_atom(arena, hy_variable(loop))))
       return false;

@@ -1,5 +1,6 @@
 #include "passes/rewrite/nest.h"
 
+#include "analysis/bounds.h"
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "support/numbers.h"
@@ -112,7 +113,7 @@ bool hy_longest_run(HyBuilder *b, MlirOperation loop, MlirOperation root, HyLine
     return false;
   int64_t step = hy_bounds(b->arena, loop).step;
   *count = hy_linear_floordiv(b->arena, hy_linear_shift(*count, step - 1), step);
-  if (count->count)
+  if (!hy_known_nonnegative(b->arena, *count))
     *count = hy_linear_atom(b->arena, hy_binary(b, "arith.maxsi", hy_linear_value(b, *count), hy_index(b, 0)));
   return true;
 }
