@@ -40,3 +40,11 @@ endif()
 add_library(hybrid_scheduled MODULE scheduled/scheduled.c)
 target_link_libraries(hybrid_scheduled PRIVATE hybrid_compiler)
 target_link_options(hybrid_scheduled PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+# A stand-in for NVIDIA's driver, which test/python/gpu.py loads where there is no GPU.
+hybrid_glob(simulator_sources simulator/*.c)
+add_library(hybrid_simulator SHARED ${simulator_sources} ../lib/support/arena.c ../lib/support/list.c)
+target_compile_options(hybrid_simulator PRIVATE -O2 -frounding-math -fno-math-errno)
+target_link_libraries(hybrid_simulator PRIVATE m)
+set_target_properties(hybrid_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/simulator)

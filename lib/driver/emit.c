@@ -1,4 +1,5 @@
 /* Programs from kernels: the front end, run for one set of argument types. */
+#include "driver/devices.h"
 #include "driver/error.h"
 #include "driver/fork.h"
 #include "driver/gradient.h"
@@ -180,6 +181,8 @@ static hybrid_status from_values(const hybrid_kernel *kernel, const hybrid_value
     hy_forget_numbers(arguments);
   if (!status)
     status = hy_kernel_emit(kernel, arguments, values, report_types, program);
+  if (!status)
+    (*program)->device = hy_device_of_values(values, count);
   hy_arena_free(&arena);
   return status;
 }

@@ -50,7 +50,7 @@ hybrid_status hy_read_compile_options(const hybrid_compile_options *given, hybri
 static bool choose_processor(HyJob *job) {
   const char *name = job->options.processor;
   if (job->options.target == HYBRID_TARGET_CUDA) {
-    hy_set_text_attr(job->module, "hybrid.gpu", name ? name : hy_architecture_for(0));
+    hy_set_text_attr(job->module, "hybrid.gpu", name ? name : hy_architecture_for(job->program->device));
     name = HY_PLAIN_CPU; /* Host code only launches. */
   }
   if (name)
@@ -129,7 +129,9 @@ hybrid_status hybrid_program_emit(hybrid_program *program, hybrid_stage stage, b
   hybrid_status status = hy_read_compile_options(options, &chosen);
   if (stage == HYBRID_STAGE_PTX && chosen.target == HYBRID_TARGET_CPU) {
     chosen.target = HYBRID_TARGET_CUDA;
-    chosen.processor = NULL;
+    HyGpu gpu;
+    if (chosen.processor && !hy_gpu_named(chosen.processor, &gpu))
+      chosen.processor = NULL;
   }
   HyJob job;
   status = status ? status : hy_job_begin(&job, program, &chosen);

@@ -17,6 +17,7 @@ struct hybrid_program {
   MlirContext context;
   MlirOperation module; /* At stage `hybrid`. Jobs work on copies. */
   HyPrototype *prototype;
+  int device; /* The GPU to compile for if no architecture is named. */
   HY_LIST(HyTypeEntry) types;
 };
 

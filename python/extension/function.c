@@ -89,9 +89,9 @@ static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyOb
 static PyObject *configure(PyObject *object, PyObject *arguments) {
   PyObject *resolver, *guards, *defaults, *processor;
   long long stress = -1;
-  int is_dynamic = false;
-  if (!PyArg_ParseTuple(arguments, "OO!OOLp", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
-                        &is_dynamic))
+  int is_dynamic = false, defers_checks = false;
+  if (!PyArg_ParseTuple(arguments, "OO!OOLpp", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
+                        &is_dynamic, &defers_checks))
     return NULL;
   HyFunctionObject *self = allocate();
   if (!self)
@@ -100,6 +100,7 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
   self->guards = Py_NewRef(guards);
   self->defaults = PyDict_Check(defaults) ? Py_NewRef(defaults) : NULL;
   self->processor = Py_NewRef(processor);
+  self->options.defer_checks = defers_checks;
   if (processor != Py_None)
     self->options.processor = PyUnicode_AsUTF8AndSize(processor, NULL);
   /* The resolver numbers its scopes from 1, the kernel's own. */

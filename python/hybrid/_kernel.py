@@ -48,6 +48,7 @@ class _Switches(NamedTuple):
     cpu: str | None = None
     stress: int = -1
     dynamic: bool = False
+    deferred: bool = False
 
 
 class _Choice(NamedTuple):
@@ -107,10 +108,19 @@ class Kernel(KernelOperator):
         return self._refresh().ir(args, kwargs, _position("stage", stage, _STAGES))
 
     def export(
-        self, path: str | os.PathLike[str], signature: str, target: Target = "cpu", *, cpu: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        signature: str,
+        target: Target = "cpu",
+        *,
+        cpu: str | None = None,
+        arch: str | None = None,
     ) -> None:
         """Writes a shared library (`.so`) or an object file (`.o`), and a C header beside it."""
-        self._refresh().export(os.fsencode(path), signature, _position("target", target, _TARGETS), cpu)
+        position = _position("target", target, _TARGETS)
+        if (cpu if target == "cuda" else arch) is not None:
+            raise ValueError("cpu= goes with target='cpu', and arch= with target='cuda'")
+        self._refresh().export(os.fsencode(path), signature, position, arch if target == "cuda" else cpu)
 
     def __repr__(self) -> str:
         return f"<hybrid kernel {self._name}>" if self._name else "<hybrid kernel>"
@@ -122,11 +132,12 @@ class Kernel(KernelOperator):
         raise AttributeError(f"a kernel has no attribute {name!r}", name=name, obj=self)
 
     def __reduce__(self) -> str | tuple[object, ...]:
+        state = {"_switches": self._switches}
         if self._function is None:
-            return Kernel, (self._origin, self._name)
+            return Kernel, (self._origin, self._name), state
         if is_importable(self):
             return self.__qualname__
-        return Kernel, (pack_function(self._function),)
+        return Kernel, (pack_function(self._function),), state
 
     def __copy__(self) -> Self:
         return self
@@ -240,19 +251,24 @@ def kernel(
 ) -> Kernel | Callable[[Callable[..., Any]], Kernel]:
     """Makes a kernel of a function. Nothing in it is checked until its first use.
 
-    `reg_info` and `compile_attrs` are taken as MindSpore's decorator takes them, and change nothing on a CPU.
+    `reg_info` and `compile_attrs` are taken as MindSpore's decorator takes them, and change nothing on a CPU. With
+    `compile_attrs={"checks": "deferred"}` a call on a GPU never waits for its checks, and a later one raises their fault.
     """
     if compile_attrs is not None and not isinstance(compile_attrs, Mapping):
         raise TypeError(f"compile_attrs must be a dict, not {type(compile_attrs).__name__}")
+    checks = (compile_attrs or {}).get("checks", "immediate")
+    is_deferred = bool(_position("kind of checks", str(checks), ("immediate", "deferred")))
     if fn is None:
         return functools.partial(kernel, reg_info=reg_info, compile_attrs=compile_attrs)
     if isinstance(fn, Kernel):
-        return fn
+        return fn._with(deferred=True) if is_deferred and not fn._switches.deferred else fn
     function = unwrap(fn)
     if not isinstance(function, FunctionType):
         advice = "; for source text, use hybrid.from_source" if isinstance(fn, str) else ""
         raise TypeError(f"a kernel must be a function written with 'def', not {type(fn).__name__}{advice}")
-    return Kernel(function)
+    made = Kernel(function)
+    made._switches = _Switches(deferred=is_deferred)
+    return made
 
 
 def from_source(text: str, name: str | None = None) -> Kernel:

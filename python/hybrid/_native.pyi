@@ -31,6 +31,7 @@ class Function:
         cpu: str | None,
         stress: int,
         dynamic: bool,
+        deferred: bool,
         /,
     ) -> Function: ...
     def differentiate(self, wanted: bytes, seeds: bytes, saved: bytes, result_count: int, /) -> Function: ...

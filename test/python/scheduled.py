@@ -8,6 +8,7 @@ import shutil
 import weakref
 from pathlib import Path
 
+import gpu
 import ml_dtypes
 import numpy as np
 import pytest
@@ -25,6 +26,8 @@ DTYPES = {
 }
 # This machine's instructions, and the fewest that it can run.
 RUNNABLE_CPUS = ["native", "x86-64" if platform.machine() == "x86_64" else "aarch64"]
+# Each stands where a CPU's name would.
+GPUS = ["sm_80", "sm_75"]
 
 
 class Slot(ctypes.Structure):
@@ -57,13 +60,15 @@ def library():
         pytest.skip("needs the tools of a build tree on PATH")
     loaded = ctypes.CDLL(str(path))
     loaded.hybrid_test_compile.restype = ctypes.c_void_p
-    loaded.hybrid_test_shapes.restype = loaded.hybrid_test_run.restype = ctypes.c_bool
+    loaded.hybrid_test_shapes.restype = loaded.hybrid_test_run.restype = loaded.hybrid_test_launch.restype = (
+        ctypes.c_bool
+    )
     return loaded
 
 
 def compile_module(function, cpu, room=None):
     # `hybrid.stress` has the IR verified after every pass.
-    text = f'module attributes {{hybrid.cpu = "{cpu}", hybrid.stress = 1}} {{{function}}}'
+    text = f'module attributes {{hybrid.{"gpu" if cpu in GPUS else "cpu"} = "{cpu}", hybrid.stress = 1}} {{{function}}}'
     return library().hybrid_test_compile(text.encode(), room, ctypes.c_size_t(len(room) if room else 0))
 
 
@@ -72,6 +77,15 @@ def assembly(function, cpu):
     compile_module(function, cpu, room)
     assert room.value
     return room.value.decode()
+
+
+def fill(slot, argument):
+    if isinstance(argument, np.ndarray):
+        slot.value = argument.ctypes.data
+        slot.sizes[: argument.ndim] = argument.shape
+        slot.strides[: argument.ndim] = [stride // argument.itemsize for stride in argument.strides]
+    else:
+        slot.value = int(np.array(argument).view(np.int64))
 
 
 class Kernel:
@@ -84,12 +98,7 @@ class Kernel:
         """`results` has the dtype and rank of each returned tensor."""
         slots = (Slot * (len(arguments) + len(results)))()
         for slot, argument in zip(slots, arguments, strict=False):
-            if isinstance(argument, np.ndarray):
-                slot.value = argument.ctypes.data
-                slot.sizes[: argument.ndim] = argument.shape
-                slot.strides[: argument.ndim] = [stride // argument.itemsize for stride in argument.strides]
-            else:
-                slot.value = int(np.array(argument).view(np.int64))
+            fill(slot, argument)
         fault, tensors = Fault(), list(arguments)
         if library().hybrid_test_shapes(self.code, slots, ctypes.byref(fault)):
             for slot, (dtype, rank) in zip(slots[len(arguments) :], results, strict=True):
@@ -100,7 +109,39 @@ class Kernel:
         raise KernelError(fault.error.decode(), fault.message.decode(), fault.line)
 
 
-def elementwise_text(body, inputs, output, lanes):
+def launch(body, blocks=1, threads=32):
+    """A `gpu.launch` around `body`, in which %block and %thread are its place. `blocks` may be a value's name."""
+    grid = "%blocks" if isinstance(blocks, int) else blocks
+    return f"""hybrid.scope {{
+      %one = arith.constant 1 : index
+      %blocks = arith.constant {blocks if isinstance(blocks, int) else 0} : index
+      %threads = arith.constant {threads} : index
+      gpu.launch blocks(%block, %by, %bz) in (%gx = {grid}, %gy = %one, %gz = %one)
+                 threads(%thread, %ty, %tz) in (%sx = %threads, %sy = %one, %sz = %one) {{ {body} gpu.terminator }}
+    }}"""
+
+
+class GpuKernel(Kernel):
+    """It takes NumPy's arrays and integers, and writes back every array. It returns nothing."""
+
+    def __init__(self, function, architecture=GPUS[0]):
+        gpu.driver()
+        super().__init__(function, architecture)
+
+    def __call__(self, *arguments):
+        slots, fault = (Slot * len(arguments))(), Fault()
+        sent = [gpu.upload(each) if isinstance(each, np.ndarray) else None for each in arguments]
+        for slot, argument, copy in zip(slots, arguments, sent, strict=True):
+            fill(slot, argument)
+            slot.value = copy.address if copy else slot.value
+        if not library().hybrid_test_launch(self.code, slots, ctypes.byref(fault)):
+            raise KernelError(fault.error.decode(), fault.message.decode(), fault.line)
+        for argument, copy in zip(arguments, sent, strict=True):
+            if copy:
+                argument[...] = copy.get()
+
+
+def elementwise_text(body, inputs, output, lanes, on_gpu=False):
     """A loop over flat arrays. `body` makes %r from %x0, %x1, ...; in it T0, T1, ... and R are their types."""
 
     def shaped(element):
@@ -121,17 +162,22 @@ def elementwise_text(body, inputs, output, lanes):
         lines.append(f"memref.store %r, {place('%out')} : memref<?x{output}>")
     arguments = "".join(f"%a{n}: memref<?x{element}>, " for n, element in enumerate(inputs))
     loop = f"affine.for %i = 0 to %n step {lanes or 1} {{ {chr(10).join(lines)} }}"
+    if on_gpu:
+        loop = launch(
+            f"%i = affine.apply affine_map<()[b, t] -> (b * 32 + t)>()[%block, %thread] {' '.join(lines)}", "%n"
+        )
     return f"func.func @k({arguments}%out: memref<?x{output}>, %n: index) {{ {loop} return }}"
 
 
 def elementwise(body, inputs, output, lanes, cpu="native"):
-    kernel = Kernel(elementwise_text(body, inputs, output, lanes), cpu)
+    on_gpu = cpu in GPUS
+    kernel = (GpuKernel if on_gpu else Kernel)(elementwise_text(body, inputs, output, lanes, on_gpu), cpu)
 
     def run(*arrays):
         size = len(arrays[0])
-        padded = size + -size % (lanes or 1)
+        padded = size + -size % (32 if on_gpu else lanes or 1)
         out = np.empty(padded, DTYPES[output])
-        kernel(*[np.resize(array, padded) for array in arrays], out, padded)
+        kernel(*[np.resize(array, padded) for array in arrays], out, padded // 32 if on_gpu else padded)
         return out[:size]
 
     return run

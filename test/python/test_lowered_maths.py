@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from scheduled import DTYPES, RUNNABLE_CPUS, elementwise
+from scheduled import DTYPES, GPUS, RUNNABLE_CPUS, elementwise
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SAMPLES = int(os.environ.get("HYBRID_MATHS_SAMPLES", "30000"))
@@ -52,7 +52,7 @@ def wider(x):
 def test_accuracy(name, element):
     x = arguments(DTYPES[element])
     exact = REFERENCES[name](wider(x))
-    for lanes, cpu in [(0, "native"), (8, "native"), (13, "native"), (3, RUNNABLE_CPUS[1])]:
+    for lanes, cpu in [(0, "native"), (8, "native"), (13, "native"), (3, RUNNABLE_CPUS[1]), (0, GPUS[0])]:
         assert_close(elementwise(f"%r = math.{name} %x0 : R", [element], element, lanes, cpu)(x), exact)
 
 
@@ -64,8 +64,8 @@ def test_accuracy_with_two_arguments(name, reference, element):
     # The C library's pow tells a signalling NaN from a quiet one, which a wider type cannot.
     x, y = (np.where(np.isnan(v), np.nan, v) for v in (x, y))
     exact = reference(wider(x), wider(y))
-    for lanes in (0, 8):
-        assert_close(elementwise(f"%r = math.{name} %x0, %x1 : R", [element] * 2, element, lanes)(x, y), exact)
+    for lanes, cpu in [(0, "native"), (8, "native"), (0, GPUS[0])]:
+        assert_close(elementwise(f"%r = math.{name} %x0, %x1 : R", [element] * 2, element, lanes, cpu)(x, y), exact)
 
 
 @pytest.mark.parametrize("exponent", [-1.0, 1.0, 2.0, 3.0, 4.0])
@@ -97,11 +97,12 @@ def test_a_sine_never_exceeds_one():
     assert elementwise("%r = math.sin %x0 : R", ["f32"], "f32", 8)(x).max() == 1
 
 
-@pytest.mark.parametrize("cpu", RUNNABLE_CPUS)
+@pytest.mark.parametrize("cpu", [*RUNNABLE_CPUS, GPUS[0]])
 @pytest.mark.parametrize(
     ("name", "reference"),
     [("sqrt", np.sqrt), ("floor", np.floor), ("ceil", np.ceil), ("trunc", np.trunc), ("roundeven", np.rint)],
 )
 def test_exact_functions(name, reference, cpu):
     x = np.concatenate([arguments(np.float32), np.arange(-4, 4, 0.5, np.float32)])
-    np.testing.assert_array_equal(elementwise(f"%r = math.{name} %x0 : R", ["f32"], "f32", 5, cpu)(x), reference(x))
+    lanes = 0 if cpu in GPUS else 5
+    np.testing.assert_array_equal(elementwise(f"%r = math.{name} %x0 : R", ["f32"], "f32", lanes, cpu)(x), reference(x))

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scheduled import DTYPES, RUNNABLE_CPUS, Kernel, elementwise
+from scheduled import DTYPES, GPUS, RUNNABLE_CPUS, Kernel, elementwise
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 EDGES = [0.0, -0.0, 1.0, -1.0, 2.5, -2.5, np.inf, -np.inf, np.nan, -np.nan]
@@ -28,8 +28,7 @@ def ladder(half):
     return np.append(values, 2 * values[-1] - values[-2])
 
 
-@pytest.mark.parametrize("cpu", RUNNABLE_CPUS)
-@pytest.mark.parametrize("lanes", [0, 8])
+@pytest.mark.parametrize(("lanes", "cpu"), [*itertools.product([0, 8], RUNNABLE_CPUS), *itertools.product([0], GPUS)])
 @pytest.mark.parametrize("half", ["f16", "bf16"])
 class TestHalves:
     def test_widening(self, half, lanes, cpu):
@@ -70,15 +69,15 @@ def test_integers_round_once_to_bfloat16(bits, conversion):
     assert_identical(convert(x), [float(expected) for _, expected in cases])
 
 
-@pytest.mark.parametrize("lanes", [0, 8])
+@pytest.mark.parametrize(("lanes", "cpu"), [(0, "native"), (8, "native"), (0, GPUS[0])])
 @pytest.mark.parametrize("source", ["f32", "f64"])
 @pytest.mark.parametrize("target", ["int8", "int32", "int64", "uint8", "uint16", "uint32", "uint64"])
-def test_floats_saturate_to_integers(source, target, lanes):
+def test_floats_saturate_to_integers(source, target, lanes, cpu):
     limits = np.iinfo(target)
     x = np.array([*EDGES, 1e30, -1e30, limits.min, limits.max, limits.max + 1, limits.min - 1], DTYPES[source])
     x = np.concatenate([x, np.nextafter(x, np.inf), np.nextafter(x, -np.inf)])
     body = f"%r = arith.{'fptosi' if limits.min else 'fptoui'} %x0 : T0 to R"
-    got = elementwise(body, [source], f"i{limits.bits}", lanes)(x).view(target)
+    got = elementwise(body, [source], f"i{limits.bits}", lanes, cpu)(x).view(target)
     assert got.tolist() == [0 if np.isnan(v) else int(min(max(float(v), limits.min), limits.max)) for v in x]
 
 

@@ -3,12 +3,14 @@
 #include "driver/executable.h"
 #include "driver/pipelines.h"
 #include "driver/registry.h"
+#include "target/gpu.h"
 
 #include <stdio.h>
 
 HyExecutable *hybrid_test_compile(const char *text, char *assembly, size_t capacity);
 bool hybrid_test_shapes(const HyExecutable *executable, HySlot *slots, HyFault *fault);
 bool hybrid_test_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault);
+bool hybrid_test_launch(const HyExecutable *executable, HySlot *slots, HyFault *fault);
 void hybrid_test_free(HyExecutable *executable);
 
 /* Errors go to stderr. With room for assembly it writes that, and loads nothing. */
@@ -23,6 +25,8 @@ HyExecutable *hybrid_test_compile(const char *text, char *assembly, size_t capac
     snprintf(assembly, capacity, "%s", code.data);
   const char *error = NULL;
   HyExecutable *executable = compiled && !assembly ? hy_executable_load(&arena, code.data, code.size, &error) : NULL;
+  if (executable && hy_targets_gpu(module) && hy_executable_load_gpu_code(&arena, executable, &error))
+    error = NULL;
   if (error)
     fprintf(stderr, "%s\n", error);
   if (module.ptr)
@@ -38,6 +42,10 @@ bool hybrid_test_shapes(const HyExecutable *executable, HySlot *slots, HyFault *
 
 bool hybrid_test_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault) {
   return hy_executable_run(executable, slots, threads, fault);
+}
+
+bool hybrid_test_launch(const HyExecutable *executable, HySlot *slots, HyFault *fault) {
+  return hy_executable_launch(executable, slots, (HyLaunch){0}, fault);
 }
 
 void hybrid_test_free(HyExecutable *executable) {
