@@ -80,6 +80,11 @@ static double extent(const Blocking *k, int level) {
   return k->sizes[level] ? fmin((double)k->sizes[level], level_at(k, level)->trips) : level_at(k, level)->trips;
 }
 
+/* What a temporary must have room for, however wrong a guess is. */
+static double greatest_extent(const Blocking *k, int level) {
+  return k->sizes[level] ? (double)k->sizes[level] : (double)hy_most_trips(k->arena, level_at(k, level)->loop);
+}
+
 static double tile_count(const Blocking *k, int level) {
   return ceil(level_at(k, level)->trips / extent(k, level));
 }
@@ -231,11 +236,11 @@ static bool block_for_reuse(Blocking *k) {
               (column_bytes(k) * narrowest * (packs_rows || !has_known_trips(k, depth) ? 1.3 : 2.6)));
   limit(k, vector, room / column_bytes(k));
   /* Between blocks the accumulators wait in memory, beside the panel. */
-  double rows = k->sizes[depth] ? room / (extent(k, vector) * lane_bytes(k)) : INFINITY;
+  double rows = k->sizes[depth] ? room / (greatest_extent(k, vector) * lane_bytes(k)) : INFINITY;
   for (int level = k->profile->band - 1; level >= 0; level--)
     if (level != vector && hy_has_level(k->inside, level) && rows < INFINITY) {
-      limit(k, level, rows);
-      rows /= extent(k, level);
+      limit(k, level, has_known_trips(k, level) ? rows : fmin(rows, level_at(k, level)->trips));
+      rows /= greatest_extent(k, level);
     }
   for (int level = 0; level < k->profile->band; level++)
     if (level != vector && hy_has_level(k->inside, level))
@@ -372,7 +377,7 @@ static HyOps run_in_blocks(const Blocking *k, HyOps points) {
   }
   double bytes = cuts.count ? hy_distribution_bytes(k->arena, points, cuts) : -1;
   HY_EACH (point, points)
-    bytes *= hy_typical_trips(k->arena, *point);
+    bytes *= (double)hy_most_trips(k->arena, *point);
   if (bytes < 0 || bytes > 2 * (double)k->cpu->l2_bytes)
     return whole;
   for (int level = k->profile->band; level < k->profile->levels.count; level++)
