@@ -18,7 +18,7 @@ enum { LIGHT_WORK = 12 };
 enum { MOST_STATE_BYTES = 256, MOST_ITERATION_WORK = 640, MOST_UNROLLED_WORK = 5200, MOST_FETCHED_BYTES = 96 };
 
 static const HyTileShape SHAPES[] = {
-    {{128, 128}, 16, {8, 8}, 256, 1},  {{64, 128}, 16, {8, 8}, 128, 0.97}, {{128, 64}, 16, {8, 8}, 128, 0.97},
+    {{64, 128}, 16, {8, 8}, 128, 1}, {{128, 64}, 16, {8, 8}, 128, 1},
     {{64, 64}, 16, {8, 4}, 128, 0.8},  {{32, 128}, 16, {8, 4}, 128, 0.75}, {{128, 32}, 16, {8, 4}, 128, 0.75},
     {{64, 64}, 16, {4, 4}, 256, 0.65}, {{16, 128}, 16, {4, 4}, 128, 0.55}, {{128, 16}, 16, {4, 4}, 128, 0.55},
     {{32, 32}, 16, {4, 4}, 64, 0.55},  {{16, 32}, 16, {4, 4}, 32, 0.45},
@@ -165,16 +165,6 @@ static void emit_epilogues(HyBuilder *b, const HyTile *tile, const Registers *re
   }
 }
 
-/* Left alone, the assembler may spill to fit more blocks, or take a few registers too many to fit two. */
-static void ask_for_registers(const HyTile *tile) {
-  const HyContraction *c = tile->contraction;
-  bool is_simple = update_work(c) <= 3 && c->operands.count == 2 && c->depth.count == 1 &&
-                   hy_is_whole(&tile->depth_chunks) && hy_is_whole(&tile->sides[HY_ROWS]) &&
-                   hy_is_whole(&tile->sides[HY_COLUMNS]);
-  int registers = is_simple ? 128 : 168;
-  hy_set_int_attr(c->launch, "hybrid.blocks_per_sm", HY_MULTIPROCESSOR_REGISTERS / (registers * tile->shape.threads));
-}
-
 bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
   HyTileShape shapes[HY_COUNT(SHAPES)];
   int count = 0;
@@ -186,7 +176,7 @@ bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
     return false;
   HyTile tile = {c, hy_choose_shape(arena, c, shapes, count), LANES};
   HyBuilder b = hy_open_tile(arena, &tile);
-  ask_for_registers(&tile);
+  
   for (int side = 0; side < 2; side++)
     hy_remark(c->sides[side].items[c->fast[side]], "jam", "%d", tile.shape.own[side]);
   HY_EACH (operand, c->operands)

@@ -64,15 +64,16 @@ static bool read_product(HyArena *arena, const HyContraction *c, Product *produc
          c->update.count == UPDATE_LENGTH + !hy_same(term, hy_result(multiply)) && read_operands(c, multiply, product);
 }
 
-/* Matrix 0 is the square's first 8 rows and first 8 depths, 1 its later rows, 2 its later depths, and 3 both. */
+/* The four matrices are in the order of the fragments' elements: for A the rows change first, and for B the depth. */
 static MlirValue load_square(HyBuilder *b, const HyBuffer *buffer, const Warp *warp, HyLinear half, HyLinear row,
                              HyLinear depth) {
   HyArena *arena = b->arena;
   HyLinear eight = hy_linear_constant(QUARTER);
   HyLinear matrix = hy_quotient(b, warp->lane, eight);
   HyLinear line = hy_remainder(b, warp->lane, eight);
-  row = hy_linear_add(arena, row, QUARTER, hy_remainder(b, matrix, hy_linear_constant(2)));
-  depth = hy_linear_add(arena, depth, QUARTER, hy_quotient(b, matrix, hy_linear_constant(2)));
+  HyLinear quarter[] = {hy_remainder(b, matrix, hy_linear_constant(2)), hy_quotient(b, matrix, hy_linear_constant(2))};
+  row = hy_linear_add(arena, row, QUARTER, quarter[buffer->operand.side == HY_COLUMNS]);
+  depth = hy_linear_add(arena, depth, QUARTER, quarter[buffer->operand.side == HY_ROWS]);
   HyLinear *index = hy_buffer_index(arena, buffer, half, row, depth);
   MlirValue operands[4] = {buffer->tensor};
   index[1] = hy_linear_add(arena, index[1], 1, line);
@@ -85,11 +86,11 @@ static MlirValue load_square(HyBuilder *b, const HyBuffer *buffer, const Warp *w
   return hy_result(load);
 }
 
-/* B's fragment for the first 8 columns is matrices 0 and 2, and for the others 1 and 3. */
+
 static MlirValue column_fragment(HyBuilder *b, MlirValue square, int later) {
   MlirValue elements[4];
   for (int i = 0; i < 4; i++)
-    elements[i] = hy_get_lane(b, square, (2 * later) + (4 * (i / 2)) + (i % 2));
+    elements[i] = hy_get_lane(b, square, (4 * later) + i);
   return hy_from_lanes(b, elements, 4);
 }
 

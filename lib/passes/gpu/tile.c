@@ -85,6 +85,8 @@ HyBuilder hy_open_tile(HyArena *arena, HyTile *tile) {
   const HyContraction *c = tile->contraction;
   MlirOperation root = c->band.items[0];
   remark(tile);
+  /* Without this the assembler may spill, to fit one more block. */
+  hy_set_int_attr(c->launch, "hybrid.blocks_per_sm", 1);
   HyBuilder outside = hy_before(arena, hy_has_host_bounds(arena, c->band) ? c->launch : root);
   HySpace batch = hy_space(&outside, c->batch, root, (HyLayout){c->batch.count - 1, 0, 1});
   HyLinear tiles[2];
@@ -311,7 +313,8 @@ void hy_emit_steps(HyBuilder b, const HyTile *tile, HyStep *step, void *data) {
   MlirOperation loop = hy_loop(&b, hy_bounds_between(arena, zero, steps, 1));
   HyBuilder inside = hy_at_end(arena, hy_body(loop));
   HyLinear now = hy_linear_atom(arena, hy_variable(loop));
-  Fetches next = fetch_step(&inside, tile, hy_linear_shift(now, 1));
+  HyLinear last = hy_greatest(&inside, hy_linear_shift(hy_groups_of(arena, total, length.constant), -1), zero);
+  Fetches next = fetch_step(&inside, tile, hy_least(&inside, hy_linear_shift(now, 1), last));
   HyLinear half = hy_remainder(&inside, now, two);
   step(inside, tile, half, hy_linear_scale(arena, now, length.constant), length, data);
   deposit(&inside, tile, next, hy_linear_add(arena, hy_linear_constant(1), -1, half));
