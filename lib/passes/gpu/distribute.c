@@ -4,7 +4,8 @@
  * the copies is kept in memory, a strip at a time if it is large. */
 #include "passes/rewrite/distribute.h"
 #include "analysis/estimate.h"
-#include "ir/clone.h"
+#include "analysis/bounds.h"
+#include "passes/gpu/indices.h"
 #include "ir/diagnostics.h"
 #include "passes/gpu/band.h"
 #include "passes/gpu/contraction.h"
@@ -24,6 +25,11 @@ static bool holds_contraction(HyArena *arena, MlirOperation op, MlirOperation ro
   return false;
 }
 
+/* True for a statement that gives the same value when it runs again inside `root`. */
+static bool can_sink(HyArena *arena, MlirOperation op, MlirOperation root) {
+  return hy_is_speculatable(op) || (hy_is_load(op) && !hy_is_written_in(arena, hy_operand(op, 0), root));
+}
+
 /* Padding guards */
 
 /* Turns `if c: for k:` into `for k: if c:`, and brings along the arithmetic that stands before the branch. */
@@ -40,8 +46,7 @@ static bool sink_guard(HyArena *arena, MlirOperation branch) {
     if (op->ptr != branch.ptr && !hy_is_speculatable(*op))
       return false;
   HY_EACH (op, inner)
-    if (op->ptr != loop.ptr && !hy_is_speculatable(*op) &&
-        !(hy_is_load(*op) && !hy_is_written_in(arena, hy_operand(*op, 0), loop)))
+    if (op->ptr != loop.ptr && !can_sink(arena, *op, loop))
       return false;
   HyBuilder b = hy_before(arena, loop);
   hy_move_block(&b, hy_body(loop));
@@ -164,17 +169,19 @@ static HyOps find_cuts(HyArena *arena, HyOps band) {
   MlirOperation after_loop = HY_NO_OP;
   bool after_nest = false;
   bool after_contracted = false;
+  bool has_work = false; /* Without any, the statements before a cut would only be copied behind it. */
   for (int i = 0; i < statements.count && statements.count <= MOST_STATEMENTS; i++) {
     MlirOperation op = statements.items[i];
     bool is_loop = hy_is_loop(op);
     bool is_nest = is_loop && wants_own_nest(arena, band, op);
     bool is_contracted = is_loop && hy_is_contracted(arena, op, band.items[0], true);
     is_nest &= !is_contracted;
-    if (i && (is_nest || after_nest))
+    if (has_work && (is_nest || after_nest))
       HY_PUSH(arena, &cuts, op);
     else if (is_loop && after_loop.ptr && (is_contracted || after_contracted))
       HY_PUSH(arena, &cuts, after_loop);
     after_nest = is_nest;
+    has_work |= !hy_is(op, "memref.alloca") && !can_sink(arena, op, band.items[0]);
     if (is_loop) {
       after_loop = is_nest ? HY_NO_OP : hy_next(op);
       after_contracted = is_contracted;
@@ -195,7 +202,59 @@ static bool visit_inside(HyArena *arena, MlirOperation op) {
   return changed;
 }
 
+static bool uses_any(MlirOperation loop, HyOps statements) {
+  HY_EACH (op, statements)
+    for (int i = 0; i < hy_operand_count(loop); i++)
+      if (hy_same(hy_operand(loop, i), hy_result(*op)))
+        return true;
+  return false;
+}
+
+/* Makes the band's only inner loop all of its body, if the loop wants that. */
+static bool sink_prologue(HyArena *arena, HyOps band) {
+  HyOps statements = hy_statements(arena, hy_body(hy_innermost(band)));
+  MlirOperation loop = hy_innermost(statements);
+  statements.count--;
+  HY_EACH (op, statements)
+    if (!can_sink(arena, *op, band.items[0]))
+      return false;
+  if (!statements.count || !hy_is_loop(loop) || uses_any(loop, statements) || !wants_own_nest(arena, band, loop))
+    return false;
+  MlirOperation last = loop;
+  while (hy_only_child(last).ptr && !uses_any(hy_only_child(last), statements))
+    last = hy_only_child(last);
+  HyBuilder b = hy_at_start(arena, hy_body(last));
+  HY_EACH (op, statements)
+    hy_insert(&b, *op);
+  return true;
+}
+
+/* Temporaries get an axis only for a loop that counts by 1. */
+static bool count_by_one(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  if (bounds.step == 1 || bounds.lower.count > 1 || !hy_has_modest_bounds(arena, loop) || hy_child_loops(arena, loop).count < 2)
+    return false;
+  HyLinear first = bounds.lower.items[0];
+  HyBounds counted = hy_bounds_from(arena, (HyBounds){.step = 1}, hy_linear_constant(0));
+  HY_EACH (upper, bounds.upper)
+    counted = hy_bounds_below(arena, counted, hy_groups_of(arena, hy_linear_add(arena, *upper, -1, first), bounds.step));
+  HyOps users = hy_users(arena, hy_variable(loop));
+  HyLinear value = hy_linear_add(arena, first, bounds.step, hy_linear_atom(arena, hy_variable(loop)));
+  HyBuilder b = hy_at_start(arena, hy_body(loop));
+  MlirValue old = hy_linear_value(&b, value);
+  HY_EACH (user, users)
+    for (int i = 0; i < hy_operand_count(*user); i++)
+      if (hy_same(hy_operand(*user, i), hy_variable(loop)))
+        mlirOperationSetOperand(*user, i, old);
+  hy_set_bounds(arena, loop, counted);
+  return true;
+}
+
 static bool distribute_band(HyArena *arena, HyOps band) {
+  if (sink_prologue(arena, band)) {
+    visit(arena, band.items[0]);
+    return true;
+  }
   bool changed = false;
   HyOps statements = hy_statements(arena, hy_body(hy_innermost(band)));
   HY_EACH (op, statements)
@@ -257,6 +316,13 @@ static bool visit(HyArena *arena, MlirOperation op) {
 
 static bool distribute(HyArena *arena, MlirOperation function) {
   bool changed = sink_guards(arena, function);
+  HyOps loops = hy_collect(arena, function, "affine.for");
+  bool counted = false;
+  HY_EACH (loop, loops)
+    counted |= count_by_one(arena, *loop);
+  if (counted)
+    hy_simplify(function);
+  changed |= counted;
   return visit_inside(arena, function) || changed;
 }
 

@@ -2,6 +2,7 @@
  * Leaves: those mapped, a tile for each block, on tensor cores where they compute the same thing. */
 #include "ir/clone.h"
 #include "passes/gpu/band.h"
+#include "passes/gpu/fill.h"
 #include "passes/gpu/launch.h"
 #include "passes/gpu/passes.h"
 #include "passes/gpu/tile.h"
@@ -18,8 +19,9 @@ static void tile(HyArena *arena, MlirOperation launch, HyOps band) {
   HyBuilder b = hy_after(arena, band.items[0]);
   MlirOperation original = hy_clone(&b, band.items[0], &(HyMap){0});
   hy_promote_inside(arena, hy_innermost(band));
+  bool is_box = hy_fill_triangles(arena, band);
   HyContraction contraction;
-  if (hy_read_contraction(arena, launch, band, &contraction) &&
+  if (is_box && hy_read_contraction(arena, launch, band, &contraction) &&
       (hy_tile_for_tensor_cores(arena, &contraction) || hy_tile_in_registers(arena, &contraction)))
     hy_erase(original);
   hy_erase(band.items[0]);
