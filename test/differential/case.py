@@ -38,6 +38,7 @@ class Case:
     stress: int | None = None
     dynamic: bool = False
     cpu: str | None = None
+    gpu: str | None = None  # An architecture, whose code then runs on test/simulator unless there is a GPU.
     rounds_halves: bool = False  # Half-precision sums are inexact on purpose, in loops where the rule leaves no choice.
     is_large: bool = False  # Reaches the real tiles and thresholds, and is slow to interpret.
     mutated: bool = False  # So the checker may rightly refuse it.
@@ -104,7 +105,7 @@ class Case:
                 data = f" = {value.tolist()}" if value.size <= 40 else ""
                 value = f"{value.dtype}{list(value.shape)}{steps}{'' if value.flags.aligned else ' unaligned'}{data}"
             lines.append(f"# {name}: {value}")
-        return "\n".join([*lines, f"# stress={self.stress} dynamic={self.dynamic} cpu={self.cpu}"])
+        return "\n".join([*lines, f"# stress={self.stress} dynamic={self.dynamic} cpu={self.cpu} gpu={self.gpu}"])
 
 
 def make_values(case, item, shape, random):

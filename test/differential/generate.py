@@ -5,6 +5,7 @@ import dataclasses
 import platform
 import random
 
+import gpu_patterns
 import patterns
 import respelt
 from case import Case
@@ -35,7 +36,8 @@ FAMILY_WEIGHTS = {
     respelt.search: 2,
     respelt.recurrent_layer: 2,
 }
-FAMILIES = {family.__name__: family for family in FAMILY_WEIGHTS}
+GPU_WEIGHTS = FAMILY_WEIGHTS | {gpu_patterns.half_product: 6, gpu_patterns.loaded_control: 5, patterns.layout: 6}
+FAMILIES = {family.__name__: family for family in GPU_WEIGHTS}
 NEVER_MUTATED = (patterns.half_sum, patterns.number_rules)
 OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
 
@@ -76,12 +78,12 @@ def tamed(case):
     return case.but(inputs=inputs)
 
 
-def proposals(seed, families=(), is_large=False):
+def proposals(seed, families=(), is_large=False, weights=FAMILY_WEIGHTS):
     """Endless cases of one family, each with whether it may be a faulting one. The first that can be judged counts."""
     chooser = random.Random(seed)
-    allowed = [FAMILIES[name] for name in families] or list(FAMILY_WEIGHTS)
+    allowed = [FAMILIES[name] for name in families] or list(weights)
     if is_large and not families:
         allowed = [family for family in allowed if family not in NEVER_MUTATED]
-    family = chooser.choices(allowed, [FAMILY_WEIGHTS[family] for family in allowed])[0]
+    family = chooser.choices(allowed, [weights.get(family, 1) for family in allowed])[0]
     while True:
         yield propose(seed, family, chooser, is_large)

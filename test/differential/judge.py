@@ -11,6 +11,7 @@ import warnings
 
 import hybrid
 import numpy as np
+import on_gpu
 from case import Case
 from hybrid._interpreter import interpret
 from hybrid._interpreter.halves import Accumulator
@@ -111,7 +112,13 @@ def run_once(case, call):
     return [*(call(arguments) or ()), *buffers]
 
 
+def thread_counts(case):
+    return (1,) if case.gpu else THREAD_COUNTS
+
+
 def run_compiled(case, kernel, threads):
+    if case.gpu:
+        return run_once(case, lambda arguments: on_gpu.run(kernel, arguments, case.gpu))
     return run_once(case, lambda arguments: kernel._with(threads=threads)(*arguments))
 
 
@@ -147,7 +154,7 @@ def check_error(error, watch):
 def compare(case, kernel, watch, wanted):
     """A fault may be dropped only if its value is unused, that is, if no other value would change the result."""
     kept = []  # Were they freed, a later output might get their memory, with the right values already in it.
-    for threads in THREAD_COUNTS:
+    for threads in thread_counts(case):
         try:
             got = run_compiled(case, kernel, threads)
         except Exception as error:
@@ -171,7 +178,7 @@ def agrees_with_serial_loops(case, kernel):
     except (ValueError, TypeError, *FAULTS):
         raise UnfitError("refused or faults") from None
     try:
-        runs = [run_compiled(case, kernel, threads) for threads in THREAD_COUNTS]
+        runs = [run_compiled(case, kernel, threads) for threads in thread_counts(case)]
     except Exception:
         return False
     return not any(difference(case, got, wanted, zeros_keep_sign=False) for got in runs)
@@ -213,7 +220,8 @@ def judge(case, may_fault):
     except DifferenceError as failure:
         return {"outcome": failure.args[0], "detail": failure.args[1]}
     with contextlib.suppress(*FAULTS):  # One that is certain may be reported before the passes run.
-        verdict["topics"] = sorted({topic for topic, _, _ in kernel._remarks(*case.arguments()[0])})
+        arguments = on_gpu.uploaded(case.arguments()[0], case.gpu) if case.gpu else case.arguments()[0]
+        verdict["topics"] = sorted({topic for topic, _, _ in kernel._remarks(*arguments)})
     return verdict
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from case import Case
 from generate import FAMILIES
 from gradients import GradientRunner
-from runner import Runner
+from runner import GpuRunner, Runner
 
 
 def seed_range(text):
@@ -34,6 +34,7 @@ def parse_options():
         help="only this family; a seed then means another case",
     )
     add("--large", action="store_true", help="millions of iterations, with the real tiles and thresholds")
+    add("--gpu", action="store_true", help="compile for a GPU, and run on the simulator if there is none")
     add("--gradients", action="store_true", help="compare gradients with central differences instead")
     add("--show", action="store_true", help="print each case")
     add("--shrink", type=float, default=20, metavar="SECONDS", help="the most to spend on one failure (default: 20)")
@@ -59,7 +60,8 @@ def results(runner, options):
 def main():
     options = parse_options()
     failed, shown = collections.defaultdict(list), collections.Counter()
-    with (GradientRunner if options.gradients else Runner)(options.timeout) as runner:
+    runner_class = GradientRunner if options.gradients else GpuRunner if options.gpu else Runner
+    with runner_class(options.timeout) as runner:
         for count, failure in enumerate(results(runner, options), 1):
             if count % 500 == 0:
                 print(f"{count} cases, {sum(map(len, failed.values()))} failed", file=sys.stderr, flush=True)

@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 
 from case import Case
-from generate import proposals, tamed
+from generate import GPU_WEIGHTS, proposals, tamed
+from on_gpu import for_gpu
 from shrink import shrink
 
 WORKER = (sys.executable, str(Path(__file__).with_name("judge.py")))
@@ -80,9 +81,12 @@ class Runner:
             return json.loads(reply)
         return {"outcome": f"crash (status {worker.wait()})", "detail": self.stop_worker()}
 
+    def proposals(self, seed, families, is_large):
+        return proposals(seed, families, is_large)
+
     def run_seed(self, seed, families=(), is_large=False):
         """None if it passes."""
-        for _, (case, may_fault) in zip(range(MOST_PROPOSALS), proposals(seed, families, is_large), strict=False):
+        for _, (case, may_fault) in zip(range(MOST_PROPOSALS), self.proposals(seed, families, is_large), strict=False):
             verdict = self.judge(case, may_fault)
             if verdict.get("detail") == "inexact":
                 case = tamed(case)
@@ -127,3 +131,8 @@ class Runner:
             f"Proposals set aside: {listed(self.unfit)}\n"
             f"Interpreter: {self.oracle_seconds / max(total, 1) * 1e3:.0f} ms a case"
         )
+
+
+class GpuRunner(Runner):
+    def proposals(self, seed, families, is_large):
+        return ((for_gpu(case), may_fault) for case, may_fault in proposals(seed, families, is_large, GPU_WEIGHTS))

@@ -23,26 +23,28 @@ static bool has_atomic_form(const HyReduction *reduction) {
   return reduction->whole && reduction->update.combiner && hy_bits(element) >= 32 && !mlirTypeIsAIndex(element);
 }
 
-/* Sums into fixed places are better served by partial results, and a band that is wide enough by nothing. */
-static bool is_worth_atomics(HyArena *arena, HyOps band, MlirOperation loop, const HyDependences *dependences) {
+/* Sums into fixed places are better served by partial results, and a band that is wide and coalesces by nothing. */
+bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop) {
+  HyDependences dependences = hy_dependences(arena, loop, loop);
   bool scatters = false;
-  HY_EACH (reduction, dependences->reductions) {
+  HY_EACH (reduction, dependences.reductions) {
     if (!has_atomic_form(reduction))
       return false;
     scatters |= hy_address_inside(&reduction->update.store, loop);
   }
   if (!scatters || hy_stress(loop))
     return scatters && hy_stressed_choice(loop, 2, 4);
-  return hy_typical_trips(arena, loop) >= FEWEST_ATOMIC_TRIPS &&
-         hy_typical_iterations(arena, band) < hy_device_threads(loop);
+  if (hy_typical_trips(arena, loop) < FEWEST_ATOMIC_TRIPS)
+    return false;
+  return hy_typical_iterations(arena, band) < hy_device_threads(loop) ||
+         hy_access_cost(arena, loop, loop) <
+             0.9 * hy_access_cost(arena, loop, band.items[hy_fastest_axis(arena, band)]);
 }
 
 static HyOps find_band(HyArena *arena, MlirOperation root, bool with_atomics) {
   HyOps band = {0};
   for (MlirOperation loop = root; loop.ptr && hy_can_be_axis(arena, loop, root); loop = hy_only_child(loop)) {
-    HyDependences dependences = hy_dependences(arena, loop, loop);
-    if (dependences.carry != HY_INDEPENDENT &&
-        !(with_atomics && dependences.carry == HY_REDUCING && is_worth_atomics(arena, band, loop, &dependences)))
+    if (!hy_is_independent(arena, loop, loop) && !(with_atomics && hy_wants_atomics(arena, band, loop)))
       break;
     HY_PUSH(arena, &band, loop);
   }

@@ -10,6 +10,9 @@ HyOps hy_band_from(HyArena *arena, MlirOperation loop);
 /* The same with the loops that are worth making independent by atomic updates. */
 HyOps hy_atomic_band_from(HyArena *arena, MlirOperation loop);
 
+/* True for a loop inside the band that is such a one. */
+bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop);
+
 /* The loop that is all of a launch but for guards and for values that every thread can compute; else null. */
 MlirOperation hy_nest_of(HyArena *arena, MlirOperation launch);
 HyOps hy_band_of(HyArena *arena, MlirOperation launch);

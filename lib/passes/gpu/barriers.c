@@ -17,7 +17,8 @@ static Statement read_statement(HyArena *arena, const HyPlan *plan, MlirOperatio
   Statement statement = {op, hy_role_of(arena, plan, op)};
   HyAccesses accesses = hy_accesses_in(arena, op);
   HY_EACH (access, accesses)
-    if (!hy_is_replicated(arena, plan, access->tensor) && !(statement.role == HY_SPREAD && hy_defined_in(access->tensor, op))) {
+    if (!hy_is_replicated(arena, plan, access->tensor) &&
+        !(statement.role == HY_SPREAD && hy_defined_in(access->tensor, op))) {
       HY_PUSH(arena, &statement.accesses, *access);
       statement.writes |= access->writes;
     }
@@ -68,7 +69,8 @@ static bool place_in(HyArena *arena, const HyPlan *plan, MlirBlock block) {
       hy_barrier(&b);
       pending.count = 0;
     }
-    for (int region = 0; statement.role == HY_TOGETHER && region < hy_region_count(*op) && hy_block(*op, region).ptr; region++) {
+    for (int region = 0; statement.role == HY_TOGETHER && region < hy_region_count(*op) && hy_block(*op, region).ptr;
+         region++) {
       HyBuilder end = hy_at_end(arena, hy_block(*op, region));
       if (place_in(arena, plan, end.block) && hy_is_loop(*op) && statement.writes)
         hy_barrier(&end);

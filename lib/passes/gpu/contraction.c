@@ -141,7 +141,8 @@ static HyOps loops_of(const Reader *r, Mask mask) {
   return loops;
 }
 
-/* The axes that must be the same throughout a block, because bounds follow them. All, if the depth cannot be counted. */
+/* The axes that must be the same throughout a block, because bounds follow them. All, if the depth cannot be counted.
+ */
 static Mask fixed_axes(const Reader *r) {
   Mask fixed = 0;
   HY_EACH (loop, r->c->band)
@@ -233,8 +234,9 @@ static void trace_operand(Reader *r, HyOperand *operand, MlirValue value, HyMap 
   hy_map_put(r->arena, &r->staged, op.ptr, op.ptr);
   HyAccess access;
   if (hy_access_of(r->arena, op, &access))
-    operand->along_depth |= hy_stride(r->arena, &access, hy_variable(hy_innermost(r->c->depth))) == 1 &&
-                            hy_stride(r->arena, &access, hy_variable(r->c->sides[operand->side].items[r->c->fast[operand->side]])) > 2;
+    operand->along_depth |=
+        hy_stride(r->arena, &access, hy_variable(hy_innermost(r->c->depth))) == 1 &&
+        hy_stride(r->arena, &access, hy_variable(r->c->sides[operand->side].items[r->c->fast[operand->side]])) > 2;
   for (int i = 0; i < hy_operand_count(op); i++)
     trace_operand(r, operand, hy_operand(op, i), seen);
 }

@@ -3,12 +3,13 @@
  * under a band that is too narrow to fill the device. A sequential loop in the way moves outward. What passes between
  * the copies is kept in memory, a strip at a time if it is large. */
 #include "passes/rewrite/distribute.h"
-#include "analysis/estimate.h"
 #include "analysis/bounds.h"
-#include "passes/gpu/indices.h"
+#include "analysis/estimate.h"
+#include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "passes/gpu/band.h"
 #include "passes/gpu/contraction.h"
+#include "passes/gpu/indices.h"
 #include "passes/gpu/launch.h"
 #include "passes/gpu/passes.h"
 #include "passes/rewrite/nest.h"
@@ -154,7 +155,7 @@ static bool is_narrow(HyArena *arena, HyOps band) {
 }
 
 static bool wants_own_nest(HyArena *arena, HyOps band, MlirOperation loop) {
-  if (holds_contraction(arena, loop, band.items[0], true))
+  if (holds_contraction(arena, loop, band.items[0], true) || hy_wants_atomics(arena, band, loop))
     return true;
   if (!is_narrow(arena, band))
     return false;
@@ -232,12 +233,14 @@ static bool sink_prologue(HyArena *arena, HyOps band) {
 /* Temporaries get an axis only for a loop that counts by 1. */
 static bool count_by_one(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
-  if (bounds.step == 1 || bounds.lower.count > 1 || !hy_has_modest_bounds(arena, loop) || hy_child_loops(arena, loop).count < 2)
+  if (bounds.step == 1 || bounds.lower.count > 1 || !hy_has_modest_bounds(arena, loop) ||
+      hy_child_loops(arena, loop).count < 2)
     return false;
   HyLinear first = bounds.lower.items[0];
   HyBounds counted = hy_bounds_from(arena, (HyBounds){.step = 1}, hy_linear_constant(0));
   HY_EACH (upper, bounds.upper)
-    counted = hy_bounds_below(arena, counted, hy_groups_of(arena, hy_linear_add(arena, *upper, -1, first), bounds.step));
+    counted =
+        hy_bounds_below(arena, counted, hy_groups_of(arena, hy_linear_add(arena, *upper, -1, first), bounds.step));
   HyOps users = hy_users(arena, hy_variable(loop));
   HyLinear value = hy_linear_add(arena, first, bounds.step, hy_linear_atom(arena, hy_variable(loop)));
   HyBuilder b = hy_at_start(arena, hy_body(loop));

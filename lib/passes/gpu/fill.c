@@ -9,23 +9,30 @@
 #include "passes/gpu/launch.h"
 #include "passes/gpu/space.h"
 
+#include <stdlib.h>
+
 /* Half of a box is wasted, so a large triangle is better left to run as it is. */
 enum { LONGEST_SIDE = 256 };
 
-/* The innermost loop of the band that the bounds follow, if it is short and is not one of our own over strips. */
+static bool follows_one_by_one(HyLinears side, MlirOperation rows) {
+  HY_EACH (bound, side)
+    if (llabs(hy_linear_scale_of(*bound, hy_variable(rows))) == 1)
+      return true;
+  return false;
+}
+
+/* The innermost loop of the band that the bounds follow, if it makes a small triangle. One over strips does not. */
 static MlirOperation find_rows(HyArena *arena, HyOps band, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
-  for (int i = band.count - 1; i >= 0 && bounds.step == 1 && hy_has_modest_bounds(arena, loop); i--) {
-    MlirOperation rows = band.items[i];
-    if (!hy_bounds_use(bounds, hy_variable(rows)))
-      continue;
-    bool is_short = hy_typical_trips(arena, rows) <= LONGEST_SIDE && !hy_may_be_long(arena, rows);
-    return is_short && hy_typical_trips(arena, loop) <= 2 * hy_typical_trips(arena, rows) &&
-                   hy_location_name(mlirOperationGetLocation(rows))
-               ? rows
-               : HY_NO_OP;
-  }
-  return HY_NO_OP;
+  int i = band.count - 1;
+  while (i >= 0 && !hy_bounds_use(bounds, hy_variable(band.items[i])))
+    i--;
+  if (i < 0 || bounds.step != 1 || !hy_has_modest_bounds(arena, loop))
+    return HY_NO_OP;
+  MlirOperation rows = band.items[i];
+  bool is_triangle = hy_bounds(arena, rows).step == 1 && hy_has_modest_bounds(arena, rows) &&
+                     (follows_one_by_one(bounds.lower, rows) || follows_one_by_one(bounds.upper, rows));
+  return is_triangle && hy_typical_trips(arena, rows) <= LONGEST_SIDE && !hy_may_be_long(arena, rows) ? rows : HY_NO_OP;
 }
 
 /* The bound for all the rows together. `sign` is 1 for an upper one and -1 for a lower one. */

@@ -20,7 +20,6 @@ static bool has_elements(HyArena *arena, MlirValue tensor, MlirOperation at) {
   return true;
 }
 
-
 static bool may_run_anyway(HyArena *arena, MlirOperation op, MlirOperation branch, MlirOperation root) {
   bool writes = false;
   MlirValue tensor = hy_touched_tensor(op, &writes);

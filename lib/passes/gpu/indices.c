@@ -152,7 +152,8 @@ static HyLinears bounds_of(Search *s, const HyTerm *term) {
     HY_PUSH(s->arena, &found, hy_linear_exact(s->arena, hy_operand(op, 0)));
     HY_PUSH(s->arena, &found, hy_linear_exact(s->arena, hy_operand(op, 1)));
   } else if (hy_is(op, "hybrid.check")) {
-    HY_PUSH(s->arena, &found, hy_linear_exact(s->arena, hy_operand(op, 1 + (int)mlirOpResultGetResultNumber(term->value))));
+    HY_PUSH(s->arena, &found,
+            hy_linear_exact(s->arena, hy_operand(op, 1 + (int)mlirOpResultGetResultNumber(term->value))));
   }
   HyRange range = op.ptr ? hy_value_range(term->value) : (HyRange){INT64_MIN, INT64_MAX};
   int64_t end = rising ? range.high : range.low;

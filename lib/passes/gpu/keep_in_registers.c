@@ -43,7 +43,8 @@ static bool is_global(MlirValue tensor) {
 static void disturb(Keeper *k, const HyAccess *access) {
   int kept = 0;
   HY_EACH (fact, k->facts) {
-    bool overlaps = hy_same(fact->access.tensor, access->tensor) && (!access->index || !hy_distinct_address(&fact->access, access));
+    bool overlaps =
+        hy_same(fact->access.tensor, access->tensor) && (!access->index || !hy_distinct_address(&fact->access, access));
     fact->is_unread &= !overlaps;
     if (!overlaps || !access->writes)
       k->facts.items[kept++] = *fact;

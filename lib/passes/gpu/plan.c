@@ -100,7 +100,8 @@ static bool can_spread(HyArena *arena, MlirOperation loop, const HyDependences *
   HyAccesses accesses = hy_accesses_in(arena, loop);
   HY_EACH (access, accesses) {
     bool is_scalar = !access->rank && hy_is_private(access->tensor);
-    if (access->writes && !hy_defined_in(access->tensor, loop) && is_scalar != is_accumulator(dependences, access->tensor))
+    if (access->writes && !hy_defined_in(access->tensor, loop) &&
+        is_scalar != is_accumulator(dependences, access->tensor))
       return false;
   }
   return true;
@@ -111,7 +112,8 @@ static bool read_spread(HyArena *arena, MlirOperation root, HySpread *spread) {
   if (!can_spread(arena, root, &spread->dependences))
     return false;
   HY_PUSH(arena, &spread->loops, root);
-  for (MlirOperation loop = hy_only_child(root); loop.ptr && only_combines(&spread->dependences); loop = hy_only_child(loop)) {
+  for (MlirOperation loop = hy_only_child(root); loop.ptr && only_combines(&spread->dependences);
+       loop = hy_only_child(loop)) {
     HyDependences inner = hy_dependences(arena, loop, loop);
     if (!hy_can_be_axis(arena, loop, root) || !can_spread(arena, loop, &inner) || !only_combines(&inner))
       break;
@@ -287,7 +289,8 @@ static int choose_members(HyArena *arena, const HyPlan *plan, const HySpread *he
   if (hy_stress(plan->launch))
     return 2 << hy_stressed_choice(plan->launch, 15, 6);
   double chunks = trips_of(arena, heaviest) / heaviest->layout.lanes;
-  if (hy_may_be_long(arena, heaviest->loops.items[0]) && !hy_bounds_inside(hy_bounds(arena, heaviest->loops.items[0]), plan->launch))
+  if (hy_may_be_long(arena, heaviest->loops.items[0]) &&
+      !hy_bounds_inside(hy_bounds(arena, heaviest->loops.items[0]), plan->launch))
     chunks *= 2;
   double most = hy_collect(arena, plan->body, NULL).count <= MOST_IN_LARGE_BLOCK ? HY_MAX_BLOCK_THREADS : BLOCK;
   double to_fill = hy_device_threads(plan->launch) / hy_typical_iterations(arena, plan->band);
@@ -322,7 +325,8 @@ static bool plan_columns(HyArena *arena, HyPlan *plan) {
   double trips = trips_of(arena, tally(arena, columns.spreads, plan->body).heaviest);
   HyBounds bounds = hy_bounds(arena, fast);
   int lanes = wide_lanes(arena, plan->band, plan->layout.fast);
-  bool is_even = bounds.lower.count == 1 && bounds.lower.items[0].constant % lanes == 0 && hy_trip_count(bounds) % lanes == 0 && hy_trip_count(bounds) > 0;
+  bool is_even = bounds.lower.count == 1 && bounds.lower.items[0].constant % lanes == 0 &&
+                 hy_trip_count(bounds) % lanes == 0 && hy_trip_count(bounds) > 0;
   columns.layout.lanes = is_even && (stressed || iterations / lanes * 8 >= hy_device_threads(fast) / 2) ? lanes : 1;
   columns.across = true;
   columns.teams = HY_WARP_THREADS;

@@ -18,10 +18,10 @@ enum { LIGHT_WORK = 12 };
 enum { MOST_STATE_BYTES = 256, MOST_ITERATION_WORK = 640, MOST_UNROLLED_WORK = 5200, MOST_FETCHED_BYTES = 96 };
 
 static const HyTileShape SHAPES[] = {
-    {{64, 128}, 16, {8, 8}, 128, 1}, {{128, 64}, 16, {8, 8}, 128, 1},
-    {{64, 64}, 16, {8, 4}, 128, 0.8},  {{32, 128}, 16, {8, 4}, 128, 0.75}, {{128, 32}, 16, {8, 4}, 128, 0.75},
-    {{64, 64}, 16, {4, 4}, 256, 0.65}, {{16, 128}, 16, {4, 4}, 128, 0.55}, {{128, 16}, 16, {4, 4}, 128, 0.55},
-    {{32, 32}, 16, {4, 4}, 64, 0.55},  {{16, 32}, 16, {4, 4}, 32, 0.45},
+    {{64, 128}, 16, {8, 8}, 128, 1},    {{128, 64}, 16, {8, 8}, 128, 1},    {{64, 64}, 16, {8, 4}, 128, 0.8},
+    {{32, 128}, 16, {8, 4}, 128, 0.75}, {{128, 32}, 16, {8, 4}, 128, 0.75}, {{64, 64}, 16, {4, 4}, 256, 0.65},
+    {{16, 128}, 16, {4, 4}, 128, 0.55}, {{128, 16}, 16, {4, 4}, 128, 0.55}, {{32, 32}, 16, {4, 4}, 64, 0.55},
+    {{16, 32}, 16, {4, 4}, 32, 0.45},
 };
 
 typedef struct Registers {
@@ -176,7 +176,7 @@ bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
     return false;
   HyTile tile = {c, hy_choose_shape(arena, c, shapes, count), LANES};
   HyBuilder b = hy_open_tile(arena, &tile);
-  
+
   for (int side = 0; side < 2; side++)
     hy_remark(c->sides[side].items[c->fast[side]], "jam", "%d", tile.shape.own[side]);
   HY_EACH (operand, c->operands)

@@ -35,7 +35,8 @@ HySpace hy_space(HyBuilder *b, HyOps loops, MlirOperation root, HyLayout layout)
 /* The same with no iteration to spare and none skipped at the start. The map replaces the values in the bounds, which
  * do not use each other's variables. */
 HySpace hy_exact_space(HyBuilder *b, HyOps loops, const HyMap *map, HyLayout layout);
-/* Moves the iterations that fill no chunk from a space of one axis to one of their own. False if it has to keep them. */
+/* Moves the iterations that fill no chunk from a space of one axis to one of their own. False if it has to keep them.
+ */
 bool hy_split_rest(HyBuilder *b, HySpace *space, HySpace *rest);
 bool hy_is_whole(const HySpace *space);
 

@@ -1,8 +1,8 @@
 /* Needs: affine loops in canonical order.
  * Leaves: each triangular contraction cut into rectangles, which blocks can tile, and small triangles. */
-#include "passes/rewrite/triangles.h"
 #include "passes/gpu/passes.h"
 #include "passes/rewrite/tidy.h"
+#include "passes/rewrite/triangles.h"
 
 /* One tile high. The triangles run untiled, so they are best kept small. */
 static int64_t strip_rows(HyArena *arena, MlirOperation rows) {

@@ -86,7 +86,6 @@ static MlirValue load_square(HyBuilder *b, const HyBuffer *buffer, const Warp *w
   return hy_result(load);
 }
 
-
 static MlirValue column_fragment(HyBuilder *b, MlirValue square, int later) {
   MlirValue elements[4];
   for (int i = 0; i < 4; i++)

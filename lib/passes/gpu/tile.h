@@ -24,9 +24,9 @@ typedef struct HyBuffer {
 typedef struct HyTile {
   const HyContraction *contraction;
   HyTileShape shape;
-  int lanes;          /* Of the spaces, and so of each fetch. */
+  int lanes;           /* Of the spaces, and so of each fetch. */
   bool pads_with_zero; /* Past the end of the depth; otherwise what stands there means nothing. */
-  HyMap batch;        /* The batch's variables. */
+  HyMap batch;         /* The batch's variables. */
   HySpace sides[2], depth, depth_chunks;
   HyLinear first[2]; /* The block's first position on each side. */
   HyLinear thread;

@@ -50,7 +50,8 @@ static MlirOperation contiguous_loop(const Transpose *t, const HyAccess *access)
 static bool can_run_early(const Transpose *t, const HyAccess *load) {
   MlirOperation body = hy_innermost(t->band);
   for (int axis = 0; axis < load->rank; axis++)
-    if (hy_linear_inside(hy_linear_substitute(t->arena, load->index[axis], hy_variable(body), hy_linear_constant(0)), body))
+    if (hy_linear_inside(hy_linear_substitute(t->arena, load->index[axis], hy_variable(body), hy_linear_constant(0)),
+                         body))
       return false;
   for (MlirOperation op = mlirBlockGetFirstOperation(hy_body(body)); op.ptr && op.ptr != load->op.ptr; op = hy_next(op))
     if ((hy_is(op, "hybrid.check") && !hy_result_count(op)) || hy_is_written_in(t->arena, load->tensor, op))
@@ -64,7 +65,8 @@ static bool find_loads(Transpose *t) {
     if (access->writes && !t->along[STORED].ptr && !hy_is_private(access->tensor))
       t->along[STORED] = contiguous_loop(t, access);
   HY_EACH (access, accesses) {
-    if (access->writes || !t->along[STORED].ptr || stride_along(t, access, t->along[STORED]) < SHORTEST_SIDE / (hy_stress(t->launch) ? 4 : 1))
+    if (access->writes || !t->along[STORED].ptr ||
+        stride_along(t, access, t->along[STORED]) < SHORTEST_SIDE / (hy_stress(t->launch) ? 4 : 1))
       continue;
     MlirOperation loop = contiguous_loop(t, access);
     if (loop.ptr && (!t->loads.count || loop.ptr == t->along[LOADED].ptr) && can_run_early(t, access)) {
@@ -96,7 +98,8 @@ static bool choose_sides(Transpose *t) {
 
 static bool is_plain(const Transpose *t) {
   HY_EACH (loop, t->band)
-    if (hy_bounds_inside(hy_bounds(t->arena, *loop), t->band.items[0]) || !hy_is_independent(t->arena, *loop, t->band.items[0]))
+    if (hy_bounds_inside(hy_bounds(t->arena, *loop), t->band.items[0]) ||
+        !hy_is_independent(t->arena, *loop, t->band.items[0]))
       return false;
   HyOps temporaries = hy_collect(t->arena, t->launch, "memref.alloca");
   HY_EACH (temporary, temporaries)
@@ -147,7 +150,8 @@ static void tile(Transpose *t) {
   HY_PUSH(t->arena, &order, t->along[STORED]);
   hy_permute(t->arena, order);
   stage(t, tiles);
-  hy_set_int_attr(t->launch, HY_TEAM, hy_max(t->sides[STORED] * t->sides[LOADED] / ELEMENTS_FOR_A_THREAD, HY_WARP_THREADS));
+  hy_set_int_attr(t->launch, HY_TEAM,
+                  hy_max(t->sides[STORED] * t->sides[LOADED] / ELEMENTS_FOR_A_THREAD, HY_WARP_THREADS));
 }
 
 static bool tile_transposes(HyArena *arena, MlirOperation function) {

@@ -30,7 +30,8 @@ static int64_t choose_copies(HyArena *arena, MlirOperation loop) {
   double trips = hy_typical_trips(arena, loop);
   double work = hy_typical_work(arena, loop) / trips;
   int64_t copies = bytes ? MOST_COPIES : 1;
-  while (copies > 1 && (copies * bytes > BYTES_IN_FLIGHT || (double)copies * work > MOST_WORK || (double)copies > trips))
+  while (copies > 1 &&
+         (copies * bytes > BYTES_IN_FLIGHT || (double)copies * work > MOST_WORK || (double)copies > trips))
     copies /= 2;
   return copies;
 }

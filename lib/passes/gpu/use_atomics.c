@@ -1,6 +1,6 @@
 /* Needs: launches of one thread.
- * Leaves: atomic updates wherever they turn a loop that scatters into part of a band that would otherwise be too narrow.
- * The launch touches such a tensor in no other way, so later passes need not order them. */
+ * Leaves: atomic updates wherever they turn a loop that scatters into part of a band that would otherwise be too
+ * narrow. The launch touches such a tensor in no other way, so later passes need not order them. */
 #include "ir/diagnostics.h"
 #include "passes/gpu/atomics.h"
 #include "passes/gpu/band.h"

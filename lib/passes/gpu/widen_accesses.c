@@ -5,8 +5,8 @@
 #include "passes/gpu/band.h"
 #include "passes/gpu/indices.h"
 #include "passes/gpu/launch.h"
-#include "passes/lower/emit.h"
 #include "passes/gpu/passes.h"
+#include "passes/lower/emit.h"
 #include "passes/rewrite/tidy.h"
 
 /* How many of a tensor's accesses a run may span. */
@@ -66,7 +66,8 @@ static bool find_run(HyArena *arena, Events events, int start, Run *run) {
   for (int lane = 0; lane < run->lanes; lane++)
     run->members[lane] = -1;
   int found = 0;
-  for (int i = start; i < events.count && i < start + WINDOW && events.items[i].epoch == events.items[start].epoch; i++) {
+  for (int i = start; i < events.count && i < start + WINDOW && events.items[i].epoch == events.items[start].epoch;
+       i++) {
     const Event *event = &events.items[i];
     bool is_candidate = event->access.index && !event->is_taken && event->access.writes == first->writes;
     int lane = is_candidate ? lane_of(run, &event->access) : -1;
@@ -127,7 +128,8 @@ static void widen_tensor(HyArena *arena, Events events, HyOps *spent) {
         for (int i = 0; i < events.count && hy_allows_width(tensor, axis, lanes); i++) {
           const Event *event = &events.items[i];
           Run run = {axis, lanes};
-          if (event->access.index && !event->is_taken && event->access.writes == writes && find_run(arena, events, i, &run))
+          if (event->access.index && !event->is_taken && event->access.writes == writes &&
+              find_run(arena, events, i, &run))
             widen(arena, events, i, &run, spent);
         }
 }
