@@ -54,7 +54,7 @@ def test_ptxas_accepts_every_architecture(architecture, tmp_path):
     for kernel, arguments, instruction in [
         (MATHS, (floats, where), "ex2.approx"),
         (PRODUCT, (halves, halves), "mma.sync"),
-        (SCATTER, (floats, where), "atom."),
+        (SCATTER, (floats, where), "red."),
     ]:
         ptx = kernel._with(cpu=architecture).ir(*arguments, stage="ptx")
         assert f".target {architecture}" in ptx

@@ -4,6 +4,7 @@
 #include "passes/lower/passes.h"
 #include "target/gpu.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -183,11 +184,25 @@ static MlirValue integer_power(HyBuilder *b, MlirValue x, MlirValue exponent) {
   return hy_result(loop);
 }
 
+/* What `x` is at least, unless it is NaN, as far as a sum of squares and constants shows. */
+static double lower_bound(MlirValue x, int depth) {
+  double constant = 0;
+  MlirOperation op = hy_definer(x);
+  if (hy_uniform_float(x, &constant))
+    return constant >= 0 ? constant : -INFINITY;
+  if (hy_is(op, "arith.addf") && depth > 0)
+    return lower_bound(hy_operand(op, 0), depth - 1) + lower_bound(hy_operand(op, 1), depth - 1);
+  return hy_is(op, "arith.mulf") && hy_same(hy_operand(op, 0), hy_operand(op, 1)) ? 0 : -INFINITY;
+}
+
 /* NVIDIA's libdevice is within 4 ULP, and so is the instruction for rsqrt. The back end's own remainder is inexact. */
 static MlirValue lower_for_gpu(Lowering *lowering, MlirOperation op, HyValueSpan operands) {
   MlirValue x = operands.items[0];
-  if (hy_is(op, "math.rsqrt") && !hy_is_vector(x) && hy_bits(hy_type(x)) == 32)
-    return hy_call_intrinsic(&lowering->b, "llvm.nvvm.rsqrt.approx.f", operands, hy_type(x));
+  if (hy_is(op, "math.rsqrt") && mlirTypeIsAF32(hy_type(x))) {
+    /* Allowing for subnormals takes three more instructions. */
+    const char *intrinsic = lower_bound(x, 8) >= FLT_MIN ? "llvm.nvvm.rsqrt.approx.ftz.f" : "llvm.nvvm.rsqrt.approx.f";
+    return hy_call_intrinsic(&lowering->b, intrinsic, operands, hy_type(x));
+  }
   if (hy_is(op, "math.rsqrt"))
     return reciprocal(&lowering->b, hy_unary(&lowering->b, "math.sqrt", x));
   const char *name = hy_is(op, "arith.remf") ? "fmod" : NULL;

@@ -3,6 +3,9 @@
 
 #include <mlir-c/Dialect/LLVM.h>
 
+/* LLVM's numbers for an atomic operation and an ordering. */
+enum { SWAP = 0, RELAXED = 2 };
+
 HyOps hy_gpu_kernels(HyArena *arena, MlirOperation module) {
   HyOps kernels = {0};
   HyOps functions = hy_collect(arena, module, "func.func");
@@ -37,7 +40,7 @@ MlirOperation hy_align(MlirOperation access, int alignment) {
 }
 
 static MlirValue in_device_scope(HyBuilder *b, MlirOperation op, const char *ordering, MlirType type) {
-  hy_set_attr(op, ordering, hy_i64_attr(b, HY_RELAXED));
+  hy_set_attr(op, ordering, hy_i64_attr(b, RELAXED));
   hy_set_text_attr(op, "syncscope", "device");
   return hy_result(hy_align(op, hy_bytes(type)));
 }
@@ -46,10 +49,10 @@ MlirValue hy_atomic_read(HyBuilder *b, MlirValue pointer, MlirType type) {
   return in_device_scope(b, hy_definer(hy_read(b, pointer, type)), "ordering", type);
 }
 
-MlirValue hy_atomic_update(HyBuilder *b, int operation, MlirValue pointer, MlirValue value) {
+MlirValue hy_atomic_swap(HyBuilder *b, MlirValue pointer, MlirValue value) {
   HyOpParts parts = {.operands = HY_VALUES(pointer, value),
                      .results = HY_TYPES(hy_type(value)),
-                     .attributes = HY_ATTRS({"bin_op", hy_i64_attr(b, operation)})};
+                     .attributes = HY_ATTRS({"bin_op", hy_i64_attr(b, SWAP)})};
   return in_device_scope(b, hy_build(b, "llvm.atomicrmw", parts), "ordering", hy_type(value));
 }
 
@@ -57,7 +60,7 @@ MlirValue hy_atomic_exchange(HyBuilder *b, MlirValue pointer, MlirValue expected
   MlirType fields[] = {hy_type(value), hy_int_type(b, 1)};
   HyOpParts parts = {.operands = HY_VALUES(pointer, expected, value),
                      .results = HY_TYPES(mlirLLVMStructTypeLiteralGet(b->context, HY_COUNT(fields), fields, false)),
-                     .attributes = HY_ATTRS({"failure_ordering", hy_i64_attr(b, HY_RELAXED)})};
+                     .attributes = HY_ATTRS({"failure_ordering", hy_i64_attr(b, RELAXED)})};
   return in_device_scope(b, hy_build(b, "llvm.cmpxchg", parts), "success_ordering", hy_type(value));
 }
 

@@ -43,30 +43,29 @@ static MlirValue load_matrices(HyBuilder *b, MlirOperation op, MlirValue address
 
 /* Atomic updates */
 
-enum { NOT_NATIVE = -1, NATIVE_FLOAT_ADD = 11 };
-
-/* In the order of arith's kinds, with the number of LLVM's operation where PTX has an exact instruction. */
+/* In the order of arith's kinds. Where PTX has an exact instruction, its name without the width. */
 static const struct {
-  const char *op;
-  int native;
+  const char *op, *instruction;
 } updates[] = {
-    {"arith.addf", NATIVE_FLOAT_ADD},
-    {"arith.addi", 1},
-    {"arith.andi", 3},
-    {NULL, 0},
-    {"arith.maximumf", NOT_NATIVE},
-    {"arith.maxnumf", NOT_NATIVE},
-    {"arith.maxsi", 7},
-    {"arith.maxui", 9},
-    {"arith.minimumf", NOT_NATIVE},
-    {"arith.minnumf", NOT_NATIVE},
-    {"arith.minsi", 8},
-    {"arith.minui", 10},
-    {"arith.mulf", NOT_NATIVE},
-    {"arith.muli", NOT_NATIVE},
-    {"arith.ori", 5},
-    {"arith.xori", 6},
+    {"arith.addf", "add.f"},  {"arith.addi", "add.u"}, {"arith.andi", "and.b"},  {NULL, NULL},
+    {"arith.maximumf", NULL}, {"arith.maxnumf", NULL}, {"arith.maxsi", "max.s"}, {"arith.maxui", "max.u"},
+    {"arith.minimumf", NULL}, {"arith.minnumf", NULL}, {"arith.minsi", "min.s"}, {"arith.minui", "min.u"},
+    {"arith.mulf", NULL},     {"arith.muli", NULL},    {"arith.ori", "or.b"},    {"arith.xori", "xor.b"},
 };
+
+/* LLVM has only `atom`, which waits for the old value in a kernel that can report a fault. `red` never does. */
+static void update_by_instruction(HyBuilder *b, const char *instruction, MlirValue address, MlirValue value,
+                                  bool is_shared) {
+  int bits = hy_bits(hy_type(value));
+  const char *text = hy_format(b->arena, "red.%s.%s%d [$0], $1;", is_shared ? "shared" : "global", instruction, bits);
+  HyOpParts parts = {
+      .operands =
+          HY_VALUES(hy_in_space(b, address, is_shared ? HY_SHARED_SPACE : HY_GLOBAL_SPACE), hy_as_integer(b, value)),
+      .attributes = HY_ATTRS({"asm_string", hy_string_attr(b, text)},
+                             {"constraints", hy_string_attr(b, bits == 32 ? "l,r,~{memory}" : "l,l,~{memory}")},
+                             {"has_side_effects", mlirUnitAttrGet(b->context)})};
+  hy_build(b, "llvm.inline_asm", parts);
+}
 
 /* Most updates of a maximum change nothing, and those end after one read. */
 static void update_by_exchange(HyBuilder *b, const char *name, MlirValue address, MlirValue value) {
@@ -90,23 +89,25 @@ static void update_by_exchange(HyBuilder *b, const char *name, MlirValue address
 static bool lower_update(HyBuilder *b, MlirOperation op, MlirValue address) {
   MlirValue value = hy_operand(op, 0);
   int64_t kind = hy_int_attr(op, "kind", 0);
-  int bits = hy_bits(hy_type(value)), native = updates[kind].native;
-  if (hy_is_used(hy_result(op)) || (bits != 32 && bits != 64) || hy_is_vector(value)) {
-    hy_error(b->location, "an atomic update must be of 32 or 64 bits, and its result must not be used");
+  const char *instruction = updates[kind].instruction;
+  int bits = hy_bits(hy_type(value));
+  bool is_shared = hy_in_shared_memory(hy_accessed_tensor(op));
+  if (!updates[kind].op || hy_is_used(hy_result(op)) || (bits != 32 && bits != 64) || hy_is_vector(value)) {
+    hy_error(b->location, "an atomic update must be arithmetic on 32 or 64 bits, and its result must not be used");
     return false;
   }
   value = hy_to_storage(b, value);
-  if (native == NOT_NATIVE) {
+  if (!instruction) {
     update_by_exchange(b, updates[kind].op, address, value);
-  } else if (native == NATIVE_FLOAT_ADD && bits == 32 && !hy_in_shared_memory(hy_accessed_tensor(op))) {
+  } else if (mlirTypeIsAF32(hy_type(value)) && !is_shared) {
     /* The instruction flushes subnormals. A term this large absorbs one, and cannot leave one. */
     MlirValue tiny = hy_cmpf(b, HY_OLT, hy_unary(b, "math.absf", value), hy_float(b, hy_type(value), 0x1p-100));
     MlirOperation branch = hy_if(b, tiny, (HyTypeSpan){0}, true);
     HyBuilder exactly = hy_at_end(b->arena, hy_block(branch, 0)), quickly = hy_at_end(b->arena, hy_block(branch, 1));
     update_by_exchange(&exactly, updates[kind].op, address, value);
-    hy_atomic_update(&quickly, native, address, value);
+    update_by_instruction(&quickly, instruction, address, value, false);
   } else {
-    hy_atomic_update(b, native, address, value);
+    update_by_instruction(b, instruction, address, value, is_shared);
   }
   hy_erase(op);
   return true;

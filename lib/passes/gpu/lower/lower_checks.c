@@ -37,10 +37,9 @@ static void record(HyBuilder *b, MlirOperation check, int64_t site) {
 }
 
 static void lower_check(HyArena *arena, MlirOperation check, int64_t site) {
-  enum { EXCHANGE = 0 };
   HyBuilder b = hy_before(arena, check);
   HyBuilder failed = exit_if(&b, hy_not(&b, hy_all_lanes(&b, hy_operand(check, 0))));
-  MlirValue old = hy_atomic_update(&failed, EXCHANGE, fixed_argument(&b, HY_FLAG_ARGUMENT), hy_gpu_i32(&failed, 1));
+  MlirValue old = hy_atomic_swap(&failed, fixed_argument(&b, HY_FLAG_ARGUMENT), hy_gpu_i32(&failed, 1));
   HyBuilder first = when(&failed, hy_cmpi(&failed, HY_EQ, old, hy_gpu_i32(&failed, 0)));
   record(&first, check, site);
   hy_erase_check(check);

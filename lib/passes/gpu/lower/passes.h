@@ -13,8 +13,8 @@ extern const HyPass hy_gpu_lower_threads;
 extern const HyPass hy_gpu_lower_accesses;
 extern const HyPass hy_gpu_mark_kernels;
 
-/* LLVM's numbers for address spaces and for an ordering of atomic accesses. */
-enum { HY_GLOBAL_SPACE = 1, HY_SHARED_SPACE = 3, HY_RELAXED = 2 };
+/* LLVM's numbers for address spaces. */
+enum { HY_GLOBAL_SPACE = 1, HY_SHARED_SPACE = 3 };
 
 /* A kernel's first arguments: the addresses of the call's flag and of its HyCudaRecord. */
 enum { HY_FLAG_ARGUMENT, HY_RECORD_ARGUMENT, HY_FIXED_ARGUMENTS };
@@ -29,9 +29,10 @@ MlirValue hy_struct_field(HyBuilder *b, MlirValue value, int position);
 /* Gives a load or a store another alignment, in bytes, and returns it. */
 MlirOperation hy_align(MlirOperation access, int alignment);
 
-/* These are relaxed, and atomic within the device. The exchange gives the old value and whether it was replaced. */
+/* These are relaxed, and atomic within the device. The exchange compares first, and gives the old value and whether it
+ * was replaced. */
 MlirValue hy_atomic_read(HyBuilder *b, MlirValue pointer, MlirType type);
-MlirValue hy_atomic_update(HyBuilder *b, int operation, MlirValue pointer, MlirValue value);
+MlirValue hy_atomic_swap(HyBuilder *b, MlirValue pointer, MlirValue value);
 MlirValue hy_atomic_exchange(HyBuilder *b, MlirValue pointer, MlirValue expected, MlirValue value);
 
 /* The bytes that a vector access moves, if its lanes are consecutive elements; otherwise 0. */
