@@ -1,11 +1,12 @@
 #include "analysis/variation.h"
 
+#include "analysis/estimate.h"
 #include "ir/access.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
 
 /* Each lane of each copy gets its own. */
-enum { LARGEST_PRIVATE_BYTES = 1024 };
+enum { LARGEST_PRIVATE_BYTES = 1024, LARGEST_PRIVATE_BYTES_ALONG_ROWS = 1 << 20 };
 
 bool hy_varies(const HyVariation *variation, MlirValue value) {
   return hy_map_get(&variation->values, value.ptr) != NULL;
@@ -45,12 +46,22 @@ HyVariation hy_variation(HyArena *arena, MlirOperation loop) {
   return variation;
 }
 
-static const char *obstacle_in(HyArena *arena, const HyVariation *variation, MlirOperation op) {
+/* A loop that runs along rows has no better rival, and may take more: a scan's tape, say. */
+static bool can_be_private(HyArena *arena, MlirOperation loop, MlirOperation temporary) {
+  int64_t bytes = hy_known_bytes(hy_result(temporary));
+  if (bytes >= 0 && bytes <= LARGEST_PRIVATE_BYTES)
+    return true;
+  for (int i = 0; i < hy_operand_count(temporary); i++)
+    if (hy_defined_in(hy_operand(temporary, i), loop))
+      return false;
+  return bytes <= LARGEST_PRIVATE_BYTES_ALONG_ROWS && hy_typical_distance(arena, loop, hy_accesses_in(arena, loop)) < 1;
+}
+
+static const char *obstacle_in(HyArena *arena, const HyVariation *variation, MlirOperation loop, MlirOperation op) {
   HyAccess access;
   if (hy_is_loop(op) && hy_operands_vary(variation, op))
     return hy_format(arena, "the bounds of loop '%s' change with it", hy_loop_name(op));
-  if (hy_is(op, "memref.alloca") &&
-      (hy_known_bytes(hy_result(op)) < 0 || hy_known_bytes(hy_result(op)) > LARGEST_PRIVATE_BYTES))
+  if (hy_is(op, "memref.alloca") && !can_be_private(arena, loop, op))
     return hy_format(arena, "each lane would need its own '%s'", hy_tensor_name(arena, hy_result(op)));
   if (hy_access_of(arena, op, &access) && hy_varies(variation, access.tensor))
     for (int axis = 0; axis < access.rank; axis++)
@@ -69,6 +80,6 @@ const char *hy_vector_obstacle(HyArena *arena, MlirOperation loop) {
   HyOps ops = hy_collect(arena, loop, NULL);
   const char *obstacle = NULL;
   HY_EACH (op, ops)
-    obstacle = obstacle ? obstacle : obstacle_in(arena, &variation, *op);
+    obstacle = obstacle ? obstacle : obstacle_in(arena, &variation, loop, *op);
   return obstacle;
 }

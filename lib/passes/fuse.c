@@ -38,8 +38,11 @@ static bool can_fuse(HyArena *arena, MlirOperation first, MlirOperation second) 
   for (MlirOperation op = hy_next(first); op.ptr != second.ptr; op = hy_next(op))
     if (!can_rise(arena, op, first))
       return false;
-  if (hy_dependences(arena, first, first).carry == HY_SEQUENTIAL ||
-      hy_dependences(arena, second, second).carry == HY_SEQUENTIAL)
+  HyCarry carries[] = {hy_dependences(arena, first, first).carry, hy_dependences(arena, second, second).carry};
+  if (carries[0] == HY_SEQUENTIAL || carries[1] == HY_SEQUENTIAL)
+    return false;
+  /* A reduction would keep a free loop from being tiled with those inside it. */
+  if (carries[0] != carries[1] && hy_loop_depth(carries[0] == HY_INDEPENDENT ? first : second))
     return false;
   for (int sign = -1; sign <= 1; sign += 2)
     if (hy_statements_conflict(arena, first, second, (HyOrder){hy_variable(first), hy_variable(second), sign}))

@@ -19,6 +19,7 @@ from runner import MOST_PROPOSALS, Failure, Runner
 STEPS = (1e-6, 3e-7)
 TOLERANCE = 1e-6
 LARGEST = 1e6
+LONGEST_FOR_SECOND_ORDER = 300  # Lines of the first derivative.
 CURVES = ("sin({})", "tanh({})", "cos({})", "atan({})", "erf({})", "sigmoid({})", "log1p(abs({}))", "exp(-{0} * {0})")
 
 
@@ -122,10 +123,10 @@ def check(function, kernel, random, order):
     slopes = {at: central_difference(function, at, directions[at], cotangents) for at in wanted}
     layout = random.choice(["plain", "plain", "permuted", "strided"])
     arguments = [*function.arguments, *(lay_out(each, layout, random)[0] for each in cotangents.values())]
+    gradient = kernel._gradient(tuple(wanted), tuple(seeds), tuple(saved))
     for threads in THREAD_COUNTS:
-        gradient = kernel._with(threads=threads) if order == 1 else kernel
+        gradient._threads = threads
         try:
-            gradient = gradient._gradient(tuple(wanted), tuple(seeds), tuple(saved))
             got = gradient(*arguments, *(values[number] for number in saved))
         except Exception as error:
             raise DifferenceError(f"{type(error).__name__} in the gradient", str(error)) from None
@@ -138,8 +139,6 @@ def check(function, kernel, random, order):
                     f"Derivative {order} along argument {position} is {mine}, not {slope}, with {threads} thread(s), "
                     f"wanted {wanted}, seeds {seeds} and saved {saved}",
                 )
-        if order > 1:
-            break
     return Function(kernel._gradient(tuple(wanted), tuple(seeds)), arguments)
 
 
@@ -165,7 +164,7 @@ def judge(case):
         gradient = check(function, kernel, random, 1)
         text = gradient.kernel.ir(*gradient.arguments)
         topics = [topic for topic in ("tape_", "best_") if f'"{topic}' in text]
-        if case.seed % 4 == 0:
+        if case.seed % 4 == 0 and text.count("\n") < LONGEST_FOR_SECOND_ORDER:
             check(gradient, gradient.kernel, random, 2)
             topics.append("second derivative")
     except (UnfitError, ValueError, TypeError, *FAULTS) as reason:

@@ -93,7 +93,7 @@ static Loads weigh(HyArena *arena, HyTapes tapes, const HyTensor *tensor) {
 static bool lighten(HyArena *arena, const Load *load, double input_bytes) {
   uint64_t stress = hy_stress(load->loop);
   double bytes = load->elements * hy_bytes(hy_type(load->tensor));
-  if (stress ? hy_stress_choice(&stress, 2) : bytes < NEGLIGIBLE)
+  if (stress ? hy_stress_choice(&stress, 3) : bytes < NEGLIGIBLE)
     return false;
   MlirOperation top = hy_statement_in(mlirOperationGetBlock(hy_definer(load->tensor)), load->loop);
   double trips = hy_typical_trips(arena, load->loop);

@@ -2,6 +2,7 @@
  * it gathers instead, as a padded convolution does, and its iterations are independent. */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
+
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "passes/vjp/steps.h"
@@ -223,7 +224,7 @@ void hy_gather_stencils(HyArena *arena, MlirOperation function) {
       if (hy_access_of(arena, all.items[i], &store))
         HY_PUSH(arena, &stores, store);
     MlirOperation root = hy_sliding_loop(arena, stores);
-    if (root.ptr)
+    if (root.ptr && stores.count > 1)
       gather(arena, stores, root);
   }
 }

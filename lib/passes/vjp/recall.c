@@ -122,10 +122,12 @@ static const HyPlace *find_holder(HySweep *sweep, MlirOperation op) {
       continue;
     const HyTensor *tensor = hy_tensor(sweep, store.tensor);
     bool is_replayed = tensor->replayed_until > hy_position(sweep, *user);
-    bool pays =
-        reads_state(sweep, hy_result(op), &(int){64}) || (is_replayed && hy_operation_weight(op) >= WORTH_A_LOAD);
-    if ((is_replayed || tensor->saved.ptr) && pays && has_earlier_address(sweep, &store, op) &&
-        hy_is_final(sweep, &store))
+    bool is_dear = hy_operation_weight(op) >= WORTH_A_LOAD;
+    bool needs_state = reads_state(sweep, hy_result(op), &(int){64});
+    /* A temporary of one iteration is cheap to fill, and the replay that finds the state may be computing it anyway. */
+    is_replayed |= is_dear && needs_state && hy_parent(hy_definer(store.tensor)).ptr != sweep->kernel.ptr;
+    bool pays = is_replayed ? needs_state || is_dear : needs_state && tensor->saved.ptr;
+    if (pays && has_earlier_address(sweep, &store, op) && hy_is_final(sweep, &store))
       return remember(sweep, op, is_replayed ? in_replay(sweep, &store) : (HyPlace){tensor->saved, store.index});
   }
   return NULL;

@@ -2,7 +2,9 @@
  * free for both, so each moves to a nest of its own, where it is a plain contraction. Stencils move out likewise. */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
+#include "analysis/reduction.h"
 #include "ir/clone.h"
+#include "ir/diagnostics.h"
 #include "passes/rewrite/distribute.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/stress.h"
@@ -12,7 +14,7 @@
 
 #include <math.h>
 
-static const char visited[] = "hybrid.visited";
+static const char visited[] = "hybrid.visited", keeper[] = "hybrid.keeper";
 
 enum { MOST_MOVES = 48, MOST_OPERATIONS = 400, SHORTEST_STRIP = 16, LONGEST_OPEN_STRIP = 512 };
 
@@ -27,8 +29,14 @@ static bool has(const HyMap *set, MlirOperation op) {
   return hy_map_get(set, op.ptr) != NULL;
 }
 
-/* The statements, with what they use from their own block, in order. Empty if that is not all arithmetic and loads. */
-static HyOps with_inputs(HyArena *arena, HyOps statements) {
+static bool is_on_integers(MlirOperation op) {
+  return hy_is_speculatable(op) && hy_operand_count(op) && !hy_is_float(hy_type(hy_operand(op, 0))) &&
+         !hy_is_float(hy_type(hy_result(op)));
+}
+
+/* The statements, with what they use from their own block, in order: all of it, or just indices and conditions. Empty
+ * if that is not all arithmetic and loads. */
+static HyOps with_inputs(HyArena *arena, HyOps statements, bool all) {
   MlirBlock block = mlirOperationGetBlock(statements.items[0]);
   HyMap taken = {0};
   HyOps pending = {0};
@@ -43,7 +51,8 @@ static HyOps with_inputs(HyArena *arena, HyOps statements) {
     MlirOperation op = pending.items[--pending.count];
     for (int i = 0; i < hy_operand_count(op); i++) {
       MlirOperation input = hy_definer(hy_operand(op, i));
-      if (!input.ptr || mlirOperationGetBlock(input).ptr != block.ptr || has(&taken, input))
+      if (!input.ptr || mlirOperationGetBlock(input).ptr != block.ptr || has(&taken, input) ||
+          (!all && !is_on_integers(input)))
         continue;
       if ((!hy_is_pure(input) && !hy_is_load(input) && !hy_is(input, "hybrid.check")) || taken.count > MOST_OPERATIONS)
         return (HyOps){0};
@@ -103,7 +112,7 @@ static bool is_alone(HyArena *arena, HyOps statements, MlirOperation parent) {
 }
 
 static MlirOperation leave_branch(HyArena *arena, HyOps statements, MlirOperation branch) {
-  HyOps moved = with_inputs(arena, statements);
+  HyOps moved = with_inputs(arena, statements, true);
   if (!moved.count || !may_follow(arena, moved, statements, branch))
     return HY_NO_OP;
   HyBuilder b = hy_after(arena, branch);
@@ -135,9 +144,59 @@ static bool fit_in_memory(HyArena *arena, MlirOperation loop, double bytes, bool
   return *is_cut = true;
 }
 
-/* Stores take their arithmetic with them. A whole nest finds its inputs kept, or computed again if they are cheap. */
+/* True for an element of an argument, give or take a conversion, a sign or a constant factor. */
+static bool is_given(MlirValue value, int depth) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || hy_is(op, "arith.constant") || hy_is_load(op))
+    return !hy_is_load(op) || !hy_definer(hy_operand(op, 0)).ptr;
+  bool given = depth > 0 && hy_operation_weight(op) == 1;
+  for (int i = 0; given && i < hy_operand_count(op); i++)
+    given = is_given(hy_operand(op, i), depth - 1);
+  return given;
+}
+
+/* A store in the value's block that leaves it in a temporary for good. It is added if there is none. */
+static HyAccess keeper_of(HyArena *arena, MlirValue value) {
+  HyAccess store;
+  HyOps users = hy_users(arena, value);
+  MlirOperation op = hy_definer(value);
+  HY_EACH (user, users)
+    if (hy_is_store(*user) && mlirOperationGetBlock(*user).ptr == mlirOperationGetBlock(op).ptr &&
+        hy_access_of(arena, *user, &store) && hy_is_temporary(store.tensor) && hy_has_attr(*user, keeper))
+      return store;
+  HyBuilder b = hy_after(arena, op);
+  b.location = mlirLocationNameGet(b.context, hy_ref("kept"), hy_unnamed(b.location));
+  MlirOperation added = hy_store(&b, value, hy_temporary(&b, hy_type(value), 0, NULL), NULL);
+  hy_set_flag(added, keeper);
+  hy_access_of(arena, added, &store);
+  return store;
+}
+
+/* If the operand is a float that the block computes, it reaches the operation through memory from now on. */
+static void keep_operand(HyArena *arena, MlirOperation op, int position, MlirBlock block) {
+  MlirValue value = hy_operand(op, position);
+  if (!mlirTypeIsAFloat(hy_type(value)) || !hy_definer(value).ptr || hy_is_load(hy_definer(value)) ||
+      mlirOperationGetBlock(hy_definer(value)).ptr != block.ptr || is_given(value, 1))
+    return;
+  HyAccess store = keeper_of(arena, value);
+  HyBuilder b = hy_before(arena, op);
+  mlirOperationSetOperand(op, position, hy_load(&b, store.tensor, store.index));
+}
+
+/* A contraction wants plain loads as its factors. */
+static void keep_factors(HyArena *arena, MlirOperation nest) {
+  HyOps ops = hy_collect(arena, nest, NULL);
+  HY_EACH (op, ops)
+    for (int i = 0; i < hy_operand_count(*op); i++)
+      keep_operand(arena, *op, i, mlirOperationGetBlock(nest));
+}
+
+/* Stores take their arithmetic with them. A whole nest takes only its indices and conditions. */
 static MlirOperation leave_loop(HyArena *arena, HyOps statements, MlirOperation loop) {
-  HyOps moved = hy_is_store(statements.items[0]) ? with_inputs(arena, statements) : statements;
+  bool is_nest = hy_is_loop(statements.items[0]) || hy_loop_depth(statements.items[0]);
+  if (is_nest)
+    keep_factors(arena, statements.items[0]);
+  HyOps moved = with_inputs(arena, statements, !is_nest);
   if (!moved.count || hy_bounds(arena, loop).step != 1 || !may_follow(arena, moved, statements, loop))
     return HY_NO_OP;
   MlirOperation first = resettle(hy_at_end(arena, hy_body(loop)), moved, &statements);
@@ -183,9 +242,8 @@ static int first_missed(HyArena *arena, const HyAccess *access, HyOps loops) {
 /* In a contraction each tensor is used again and again. Returns the outermost loop that does so, or null. */
 static MlirOperation contraction_root(HyArena *arena, HyAccesses stores) {
   const HyAccess *store = &stores.items[0];
-  MlirOperation declaration = hy_definer(store->tensor);
-  HyOps loops = hy_loops_around(arena, store->op, hy_statement_in(mlirOperationGetBlock(declaration), store->op));
-  HyOps inputs = with_inputs(arena, (HyOps){&stores.items[0].op, 1, 1});
+  HyOps loops = hy_loops_around(arena, store->op, HY_NO_OP);
+  HyOps inputs = with_inputs(arena, (HyOps){&stores.items[0].op, 1, 1}, true);
   if (loops.count < 3 || !inputs.count)
     return HY_NO_OP;
   int outermost = loops.count;
@@ -200,7 +258,34 @@ static MlirOperation contraction_root(HyArena *arena, HyAccesses stores) {
       return HY_NO_OP;
     outermost = missed < outermost ? missed : outermost;
   }
+  while (hy_defined_in(store->tensor, loops.items[outermost]))
+    outermost++;
   return work <= CHEAP ? loops.items[outermost] : HY_NO_OP;
+}
+
+/* A sum beside a contraction, such as a bias's gradient, would tie up a loop that the contraction's tiles span. Returns
+ * that loop, or null. */
+static MlirOperation tied_loop(HyArena *arena, const HyAccess *store) {
+  HyOps loops = hy_loops_around(arena, store->op, HY_NO_OP);
+  int missed = first_missed(arena, store, loops);
+  if (missed == loops.count || !hy_is_loop(hy_parent(store->op)))
+    return HY_NO_OP;
+  HyOps children = hy_child_loops(arena, hy_parent(store->op));
+  HY_EACH (child, children)
+    HY_EACH (other, loops)
+      if (hy_has_outer_product(arena, *child, loops.items[missed], *other))
+        return loops.items[missed];
+  return HY_NO_OP;
+}
+
+static void keep_terms(HyArena *arena, const HyAccess *store) {
+  HyUpdate update;
+  hy_update_of(arena, store, &update);
+  MlirValue sum = hy_result(update.load.op);
+  HY_EACH (op, update.chain) {
+    keep_operand(arena, *op, hy_same(hy_operand(*op, 0), sum), mlirOperationGetBlock(*op));
+    sum = hy_result(*op);
+  }
 }
 
 static HyAccesses stores_beside(HyArena *arena, MlirOperation op) {
@@ -243,6 +328,8 @@ static bool visit(HyArena *arena, MlirOperation op) {
       hy_set_int_attr(store->op, visited, 1);
   MlirOperation root = are_sums ? contraction_root(arena, stores) : HY_NO_OP;
   root = sliding.ptr && (!root.ptr || hy_contains(sliding, root)) ? sliding : root;
+  if (!root.ptr && are_sums && stores.count == 1 && (root = tied_loop(arena, stores.items)).ptr)
+    keep_terms(arena, stores.items);
   if (root.ptr)
     separate(arena, stores, root);
   return root.ptr != NULL;

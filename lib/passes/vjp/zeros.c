@@ -1,4 +1,5 @@
-/* Every tensor of the gradient starts as zeros, so a load that no store can precede gives 0. */
+/* Every tensor of the gradient starts as zeros, so a load that no store can precede gives 0. A store to a temporary
+ * that no load can follow goes too. */
 #include "passes/rewrite/tidy.h"
 #include "passes/vjp/steps.h"
 
@@ -16,7 +17,24 @@ static void fold_additions(HyArena *arena, MlirValue zero) {
       hy_replace(*user, hy_operand(*user, hy_same(hy_operand(*user, 0), zero)));
 }
 
+static void drop_dead_stores(HyArena *arena, MlirOperation function) {
+  HyOps dead = {0};
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, function);
+  HY_EACH (group, groups) {
+    HyAccesses loads = {0};
+    HY_EACH (access, *group)
+      if (!access->writes)
+        HY_PUSH(arena, &loads, *access);
+    HY_EACH (access, *group)
+      if (access->writes && hy_is_temporary(access->tensor) && !hy_any_after(loads, access, HY_NO_OP))
+        HY_PUSH(arena, &dead, access->op);
+  }
+  HY_EACH (store, dead)
+    hy_erase(*store);
+}
+
 void hy_propagate_zeros(HyArena *arena, MlirOperation function) {
+  drop_dead_stores(arena, function);
   HyOps loads = {0};
   HyAccessGroups groups = hy_accesses_by_tensor(arena, function);
   HY_EACH (group, groups) {
