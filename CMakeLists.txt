@@ -46,6 +46,7 @@ add_subdirectory(dialect)
 hybrid_glob(compiler_sources lib/*.c python-frontend-c/*.c)
 add_library(hybrid_compiler STATIC ${compiler_sources})
 include(cmake/RuntimeBitcode.cmake)
+include(cmake/Custom.cmake)
 target_link_libraries(hybrid_compiler PUBLIC hybrid_llvm_headers hybrid_dialect hybrid_llvm)
 
 add_library(hybrid SHARED cmake/arc4random.c)

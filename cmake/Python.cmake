@@ -23,6 +23,8 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/hybrid/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/hybrid ${package}/include SYMBOLIC)
+
 hybrid_glob(extension_sources python/extension/*.c)
 if(extension_sources)
   add_library(hybrid_native MODULE ${extension_sources})

@@ -285,6 +285,47 @@ HYBRID_API hybrid_status hybrid_executable_run(const hybrid_executable *executab
                                                size_t count, const DLTensor *outputs, size_t output_count,
                                                const hybrid_run_options *options);
 
+/* ---- Users' libraries ---- */
+
+/* A function with MindSpore's `aot` signature, and its optional NAMEInit and NAMEInferShape:
+ *
+ *   int NAME(int nparam, void **params, int *ndims, int64_t **shapes, const char **dtypes, void *stream, void *extra)
+ *
+ * `extra` is an AotExtra from <hybrid/custom_aot_extra.h>. A non-zero return or a C++ exception becomes
+ * HYBRID_RUNTIME_ERROR. */
+typedef struct hybrid_aot hybrid_aot;
+/* Such a function, initialised for one set of shapes, dtypes and attributes. */
+typedef struct hybrid_aot_instance hybrid_aot_instance;
+
+typedef struct hybrid_attribute {
+  const char *name;
+  hybrid_value value; /* A number, a bool, a string, or a tuple of numbers or of such tuples. */
+} hybrid_attribute;
+
+/* `path` is a shared library, or a ".c", ".cc", ".cpp" or ".cu" file, which is compiled or found in the disk cache. The
+ * library is never unloaded. */
+HYBRID_API hybrid_status hybrid_aot_load(const char *path, const char *function, hybrid_aot **aot);
+HYBRID_API void hybrid_aot_destroy(hybrid_aot *aot);
+
+/* Asks NAMEInferShape for the output's shape. `shape` has room for HYBRID_MAX_RANK sizes. Tensor data is not read. */
+HYBRID_API hybrid_status hybrid_aot_infer(const hybrid_aot *aot, const DLTensor *inputs, size_t count,
+                                          const hybrid_attribute *attributes, size_t attribute_count, int *ndim,
+                                          int64_t *shape);
+
+/* Runs NAMEInit, if there is one. `tensors` are the inputs and then the outputs; their data is not read. */
+HYBRID_API hybrid_status hybrid_aot_instantiate(const hybrid_aot *aot, const DLTensor *tensors, size_t count,
+                                                const hybrid_attribute *attributes, size_t attribute_count,
+                                                hybrid_aot_instance **instance);
+HYBRID_API void hybrid_aot_instance_destroy(hybrid_aot_instance *instance);
+/* The bytes in all the workspaces that NAMEInit asked for, each rounded up to 512. */
+HYBRID_API size_t hybrid_aot_instance_workspace(const hybrid_aot_instance *instance);
+
+/* Calls the function on C-contiguous tensors of the instance's dtypes and shapes, and on the options' stream.
+ * `workspace` is on their device; on a CPU it may be NULL, and is then allocated for the call. Calls of an instance
+ * that has kernel data take turns. */
+HYBRID_API hybrid_status hybrid_aot_instance_run(hybrid_aot_instance *instance, const DLTensor *tensors, size_t count,
+                                                 void *workspace, const hybrid_run_options *options);
+
 /* ---- The cache ---- */
 
 /* In this process: how many executables were compiled, and how many were loaded from the disk cache instead. */

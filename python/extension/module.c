@@ -114,7 +114,8 @@ static bool populate(PyObject *module) {
   bool is_added = add(module, "Dispatcher", dispatcher);
   Py_XDECREF(dispatcher);
   hy_module.allocator = is_added ? hy_create_allocator() : NULL;
-  return hy_module.allocator && PyModule_AddStringConstant(module, "version", hybrid_version()) == 0;
+  return hy_module.allocator && PyModule_AddFunctions(module, hy_custom_functions) == 0 &&
+         PyModule_AddStringConstant(module, "version", hybrid_version()) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void); // NOLINT(bugprone-reserved-identifier): Python fixes the name.

@@ -170,6 +170,7 @@ typedef struct HyTaskObject {
   PyObject *entries; /* For each tensor: its type, and the array that it always is, or None. */
   HyPassed *tensors;
   size_t count, address_count; /* The second counts the tensors that each run supplies. */
+  bool has_scratch;            /* The last tensor is only an address. */
   int64_t key;                 /* 0 until it is published. */
   const struct HyTaskObject *next;
 } HyTaskObject;
@@ -178,6 +179,8 @@ extern PyType_Spec hy_task_spec;
 
 /* With no code yet. */
 HyTaskObject *hy_create_task(PyObject *entries);
+
+void hy_task_add_scratch(HyTaskObject *task);
 
 /* These need no GIL. `device` replaces the number of the GPU, unless it is negative. */
 const HyTaskObject *hy_find_task(int64_t key);
@@ -190,6 +193,10 @@ hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int 
 PyObject *hy_function_outline(PyObject *function, PyObject *objects);
 PyObject *hy_function_formulas(PyObject *function, PyObject *objects);
 PyObject *hy_function_task(PyObject *function, PyObject *request);
+
+/* custom.c */
+
+extern PyMethodDef hy_custom_functions[];
 
 /* xla.c */
 

@@ -40,6 +40,13 @@ HyTaskObject *hy_create_task(PyObject *entries) {
   return task;
 }
 
+/* hy_create_task left room for it. */
+void hy_task_add_scratch(HyTaskObject *task) {
+  task->has_scratch = true;
+  task->count++;
+  task->address_count++;
+}
+
 void hy_task_tensors(const HyTaskObject *task, void *const *addresses, int device, DLTensor *tensors) {
   for (size_t position = 0; position < task->count; position++) {
     DLTensor *tensor = &tensors[position];

@@ -70,6 +70,8 @@ class Kernel(KernelOperator):
     """A function that is compiled when it is called. `kernel` and `from_source` make one."""
 
     __name__: str
+    reg_info: object = None
+    """What a `Custom` operator that is given no registration uses."""
 
     def __init__(self, origin: FunctionType | Source, name: str | None = None) -> None:
         super().__init__()
@@ -125,11 +127,11 @@ class Kernel(KernelOperator):
     def __repr__(self) -> str:
         return f"<hybrid kernel {self._name}>" if self._name else "<hybrid kernel>"
 
-    def __getattr__(self, name: str) -> str:
+    def __getattr__(self, name: str) -> Any:
         """The name of a kernel made from text is known only once that is parsed."""
         if name in ("__name__", "__qualname__"):
             return self._parsed.name()
-        raise AttributeError(f"a kernel has no attribute {name!r}", name=name, obj=self)
+        return super().__getattr__(name)
 
     def __reduce__(self) -> str | tuple[object, ...]:
         state = {"_switches": self._switches}
@@ -251,8 +253,8 @@ def kernel(
 ) -> Kernel | Callable[[Callable[..., Any]], Kernel]:
     """Makes a kernel of a function. Nothing in it is checked until its first use.
 
-    `reg_info` and `compile_attrs` are taken as MindSpore's decorator takes them, and change nothing on a CPU. With
-    `compile_attrs={"checks": "deferred"}` a call on a GPU never waits for its checks, and a later one raises their fault.
+    `reg_info` is for `Custom`. With `compile_attrs={"checks": "deferred"}` a call on a GPU never waits for its checks,
+    and a later one raises their fault; MindSpore's own keys are ignored.
     """
     if compile_attrs is not None and not isinstance(compile_attrs, Mapping):
         raise TypeError(f"compile_attrs must be a dict, not {type(compile_attrs).__name__}")
@@ -261,13 +263,18 @@ def kernel(
     if fn is None:
         return functools.partial(kernel, reg_info=reg_info, compile_attrs=compile_attrs)
     if isinstance(fn, Kernel):
-        return fn._with(deferred=True) if is_deferred and not fn._switches.deferred else fn
+        if reg_info is None and (fn._switches.deferred or not is_deferred):
+            return fn
+        made = fn._with(deferred=is_deferred or fn._switches.deferred)
+        made.reg_info = fn.reg_info if reg_info is None else reg_info
+        return made
     function = unwrap(fn)
     if not isinstance(function, FunctionType):
         advice = "; for source text, use hybrid.from_source" if isinstance(fn, str) else ""
         raise TypeError(f"a kernel must be a function written with 'def', not {type(fn).__name__}{advice}")
     made = Kernel(function)
     made._switches = _Switches(deferred=is_deferred)
+    made.reg_info = getattr(fn, "reg_info", None) if reg_info is None else reg_info
     return made
 
 

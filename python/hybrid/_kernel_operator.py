@@ -17,8 +17,8 @@ from hybrid._operator import (
     Prepared,
     TensorType,
     describe_constant,
+    has_open_sizes,
     is_tensor,
-    is_traced_by_dynamo,
     tensors_in,
 )
 
@@ -29,10 +29,14 @@ def _is_integer(value: Any) -> bool:
     return type(value) is int or type(value).__name__ == "SymInt"
 
 
-def _example(size: Any) -> int:
-    """A value that a symbol may have, found without tying it to that value."""
-    found = size if isinstance(size, int) else getattr(getattr(size, "node", None), "hint", None)
-    return found if isinstance(found, int) and (found >= 0 or found is size) else 2
+def _example(value: Any) -> Any:
+    """With values that its symbols and open sizes may have, found without tying them to those."""
+
+    def hint(number: Any) -> int:
+        found = number if isinstance(number, int) else number.node.hint
+        return found if isinstance(found, int) and (found >= 0 or number is value) else 2
+
+    return _map_integers(hint, value)
 
 
 def _map_integers(function: Any, value: Any) -> Any:
@@ -76,13 +80,9 @@ def _seeds(args: Arguments, outline: Outline) -> list[int]:
     return outputs + [~parameters[position] for position in outline.copied]
 
 
-def _traceable_call(self: "KernelOperator", /, *args: Any, **kwargs: Any) -> Any:
+def _traceable_call(self: "KernelOperator", *args: Any, **kwargs: Any) -> Any:
     """Compiles if need be, and runs."""
-    if is_traced_by_dynamo():
-        from hybrid._frameworks.dynamo import call_in_graph
-
-        return call_in_graph(self._key, *args, **kwargs)
-    return _native.Dispatcher.__call__(self, *args, **kwargs)
+    return self._entry(*args, **kwargs)
 
 
 class KernelOperator(Operator, _native.Dispatcher):
@@ -94,6 +94,12 @@ class KernelOperator(Operator, _native.Dispatcher):
     def __init_subclass__(cls) -> None:
         cls.__call__ = _native.Dispatcher.__call__  # type: ignore[method-assign]
         _native.show_call(cls, _traceable_call)
+
+    def _call(self, /, *args: Any, **kwargs: Any) -> Any:
+        return _native.Dispatcher.__call__(self, *args, **kwargs)
+
+    def _as_kernel(self, args: Arguments) -> tuple[Any, Arguments]:
+        return self, args
 
     def _title(self) -> str:
         return self.__name__
@@ -110,7 +116,7 @@ class KernelOperator(Operator, _native.Dispatcher):
         if answer is None:
             if len(known) >= _MAX_REMEMBERED:
                 known.clear()
-            answer = known[key] = find(function, tuple(_map_integers(_example, value) for value in args))
+            answer = known[key] = find(function, tuple(map(_example, args)))
         return answer
 
     def _formulas(self, args: Arguments) -> Formulas:
@@ -124,6 +130,9 @@ class KernelOperator(Operator, _native.Dispatcher):
         return formulas
 
     def _outline(self, args: Arguments) -> Outline:
+        if has_open_sizes(args):
+            formulas = self._remember("formulas", args, _read)
+            return make_outline(args, formulas.results_of_any_size(-1), formulas.written, formulas.is_tuple)
         try:
             formulas = self._formulas(args)
             return make_outline(args, formulas.results(args), formulas.written, formulas.is_tuple)
@@ -133,7 +142,7 @@ class KernelOperator(Operator, _native.Dispatcher):
     def _version(self, args: Arguments) -> object:
         return self._refresh()
 
-    def _check_writes(self, args: Arguments) -> None:
+    def _check_writes(self, args: Arguments, memory: Memory) -> None:
         self._refresh().outline(args)
 
     def _execute(self, args: Arguments, memory: Memory) -> Any:

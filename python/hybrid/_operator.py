@@ -1,6 +1,7 @@
 """What every framework needs from a kernel or a Custom operator."""
 
 import dataclasses
+import functools
 import itertools
 import sys
 import weakref
@@ -122,6 +123,8 @@ class Backward(NamedTuple):
 
     args: Arguments
     """As they were before the call."""
+    types: Arguments
+    """The same, with TensorTypes."""
     outline: Outline
     wanted: tuple[int, ...]
     kept: Mapping[int, Any]
@@ -158,6 +161,11 @@ def map_tensors(function: Callable[[Any], Any], args: Iterable[Any]) -> Argument
 def with_tensors(args: Iterable[Any], tensors: Iterable[Any]) -> Arguments:
     supply = iter(tensors)
     return map_tensors(lambda _: next(supply), args)
+
+
+def has_open_sizes(args: Iterable[Any]) -> bool:
+    """MindSpore has -1 for a size that it learns only when the graph runs."""
+    return any(isinstance(size, int) and size < 0 for each in tensors_in(args) for size in each.shape)
 
 
 def describe_constant(value: object) -> str:
@@ -210,7 +218,7 @@ class Operator:
         """For TensorTypes: something that changes when the same call would compute something else."""
         raise NotImplementedError
 
-    def _check_writes(self, args: Arguments) -> None:
+    def _check_writes(self, args: Arguments, memory: Memory) -> None:
         """Refuses real tensors that `_execute` would refuse to write."""
         raise NotImplementedError
 
@@ -220,6 +228,14 @@ class Operator:
 
     def _prepare(self, args: Arguments) -> Prepared | None:
         """For TensorTypes. None if it takes Python to run."""
+        raise NotImplementedError
+
+    def _bprop_for(self, args: Arguments) -> Callable[..., Any] | None:
+        """For TensorTypes: the gradient function, if the user has given one."""
+        return None
+
+    def _as_kernel(self, args: Arguments) -> tuple[Any, Arguments]:
+        """For TensorTypes: the kernel to differentiate, and its arguments."""
         raise NotImplementedError
 
     def _values_to_keep(self, args: Arguments, outline: Outline, wanted: tuple[int, ...]) -> tuple[int, ...]:
@@ -238,6 +254,25 @@ class Operator:
         returned = self._execute(with_tensors(args, tensors), memory)
         return outline.outputs_in(returned) + [tensors[position] for position in outline.copied]
 
+    def _call(self, /, *args: Any, **kwargs: Any) -> Any:
+        """What calling it does, when nothing is reading its code."""
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Any:
+        """`_entry` is what `__call__` calls. Dynamo traces this method, and MindSpore's compiler runs it."""
+        if name != "_entry":
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name, obj=self)
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            from hybrid._frameworks.dynamo import call_in_graph
+
+            return functools.partial(call_in_graph, self._key)
+        if "mindspore" in sys.modules and not _is_read_by_call():
+            from hybrid._frameworks.mindspore import entry_for
+
+            return entry_for(self._key)
+        return self._call
+
     def _dispatch(self, args: Arguments) -> Any:
         """Hands a call to the framework that its tensors belong to."""
         shortcut = shortcuts.get(type(args[0])) if args else None
@@ -255,6 +290,9 @@ def with_dtype_names(args: Arguments) -> Arguments:
     return tuple(_name_dtypes(args))
 
 
-def is_traced_by_dynamo() -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and bool(torch.compiler.is_dynamo_compiling())
+def _is_read_by_call() -> bool:
+    """Whether an operator's `__call__` is running, and not just being compiled."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name == "__getattr__":
+        frame = frame.f_back
+    return frame.f_globals.get("__name__", "").startswith("hybrid.")

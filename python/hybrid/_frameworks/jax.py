@@ -178,7 +178,9 @@ def _backward(site: _Site, saved: Any, cotangents: Sequence[Any]) -> tuple[Any, 
     wanted, tensors, kept = saved
     is_zero = [isinstance(c, jax.custom_derivatives.SymbolicZero) or c.dtype == jax.dtypes.float0 for c in cotangents]
     given = [None if zero else each for each, zero in zip(cotangents, is_zero, strict=True)]
-    request = Backward(with_tensors(site.args, tensors), site.outline, wanted.positions, kept, given, jnp.zeros_like)
+    request = Backward(
+        with_tensors(site.args, tensors), site.args, site.outline, wanted.positions, kept, given, jnp.zeros_like
+    )
     found = dict(zip(wanted.positions, site.operator._backward(request), strict=True))
     return tuple(
         None if found.get(position) is None else jnp.asarray(found[position], each.dtype)

@@ -332,13 +332,14 @@ def _differentiate(ctx: Any, cotangents: Sequence[Any], needed: Sequence[bool]) 
     wanted = tuple(position for position, is_needed in enumerate(needed) if is_needed)
     kept = dict(zip(ctx.kept, saved[len(needed) :], strict=True))
     cotangents = [c if c is not None and (c.is_floating_point() or c.is_complex()) else None for c in cotangents]
-    request = Backward(ctx.site.fill(saved[: len(needed)]), ctx.outline, wanted, kept, cotangents, torch.zeros_like)
+    args = ctx.site.fill(saved[: len(needed)])
+    request = Backward(args, map_tensors(_type_of, args), ctx.outline, wanted, kept, cotangents, torch.zeros_like)
     found = dict(zip(wanted, ctx.site.form.operator._backward(request), strict=True))
     return [found.get(position) for position in range(len(needed))]
 
 
 def _save_call(ctx: Any, inputs: Any, output: Any) -> None:
-    tensors, form, integers, floats, _, sizes = inputs
+    tensors, form, integers, floats, *_ = inputs
     site = _find_site(form, integers, floats)
     _save(ctx, site, site.outline(tensors), tensors, output, [each.requires_grad for each in tensors])
     # PyTorch takes an empty list for a list of tensors.
@@ -426,7 +427,7 @@ def _check_aliases(operator: Operator, args: Arguments, outline: Outline, is_rea
     """A copy would hide that a written tensor is also another argument."""
     tensors = tensors_in(args)
     if is_real:
-        operator._check_writes(args)
+        operator._check_writes(args, _memory_on(tensors[0].device))
     elif any(
         sum(each is tensors[at] for each in tensors) > 1 and math.prod(tensors[at].shape) for at in outline.written
     ):

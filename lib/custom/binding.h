@@ -1,0 +1,29 @@
+/* What the Python extension needs for Custom operators beyond the public API. It may change in any release. */
+#ifndef HY_CUSTOM_BINDING_H
+#define HY_CUSTOM_BINDING_H
+
+#include <hybrid/hybrid.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct HyJuliaFunction {
+  const char *path, *module, *name;
+} HyJuliaFunction;
+
+/* Calls it with C-contiguous tensors on the CPU, of which those past the inputs are outputs. Julia starts at the first
+ * call, and serves one at a time. */
+HYBRID_API hybrid_status hybrid_private_julia_run(HyJuliaFunction function, const DLTensor *tensors, size_t input_count,
+                                                  size_t count);
+
+/* For an aot function of ours that MindSpore calls: an integer attribute from its AotExtra, under a short name, and the
+ * one way to give it an error's text. Both may throw. */
+HYBRID_API int64_t hybrid_private_foreign_attribute(void *extra, const char *name);
+HYBRID_API __attribute__((noreturn)) void hybrid_private_throw(const char *message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

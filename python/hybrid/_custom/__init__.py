@@ -1,0 +1,250 @@
+"""`Custom`: an operator made of a function of one of five kinds."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, Self
+
+from hybrid._custom.akg import Compiled, Dsl, make_akg, make_hybrid
+from hybrid._custom.kinds import Aot, Julia, Opaque, PyFunc
+from hybrid._custom.registration import Inputs, Registration, Registrations
+from hybrid._custom.rules import Declared, Rule, are_swapped, dtype_of, read_declared, run_bprop, shape_of
+from hybrid._kernel import Kernel
+from hybrid._operator import (
+    CPU,
+    Arguments,
+    Backward,
+    Memory,
+    Operator,
+    Outline,
+    Prepared,
+    TensorType,
+    has_open_sizes,
+    map_tensors,
+    tensors_in,
+)
+
+FuncType = Literal["hybrid", "akg", "aot", "pyfunc", "julia"]
+
+_KINDS: dict[str, Callable[[Any], Compiled | Opaque]] = {
+    "hybrid": make_hybrid,
+    "akg": make_akg,
+    "aot": Aot,
+    "pyfunc": PyFunc,
+    "julia": Julia,
+}
+
+
+def _parameters(
+    func: Any,
+    out_shape: Any = None,
+    out_dtype: Any = None,
+    func_type: FuncType = "hybrid",
+    bprop: Any = None,
+    reg_info: Any = None,
+) -> None: ...
+
+
+_SIGNATURE = inspect.signature(_parameters)
+
+
+def _bind(args: Arguments, kwargs: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    """The arguments by name, and whether `out_shape` and `bprop` may yet turn out to be in each other's place."""
+    is_swapped = len(args) >= 2 and "out_shape" in kwargs
+    exchange = {"out_shape": "bprop", "bprop": "out_shape"} if is_swapped else {}
+    bound = _SIGNATURE.bind(*args, **{exchange.get(name, name): value for name, value in kwargs.items()})
+    bound.apply_defaults()
+    named = {exchange.get(name, name): value for name, value in bound.arguments.items()}
+    if len(args) >= 5 and isinstance(named["bprop"], list | tuple) and not isinstance(args[1], list | tuple):
+        return named | {"out_shape": named["bprop"], "bprop": named["out_shape"]}, False
+    return named, len(args) >= 2 and not kwargs.keys() & {"out_shape", "bprop"}
+
+
+class _Call(NamedTuple):
+    """With TensorTypes."""
+
+    types: Inputs
+    registration: Registration
+    out_shape: Rule
+    bprop: Rule
+
+
+class Custom(Operator):
+    """An operator for NumPy, PyTorch, JAX and CuPy arrays, with the arguments of `mindspore.ops.Custom`.
+
+    `func` is a kernel (`func_type="hybrid"`), a DSL, `compute` or IR builder function ("akg"), a function of NumPy
+    arrays ("pyfunc"), "file:function" ("aot") or "file.jl:Module:function" ("julia"). `out_shape` and `out_dtype` are
+    values, or functions of the inputs' shapes or dtypes. `bprop(*inputs, out, dout)` gives a gradient for each input.
+    `bprop` may also come second and `out_shape` fifth.
+    """
+
+    __signature__ = _SIGNATURE
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        given, self._may_be_swapped = _bind(args, kwargs)
+        self._made_with = args, kwargs
+        self.func, self.func_type = given["func"], given["func_type"]
+        if not isinstance(self.func_type, str) or self.func_type not in _KINDS:
+            raise ValueError(f"there is no func_type {self.func_type!r}; choose from {', '.join(map(repr, _KINDS))}")
+        self._kind = _KINDS[self.func_type](self.func)
+        self._out_shape, self._out_dtype, self._bprop = (Rule(given[n]) for n in ("out_shape", "out_dtype", "bprop"))
+        if given["bprop"] is not None and not self._bprop.is_function:
+            raise TypeError(f"bprop must be a function, not {type(given['bprop']).__name__}")
+        read_declared(str(self.func), *(None if r.is_function else r.value for r in (self._out_shape, self._out_dtype)))
+        attached = getattr(self.func, "reg_info", None)
+        self._registrations = Registrations(attached if given["reg_info"] is None else given["reg_info"])
+        is_bare = not self._registrations and given["out_shape"] is None and given["out_dtype"] is None
+        self._bare_kernel = (
+            self._kind.kernel if isinstance(self._kind, Dsl) and is_bare and not given["bprop"] else None
+        )
+        super().__init__()
+
+    def __call__(self, *inputs: Any) -> Any:
+        """Runs where the tensors are, and gives the same kind of tensor."""
+        return self._entry(*inputs)
+
+    def _call(self, /, *inputs: Any, **_: Any) -> Any:
+        if self._bare_kernel is not None and not any(isinstance(each, (list, tuple)) for each in inputs):
+            return self._bare_kernel(*inputs)
+        return self._dispatch(inputs)
+
+    def __repr__(self) -> str:
+        return f"<hybrid {self.func_type} operator {self._title()}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        args, kwargs = self._made_with
+        return functools.partial(Custom, *args, **kwargs), ()
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def _title(self) -> str:
+        return self._kind.title
+
+    def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
+        return args
+
+    def _read(self, types: Arguments) -> _Call:
+        title = self._title()
+        is_on_gpu = any(each.device != CPU for each in tensors_in(types))
+        if is_on_gpu and isinstance(self._kind, Julia):
+            raise ValueError(f"func_type='julia' runs only on the CPU, but the tensors of '{title}' are on a CUDA GPU")
+        targets = ("CPU",) if not is_on_gpu else ("GPU", "CPU") if isinstance(self._kind, PyFunc) else ("GPU",)
+        registration = self._registrations.choose(title, targets)
+        inputs = registration.sort(title, types)
+        registration.output_dtypes(title, inputs.inputs)
+        if self._may_be_swapped and are_swapped(self._out_shape, self._bprop, inputs):
+            return _Call(inputs, registration, self._bprop, self._out_shape)
+        return _Call(inputs, registration, self._out_shape, self._bprop)
+
+    def _resolve(self, call: _Call, args: Arguments | None = None) -> tuple[Kernel, Arguments]:
+        if isinstance(self._kind, Opaque):
+            raise RuntimeError(
+                f"'{self._title()}' has no bprop, which func_type={self.func_type!r} needs for a gradient"
+            )
+        return self._kind.resolve(_with_real(call, args), call.types)
+
+    def _declared(self, call: _Call) -> Declared:
+        title = self._title()
+        shape = call.out_shape.ask(title, "out_shape", call.types, shape_of)
+        return read_declared(title, shape, self._out_dtype.ask(title, "out_dtype", call.types, dtype_of))
+
+    def _outline_opaque(self, call: _Call, kind: Opaque) -> Outline:
+        shapes, dtypes, is_tuple = self._declared(call)
+        shapes = (kind.infer_shape(call.types),) if shapes is None else shapes
+        if dtypes is None:
+            rows = call.registration.output_dtypes(kind.title, call.types.inputs)
+            dtypes = next((row for row in rows if row and all(row)), None)
+        if dtypes is None or len(dtypes) != len(shapes):
+            raise TypeError(f"'{kind.title}' needs an out_dtype with a dtype for each of its {len(shapes)} shapes")
+        device = next((each.device for each in tensors_in(call.types.inputs)), CPU)
+        outputs = tuple(TensorType(shape, dtype, device) for shape, dtype in zip(shapes, dtypes, strict=True))
+        for each in outputs:
+            if any(isinstance(size, int) and size < 0 for size in each.shape) and not has_open_sizes(call.types.inputs):
+                raise ValueError(f"the out_shape of '{kind.title}' has a negative size: {each.shape}")
+        return Outline(outputs, tuple(range(len(outputs))), len(outputs) != 1 if is_tuple is None else is_tuple)
+
+    def _outline_compiled(self, call: _Call) -> Outline:
+        kernel, args = self._resolve(call)
+        outline = kernel._outline(args)
+        results, declared = _result_types(outline, call), self._declared(call)
+        for what, said, found in (
+            ("out_shape", declared.shapes, tuple(each.shape for each in results)),
+            ("out_dtype", declared.dtypes, tuple(each.dtype for each in results)),
+        ):
+            if said is not None and said != found and not (what == "out_shape" and has_open_sizes(call.types.inputs)):
+                said, found = (each[0] if len(each) == 1 else each for each in (said, found))
+                raise ValueError(f"the {what} of '{self._title()}' is {said}, but the function gives {found}")
+        if declared.is_tuple is not None:
+            outline = outline._replace(is_tuple=declared.is_tuple)
+        if call.bprop.is_function:
+            returned = {~result for result in outline.results if result < 0}
+            outline = outline._replace(copied=tuple(sorted({*outline.written, *returned})))
+        return outline
+
+    def _outline_call(self, call: _Call) -> Outline:
+        kind = self._kind
+        outline = self._outline_opaque(call, kind) if isinstance(kind, Opaque) else self._outline_compiled(call)
+        call.registration.check_outputs(self._title(), call.types.inputs, _result_types(outline, call))
+        return outline
+
+    def _outline(self, args: Arguments) -> Outline:
+        return self._outline_call(self._read(args))
+
+    def _version(self, args: Arguments) -> object:
+        return self._resolve(self._read(args))[0]._refresh() if isinstance(self._kind, Compiled) else None
+
+    def _check_writes(self, args: Arguments, memory: Memory) -> None:
+        kernel, args = self._resolve(self._read(map_tensors(memory.type_of, args)), args)
+        kernel._check_writes(args, memory)
+
+    def _execute(self, args: Arguments, memory: Memory) -> Any:
+        call = self._read(map_tensors(memory.type_of, args))
+        outline = self._outline_call(call)
+        if isinstance(self._kind, Opaque):
+            return outline.pack(self._kind.run(_with_real(call, args), call.types, outline.outputs, memory))
+        kernel, args = self._resolve(call, args)
+        returned = kernel._execute(args, memory)
+        return outline.pack(returned if isinstance(returned, tuple) else [] if returned is None else [returned])
+
+    def _prepare(self, args: Arguments) -> Prepared | None:
+        call = self._read(args)
+        if isinstance(self._kind, Opaque):
+            return self._kind.prepare(call.types, self._outline_call(call).outputs)
+        kernel, args = self._resolve(call)
+        return kernel._prepare(args)
+
+    def _bprop_for(self, args: Arguments) -> Callable[..., Any] | None:
+        bprop: Callable[..., Any] | None = self._read(args).bprop.value
+        return bprop
+
+    def _as_kernel(self, args: Arguments) -> tuple[Any, Arguments]:
+        return self._resolve(self._read(args))
+
+    def _values_to_keep(self, args: Arguments, outline: Outline, wanted: tuple[int, ...]) -> tuple[int, ...]:
+        call = self._read(args)
+        if call.bprop.is_function:
+            return tuple({number for number in map(outline.value_number, outline.results) if number is not None})
+        if isinstance(self._kind, Opaque):
+            return ()
+        kernel, args = self._resolve(call)
+        return kernel._values_to_keep(args, outline, wanted)
+
+    def _backward(self, request: Backward) -> Sequence[Any]:
+        call = self._read(request.types)
+        if call.bprop.is_function:
+            return run_bprop(self._title(), call.bprop, _with_real(call, request.args), request)
+        kernel, args = self._resolve(call, request.args)
+        return kernel._backward(request._replace(args=args))
+
+
+def _with_real(call: _Call, args: Arguments | None) -> Inputs:
+    return call.types if args is None else call.types._replace(inputs=args[: len(call.types.inputs)])
+
+
+def _result_types(outline: Outline, call: _Call) -> list[TensorType]:
+    tensors = tensors_in(call.types.inputs)
+    return [outline.outputs[result] if result >= 0 else tensors[~result] for result in outline.results]
