@@ -15,6 +15,7 @@ from inputs import make_inputs
 from numpy.typing import NDArray
 
 PEERS = ("numpy", "numba", "torch", "inductor")
+GPU_PEERS = ("torch", "inductor")
 TIMED_SEED, CHECKED_SEED = 1, 2
 
 
@@ -72,7 +73,10 @@ def can_run(who: str, case: Case) -> bool:
 
 
 def as_arrays(result: Any) -> list[NDArray[Any]]:
-    return [np.asarray(part) for part in (result if isinstance(result, tuple) else (result,))]
+    return [
+        np.asarray(part.cpu() if isinstance(part, torch.Tensor) else part)
+        for part in (result if isinstance(result, tuple) else (result,))
+    ]
 
 
 def best_seconds(function: Form, arguments: list[Any], budget: float) -> float:
@@ -90,20 +94,41 @@ def best_seconds(function: Form, arguments: list[Any], budget: float) -> float:
             return best
 
 
-def measure(who: str, name: str, scale: float, hints: bool, budget: float) -> tuple[float, float, list[NDArray[Any]]]:
+def best_gpu_seconds(function: Form, arguments: list[Any], budget: float) -> float:
+    """The fastest call by the GPU's clock. Clearing its cache first also gives the host time to queue the call."""
+    filler = torch.empty(256 << 20, dtype=torch.int8, device="cuda")
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    best, stop = math.inf, time.perf_counter() + budget
+    while best == math.inf or time.perf_counter() < stop:
+        for _ in range(4):
+            filler.zero_()
+        start.record()
+        function(*arguments)
+        end.record()
+        end.synchronize()
+        best = min(best, start.elapsed_time(end) / 1e3)
+    return best
+
+
+def measure(
+    who: str, name: str, scale: float, hints: bool, budget: float, device: str = "cpu"
+) -> tuple[float, float, list[NDArray[Any]]]:
     """Seconds for the first call and for the best one, and what the timed code gives for data it has not seen."""
     case = BY_NAME[name]
     function = function_of(who, case, hints)
 
     def arguments(seed: int) -> list[Any]:
         arrays = make_inputs(case, scale, seed)
-        return [torch.from_numpy(array) for array in arrays] if who in ("torch", "inductor") else list(arrays)
+        is_torch = who in ("torch", "inductor") or device == "cuda"
+        return [torch.from_numpy(array).to(device) for array in arrays] if is_torch else list(arrays)
 
+    torch.backends.cudnn.allow_tf32 = False
+    timer = best_gpu_seconds if device == "cuda" else best_seconds
     timed = arguments(TIMED_SEED)
     start = time.perf_counter()
     function(*timed)
     first = time.perf_counter() - start
-    return first, best_seconds(function, timed, budget), as_arrays(function(*arguments(CHECKED_SEED)))
+    return first, timer(function, timed, budget), as_arrays(function(*arguments(CHECKED_SEED)))
 
 
 def reference(case: Case, scale: float) -> tuple[list[NDArray[Any]], int]:

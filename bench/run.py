@@ -4,6 +4,7 @@
   bench/run.py --save all.json --markdown table.md --chart chart.svg --peak
   bench/run.py --only matmul,gather --peers none --load all.json     # tune against saved peer times
   bench/run.py --scale 10 --peers none --peak
+  bench/run.py --device cuda --scale 30
 
 A time is the best call, with its output's allocation. The ratio is the fastest right peer's time over hybrid's.
 """
@@ -19,8 +20,9 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 
 import report
+import torch
 from cases import CASES, Case
-from contenders import PEERS, agrees, can_run, kernel_source, measure, reference
+from contenders import GPU_PEERS, PEERS, agrees, can_run, kernel_source, measure, reference
 from inputs import evaluate
 from peak import Machine
 
@@ -36,7 +38,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", type=names, default=[], metavar="NAME,...", help="kernels or families")
     add("--list", action="store_true", help="show each kernel's family, inputs and source, and stop")
-    add("--peers", type=names, default=list(PEERS), metavar="NAME,...", help=f"of {', '.join(PEERS)}; or none")
+    add("--peers", type=names, metavar="NAME,...", help=f"of {', '.join(PEERS)}; or none")
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="with cuda, the peers are PyTorch's two")
     add("--no-hybrid", action="store_true", help="time only the peers")
     add("--no-hints", action="store_true", help="give hybrid `range` in place of `parallel`")
     add("--scale", type=float, default=1.0, help="multiply the work by this")
@@ -47,8 +50,12 @@ def parse_options() -> argparse.Namespace:
     add("--markdown", type=Path, metavar="FILE")
     add("--chart", type=Path, metavar="FILE", help=".svg or .png; needs matplotlib")
     options = parser.parse_args()
+    peers = GPU_PEERS if options.device == "cuda" else PEERS
+    options.peers = list(peers) if options.peers is None else options.peers
+    if options.device == "cuda" and (options.peak or not torch.cuda.is_available()):
+        parser.error("--peak is for the CPU" if options.peak else "PyTorch finds no GPU")
     unknown = set(options.only) - {name for case in CASES for name in (case.name, case.family)}
-    unknown |= set(options.peers) - set(PEERS)
+    unknown |= set(options.peers) - set(peers)
     if unknown:
         parser.error(f"unknown kernel, family or peer: {', '.join(sorted(unknown))}")
     return options
@@ -79,7 +86,7 @@ class Bench:
             row.failures.pop(who, None)
             time.sleep(SETTLE_SECONDS)
             job = self.process(who).submit(
-                measure, who, case.name, options.scale, not options.no_hints, options.seconds
+                measure, who, case.name, options.scale, not options.no_hints, options.seconds, options.device
             )
             try:
                 first, best, got = job.result()

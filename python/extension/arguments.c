@@ -226,7 +226,7 @@ bool hy_arguments_convert(HyCallArguments *arguments) {
 }
 
 void hy_arguments_aim(const HyCallArguments *arguments, hybrid_compile_options *options) {
-  if (arguments->device.device_type == kDLCUDA)
+  if (arguments->device.device_type == kDLCUDA || arguments->device.device_type == kDLCUDAManaged)
     options->target = HYBRID_TARGET_CUDA;
 }
 

@@ -179,6 +179,7 @@ class Place(Memory):
         return Array(np.empty(shape, numpy_dtype(dtype)), self.device[1])
 
     def call(self, kernel, *arguments):
+        assert any(isinstance(each, Array) for each in arguments), "a call without tensors runs on the CPU"
         return kernel._execute(kernel._arrange(arguments, {}), self)
 
     def wait(self):

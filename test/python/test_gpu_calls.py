@@ -277,3 +277,29 @@ def test_no_driver_and_no_device_are_told_apart(tmp_path):
     assert built.returncode == 0, built.stderr
     script = "from ctypes import *; print(CDLL('./libk.so').gather_run(*[byref(c_int()) for _ in range(3)], None))"
     assert command(tmp_path, sys.executable, "-c", script, LD_LIBRARY_PATH=str(tmp_path)).stdout == "8\n"
+
+
+def test_cupy_gets_its_own_arrays_and_stream(run_script):
+    """With a stand-in for the few things that are asked of CuPy, which cannot run on the simulator."""
+    script = f"""
+        import contextlib, sys, types
+        import numpy as np
+        sys.path.append({os.path.dirname(__file__)!r})
+        import gpu, hybrid
+        from test_gpu_calls import GOOD, TABLE, kernel, new_stream
+
+        class ndarray(gpu.Array):
+            device = contextlib.nullcontext(types.SimpleNamespace(id=0))
+            device.id = 0
+
+        stream = types.SimpleNamespace(ptr=new_stream().handle)
+        sys.modules["cupy"] = types.SimpleNamespace(
+            ndarray=ndarray,
+            empty=lambda shape, dtype: ndarray(np.empty(shape, dtype)),
+            cuda=types.SimpleNamespace(get_current_stream=lambda: stream),
+        )
+        gather = kernel("gather", checks="deferred")
+        out = gather(ndarray(TABLE[::-1]).set(TABLE[::-1]), ndarray(GOOD).set(GOOD))
+        print(type(out).__name__, out.get(stream.ptr)[0])
+    """
+    assert run_script(script) == ["ndarray", "30.0"]

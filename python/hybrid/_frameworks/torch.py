@@ -57,7 +57,7 @@ class _TorchMemory(Memory):
         self.device = _device(place)
 
     def stream(self) -> int:
-        return 0 if self.device is CPU else torch.cuda.current_stream(self.place).cuda_stream
+        return 0 if self.device is CPU else torch._C._cuda_getCurrentRawStream(self.device[1])
 
     def type_of(self, tensor: Any) -> TensorType:
         return _type_of(tensor)
@@ -458,12 +458,13 @@ def call(operator: Operator, args: Arguments) -> Any:
     return outline.returned(tensors, ())
 
 
-def _is_simple(args: Arguments) -> bool:
-    """The common call, which has to be quick: real tensors on the CPU, with no gradient."""
+def _is_simple(args: Arguments, gpu: int | None) -> bool:
+    """The common call, which has to be quick: real tensors on the CPU or on that GPU, with no gradient."""
     try:
         for value in args:
             if type(value) in _PLAIN_TENSORS:
-                if (value.requires_grad and torch.is_grad_enabled()) or not value.is_cpu:
+                is_there = value.is_cpu if gpu is None else value.is_cuda and value.get_device() == gpu
+                if (value.requires_grad and torch.is_grad_enabled()) or not is_there:
                     return False
                 if not value.data_ptr() or value.is_neg():
                     return False
@@ -475,7 +476,11 @@ def _is_simple(args: Arguments) -> bool:
 
 
 def _shortcut(args: Arguments) -> Memory | None:
-    return None if _is_watched() or _is_transformed() or not _is_simple(args) else _HOST
+    if _is_watched() or _is_transformed():
+        return None
+    if args[0].is_cuda:
+        return _memory_on(args[0].device) if _is_simple(args, torch.cuda.current_device()) else None
+    return _HOST if _is_simple(args, None) else None
 
 
 shortcuts.update(dict.fromkeys(_PLAIN_TENSORS, _shortcut))

@@ -198,6 +198,8 @@ static MlirValue misalignment(HyBuilder *b, const Launch *launch) {
 
 static void call_kernel(HyBuilder *b, const Launch *launch, MlirValue call, MlirValue kernel) {
   MlirValue cells = hy_stack_space(b, (launch->passed.count + 1) * (int64_t)sizeof(HyCudaCell), _Alignof(HyCudaCell));
+  /* With lifetimes, the launches of a long kernel share one piece of stack. */
+  hy_build(b, "llvm.intr.lifetime.start", (HyOpParts){.operands = HY_VALUES(cells)});
   for (int i = 0; i < launch->passed.count; i++) {
     MlirValue value = launch->passed.items[i];
     hy_write(b, hy_is_pointer(value) ? value : hy_to_storage(b, value),
@@ -207,6 +209,7 @@ static void call_kernel(HyBuilder *b, const Launch *launch, MlirValue call, Mlir
   HyValueSpan arguments =
       HY_VALUES(call, kernel, blocks, hy_i64(b, launch->threads), cells, hy_i64(b, launch->passed.count));
   hy_call_outside(b, "hy_cuda_launch", arguments, (MlirType){NULL}, (HyAttrSpan){0});
+  hy_build(b, "llvm.intr.lifetime.end", (HyOpParts){.operands = HY_VALUES(cells)});
   hy_return_if_failed(b, call);
 }
 
