@@ -161,6 +161,52 @@ static hybrid_status from_dialect(const char *text) {
   return status;
 }
 
+/* Runs a program of rank-0 doubles, and gives its first result. */
+static double evaluate(hybrid_program *program, const double *numbers, size_t count) {
+  enum { MOST = 4 };
+  double results[MOST] = {0};
+  DLTensor inputs[MOST], outputs[MOST];
+  hybrid_value values[MOST];
+  for (size_t i = 0; i < MOST; i++) {
+    outputs[i] = (DLTensor){.data = &results[i], .device = {kDLCPU, 0}, .dtype = {kDLFloat, 64, 1}};
+    inputs[i] = outputs[i];
+    inputs[i].data = (double *)&numbers[i < count ? i : 0];
+    values[i] = (hybrid_value){.kind = HYBRID_VALUE_TENSOR, .read_only = true, .as.tensor = &inputs[i]};
+  }
+  hybrid_executable *executable = NULL;
+  SUCCEEDS(hybrid_program_compile(program, NULL, &executable));
+  SUCCEEDS(hybrid_executable_run(executable, values, count, outputs, hybrid_executable_result_count(executable), NULL));
+  hybrid_executable_destroy(executable);
+  return results[0];
+}
+
+static void test_gradients(void) {
+  static const char cube[] = "def cube(n, w, x):\n    x[()] = w[()] * x[()] ** n\n    return x\n";
+  hybrid_kernel *kernel = NULL;
+  hybrid_program *programs[4] = {0};
+  SUCCEEDS(hybrid_kernel_create(cube, strlen(cube), NULL, &kernel));
+  SUCCEEDS(hybrid_program_from_signature(kernel, "3, float64[], float64[]", &programs[0]));
+  hybrid_kernel_destroy(kernel);
+  hybrid_vjp_options options = HYBRID_VJP_OPTIONS;
+  options.wanted_count = 1;
+  options.wanted = (size_t[]){0};
+  FAILS(hybrid_program_vjp(programs[0], &options, &programs[1]), TYPE, "'n' is not a tensor of floats");
+  options.wanted = (size_t[]){3};
+  FAILS(hybrid_program_vjp(programs[0], &options, &programs[1]), VALUE, "no parameter at position 3");
+  FAILS(hybrid_program_vjp(NULL, NULL, &programs[1]), VALUE, "NULL");
+  char *text = NULL;
+  SUCCEEDS(hybrid_program_emit(programs[0], HYBRID_STAGE_HYBRID, false, NULL, &text));
+  SUCCEEDS(hybrid_program_from_dialect(text, text ? strlen(text) : 0, NULL, &programs[1]));
+  hybrid_text_destroy(text);
+  options.wanted = (size_t[]){1};
+  SUCCEEDS(hybrid_program_vjp(programs[1], &options, &programs[2]));
+  SUCCEEDS(hybrid_program_vjp(programs[2], &options, &programs[3]));
+  CHECK(evaluate(programs[2], (double[]){5, 4, 1}, 3) == 3 * 5 * 4 * 4);
+  CHECK(evaluate(programs[3], (double[]){5, 4, 1, 1}, 4) == 6 * 5 * 4);
+  for (int i = 0; i < 4; i++)
+    hybrid_program_destroy(programs[i]);
+}
+
 static void test_bad_dialect(void) {
   SUCCEEDS(from_dialect("func.func @k(%x: memref<?xf32>) { return }"));
   FAILS(from_dialect("func.func @k(\n%x: flot)"), SYNTAX, "<string>:2:");
@@ -230,6 +276,7 @@ static void test_threads(void) {
 int main(void) {
   setenv("HYBRID_CACHE_DIR", "", 1);
   test_signature_and_dialect();
+  test_gradients();
   test_bad_dialect();
   test_bad_source_and_options();
   test_threads();

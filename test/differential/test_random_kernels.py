@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from case import Case, Input
 from generate import proposals
+from gradients import GradientRunner
 from judge import UnfitError, Watch, difference, interpret, judge
 from runner import Runner
 from shrink import shrink
@@ -24,6 +25,14 @@ def case_of(body, size=40, values="small"):
 def test_compiled_code_agrees_with_the_interpreter(batch):
     with Runner() as runner:
         for seed in range(batch, SEEDS, BATCHES):
+            if failure := runner.run_seed(seed):
+                pytest.fail(str(runner.shrunk(failure, seconds=20)), pytrace=False)
+        print(runner.summary())
+
+
+def test_gradients_agree_with_central_differences():
+    with GradientRunner() as runner:
+        for seed in range(SEEDS // 10):
             if failure := runner.run_seed(seed):
                 pytest.fail(str(runner.shrunk(failure, seconds=20)), pytrace=False)
         print(runner.summary())

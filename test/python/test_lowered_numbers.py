@@ -151,3 +151,21 @@ def test_division_in_128_bits():
     out = np.zeros((), np.int64)
     kernel(3**38, -(5**26), out)
     assert out == Fraction(3**76, -(5**26)).__floor__()
+
+
+def test_a_hoisted_check_floors_a_negative_quotient_in_128_bits():
+    kernel = Kernel(
+        """func.func @f(%n: index, %y: memref<i1>) {
+          %three = arith.constant 3 : index
+          %divisor = arith.index_cast %three : index to i128
+          %wide = arith.index_cast %n : index to i128
+          %quotient = arith.floordivsi %wide, %divisor : i128
+          %is_below = arith.cmpi slt, %quotient, %divisor : i128
+          affine.store %is_below, %y[] : memref<i1>
+          return
+        }""",
+        "native",
+    )
+    is_below = np.zeros((), bool)
+    kernel(-64, is_below)
+    assert is_below

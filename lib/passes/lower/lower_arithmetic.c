@@ -123,6 +123,9 @@ static bool uniform_integer(MlirValue value, int64_t *constant) {
   MlirOperation op = hy_definer(value);
   if (hy_is(op, "vector.broadcast"))
     return hy_constant_int(hy_operand(op, 0), constant);
+  /* The divisor of a hoisted check. MLIR's own expansion of `floordivsi` adds 2^64 - 1 for -1 in wider types. */
+  if (hy_is(op, "arith.index_cast") && hy_bits(hy_type(value)) > 64)
+    return hy_constant_int(hy_operand(op, 0), constant);
   if (!hy_is_vector(value))
     return hy_constant_int(value, constant);
   if (!hy_is(op, "arith.constant") || !mlirDenseElementsAttrIsSplat(hy_attr(op, "value")) ||

@@ -90,6 +90,16 @@ static Loads weigh(HyArena *arena, HyTapes tapes, const HyTensor *tensor) {
   return loads;
 }
 
+/* A winner's stores must reach the tensor that its start does. */
+static bool parts_a_winner(const HySweep *sweep, const Load *load) {
+  HY_EACH (winner, sweep->winners)
+    HY_EACH (store, winner->stores)
+      if (hy_same(hy_operand(*store, 1), load->tensor) && hy_contains(load->loop, *store) &&
+          !hy_contains(load->loop, winner->start))
+        return true;
+  return false;
+}
+
 static bool lighten(HyArena *arena, const Load *load, double input_bytes) {
   uint64_t stress = hy_stress(load->loop);
   double bytes = load->elements * hy_bytes(hy_type(load->tensor));
@@ -122,7 +132,7 @@ bool hy_add_checkpoints(HySweep *sweep, double input_bytes) {
     HY_EACH (load, loads) {
       /* A loop that was cut in this round is looked at again in the next. */
       bool is_fresh = hy_has_attr(load->loop, chunked) && !hy_map_get(&sweep->spans, hy_parent(load->loop).ptr);
-      is_lighter = is_lighter || is_fresh || lighten(sweep->arena, load, input_bytes);
+      is_lighter = is_lighter || is_fresh || (!parts_a_winner(sweep, load) && lighten(sweep->arena, load, input_bytes));
     }
     changed |= is_lighter;
   }

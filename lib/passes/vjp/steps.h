@@ -67,7 +67,7 @@ void hy_orient_loops(HyArena *arena, MlirOperation function);
 
 /* zeros.c: turns the first addition to an element into a store. */
 
-void hy_propagate_zeros(HyArena *arena, MlirOperation function);
+void hy_propagate_zeros(HyArena *arena, MlirOperation function, bool only_scalars);
 
 /* separate.c: gives contractions and stencils nests of their own. */
 

@@ -2,6 +2,7 @@
  * enough to know which iteration won. */
 #include "analysis/bounds.h"
 #include "analysis/reduction.h"
+#include "ir/clone.h"
 #include "passes/vjp/steps.h"
 
 static const char tracked[] = "hybrid.tracked";
@@ -28,20 +29,33 @@ static bool find_stores(HyArena *arena, MlirOperation loop, const HyUpdate *upda
   return stays_put(arena, &update->store, loop);
 }
 
-/* Returns an `if` that is entered whenever the extremum changes hands. The first operand wins a tie. */
-static MlirOperation watch_extremum(HyBuilder *before, const HyUpdate *update, HyWinner *winner) {
+/* Whether the candidate replaces `best`. The first operand of a minimum or maximum wins a tie. */
+static MlirValue beats(HyBuilder *b, const HyUpdate *update, MlirValue candidate, MlirValue best) {
+  if (!update->combiner) {
+    HyMap map = {0};
+    hy_map_value(b->arena, &map, hy_result(update->load.op), best);
+    return hy_result(hy_clone(b, hy_definer(hy_operand(update->branch, 0)), &map));
+  }
   MlirOperation op = update->chain.items[0];
-  bool is_first = hy_same(hy_operand(op, 1), hy_result(update->load.op));
-  winner->candidate = hy_operand(op, !is_first);
+  bool is_first = hy_same(hy_operand(op, 0), candidate);
+  return hy_cmpf(b, (hy_is(op, "arith.maximumf") ? HY_OGT : HY_OLT) + is_first, candidate, best);
+}
+
+/* Returns an `if` that is entered whenever the extremum changes hands. It follows a scalar of its own, since a replay
+ * could read the kernel's only from a tape. */
+static MlirOperation watch(HyBuilder *before, const HyUpdate *update, HyWinner *winner) {
+  MlirValue candidate = hy_operand(update->store.op, 0);
+  if (update->combiner) {
+    MlirOperation op = update->chain.items[0];
+    candidate = winner->candidate = hy_operand(op, hy_same(hy_operand(op, 0), hy_result(update->load.op)));
+  }
   before->location = hy_named_after(before, "best_", update->store.tensor);
-  MlirValue best = hy_temporary(before, hy_type(winner->candidate), 0, NULL);
+  MlirValue best = hy_temporary(before, hy_type(candidate), 0, NULL);
   hy_store(before, hy_load(before, update->store.tensor, update->store.index), best, NULL);
-  HyFloatPredicate beats = (hy_is(op, "arith.maximumf") ? HY_OGT : HY_OLT) + is_first;
-  HyBuilder b = hy_after(before->arena, update->store.op);
-  MlirOperation branch =
-      hy_if(&b, hy_cmpf(&b, beats, winner->candidate, hy_load(&b, best, NULL)), (HyTypeSpan){0}, false);
+  HyBuilder b = hy_after(before->arena, winner->update);
+  MlirOperation branch = hy_if(&b, beats(&b, update, candidate, hy_load(&b, best, NULL)), (HyTypeSpan){0}, false);
   b = hy_at_end(b.arena, hy_body(branch));
-  hy_set_flag(hy_store(&b, winner->candidate, best, NULL), tracked);
+  hy_set_flag(hy_store(&b, candidate, best, NULL), tracked);
   return branch;
 }
 
@@ -50,8 +64,7 @@ static void track(HyArena *arena, MlirOperation loop, const HyUpdate *update, Hy
   HyBuilder after = hy_after(arena, loop);
   winner->update = update->combiner ? update->store.op : update->branch;
   winner->loops = hy_loops_around(arena, winner->update, loop);
-  HyBuilder inside =
-      hy_at_end(arena, hy_body(update->combiner ? watch_extremum(&before, update, winner) : update->branch));
+  HyBuilder inside = hy_at_end(arena, hy_body(watch(&before, update, winner)));
   HY_EACH (each, winner->loops) {
     before.location = mlirOperationGetLocation(*each);
     MlirValue cell = hy_temporary(&before, hy_index_type(&before), 0, NULL);
