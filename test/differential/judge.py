@@ -213,6 +213,8 @@ def judge(case, may_fault):
     try:
         if re.search(r"(?<!round\()\b(exp|sin|tanh)\(", case.body):  # Shrinking has bared a maths function's error.
             raise UnfitError("inexact")
+        if case.gpu and not case.used_inputs():  # Shrinking has removed the last tensor.
+            raise UnfitError("refused")
         if not (case.is_large and agrees_with_serial_loops(case, kernel)):
             verdict |= judge_with_interpreter(case, kernel, may_fault)
     except UnfitError as reason:

@@ -135,4 +135,6 @@ class Runner:
 
 class GpuRunner(Runner):
     def proposals(self, seed, families, is_large):
-        return ((for_gpu(case), may_fault) for case, may_fault in proposals(seed, families, is_large, GPU_WEIGHTS))
+        """It is a tensor argument that sends a call to the GPU."""
+        cases = proposals(seed, families, is_large, GPU_WEIGHTS)
+        return ((for_gpu(case), may_fault) for case, may_fault in cases if case.used_inputs())

@@ -10,10 +10,11 @@ from case import Case, Input
 from generate import proposals
 from gradients import GradientRunner
 from judge import UnfitError, Watch, difference, interpret, judge
-from runner import Runner
+from runner import GpuRunner, Runner
 from shrink import shrink
 
 SEEDS = int(os.environ.get("HYBRID_RANDOM_CASES", "200"))
+GPU_SEEDS = int(os.environ.get("HYBRID_RANDOM_GPU_CASES", "48"))
 BATCHES = 4
 
 
@@ -22,9 +23,10 @@ def case_of(body, size=40, values="small"):
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
-def test_compiled_code_agrees_with_the_interpreter(batch):
-    with Runner() as runner:
-        for seed in range(batch, SEEDS, BATCHES):
+@pytest.mark.parametrize(("runner_class", "seeds"), [(Runner, SEEDS), (GpuRunner, GPU_SEEDS)], ids=["cpu", "gpu"])
+def test_compiled_code_agrees_with_the_interpreter(runner_class, seeds, batch):
+    with runner_class() as runner:
+        for seed in range(batch, seeds, BATCHES):
             if failure := runner.run_seed(seed):
                 pytest.fail(str(runner.shrunk(failure, seconds=20)), pytrace=False)
         print(runner.summary())

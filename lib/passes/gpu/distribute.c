@@ -253,6 +253,22 @@ static bool count_by_one(HyArena *arena, MlirOperation loop) {
   return true;
 }
 
+/* A scalar's first value is stored only when it is needed, so that it need not pass through the pieces before that. */
+static void delay_stores(HyArena *arena, MlirOperation loop) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  HY_EACH (op, statements) {
+    MlirValue tensor = hy_is_store(*op) ? hy_operand(*op, 1) : HY_NO_VALUE;
+    if (!tensor.ptr || hy_rank(tensor) || !hy_defined_in(tensor, loop) ||
+        !hy_is(hy_definer(hy_operand(*op, 0)), "arith.constant"))
+      continue;
+    MlirOperation next = hy_next(*op);
+    while (hy_next(next).ptr && !hy_accesses_to(arena, tensor, next).count)
+      next = hy_next(next);
+    HyBuilder b = hy_before(arena, next);
+    hy_insert(&b, *op);
+  }
+}
+
 static bool distribute_band(HyArena *arena, HyOps band) {
   if (sink_prologue(arena, band)) {
     visit(arena, band.items[0]);
@@ -262,6 +278,8 @@ static bool distribute_band(HyArena *arena, HyOps band) {
   HyOps statements = hy_statements(arena, hy_body(hy_innermost(band)));
   HY_EACH (op, statements)
     changed |= hy_is_loop(*op) && cut_before_carry(arena, *op, band.items[0]);
+  if (changed)
+    delay_stores(arena, hy_innermost(band));
   HyOps cuts = find_cuts(arena, band);
   double bytes = cuts.count ? hy_distribution_bytes(arena, band, cuts) : -1;
   if (bytes < 0)

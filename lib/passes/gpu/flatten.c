@@ -5,13 +5,34 @@
 #include "passes/gpu/indices.h"
 #include "passes/gpu/launch.h"
 
-enum { MOST_WORK = 40 };
+enum { MOST_WORK = 40, DEEPEST_CONDITION = 8 };
+
+static bool is_about_indices(MlirValue value, int depth) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || !hy_launch_around(op).ptr)
+    return true;
+  bool is = depth && hy_is_pure(op);
+  for (int i = 0; is && i < hy_operand_count(op); i++)
+    is = is_about_indices(hy_operand(op, i), depth - 1);
+  return is;
+}
+
+bool hy_is_padding_guard(HyArena *arena, MlirOperation op) {
+  if (!hy_is(op, "scf.if") || hy_loop_depth(op))
+    return false;
+  HyOps branches = hy_collect(arena, op, "scf.if");
+  HY_PUSH(arena, &branches, op);
+  HY_EACH (branch, branches)
+    if (!is_about_indices(hy_operand(*branch, 0), DEEPEST_CONDITION))
+      return false;
+  return true;
+}
 
 static bool is_scalar(MlirValue tensor) {
   return !hy_rank(tensor) && hy_is_private(tensor);
 }
 
-static bool has_elements(HyArena *arena, MlirValue tensor, MlirOperation at) {
+bool hy_has_elements(HyArena *arena, MlirValue tensor, MlirOperation at) {
   for (int axis = 0; axis < hy_rank(tensor); axis++) {
     HyLinear size;
     if (!hy_find_size(arena, tensor, axis, &size) || hy_may_be_out_of_range(arena, at, hy_linear_constant(0), size))
@@ -28,7 +49,7 @@ static bool may_run_anyway(HyArena *arena, MlirOperation op, MlirOperation branc
   if (is_scalar(tensor))
     return true;
   return hy_is_load(op) && !hy_is_private(tensor) && !hy_is_written_in(arena, tensor, root) &&
-         has_elements(arena, tensor, branch);
+         hy_has_elements(arena, tensor, branch);
 }
 
 static void clamp(HyArena *arena, MlirOperation load) {

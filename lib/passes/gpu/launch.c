@@ -1,5 +1,6 @@
 #include "passes/gpu/launch.h"
 
+#include "ir/clone.h"
 #include "ir/range.h"
 #include "passes/gpu/indices.h"
 #include "passes/rewrite/stress.h"
@@ -46,6 +47,15 @@ HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function) {
   return unmapped;
 }
 
+MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue condition) {
+  HyBuilder b = hy_before(arena, launch);
+  MlirOperation branch = hy_if(&b, condition, (HyTypeSpan){0}, true);
+  b = hy_at_end(arena, hy_block(branch, 0));
+  hy_insert(&b, launch);
+  b = hy_at_end(arena, hy_block(branch, 1));
+  return hy_clone(&b, launch, &(HyMap){0});
+}
+
 MlirOperation hy_launch_around(MlirOperation op) {
   return hy_enclosing(op, "gpu.launch");
 }
@@ -54,6 +64,10 @@ void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int t
   HyBuilder host = hy_before(arena, launch);
   mlirOperationSetOperand(launch, GRID_OPERAND, hy_linear_value(&host, blocks));
   mlirOperationSetOperand(launch, BLOCK_OPERAND, hy_index(&host, threads));
+}
+
+void hy_avoid_spills(MlirOperation launch) {
+  hy_set_int_attr(launch, "hybrid.blocks_per_sm", 1);
 }
 
 HyLinear hy_thread_id(HyArena *arena, MlirOperation launch) {
@@ -73,6 +87,8 @@ HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int 
   hy_size_launch(arena, launch, is_known ? hy_least(&host, count, grid) : grid, threads);
   if (is_known && hy_range_of(count).high <= most)
     return block;
+  if (hy_loop_depth(launch) > 1)
+    hy_avoid_spills(launch);
   MlirOperation turns = hy_loop(b, hy_bounds_between(arena, block, count, most));
   *b = hy_at_end(arena, hy_body(turns));
   return hy_linear_atom(arena, hy_variable(turns));

@@ -21,9 +21,13 @@ double hy_device_threads(MlirOperation op);
 /* An empty launch of one thread. A pass that maps it gives it more. */
 MlirOperation hy_launch(HyBuilder *b);
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function);
+/* Puts the launch under a condition that the host knows, and returns the copy of it that runs otherwise. */
+MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue condition);
 /* Null for host code. */
 MlirOperation hy_launch_around(MlirOperation op);
 void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int threads);
+/* For code that needs many registers, some of which the assembler would spill to fit one more block. */
+void hy_avoid_spills(MlirOperation launch);
 HyLinear hy_thread_id(HyArena *arena, MlirOperation launch);
 
 /* Sizes the launch and moves `b` to code that runs once for each of `count` blocks, whose number it returns. Where the

@@ -14,27 +14,13 @@
 #include "passes/rewrite/tidy.h"
 
 /* Where each block has its own copy of a tensor, few blocks take many turns. */
-enum { BLOCKS_WITH_COPIES = 8, DEEPEST_CONDITION = 8 };
-
-static bool is_about_indices(MlirValue value, int depth) {
-  MlirOperation op = hy_definer(value);
-  if (!op.ptr || hy_is(op, "memref.dim"))
-    return true;
-  bool is = depth && hy_is_pure(op);
-  for (int i = 0; is && i < hy_operand_count(op); i++)
-    is = is_about_indices(hy_operand(op, i), depth - 1);
-  return is;
-}
+enum { BLOCKS_WITH_COPIES = 8 };
 
 /* Loads under padding guards then merge with their neighbours, and none waits for the branch before it. */
 static void flatten_padding(HyArena *arena, MlirOperation parent, MlirOperation launch) {
   for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
     HY_EACH_OP (op, hy_block(parent, region)) {
-      bool is_padding = hy_is(op, "scf.if") && is_about_indices(hy_operand(op, 0), DEEPEST_CONDITION);
-      HyOps inner = is_padding ? hy_collect(arena, op, "scf.if") : (HyOps){0};
-      HY_EACH (branch, inner)
-        is_padding &= is_about_indices(hy_operand(*branch, 0), DEEPEST_CONDITION);
-      if (!is_padding || !hy_flatten_branch(arena, op, launch))
+      if (!hy_is_padding_guard(arena, op) || !hy_flatten_branch(arena, op, launch))
         flatten_padding(arena, op, launch);
     }
 }

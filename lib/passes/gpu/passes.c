@@ -12,9 +12,11 @@ const HyPass *const hy_gpu_scheduling_passes[] = {
     /* From here on the function is a correct GPU program, at first with one thread in each launch. */
     &hy_gpu_form_launches,
     &hy_gpu_use_atomics,
+    &hy_gpu_set_aside_empty,
     &hy_gpu_tile_contractions,
     &hy_gpu_move_temporaries,
     &hy_gpu_tile_transposes,
+    &hy_gpu_version_rows,
     &hy_gpu_map_threads,
     /* These look at one thread's code. */
     &hy_gpu_unroll,

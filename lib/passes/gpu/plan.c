@@ -294,7 +294,9 @@ static int choose_members(HyArena *arena, const HyPlan *plan, const HySpread *he
     chunks *= 2;
   double most = hy_collect(arena, plan->body, NULL).count <= MOST_IN_LARGE_BLOCK ? HY_MAX_BLOCK_THREADS : BLOCK;
   double to_fill = hy_device_threads(plan->launch) / hy_typical_iterations(arena, plan->band);
-  double members = fmax(fmin(chunks / CHUNKS_FOR_A_MEMBER, 2 * BLOCK), fmin(chunks, fmax(to_fill, 8)));
+  /* A larger block is worth having only if the row then stays in its registers. */
+  double largest = chunks <= 4 * BLOCK * CHUNKS_FOR_A_MEMBER ? 2 * BLOCK : BLOCK;
+  double members = fmax(fmin(chunks / CHUNKS_FOR_A_MEMBER, largest), fmin(chunks, fmax(to_fill, 8)));
   return (int)hy_max(hy_power_of_two_from(fmin(members, most)), 2);
 }
 

@@ -8,7 +8,7 @@
 #include "support/numbers.h"
 
 /* A member's share is written out if it is this short, so that what it loads can stay in registers. */
-enum { MOST_WRITTEN_OUT = 32, MOST_STEPS = 16, MOST_OPERATIONS = 1200 };
+enum { MOST_WRITTEN_OUT = 32, MOST_STEPS = 16, MOST_GUARDED_STEPS = 4, MOST_OPERATIONS = 1200 };
 
 typedef struct Step {
   MlirOperation op;
@@ -51,8 +51,8 @@ static void deal(HyBuilder b, const HyTeam *team, const HySpace *space, int oper
   int members = team->plan->members;
   int64_t steps = hy_ceil_div(hy_range_of(space->total).high, members);
   int lanes = space->layout.lanes;
-  if (steps > 1 && (steps > MOST_STEPS || steps * lanes > MOST_WRITTEN_OUT ||
-                    steps * lanes * operations > MOST_OPERATIONS || space->total.count)) {
+  if (steps > 1 && (steps > (space->total.count ? MOST_GUARDED_STEPS : MOST_STEPS) ||
+                    steps * lanes > MOST_WRITTEN_OUT || steps * lanes * operations > MOST_OPERATIONS)) {
     MlirOperation loop = hy_loop(&b, hy_bounds_between(b.arena, team->member, space->total, members));
     hy_emit_position(hy_at_end(b.arena, hy_body(loop)), space, hy_linear_atom(b.arena, hy_variable(loop)), jam);
     return;

@@ -85,8 +85,7 @@ HyBuilder hy_open_tile(HyArena *arena, HyTile *tile) {
   const HyContraction *c = tile->contraction;
   MlirOperation root = c->band.items[0];
   remark(tile);
-  /* Without this the assembler may spill, to fit one more block. */
-  hy_set_int_attr(c->launch, "hybrid.blocks_per_sm", 1);
+  hy_avoid_spills(c->launch);
   HyBuilder outside = hy_before(arena, hy_has_host_bounds(arena, c->band) ? c->launch : root);
   HySpace batch = hy_space(&outside, c->batch, root, (HyLayout){c->batch.count - 1, 0, 1});
   HyLinear tiles[2];
