@@ -4,7 +4,6 @@
 import argparse
 import functools
 import multiprocessing
-
 import os
 import tempfile
 import time

@@ -1,4 +1,4 @@
-"""Compares gradients with central differences in float64. Run as a program, it is the worker of `run.py --gradients`."""
+"""Compares gradients with central differences in float64. As a program, it is the worker of `run.py --gradients`."""
 
 import ast
 import dataclasses

@@ -19,7 +19,7 @@ def check_contents(wheel: Path) -> None:
     assert wheel.stat().st_size < MOST_BYTES, f"the wheel has {wheel.stat().st_size} bytes"
     assert "-cp311-abi3-" in wheel.name
     names = zipfile.ZipFile(wheel).namelist()
-    assert "hybrid/py.typed" in names
+    assert {"hybrid/py.typed", "hybrid/include/custom_aot_extra.h"} <= set(names)
     assert any(name.endswith("licenses/LLVM.txt") for name in names)
 
 
@@ -43,10 +43,13 @@ def check_runs(folder: Path) -> None:
         hybrid run matmul.py 'float32[64,64]' 'float32[64,64]' --bench
         hybrid-translate --import-hybrid matmul.py --signature 'float32[M,K], float32[K,N]' |
             hybrid-opt --hybrid-cpu-pipeline | hybrid-translate --mlir-to-llvmir -o matmul.ll
+        hybrid-translate --import-hybrid matmul.py --signature 'float32[M,K], float32[K,N]' |
+            hybrid-opt --hybrid-gpu-pipeline | hybrid-translate --mlir-to-ptx -o matmul.ptx
     """
     environment = {"PATH": str(folder / "venv/bin"), "HOME": str(folder)}
     subprocess.run(["/bin/bash", "-eo", "pipefail", "-c", script], cwd=folder, env=environment, check=True)
     assert "x float>" in (folder / "matmul.ll").read_text()
+    assert ".entry" in (folder / "matmul.ptx").read_text()
 
 
 def main() -> None:

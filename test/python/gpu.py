@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from hybrid._dtypes import numpy_dtype
 from hybrid._operator import CUDA, Memory
 
@@ -23,7 +22,7 @@ SM_90, SM_75, SM_80 = range(3)
 
 @functools.cache
 def is_real():
-    """HYBRID_SIMULATE=1 takes the simulator even beside a GPU. Another process asks, so that no driver is loaded here."""
+    """HYBRID_SIMULATE=1 takes the simulator even beside a GPU. Another process asks, so no driver loads here."""
     if os.environ.get("HYBRID_SIMULATE") or not os.path.exists("/dev/nvidiactl"):
         return False
     return (

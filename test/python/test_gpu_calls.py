@@ -1,4 +1,4 @@
-"""Calls on a GPU: streams, devices, checks, graphs, built libraries and the command. Without a GPU they are simulated."""
+"""Calls on a GPU: streams, devices, checks, graphs, built libraries and the command. Simulated if there is none."""
 
 import ctypes
 import gc
@@ -9,10 +9,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import gpu
+import hybrid
 import numpy as np
 import pytest
-
-import hybrid
 
 simulated = pytest.mark.skipif(gpu.is_real(), reason="needs the simulator")
 

@@ -73,7 +73,8 @@ def test_wide_accesses_take_any_address_and_stride(start, width):
     tensor = "memref<?x?xf32, strided<[?, 1]>>"
     body = f"""%j = arith.muli %thread, %c4 : index
                %v = hybrid.vector_load %a[%block, %j] steps [0, 1] : {tensor}[index, index] -> vector<4xf32>
-               hybrid.vector_store %v, %out[%block, %j] steps [0, 1] : vector<4xf32> -> memref<3x128xf32>[index, index]"""
+               hybrid.vector_store %v, %out[%block, %j] steps [0, 1]
+                 : vector<4xf32> -> memref<3x128xf32>[index, index]"""
     a, out = (
         np.arange(3 * width, dtype=np.float32).reshape(3, -1)[:, start : start + 128],
         np.zeros((3, 128), np.float32),

@@ -7,10 +7,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import hybrid
 import numpy as np
 import pytest
-
-import hybrid
 
 ROOT = Path(__file__).parents[2]
 MATHS = hybrid.from_source("""

@@ -292,7 +292,12 @@ IMPORT = "hybrid-translate --import-hybrid k.py --kernel scale --signature 'floa
 
 
 def test_stages_compose_to_the_whole_pipeline():
-    stages = "--hybrid-neutral-pipeline", "--hybrid-cpu-scheduling-pipeline", "--hybrid-cpu-lowering-pipeline"
+    # Between the stages, the places that error messages name must survive as text.
+    stages = (
+        "--hybrid-neutral-pipeline --mlir-print-debuginfo",
+        "--hybrid-cpu-scheduling-pipeline --mlir-print-debuginfo",
+        "--hybrid-cpu-lowering-pipeline",
+    )
     stepwise = succeed(" | hybrid-opt ".join([IMPORT, *stages]))
     assert stepwise == succeed(f"{IMPORT} | hybrid-opt --hybrid-cpu-pipeline")
     assert "x float>" in succeed("hybrid-translate --mlir-to-llvmir", input=stepwise)

@@ -152,7 +152,8 @@ def test_the_whole_language(name, dynamic):
 
 def test_every_maths_function_twice():
     rows = "".join(f"\n    y[{row}, i] = {text}" for row, text in enumerate(FUNCTIONS))
-    f = make("a, b", f"y = output_tensor(({len(FUNCTIONS)}, 3), a.dtype)\nfor i in range(3):\n    u, v = a[i], b[i]{rows}\nreturn y")  # fmt: skip
+    head = f"y = output_tensor(({len(FUNCTIONS)}, 3), a.dtype)"
+    f = make("a, b", f"{head}\nfor i in range(3):\n    u, v = a[i], b[i]{rows}\nreturn y")
     arguments = [np.array([-1.3, 0.4, 0.9]), np.array([0.7, 1.7, 0.35]), normal(len(FUNCTIONS), 3)]
     assert_matches_differences(f, arguments[:2], arguments[2])
     weights = normal(3), normal(3, seed=1)
