@@ -273,6 +273,29 @@ static void test_threads(void) {
   hybrid_kernel_destroy(kernel);
 }
 
+/* None of this reaches a driver. */
+static void test_gpu_target(void) {
+  hybrid_kernel *kernel = create_kernel();
+  hybrid_program *program = NULL;
+  hybrid_executable *executable = NULL;
+  char *text = NULL;
+  hybrid_compile_options options = HYBRID_COMPILE_OPTIONS;
+  options.target = HYBRID_TARGET_CUDA;
+  options.processor = "x86-64";
+  SUCCEEDS(hybrid_program_from_signature(kernel, "int32[N], int32[N], int", &program));
+  FAILS(hybrid_program_compile(program, &options, &executable), VALUE, "unknown GPU architecture 'x86-64'");
+  options.processor = "sm_89";
+  SUCCEEDS(hybrid_program_emit(program, HYBRID_STAGE_PTX, false, &options, &text));
+  CHECK(text && strstr(text, ".target sm_89"));
+  SUCCEEDS(hybrid_program_compile(program, &options, &executable));
+  REFUSES((void)0, VALUE, "compiled for a GPU, but its tensors are on the CPU");
+  REFUSES(call.inputs[0].device = call.inputs[1].device = ((DLDevice){kDLCUDA, 1}), VALUE, "its elements, on cuda:1");
+  hybrid_text_destroy(text);
+  hybrid_executable_destroy(executable);
+  hybrid_program_destroy(program);
+  hybrid_kernel_destroy(kernel);
+}
+
 int main(void) {
   setenv("HYBRID_CACHE_DIR", "", 1);
   test_signature_and_dialect();
@@ -280,5 +303,6 @@ int main(void) {
   test_bad_dialect();
   test_bad_source_and_options();
   test_threads();
+  test_gpu_target();
   return failures > 0;
 }

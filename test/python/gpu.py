@@ -66,7 +66,7 @@ def make(function, *arguments):
 
 
 def count(what):
-    """The simulator's "waits", "launches", "modules" or "allocations"."""
+    """The simulator's "waits", "general launches", "modules" or "allocations"."""
     return driver().hybrid_simulator_count(what.encode())
 
 

@@ -72,6 +72,16 @@ def test_any_layout_and_size():
 
 
 @simulated
+def test_only_unusual_calls_take_the_general_function():
+    axpy, x = kernel("axpy")._with(dynamic=True), np.ones(8193, np.float32)
+    before = gpu.count("general launches")
+    gpu.run(axpy, 2.0, x[:-1], x[:-1].copy())
+    assert gpu.count("general launches") == before
+    gpu.run(axpy, 2.0, x[1:], x[:-1].copy())
+    assert gpu.count("general launches") == before + 1
+
+
+@simulated
 def test_a_call_is_queued_on_its_stream_and_leaves_the_thread_as_it_was():
     place, x, y = new_stream(), gpu.upload(TABLE), gpu.upload(TABLE)
     waits = gpu.count("waits")

@@ -83,6 +83,19 @@ def test_wide_accesses_take_any_address_and_stride(start, width):
     np.testing.assert_array_equal(out, a)
 
 
+@pytest.mark.parametrize("size", [5, 2**31 - 1, 2**31, 2**40 + 3])
+def test_sizes_keep_all_their_bits(size):
+    body = "memref.store %size, %out[%c0] : memref<2xindex> memref.store %less, %out[%c1] : memref<2xindex>"
+    sizes = kernel(
+        "%a: memref<?x0xi8>, %out: memref<2xindex>",
+        "%size = memref.dim %a, %c0 : memref<?x0xi8> %less = arith.subi %size, %c8 : index",
+        launch(body, threads=1),
+    )
+    out = np.zeros(2, np.int64)
+    sizes(np.empty((size, 0), np.int8), out)
+    assert out.tolist() == [size, size - 8]
+
+
 @pytest.mark.parametrize(("half", "architecture"), [("f16", "sm_80"), ("bf16", "sm_80"), ("f16", "sm_75")])
 def test_tensor_cores(half, architecture):
     """A 16 x 16 by 16 x 8 product of row-major matrices, by the recipe of NVIDIA's manual."""

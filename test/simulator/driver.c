@@ -49,7 +49,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static HyArena lasting;
 static Stream default_stream;
 static HY_LIST(Stream *) streams;
-static int captures, waits, launches, modules;
+static int captures, waits, general_launches, modules;
 static _Thread_local Device *contexts[MOST_CONTEXTS];
 static _Thread_local int context_count;
 static _Thread_local unsigned capture_mode;
@@ -62,7 +62,7 @@ HyCuResult cuStreamBeginCapture_v2(HyCuStream stream, unsigned mode);
 HyCuResult cuStreamEndCapture(HyCuStream stream, Queue **graph);
 HyCuResult cuGraphInstantiateWithFlags(Queue **executable, Queue *graph, unsigned long long flags);
 HyCuResult cuGraphLaunch(Queue *executable, HyCuStream stream);
-/* How many "waits", "launches" there have been, or how many "modules" or "allocations" there are. */
+/* How many "waits" or "general launches" there have been, or how many "modules" or "allocations" there are. */
 int hybrid_simulator_count(const char *what);
 #pragma GCC visibility pop
 
@@ -90,7 +90,7 @@ static int current_device(void) {
 }
 
 int hybrid_simulator_count(const char *what) {
-  const int counts[] = {['w'] = waits, ['l'] = launches, ['m'] = modules, ['a'] = sim_allocation_count()};
+  const int counts[] = {['w'] = waits, ['g'] = general_launches, ['m'] = modules, ['a'] = sim_allocation_count()};
   return counts[(int)*what];
 }
 
@@ -103,7 +103,7 @@ HyCuResult cuInit(unsigned flags) {
 }
 
 HyCuResult cuGetErrorName(HyCuResult error, const char **text) {
-#define NAME(error) [error] = "CUDA_ERROR_" #error
+#define NAME(error) [error] = ("CUDA_ERROR_" #error)
   static const char *const names[] = {
       NAME(INVALID_VALUE), NAME(OUT_OF_MEMORY), NAME(NO_DEVICE),     NAME(INVALID_DEVICE), NAME(INVALID_CONTEXT),
       NAME(INVALID_PTX),   NAME(NOT_FOUND),     NAME(LAUNCH_FAILED), NAME(NOT_SUPPORTED),  NAME(CAPTURE_UNSUPPORTED)};
@@ -324,7 +324,7 @@ HyCuResult cuLaunchKernel(HyCuFunction function, unsigned blocks, unsigned grid_
     REQUIRE(parameter->offset + parameter->bytes <= MOST_PARAMETER_BYTES, INVALID_VALUE);
     memcpy(frame + parameter->offset, *parameters++, parameter->bytes);
   }
-  launches++;
+  general_launches += strstr(kernel->name, "_general") != NULL;
   return enqueue(stream, (Work){LAUNCH, {kernel, blocks, threads, frame}});
 }
 

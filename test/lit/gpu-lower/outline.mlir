@@ -1,7 +1,8 @@
 // RUN: hybrid-opt %s --split-input-file --verify-diagnostics --hybrid-unpack-tensors --hybrid-gpu-outline | FileCheck %s
 
-// The host picks a function by the low bits of the address and of the open stride.
+// The host picks a function by the high bits of the open size, and the low bits of the address and the stride.
 // CHECK-LABEL: func @wide
+// CHECK: arith.constant -2147483648
 // CHECK: llvm.ptrtoint
 // CHECK: arith.constant 15
 // CHECK: arith.constant 3 : i64
@@ -10,8 +11,9 @@
 // CHECK: gpu.module @hybrid.kernels
 // CHECK: func @hybrid_wide_0(%arg0: !llvm.ptr, %arg1: !llvm.ptr, %arg2: !llvm.ptr {llvm.noalias}
 // CHECK-SAME: {hybrid.aligned, nvvm.maxntid = array<i32: 64, 1, 1>, nvvm.minctasm = 2 : i32}
+// CHECK: arith.andi %arg3, %c2147483647_i64
 // CHECK: nvvm.read.ptx.sreg.tid.x range <i32, 0, 64>
-// CHECK: func @hybrid_wide_0_unaligned
+// CHECK: func @hybrid_wide_0_general
 // CHECK-NOT: hybrid.aligned
 func.func @wide(%call: !llvm.ptr, %a: memref<64x?xf32>, %n: index) {
   %one = arith.constant 1 : index

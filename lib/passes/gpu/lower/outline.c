@@ -1,8 +1,8 @@
 /* Needs: every tensor from outside a launch a view. Leaves: each `gpu.launch` as a function in one `gpu.module`, and a
  * call of the runtime. The function takes the fault's flag and record, then numbers and pointers.
  *
- * Wide accesses need aligned addresses, which only the call knows. Such a launch gets two functions, and the host
- * chooses: the one marked `hybrid.aligned` has no test in it. */
+ * Wide accesses need aligned addresses, and cheap indexing needs sizes of 31 bits. Where only the call knows these, a
+ * launch gets two functions and the host chooses. So the fast one, marked `hybrid.aligned`, has no test in it. */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "passes/gpu/lower/passes.h"
@@ -24,10 +24,26 @@ typedef struct Launch {
   HyValues passed;
   HyOps copied; /* Constants and views from outside, each after what it uses. */
   HyMap seen;
+  HyMap sizes; /* Those of the passed values that are nearly always small. */
 } Launch;
 
 static bool is_view(MlirValue value) {
   return mlirTypeIsAMemRef(hy_type(value)) && hy_is(hy_definer(value), "builtin.unrealized_conversion_cast");
+}
+
+/* True for a loop's variable, a size, or arithmetic on those. A number parameter may well be negative or huge. */
+static bool follows_from_sizes(MlirValue value, int *budget) {
+  MlirOperation op = hy_owner(value);
+  if (hy_is(op, "memref.dim") || (hy_is(op, "scf.for") && !hy_definer(value).ptr))
+    return true;
+  bool follows = hy_name_starts(op, "arith.") && --*budget > 0;
+  for (int i = 0; follows && i < hy_operand_count(op); i++)
+    follows = follows_from_sizes(hy_operand(op, i), budget);
+  return follows;
+}
+
+static void note_size(Launch *launch, MlirValue value) {
+  hy_map_put(launch->arena, &launch->sizes, value.ptr, value.ptr);
 }
 
 static void capture(Launch *launch, MlirValue value) {
@@ -37,10 +53,16 @@ static void capture(Launch *launch, MlirValue value) {
   MlirOperation definer = hy_definer(value);
   if (!is_view(value) && !hy_is(definer, "arith.constant")) {
     HY_PUSH(launch->arena, &launch->passed, value);
+    if (mlirTypeIsAIndex(hy_type(value)) && follows_from_sizes(value, &(int){200}))
+      note_size(launch, value);
     return;
   }
-  for (int i = 0; i < hy_operand_count(definer); i++)
+  for (int i = 0; i < hy_operand_count(definer); i++) {
     capture(launch, hy_operand(definer, i));
+    int rank = hy_rank(value); /* The pointer, each size, then each stride. */
+    if (i > 0 && (i <= rank || !hy_stride_is_free(value, i - 1 - rank)))
+      note_size(launch, hy_operand(definer, i));
+  }
   HY_PUSH(launch->arena, &launch->copied, definer);
 }
 
@@ -111,7 +133,7 @@ static bool is_unshared(const Launch *launch, MlirValue pointer, bool has_barrie
   return true;
 }
 
-static void add_arguments(HyBuilder *b, const Launch *launch, HyMap *map) {
+static void add_arguments(HyBuilder *b, const Launch *launch, bool is_fast, HyMap *map) {
   bool has_barriers = hy_collect(b->arena, launch->op, "gpu.barrier").count > 0;
   MlirAttribute *attributes = HY_NEW(b->arena, MlirAttribute, HY_FIXED_ARGUMENTS + launch->passed.count);
   MlirAttribute plain = mlirDictionaryAttrGet(b->context, 0, NULL), unshared = hy_parse_attr(b, "{llvm.noalias}");
@@ -122,6 +144,8 @@ static void add_arguments(HyBuilder *b, const Launch *launch, HyMap *map) {
     MlirType type = hy_type(*value);
     bool is_pointer = hy_is_pointer(*value);
     MlirValue argument = mlirBlockAddArgument(b->block, is_pointer ? type : hy_storage_type(b, type), b->location);
+    if (is_fast && hy_map_get(&launch->sizes, value->ptr))
+      argument = hy_binary(b, "arith.andi", argument, hy_i64(b, INT32_MAX));
     hy_map_value(b->arena, map, *value, hy_from_storage(b, argument, type));
     attributes[count++] = is_pointer && is_unshared(launch, *value, has_barriers) ? unshared : plain;
   }
@@ -131,34 +155,33 @@ static void add_arguments(HyBuilder *b, const Launch *launch, HyMap *map) {
 }
 
 /* PTX has only ASCII names. Profilers show this one. */
-static const char *kernel_name(const Launch *launch, int number, bool is_aligned) {
+static const char *kernel_name(const Launch *launch, int number, bool is_fast) {
   const char *host = hy_text_attr(hy_enclosing(launch->op, "func.func"), "sym_name");
-  char *name = hy_format(launch->arena, "hybrid_%.*s_%d%s", (int)strcspn(host, "."), host, number,
-                         is_aligned ? "" : "_unaligned");
+  char *name =
+      hy_format(launch->arena, "hybrid_%.*s_%d%s", (int)strcspn(host, "."), host, number, is_fast ? "" : "_general");
   for (char *at = name; *at; at++)
     if ((unsigned char)*at >= 0x80 || !isalnum((unsigned char)*at))
       *at = '_';
   return name;
 }
 
-static void add_kernel(const Launch *launch, MlirOperation device, int number, bool is_aligned) {
+static void add_kernel(const Launch *launch, MlirOperation device, int number, bool is_fast) {
   HyBuilder b = hy_at_end(launch->arena, hy_body(device));
   b.location = mlirOperationGetLocation(launch->op);
   MlirType pointer = hy_pointer_type(&b);
-  MlirOperation function =
-      hy_add_function(&b, kernel_name(launch, number, is_aligned), HY_TYPES(pointer, pointer), true);
+  MlirOperation function = hy_add_function(&b, kernel_name(launch, number, is_fast), HY_TYPES(pointer, pointer), true);
   hy_set_attr(function, "nvvm.maxntid", mlirDenseI32ArrayGet(b.context, AXES, (int32_t[]){(int)launch->threads, 1, 1}));
-  if (is_aligned)
+  if (is_fast)
     hy_set_flag(function, "hybrid.aligned");
   /* Single elements take more registers, and a spill is worse than a lower occupancy. */
   int64_t blocks = hy_int_attr(launch->op, "hybrid.blocks_per_sm", 0);
   if (blocks > 0)
-    hy_set_attr(function, "nvvm.minctasm", hy_i32_attr(&b, is_aligned ? (int32_t)blocks : 1));
+    hy_set_attr(function, "nvvm.minctasm", hy_i32_attr(&b, is_fast ? (int32_t)blocks : 1));
   if (launch->is_guarded)
     hy_set_flag(function, "hybrid.guarded");
   b = hy_at_end(launch->arena, hy_body(function));
   HyMap map = {0};
-  add_arguments(&b, launch, &map);
+  add_arguments(&b, launch, is_fast, &map);
   HY_EACH (op, launch->copied)
     hy_clone(&b, *op, &map);
   for (int position = 0; position < BLOCK_SIZE + AXES; position++) {
@@ -171,15 +194,18 @@ static void add_kernel(const Launch *launch, MlirOperation device, int number, b
 
 /* The call */
 
-/* Joins the low bits of `number`, which must be zero, to `all`. Either may be null. */
-static MlirValue join_low_bits(HyBuilder *b, MlirValue all, MlirValue number, int alignment) {
-  MlirValue bits = hy_binary(b, "arith.andi", number, hy_i64(b, alignment - 1));
+/* Joins those bits of `number` that must be zero to `all`, which may be null. */
+static MlirValue join_bits(HyBuilder *b, MlirValue all, MlirValue number, int64_t mask) {
+  MlirValue bits = hy_binary(b, "arith.andi", hy_resize_integer(b, number, 64), hy_i64(b, mask));
   return all.ptr ? hy_binary(b, "arith.ori", all, bits) : bits;
 }
 
-/* Zero if every wide access is aligned. Null if that does not depend on the call. */
-static MlirValue misalignment(HyBuilder *b, const Launch *launch) {
+/* Zero if the fast function will do. Null if it always will. */
+static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
   MlirValue all = HY_NO_VALUE;
+  HY_EACH (value, launch->passed)
+    if (hy_map_get(&launch->sizes, value->ptr))
+      all = join_bits(b, all, *value, ~(int64_t)INT32_MAX);
   HyOps ops = hy_collect(b->arena, launch->op, NULL);
   HY_EACH (op, ops) {
     int bytes = hy_contiguous_bytes(*op);
@@ -188,10 +214,10 @@ static MlirValue misalignment(HyBuilder *b, const Launch *launch) {
     if (bytes == 0 || hy_defined_in(tensor, launch->op) || !hy_view_of(b->arena, tensor, &view))
       continue;
     if (!hy_is(hy_definer(view.pointer), "llvm.call")) /* A temporary is aligned. */
-      all = join_low_bits(b, all, hy_convert(b, "llvm.ptrtoint", view.pointer, hy_int_type(b, 64)), bytes);
+      all = join_bits(b, all, hy_convert(b, "llvm.ptrtoint", view.pointer, hy_int_type(b, 64)), bytes - 1);
     for (int64_t axis = 0, stride = 0; axis < hy_rank(tensor); axis++)
       if (!hy_static_stride(tensor, (int)axis, &stride))
-        all = join_low_bits(b, all, view.strides[axis], bytes / hy_bytes(hy_element_type(hy_type(tensor))));
+        all = join_bits(b, all, view.strides[axis], bytes / hy_bytes(hy_element_type(hy_type(tensor))) - 1);
   }
   return all;
 }
@@ -220,10 +246,10 @@ static bool outline(Launch *launch, MlirOperation device, int number, int *kerne
     return false;
   HyBuilder b = hy_before(launch->arena, launch->op);
   add_kernel(launch, device, number, true);
-  MlirValue kernel = hy_i64(&b, (*kernels)++), low_bits = misalignment(&b, launch);
-  if (low_bits.ptr) {
+  MlirValue kernel = hy_i64(&b, (*kernels)++), obstacle = obstacles(&b, launch);
+  if (obstacle.ptr) {
     add_kernel(launch, device, number, false);
-    kernel = hy_select(&b, hy_cmpi(&b, HY_EQ, low_bits, hy_i64(&b, 0)), kernel, hy_i64(&b, (*kernels)++));
+    kernel = hy_select(&b, hy_cmpi(&b, HY_EQ, obstacle, hy_i64(&b, 0)), kernel, hy_i64(&b, (*kernels)++));
   }
   call_kernel(&b, launch, call, kernel);
   hy_erase(launch->op);
