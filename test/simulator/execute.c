@@ -110,12 +110,16 @@ static void assign(Thread *thread, uint64_t *registers, const Instruction *at) {
   uint64_t x[4] = {0}, result = 0;
   for (int i = 1; i < at->count && i <= HY_COUNT(x); i++)
     x[i - 1] = sim_operand(registers, at, i);
-  if (at->opcode == OP_selp)
-    result = x[2] & 1 ? x[0] : x[1];
-  else if (at->opcode == OP_setp)
+  if (at->opcode == OP_setp && at->type.is_pair) { /* It sets two predicates. */
+    registers[at->operands[1].reg] = sim_compare(at, x[1] >> at->type.bits, x[2] >> at->type.bits);
+    result = sim_compare(at, x[1], x[2]);
+  } else if (at->opcode == OP_setp) {
     result = sim_compare(at, x[0], x[1]);
-  else
+  } else if (at->opcode == OP_selp) {
+    result = x[2] & 1 ? x[0] : x[1];
+  } else {
     result = at->opcode == OP_cvta ? x[0] : compute(at, x, &thread->carry);
+  }
   registers[at->operands[0].reg] = at->opcode == OP_cvt ? sim_extend(at->type, result) : result;
 }
 

@@ -58,11 +58,11 @@ static uint64_t write_float(const Instruction *at, double value) {
 
 bool sim_compare(const Instruction *at, uint64_t x, uint64_t y) {
   Type type = at->type;
+  type.is_pair = false;
   x = sim_extend(type, x);
   y = sim_extend(type, y);
   bool is_less = type.kind == 's' ? (int64_t)x < (int64_t)y : x < y, is_equal = x == y;
-  if (type.is_pair)
-    sim_report("the simulator cannot compare pairs");
+
   if (sim_is_float(type)) {
     double a = read_float(at, type, x), b = read_float(at, type, y);
     if (isunordered(a, b))

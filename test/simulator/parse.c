@@ -194,8 +194,8 @@ static void read_operands(Parser *parser, Instruction *instruction) {
   for (int depth = 0; !accept(parser, ";");) {
     if (strchr("{[(", *parser->token))
       depth += *advance(parser) != '\0';
-    else if (strchr("}]),", *parser->token))
-      depth -= *advance(parser) != ',';
+    else if (strchr("}]),|", *parser->token))
+      depth -= !strchr(",|", *advance(parser));
     else if (instruction->opcode == OP_call && function_named(parser, parser->token))
       instruction->callee = function_named(parser, advance(parser));
     else
