@@ -16,7 +16,7 @@
 #include "passes/rewrite/stress.h"
 #include "passes/rewrite/tidy.h"
 
-enum { MOST_STATEMENTS = 200 };
+enum { MOST_STATEMENTS = 200, FEW_WAVES = 4, VERY_HEAVY_WORK = 400000 };
 
 static bool holds_contraction(HyArena *arena, MlirOperation op, MlirOperation root, bool is_free) {
   HyOps loops = hy_collect(arena, op, "affine.for");
@@ -156,6 +156,10 @@ static bool is_narrow(HyArena *arena, HyOps band) {
 
 static bool wants_own_nest(HyArena *arena, HyOps band, MlirOperation loop) {
   if (holds_contraction(arena, loop, band.items[0], true) || hy_wants_atomics(arena, band, loop))
+    return true;
+  /* One block for each iteration would be few, and uneven among the multiprocessors. */
+  if (hy_typical_iterations(arena, band) < FEW_WAVES * hy_gpu_around(loop).multiprocessors &&
+      hy_typical_work(arena, loop) >= VERY_HEAVY_WORK && hy_is_independent(arena, loop, loop))
     return true;
   if (!is_narrow(arena, band))
     return false;

@@ -10,6 +10,10 @@
 #include "passes/gpu/plan.h"
 #include "passes/rewrite/promote.h"
 #include "passes/rewrite/tidy.h"
+#include "support/numbers.h"
+
+/* The driver reserves this for every thread that the device could hold. */
+enum { OWN_BYTES = 4096 };
 
 static bool is_among(HyValues values, MlirValue value) {
   HY_EACH (each, values)
@@ -21,17 +25,22 @@ static bool is_among(HyValues values, MlirValue value) {
 static HyValues find_large(HyArena *arena, MlirOperation launch, HyValues team_arrays) {
   HyValues large = {0};
   int64_t room = HY_TEAM_BYTES;
+  int64_t own_room = OWN_BYTES;
   HyOps temporaries = hy_collect(arena, launch, "memref.alloca");
   HY_EACH (temporary, temporaries) {
     MlirValue tensor = hy_result(*temporary);
     int64_t bytes = hy_known_bytes(tensor);
     if (!hy_rank(tensor))
       continue;
-    if (bytes >= 0 && bytes + HY_WIDEST_GPU_ACCESS <= room && hy_stressed_choice(*temporary, 17, 4) &&
-        (bytes <= HY_LARGEST_OWN_BYTES || is_among(team_arrays, tensor)))
-      room -= bytes + HY_WIDEST_GPU_ACCESS;
-    else
+    bool is_shared = is_among(team_arrays, tensor);
+    bool fits = bytes >= 0 && bytes + HY_WIDEST_GPU_ACCESS <= room &&
+                (is_shared || bytes <= hy_min(HY_LARGEST_OWN_BYTES, own_room));
+    if (!fits || hy_stressed_choice(*temporary, 17, 4) == 0) {
       HY_PUSH(arena, &large, tensor);
+      continue;
+    }
+    room -= bytes + HY_WIDEST_GPU_ACCESS;
+    own_room -= is_shared ? 0 : bytes;
   }
   return large;
 }

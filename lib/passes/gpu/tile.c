@@ -255,6 +255,15 @@ static void fetch_chunk(HyBuilder *b, const HyTile *tile, Fetch *fetch, HyLinear
     HY_PUSH(b->arena, &fetch->values, mlirOperationGetResult(branch, i));
 }
 
+/* Shared memory serves eight wide stores at a time, which is two rows. Rows that are four apart share no bank. */
+static HyLinear rows_four_apart(HyBuilder *b, HyLinear row) {
+  HyLinear two = hy_linear_constant(2);
+  HyLinear four = hy_linear_constant(4);
+  HyLinear pair = hy_quotient(b, row, two);
+  HyLinear moved = hy_linear_add(b->arena, hy_remainder(b, pair, four), 4, hy_remainder(b, row, two));
+  return hy_linear_add(b->arena, moved, 8, hy_quotient(b, pair, four));
+}
+
 /* Neighbouring threads take neighbours in memory. */
 static void plan_fetches(HyBuilder *b, const HyTile *tile, const HyBuffer *buffer, Fetches *fetches) {
   bool along_depth = buffer->operand.along_depth && (tile->depth.axes.count == 1 || hy_is_whole(&tile->depth_chunks));
@@ -265,6 +274,8 @@ static void plan_fetches(HyBuilder *b, const HyTile *tile, const HyBuffer *buffe
   int64_t far = depth_first ? rows : depths;
   HyLinear inner = hy_remainder(b, tile->thread, hy_linear_constant(near));
   HyLinear outer = hy_quotient(b, tile->thread, hy_linear_constant(near));
+  if (along_depth && buffer->depth_is_last)
+    outer = rows_four_apart(b, outer);
   for (int64_t start = 0; start < far; start += tile->shape.threads / near) {
     Fetch fetch = {buffer, along_depth, .is_own = hy_below(b, hy_linear_shift(outer, start), hy_linear_constant(far))};
     HyLinear across = hy_least(b, hy_linear_shift(outer, start), hy_linear_constant(far - 1));

@@ -1,0 +1,76 @@
+"""Each GPU schedule with its real tiles and thresholds: it is chosen, it gives the CPU's result, and it does not spill."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import gpu
+import numpy as np
+import pytest
+from test_gpu_toolkit import from_toolkit
+
+import hybrid
+
+SOURCE = "".join(path.read_text() for path in sorted((Path(__file__).parents[2] / "bench" / "kernels").glob("*.py")))
+
+
+def bench_kernel(name):
+    return hybrid.from_source(re.search(rf"^def {name}\(.*?(?=^\S|\Z)", SOURCE, re.MULTILINE | re.DOTALL)[0])
+
+
+def inputs(text, make):
+    """From text such as "3,4 float16:4,5"."""
+    parts = [each.rpartition(":") for each in text.split()]
+    return [make([int(size) for size in shape.split(",")], dtype or "float32") for dtype, _, shape in parts]
+
+
+def small_numbers(shape, dtype):
+    return np.random.default_rng(shape).integers(0 if "int" in dtype else -3, 4, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
+@pytest.mark.parametrize(
+    ("name", "shapes", "topic"),
+    [
+        ("matmul_nt", "70,37 133,37", "staged"),
+        ("matmul_half", "float16:72,80 float16:80,136", "tensor cores"),
+        ("conv_nchw", "2,5,9,9 20,5,3,3", "staged"),
+        ("lower_matmul", "130,130 130,20", "filled"),
+        ("rms_norm", "5,2000 2000", "kept"),
+        ("summary", "50,1001", "chunks"),
+        ("column_argmin", "600,64", "columns"),
+        ("channels_last", "2,70,3,66", "transposed"),
+        ("scatter_columns", "9,100 int64:9,100", "atomic"),
+        ("max_pool", "3,21,24", "parallel"),
+    ],
+)
+def test_schedule_gives_the_cpus_result(name, shapes, topic, dynamic):
+    kernel, arguments = bench_kernel(name), inputs(shapes, small_numbers)
+    on_device = kernel._with(dynamic=dynamic)
+    assert dynamic or topic in {remark[0] for remark in on_device._remarks(*map(gpu.upload, arguments))}
+    np.testing.assert_allclose(gpu.run(on_device, *arguments), kernel(*arguments), rtol=1e-6)
+
+
+def test_padding_does_not_meet_an_infinite_weight():
+    x, w = inputs("1,4,8,8 16,4,3,3", lambda shape, dtype: np.ones(shape, dtype))
+    w[:, :, 0, 0] = np.inf
+    y = gpu.run(bench_kernel("conv_nchw"), x, w)
+    assert y[0, 0, 0, 0] == 16
+    assert np.isposinf(y[0, :, 1:, 1:]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("squared_distance", "4000,256 4000,256"),
+        ("matmul_half", "float16:4096,4096 float16:4096,4096"),
+        ("conv_nchw", "64,64,56,56 64,64,3,3"),
+        ("rms_norm", "32768,8192 8192"),
+    ],
+)
+def test_large_tiles_fit_the_registers(name, shapes, tmp_path):
+    ptx = bench_kernel(name)._with(cpu="sm_90").ir(*inputs(shapes, np.empty), stage="ptx")
+    (tmp_path / "k.ptx").write_text(ptx)
+    command = [from_toolkit("bin/ptxas"), "-v", "-arch=sm_90", "k.ptx"]
+    report = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
+    assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}
