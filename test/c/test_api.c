@@ -193,7 +193,7 @@ static void test_gradients(void) {
   FAILS(hybrid_program_vjp(programs[0], &options, &programs[1]), TYPE, "'n' is not a tensor of floats");
   options.wanted = (size_t[]){3};
   FAILS(hybrid_program_vjp(programs[0], &options, &programs[1]), VALUE, "no parameter at position 3");
-  FAILS(hybrid_program_vjp(NULL, NULL, &programs[1]), VALUE, "NULL");
+  FAILS(hybrid_program_vjp(NULL, NULL, &programs[1]), VALUE, "null pointer");
   char *text = NULL;
   SUCCEEDS(hybrid_program_emit(programs[0], HYBRID_STAGE_HYBRID, false, NULL, &text));
   SUCCEEDS(hybrid_program_from_dialect(text, text ? strlen(text) : 0, NULL, &programs[1]));

@@ -18,20 +18,20 @@ _Noreturn void sim_report(const char *format, ...) __attribute__((format(printf,
 
 /* ---- Programs ---- */
 
-#define SIM_OPCODES(X)                                                                                                 \
-  X(mov)                                                                                                               \
-  X(ld) X(st) X(atom) X(red) X(bra) X(brx) X(call) X(ret) X(exit) X(trap) X(membar) X(fence) X(cvta) X(selp) X(cvt)    \
-      X(setp) X(bar) X(barrier) X(shfl) X(ldmatrix) X(mma) X(add) X(addc) X(sub) X(subc) X(mul) X(mad) X(madc) X(fma)  \
-          X(div) X(rem) X(abs) X(neg) X(min) X(max) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(shf) X(popc) X(clz)     \
-              X(brev) X(bfe) X(bfi) X(prmt) X(szext) X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos)   \
-                  X(tanh) X(table)
+/* clang-format off */
+#define SIM_OPCODES(X) \
+  X(mov) X(ld) X(st) X(atom) X(red) X(bra) X(brx) X(call) X(ret) X(exit) X(trap) X(membar) X(fence) X(cvta) X(selp) \
+  X(cvt) X(setp) X(bar) X(barrier) X(shfl) X(ldmatrix) X(mma) X(add) X(addc) X(sub) X(subc) X(mul) X(mad) X(madc) \
+  X(fma) X(div) X(rem) X(abs) X(neg) X(min) X(max) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(shf) X(popc) X(clz) \
+  X(brev) X(bfe) X(bfi) X(prmt) X(szext) X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos) X(tanh) \
+  X(table)
 
-#define SIM_MODIFIERS(X)                                                                                               \
-  X(global)                                                                                                            \
-  X(shared) X(local) X(param) X(volatile) X(relaxed) X(v2) X(v4) X(lo) X(hi) X(wide) X(cc) X(ftz) X(sat) X(NaN) X(rz)  \
-      X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(equ) X(neu) X(ltu) X(leu) X(gtu)   \
-          X(geu) X(num) X(nan) X(l) X(clamp) X(trans) X(m16n8k8) X(popc) X(exch) X(cas) X(add) X(min) X(max) X(and)    \
-              X(or) X(xor)
+#define SIM_MODIFIERS(X) \
+  X(global) X(shared) X(local) X(param) X(volatile) X(relaxed) X(v2) X(v4) X(lo) X(hi) X(wide) X(cc) X(ftz) X(sat) \
+  X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(equ) X(neu) X(ltu) \
+  X(leu) X(gtu) X(geu) X(num) X(nan) X(l) X(clamp) X(trans) X(m16n8k8) X(popc) X(exch) X(cas) X(add) X(min) X(max) \
+  X(and) X(or) X(xor)
+/* clang-format on */
 
 #define SIM_OPCODE(name) OP_##name,
 typedef enum Opcode { SIM_OPCODES(SIM_OPCODE) } Opcode;
