@@ -31,6 +31,19 @@ static bool is_alone(HyOps statements, MlirOperation branch) {
   return !hy_block(branch, 1).ptr;
 }
 
+/* True if the condition mostly stays the same all through the loop, as a padding guard on a long filter does. The loop
+ * around it is split at its borders instead, which leaves it free for vector lanes. */
+static bool changes_only_at_borders(HyArena *arena, MlirOperation loop, HyLinear point) {
+  double trips = hy_typical_trips(arena, loop);
+  double offset = hy_typical_value(arena, hy_linear_add(arena, point, -1, hy_bounds(arena, loop).lower.items[0]));
+  HyValues values = {0};
+  hy_linear_values(arena, point, &values);
+  HY_EACH (value, values)
+    if (hy_loop_of(*value).ptr)
+      return offset < -trips || offset > 2 * trips;
+  return false;
+}
+
 static bool split(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
   if (bounds.step != 1 || hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORTEST_LOOP))
@@ -38,7 +51,8 @@ static bool split(HyArena *arena, MlirOperation loop) {
   HyOps statements = hy_statements(arena, hy_body(loop));
   HY_EACH (op, statements) {
     HyLinear point;
-    if (!hy_is(*op, "scf.if") || !find_limit(arena, loop, hy_operand(*op, 0), 3, &point))
+    if (!hy_is(*op, "scf.if") || !find_limit(arena, loop, hy_operand(*op, 0), 3, &point) ||
+        changes_only_at_borders(arena, loop, point))
       continue;
     if (hy_collect(arena, loop, NULL).count > LARGEST_COPY)
       return false;

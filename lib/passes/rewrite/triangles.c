@@ -20,6 +20,7 @@ typedef struct Triangle {
   bool upper; /* It is the upper bound that does. */
   bool grows;
   bool rows_are_free;
+  bool rows_push; /* Each row updates the later ones, instead of reading the earlier ones. */
 } Triangle;
 
 static bool is_plain(HyArena *arena, MlirOperation loop, MlirOperation top) {
@@ -78,6 +79,7 @@ static bool find_triangle(HyArena *arena, MlirOperation slanted, Triangle *t) {
       return false;
     t->rows_are_free |= free && i == t->rows;
   }
+  t->rows_push = !t->rows_are_free && !t->grows && hy_is_independent(arena, slanted, slanted);
   return hy_typical_trips(arena, t->nest.items[t->rows]) >= (hy_stress(slanted) ? 3 : FEWEST_ROWS);
 }
 
@@ -104,13 +106,14 @@ static MlirOperation split_slanted(const Triangle *t, MlirOperation strips) {
     rectangle.upper.items[0].constant = 0;
   HyBounds triangle = t->upper ? hy_bounds_from(arena, bounds, rectangle.upper.items[0])
                                : hy_bounds_below(arena, bounds, rectangle.lower.items[0]);
-  bool rectangle_first = t->upper || !t->rows_are_free;
+  bool rectangle_first = t->rows_are_free ? t->upper : !t->rows_push;
   HyBuilder b = hy_after(arena, t->slanted);
   hy_set_bounds(arena, t->slanted, rectangle_first ? rectangle : triangle);
   return hy_copy_loop(&b, t->slanted, rectangle_first ? triangle : rectangle);
 }
 
-/* The first piece of each row is to overtake the second piece of earlier rows, and all rows to run it in step. */
+/* The first piece of each row is to overtake the second piece of earlier rows, and all rows to run the rectangle
+ * in step. */
 static bool rows_may_overtake(const Triangle *t, MlirOperation second) {
   MlirOperation rows = t->nest.items[t->rows];
   HyAccesses pieces[2] = {0};
@@ -123,7 +126,7 @@ static bool rows_may_overtake(const Triangle *t, MlirOperation second) {
   }
   HyPairing earlier = {t->nest.items[0], t->nest.items[0], &(HyOrder){hy_variable(rows), hy_variable(rows), -1}, 1};
   return !hy_may_conflict(t->arena, pieces[1], pieces[0], earlier) &&
-         !hy_may_conflict(t->arena, pieces[0], pieces[0], earlier);
+         (t->rows_push || !hy_may_conflict(t->arena, pieces[0], pieces[0], earlier));
 }
 
 /* Puts tile loops around the nest, and returns the one over strips of rows. */
