@@ -62,6 +62,12 @@ static void load_or_store(const Thread *thread, uint64_t *registers, const Instr
 static uint64_t compute(const Instruction *at, const uint64_t *x, bool *carry) {
   if (sim_is_float(at->type) || sim_is_float(at->source))
     return sim_compute_float(at, x);
+  if (at->type.is_pair) {
+    Instruction single = *at;
+    single.type.is_pair = false;
+    uint64_t upper[4] = {x[0] >> 16, x[1] >> 16};
+    return (uint16_t)compute(&single, x, carry) | compute(&single, upper, carry) << 16;
+  }
   return at->opcode == OP_cvt ? sim_extend(at->source, x[0]) : sim_compute_integer(at, x, carry);
 }
 

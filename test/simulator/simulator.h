@@ -42,7 +42,7 @@ enum { SIM_MODIFIERS(SIM_MODIFIER) };
 typedef struct Type {
   char kind; /* 'b', 'u', 's', 'f', 'h' for bfloat16, or 'p' for a predicate. */
   uint8_t bits;
-  bool is_pair; /* Two floats in one register. */
+  bool is_pair; /* Two 16-bit numbers in one register. */
 } Type;
 
 /* Every function has these registers before its own. */
