@@ -146,6 +146,10 @@ class Bench:
     def ask(self, who: str, question: Callable[..., Any], *arguments: Any) -> Any:
         if (who, question) not in self.processes:
             self.processes[who, question] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        # A process starts at its first question. MKL's buffers must count, as hybrid's do.
+        os.environ.pop("MKL_DISABLE_FAST_MM", None)
+        if question is peak_megabytes:
+            os.environ["MKL_DISABLE_FAST_MM"] = "1"
         time.sleep(SETTLE_SECONDS)
         return self.processes[who, question].submit(question, who, *arguments).result()
 

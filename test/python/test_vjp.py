@@ -10,6 +10,7 @@ import textwrap
 from pathlib import Path
 
 import hybrid
+import gpu
 import ml_dtypes
 import numpy as np
 import pytest
@@ -148,6 +149,16 @@ def temporaries(text):
 def test_the_whole_language(name, dynamic):
     arguments = [normal(6), normal(6, seed=1), np.int32([3, 0, 3, 5, 1, 0])]
     assert_matches_differences(on_vectors(BODIES[name])._with(dynamic=dynamic), arguments, normal(6, seed=2))
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_a_gpu_gives_the_same(name):
+    f, arguments = (
+        on_vectors(BODIES[name]),
+        [normal(70), normal(70, seed=1), np.int32(np.arange(70) * 3 % 7), normal(70)],
+    )
+    for got, right in zip(gpu.run(f._gradient((0, 1), (0,)), *arguments), f.vjp(*arguments), strict=False):
+        np.testing.assert_allclose(got, right, rtol=1e-7, atol=1e-9)
 
 
 def test_every_maths_function_twice():

@@ -1,5 +1,6 @@
-/* The adjoint of a stencil or a convolution scatters: `dx[i + p] += dy[i] * w[p]`. With `i + p` as the loop's variable
- * it gathers instead, as a padded convolution does, and its iterations are independent. */
+/* The adjoint of a stencil scatters: `dx[i - 1] += dy[i]; dx[i + 1] += dy[i]`. With the element's index as the loop's
+ * variable it gathers instead, and its iterations are independent. A single sum over a window, as in a convolution, is
+ * left to `--hybrid-gather-updates`. */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 

@@ -14,7 +14,7 @@
 
 #include <math.h>
 
-static const char visited[] = "hybrid.visited", keeper[] = "hybrid.keeper";
+static const char visited[] = "hybrid.visited";
 
 enum { MOST_MOVES = 48, MOST_OPERATIONS = 400, SHORTEST_STRIP = 16, LONGEST_OPEN_STRIP = 512 };
 
@@ -23,7 +23,7 @@ static const double CHEAP = 24;
 
 /* What a loop keeps for the nests that left it may take this much, or its share of the arguments' size. */
 static const double KEPT_BYTES = 1 << 18;
-static const double MOST_SHARES = 32;
+static const double FEWEST_SHARES = 8, MOST_SHARES = 32;
 
 static bool has(const HyMap *set, MlirOperation op) {
   return hy_map_get(set, op.ptr) != NULL;
@@ -35,7 +35,7 @@ static bool is_on_integers(MlirOperation op) {
 }
 
 /* The statements, with what they use from their own block, in order: all of it, or just indices and conditions. Empty
- * if that is not all arithmetic and loads. */
+ * if that is not all arithmetic and loads. A loop's temporaries stay, since distribution deals with them. */
 static HyOps with_inputs(HyArena *arena, HyOps statements, bool all) {
   MlirBlock block = mlirOperationGetBlock(statements.items[0]);
   HyMap taken = {0};
@@ -52,7 +52,7 @@ static HyOps with_inputs(HyArena *arena, HyOps statements, bool all) {
     for (int i = 0; i < hy_operand_count(op); i++) {
       MlirOperation input = hy_definer(hy_operand(op, i));
       if (!input.ptr || mlirOperationGetBlock(input).ptr != block.ptr || has(&taken, input) ||
-          (!all && !is_on_integers(input)))
+          (!all && !is_on_integers(input)) || (hy_is(input, "memref.alloca") && hy_is_loop(hy_parent(input))))
         continue;
       if ((!hy_is_pure(input) && !hy_is_load(input) && !hy_is(input, "hybrid.check")) || taken.count > MOST_OPERATIONS)
         return (HyOps){0};
@@ -126,9 +126,9 @@ static MlirOperation leave_branch(HyArena *arena, HyOps statements, MlirOperatio
 
 /* Cuts the loop into strips if it would keep too much. False if even those would. */
 static bool fit_in_memory(HyArena *arena, MlirOperation loop, double bytes, bool *is_cut) {
-  double runs = fmin(hy_typical_executions(arena, loop, HY_NO_OP), MOST_SHARES);
+  double runs = hy_typical_executions(arena, loop, HY_NO_OP); /* Several may be on threads at once. */
   double arguments = hy_typical_argument_bytes(arena, hy_enclosing(loop, "func.func"));
-  double length = fmax(KEPT_BYTES, runs > 1 ? arguments / MOST_SHARES : arguments / 2) / bytes;
+  double length = fmax(KEPT_BYTES, arguments / (runs > 1 ? MOST_SHARES : FEWEST_SHARES)) / bytes;
   int64_t most = hy_most_trips(arena, loop);
   uint64_t stress = hy_stress(loop);
   if (stress && hy_stress_choice(&stress, 2))
@@ -155,20 +155,45 @@ static bool is_given(MlirValue value, int depth) {
   return given;
 }
 
-/* A store in the value's block that leaves it in a temporary for good. It is added if there is none. */
-static HyAccess keeper_of(HyArena *arena, MlirValue value) {
+static bool is_only_store(HyArena *arena, HyAccess *store) {
+  HyOps users = hy_users(arena, store->tensor);
+  HY_EACH (user, users)
+    if (hy_is_store(*user) && user->ptr != store->op.ptr)
+      return false;
+  return !hy_any_after((HyAccesses){store, 1, 1}, store, HY_NO_OP);
+}
+
+/* A later store moves up to just before the reader's statement, if nothing can tell. */
+static bool comes_before(HyArena *arena, HyAccess *store, MlirOperation reader) {
+  MlirOperation statement = hy_statement_in(mlirOperationGetBlock(store->op), reader);
+  if (mlirOperationIsBeforeInBlock(store->op, statement))
+    return true;
+  HyAccesses all = hy_accesses_to(arena, store->tensor, hy_enclosing(reader, "func.func"));
+  for (int i = 1; i < hy_operand_count(store->op); i++) {
+    MlirOperation input = hy_definer(hy_operand(store->op, i));
+    if (input.ptr && hy_parent(input).ptr == hy_parent(statement).ptr &&
+        !mlirOperationIsBeforeInBlock(input, statement))
+      return false;
+  }
+  if (hy_any_before(all, store, HY_NO_OP))
+    return false;
+  HyBuilder b = hy_before(arena, statement);
+  hy_insert(&b, store->op);
+  return true;
+}
+
+/* A store in the value's block that leaves it in memory for good. It is added if there is none. */
+static HyAccess keeper_of(HyArena *arena, MlirValue value, MlirOperation reader) {
   HyAccess store;
   HyOps users = hy_users(arena, value);
   MlirOperation op = hy_definer(value);
   HY_EACH (user, users)
     if (hy_is_store(*user) && mlirOperationGetBlock(*user).ptr == mlirOperationGetBlock(op).ptr &&
-        hy_access_of(arena, *user, &store) && hy_is_temporary(store.tensor) && hy_has_attr(*user, keeper))
+        hy_access_of(arena, *user, &store) && is_only_store(arena, &store) && comes_before(arena, &store, reader))
       return store;
   HyBuilder b = hy_after(arena, op);
   b.location = mlirLocationNameGet(b.context, hy_ref("kept"), hy_unnamed(b.location));
-  MlirOperation added = hy_store(&b, value, hy_temporary(&b, hy_type(value), 0, NULL), NULL);
-  hy_set_flag(added, keeper);
-  hy_access_of(arena, added, &store);
+  hy_access_of(arena, hy_store(&b, value, hy_temporary(&b, hy_type(value), 0, NULL), NULL), &store);
   return store;
 }
 
@@ -178,7 +203,7 @@ static void keep_operand(HyArena *arena, MlirOperation op, int position, MlirBlo
   if (!mlirTypeIsAFloat(hy_type(value)) || !hy_definer(value).ptr || hy_is_load(hy_definer(value)) ||
       mlirOperationGetBlock(hy_definer(value)).ptr != block.ptr || is_given(value, 1))
     return;
-  HyAccess store = keeper_of(arena, value);
+  HyAccess store = keeper_of(arena, value, op);
   HyBuilder b = hy_before(arena, op);
   mlirOperationSetOperand(op, position, hy_load(&b, store.tensor, store.index));
 }

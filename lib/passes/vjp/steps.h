@@ -67,7 +67,8 @@ void hy_orient_loops(HyArena *arena, MlirOperation function);
 
 /* zeros.c: turns the first addition to an element into a store. */
 
-void hy_propagate_zeros(HyArena *arena, MlirOperation function, bool only_scalars);
+/* With `keeps_stencils`, it leaves alone a tensor that has several stores. */
+void hy_propagate_zeros(HyArena *arena, MlirOperation function, bool keeps_stencils);
 
 /* separate.c: gives contractions and stencils nests of their own. */
 
@@ -80,6 +81,10 @@ void hy_separate_sums(HyArena *arena, MlirOperation function);
 MlirOperation hy_sliding_loop(HyArena *arena, HyAccesses stores);
 /* Makes a nest that holds only such additions visit each element of the target once. */
 void hy_gather_stencils(HyArena *arena, MlirOperation function);
+
+/* reuse.c */
+
+void hy_reuse_outputs(HyArena *arena, MlirOperation function);
 
 /* raise.c: back to the hybrid dialect. */
 

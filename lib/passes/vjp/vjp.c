@@ -131,11 +131,12 @@ static MlirOperation sweep_kernel(const Job *job, HySweep *sweep, MlirOperation 
 static void improve(HyArena *arena, MlirOperation gradient) {
   hy_simplify(gradient);
   hy_orient_loops(arena, gradient);
-  hy_propagate_zeros(arena, gradient, true); /* The next two steps look for sums in tensors. */
+  hy_propagate_zeros(arena, gradient, true);
   hy_separate_sums(arena, gradient);
   hy_gather_stencils(arena, gradient);
   hy_simplify(gradient);
   hy_propagate_zeros(arena, gradient, false);
+  hy_reuse_outputs(arena, gradient);
 }
 
 MlirOperation hy_vjp(HyArena *arena, MlirOperation function, const HyVjpRequest *request) {

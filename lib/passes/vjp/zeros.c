@@ -33,15 +33,16 @@ static void drop_dead_stores(HyArena *arena, MlirOperation function) {
     hy_erase(*store);
 }
 
-void hy_propagate_zeros(HyArena *arena, MlirOperation function, bool only_scalars) {
+void hy_propagate_zeros(HyArena *arena, MlirOperation function, bool keeps_stencils) {
   drop_dead_stores(arena, function);
   HyOps loads = {0};
   HyAccessGroups groups = hy_accesses_by_tensor(arena, function);
   HY_EACH (group, groups) {
     MlirValue tensor = group->items[0].tensor;
-    if (!hy_definer(tensor).ptr || !hy_is_float(hy_type(tensor)) || (only_scalars && hy_rank(tensor)))
-      continue;
     HyAccesses stores = hy_only_stores(arena, *group);
+    if (!hy_definer(tensor).ptr || !hy_is_float(hy_type(tensor)) ||
+        (keeps_stencils && hy_rank(tensor) && stores.count > 1))
+      continue;
     HY_EACH (access, *group)
       if (!access->writes && !hy_any_before(stores, access, HY_NO_OP))
         HY_PUSH(arena, &loads, access->op);
