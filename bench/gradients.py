@@ -100,7 +100,15 @@ def training_step(function: Form, case: Case, seed: int, dtype: torch.dtype) -> 
     random = torch.Generator().manual_seed(seed)
     shapes = [each.shape for each in (outputs if isinstance(outputs, tuple) else (outputs,))]
     cotangents = [torch.randn(shape, generator=random).to(dtype) for shape in shapes]
-    return lambda: torch.autograd.grad(function(*inputs), leaves, cotangents)
+
+    def step() -> list[Any]:
+        torch.autograd.backward(function(*inputs), cotangents)
+        gradients = [leaf.grad for leaf in leaves]
+        for leaf in leaves:
+            leaf.grad = None
+        return gradients
+
+    return step
 
 
 def resident_megabytes(field: str) -> float:

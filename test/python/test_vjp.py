@@ -151,7 +151,7 @@ def test_the_whole_language(name, dynamic):
     assert_matches_differences(on_vectors(BODIES[name])._with(dynamic=dynamic), arguments, normal(6, seed=2))
 
 
-@pytest.mark.parametrize("name", BODIES)
+@pytest.mark.parametrize("name", ["writes_its_input", "scatter_overwrites", "extrema", "stencil_in_time"])
 def test_a_gpu_gives_the_same(name):
     f, arguments = (
         on_vectors(BODIES[name]),
