@@ -66,23 +66,23 @@ static void describe_exception(Call *call) {
     Py_XDECREF(owned[i]);
 }
 
-static PyObject *ask_for_plan(const Call *call) {
+static PyObject *ask(const Call *call, const char *question) {
   PyObject *shapes = PyList_New(0);
   for (int i = 0; shapes && i < call->count; i++)
     if (!hy_append_new(shapes, hy_shape_to_tuple(call->shapes[i], call->ndims[i])))
       Py_CLEAR(shapes);
   PyObject *module = shapes ? PyImport_ImportModule("hybrid._frameworks.mindspore") : NULL;
-  PyObject *plan = module ? PyObject_CallMethod(module, "plan", "LO", (long long)call->site, shapes) : NULL;
+  PyObject *reply = module ? PyObject_CallMethod(module, question, "LO", (long long)call->site, shapes) : NULL;
   Py_XDECREF(module);
   Py_XDECREF(shapes);
-  return plan;
+  return reply;
 }
 
 static const Route *add_route(const Call *call, uint64_t key) {
   Route *route = calloc(1, sizeof *route);
   if (!route)
     return (Route *)PyErr_NoMemory();
-  route->plan = ask_for_plan(call);
+  route->plan = ask(call, "plan");
   if (!route->plan || !PyArg_ParseTuple(route->plan, "Oy#y#y#", &route->runner, &route->slots, &route->slot_bytes,
                                         &route->before, &route->before_bytes, &route->after, &route->after_bytes)) {
     Py_XDECREF(route->plan);
@@ -158,4 +158,45 @@ int hybrid_mindspore(int count, void **params, const int *ndims, int64_t **shape
   if (!route || !run_route(&call, route))
     hybrid_private_throw(call.message);
   return 0;
+}
+
+/* A std::vector of sizes, or of such vectors. MindSpore frees it. */
+typedef struct Vector {
+  void *begin, *end, *capacity;
+} Vector;
+
+static Vector to_vector(PyObject *list) {
+  Py_ssize_t count = PyList_Size(list);
+  bool is_nested = count > 0 && PyList_Check(PyList_GetItem(list, 0));
+  size_t item_bytes = is_nested ? sizeof(Vector) : sizeof(int64_t);
+  char *items = count > 0 ? calloc((size_t)count, item_bytes) : NULL;
+  if (!items)
+    return (Vector){count > 0 ? PyErr_NoMemory() : NULL};
+  for (Py_ssize_t i = 0; i < count; i++)
+    if (is_nested)
+      ((Vector *)items)[i] = to_vector(PyList_GetItem(list, i));
+    else
+      ((int64_t *)items)[i] = PyLong_AsLongLong(PyList_GetItem(list, i));
+  char *end = items + (size_t)count * item_bytes;
+  return (Vector){items, end, end};
+}
+
+/* For a graph whose sizes are known only when it runs. `shapes` has only the tensors'. */
+HYBRID_API Vector hybrid_mindsporeInferShape(const int *ndims, int64_t **shapes, void *extra);
+
+Vector hybrid_mindsporeInferShape(const int *ndims, int64_t **shapes, void *extra) {
+  Call call = {.ndims = ndims, .shapes = shapes};
+  call.site = hybrid_private_foreign_attribute(extra, "hybrid_site");
+  call.count = (int)hybrid_private_foreign_attribute(extra, "hybrid_tensors");
+  PyGILState_STATE state = PyGILState_Ensure();
+  PyObject *reply = ask(&call, "infer_shapes");
+  Vector vector = reply ? to_vector(reply) : (Vector){0};
+  Py_XDECREF(reply);
+  bool has_failed = PyErr_Occurred() != NULL;
+  if (has_failed)
+    describe_exception(&call);
+  PyGILState_Release(state);
+  if (has_failed)
+    hybrid_private_throw(call.message);
+  return vector;
 }

@@ -1,5 +1,8 @@
 """Compile tensor operators written as plain Python loops."""
 
+import importlib as _importlib
+import types as _types
+
 from hybrid._explanation import Explanation, Loop
 from hybrid._kernel import CacheInfo, Kernel, cache_info, from_source, kernel
 from hybrid._native import HintWarning
@@ -16,3 +19,10 @@ __all__ = [
     "from_source",
     "kernel",
 ]
+
+
+def __getattr__(name: str) -> _types.ModuleType:
+    """`hybrid.ops` and `hybrid.mindspore` are imported when they are first used."""
+    if name not in ("ops", "mindspore"):
+        raise AttributeError(f"module 'hybrid' has no attribute {name!r}")
+    return _importlib.import_module(f"hybrid.{name}")

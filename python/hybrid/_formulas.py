@@ -60,11 +60,14 @@ class Formulas:
         self._results, self.written, self.is_tuple, self.fixed = json.loads(text)
 
     def results(self, args: Sequence[Any]) -> list[Result]:
-        return [(self._shape(sizes, args), *rest) for sizes, *rest in self._results]
+        return [(self._shape(sizes, args), dtype, argument, first) for sizes, dtype, argument, first in self._results]
 
     def results_of_any_size(self, size: int) -> list[Result]:
         """With `size` for each one that is no constant."""
-        return [(tuple(n if isinstance(n, int) else size for n in sizes), *rest) for sizes, *rest in self._results]
+        return [
+            (tuple(n if isinstance(n, int) else size for n in sizes), dtype, argument, first)
+            for sizes, dtype, argument, first in self._results
+        ]
 
     @staticmethod
     def _shape(sizes: list[Any], args: Sequence[Any]) -> tuple[Any, ...]:

@@ -93,7 +93,7 @@ class Kernel(KernelOperator):
         if self._function is None:
             text, file, _ = self._source
             linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-        return interpret(self, args, kwargs)
+        return self._on_host(functools.partial(interpret, self), args, kwargs)
 
     @property
     def vjp(self) -> Vjp:
@@ -138,7 +138,7 @@ class Kernel(KernelOperator):
         if self._function is None:
             return Kernel, (self._origin, self._name), state
         if is_importable(self):
-            return self.__qualname__
+            return str(self.__qualname__)
         return Kernel, (pack_function(self._function),), state
 
     def __copy__(self) -> Self:

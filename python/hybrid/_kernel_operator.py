@@ -1,10 +1,10 @@
 """A kernel as the frameworks see it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hybrid import _native
+from hybrid import _frameworks, _native
 from hybrid._dtypes import FLOATS
 from hybrid._formulas import Formulas, NoFormula, Result
 from hybrid._operator import (
@@ -20,6 +20,7 @@ from hybrid._operator import (
     has_open_sizes,
     is_tensor,
     tensors_in,
+    with_dtype_names,
 )
 
 _MAX_REMEMBERED = 256
@@ -107,6 +108,24 @@ class KernelOperator(Operator, _native.Dispatcher):
     def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
         return self._refresh().arrange(args, kwargs)
 
+    def _on_host(self, run: Callable[[Arguments, dict[str, Any]], Any], args: Arguments, kwargs: dict[str, Any]) -> Any:
+        """Runs Python code on NumPy copies of any framework's tensors, as a call would run on the tensors."""
+        framework = _frameworks.find((*args, *kwargs.values()), self)
+        if framework is None:
+            return run(args, kwargs)
+        tensors = {id(each): each for each in (*args, *kwargs.values()) if _frameworks.name_of(each)}
+        memory: Memory = framework.memory_of(next(iter(tensors.values())))
+        copies = {key: memory.to_numpy(each) for key, each in tensors.items()}
+        values = with_dtype_names(tuple(copies.get(id(each), each) for each in (*args, *kwargs.values())))
+        returned = run(values[: len(args)], dict(zip(kwargs, values[len(args) :], strict=True)))
+        results = {id(copy): memory.store(tensors[key], copy) for key, copy in copies.items()}
+        for array in returned if isinstance(returned, tuple) else () if returned is None else (returned,):
+            if id(array) not in results:
+                results[id(array)] = memory.from_numpy(array)
+        return (
+            tuple(results[id(each)] for each in returned) if isinstance(returned, tuple) else results.get(id(returned))
+        )
+
     def _remember(self, topic: object, args: Arguments, find: Any) -> Any:
         """What `find` says of a function and example arguments, asked once for arguments of any size."""
         function = self._refresh()
@@ -124,10 +143,10 @@ class KernelOperator(Operator, _native.Dispatcher):
         if not formulas.fixed:
             return formulas
         fixed = describe_constant([_map_integers(int, args[position]) for position in formulas.fixed])
-        formulas = self._remember(fixed, args, _read)
-        if describe_constant([_map_integers(int, args[position]) for position in formulas.fixed]) != fixed:
+        tied: Formulas = self._remember(fixed, args, _read)
+        if tied.fixed != formulas.fixed:
             raise NoFormula
-        return formulas
+        return tied
 
     def _outline(self, args: Arguments) -> Outline:
         if has_open_sizes(args):

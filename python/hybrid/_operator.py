@@ -92,7 +92,7 @@ class Memory:
         """Notes that a tensor is about to be written."""
 
     def contiguous(self, tensor: Any) -> Any:
-        return np.require(tensor, tensor.dtype.newbyteorder("="), "CA")
+        return np.require(tensor, tensor.dtype.newbyteorder("="), ("C", "A"))
 
     def copy(self, tensor: Any) -> Any:
         return np.array(tensor, order="C")
@@ -104,11 +104,22 @@ class Memory:
     def from_numpy(self, array: Any) -> Any:
         return array
 
+    def store(self, tensor: Any, array: Any) -> Any:
+        """The tensor, with the contents that its copy from `to_numpy` has now. One that cannot change is replaced."""
+        return self.from_numpy(array)
+
+    def differs(self, tensor: Any, array: Any) -> bool:
+        return bool(self.to_numpy(tensor).tobytes() != array.tobytes())
+
 
 class BorrowedMemory(Memory):
     """NumPy's view of a framework's buffers, which a user's function must neither change nor keep."""
 
-    to_numpy = from_numpy = Memory.copy
+    def to_numpy(self, tensor: Any) -> Any:
+        return self.copy(tensor)
+
+    def from_numpy(self, array: Any) -> Any:
+        return self.copy(array)
 
 
 class Prepared(NamedTuple):
@@ -264,7 +275,7 @@ class Operator:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name, obj=self)
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
-            from hybrid._frameworks.dynamo import call_in_graph
+            from hybrid._frameworks.torch.dynamo import call_in_graph
 
             return functools.partial(call_in_graph, self._key)
         if "mindspore" in sys.modules and not _is_read_by_call():
@@ -295,4 +306,4 @@ def _is_read_by_call() -> bool:
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_name == "__getattr__":
         frame = frame.f_back
-    return frame.f_globals.get("__name__", "").startswith("hybrid.")
+    return str(frame.f_globals.get("__name__")).startswith("hybrid.")

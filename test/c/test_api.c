@@ -296,6 +296,53 @@ static void test_gpu_target(void) {
   hybrid_kernel_destroy(kernel);
 }
 
+static const char aot_source[] =
+    "#include \"custom_aot_extra.h\"\n"
+    "extern \"C\" std::vector<int64_t> addInferShape(int *, int64_t **shapes, AotExtra *) { return {shapes[0][0]}; }\n"
+    "extern \"C\" int addInit(int *, int64_t **, const char **, AotExtra *e) { return e->SetWorkSpace({4}), 0; }\n"
+    "extern \"C\" int add(int, void **p, int *, int64_t **shapes, const char **, void *, void *e) {\n"
+    "  *(int *)p[2] = ((AotExtra *)e)->Attr<int>(\"by\");\n"
+    "  for (int i = 0; i < shapes[0][0]; i++) ((int *)p[1])[i] = ((int *)p[0])[i] + *(int *)p[2];\n"
+    "  return 0;\n"
+    "}\n";
+
+static void use_aot(hybrid_aot *aot) {
+  Call call;
+  prepare(&call, 0);
+  hybrid_attribute by = {"by", {.kind = HYBRID_VALUE_INT, .as.integer = 10}};
+  int ndim = 0;
+  int64_t shape[HYBRID_MAX_RANK] = {0};
+  SUCCEEDS(hybrid_aot_infer(aot, call.inputs, 1, &by, 1, &ndim, shape));
+  CHECK(ndim == 1 && shape[0] == LENGTH);
+  hybrid_aot_instance *instance = NULL, *bare = NULL;
+  SUCCEEDS(hybrid_aot_instantiate(aot, call.inputs, 2, &by, 1, &instance));
+  SUCCEEDS(hybrid_aot_instantiate(aot, call.inputs, 2, NULL, 0, &bare));
+  hybrid_aot_destroy(aot);
+  CHECK(hybrid_aot_instance_workspace(instance) == 512);
+  SUCCEEDS(hybrid_aot_instance_run(instance, call.inputs, 2, NULL, NULL));
+  CHECK(call.y[0] == 17 && call.y[2] == 19);
+  FAILS(hybrid_aot_instance_run(bare, call.inputs, 2, NULL, NULL), RUNTIME, "no attribute 'by'");
+  FAILS(hybrid_aot_instance_run(instance, call.inputs, 1, NULL, NULL), TYPE, "2 tensors");
+  call.inputs[0].device.device_type = kDLCUDA;
+  FAILS(hybrid_aot_instance_run(instance, call.inputs, 2, NULL, NULL), VALUE, "needs a workspace");
+  call.shapes[0] = 1;
+  FAILS(hybrid_aot_instance_run(instance, call.inputs, 2, NULL, NULL), VALUE, "dtype and shape");
+  hybrid_aot_instance_destroy(instance);
+  hybrid_aot_instance_destroy(bare);
+}
+
+static void test_users_library(void) {
+  FILE *file = fopen("add.cc", "w");
+  CHECK(file && fputs(aot_source, file) >= 0);
+  CHECK(file && fclose(file) == 0);
+  hybrid_aot *aot = NULL;
+  FAILS(hybrid_aot_load("absent.so", "add", &aot), OS, "absent.so");
+  FAILS(hybrid_aot_load("add.cc", "subtract", &aot), RUNTIME, "no symbol 'subtract'");
+  SUCCEEDS(hybrid_aot_load("add.cc", "add", &aot));
+  use_aot(aot);
+  remove("add.cc");
+}
+
 int main(void) {
   setenv("HYBRID_CACHE_DIR", "", 1);
   test_signature_and_dialect();
@@ -304,5 +351,6 @@ int main(void) {
   test_bad_source_and_options();
   test_threads();
   test_gpu_target();
+  test_users_library();
   return failures > 0;
 }

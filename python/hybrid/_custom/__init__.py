@@ -36,6 +36,8 @@ _KINDS: dict[str, Callable[[Any], Compiled | Opaque]] = {
 
 
 def _parameters(
+    self: object,
+    /,
     func: Any,
     out_shape: Any = None,
     out_dtype: Any = None,
@@ -52,7 +54,7 @@ def _bind(args: Arguments, kwargs: dict[str, Any]) -> tuple[dict[str, Any], bool
     """The arguments by name, and whether `out_shape` and `bprop` may yet turn out to be in each other's place."""
     is_swapped = len(args) >= 2 and "out_shape" in kwargs
     exchange = {"out_shape": "bprop", "bprop": "out_shape"} if is_swapped else {}
-    bound = _SIGNATURE.bind(*args, **{exchange.get(name, name): value for name, value in kwargs.items()})
+    bound = _SIGNATURE.bind(None, *args, **{exchange.get(name, name): value for name, value in kwargs.items()})
     bound.apply_defaults()
     named = {exchange.get(name, name): value for name, value in bound.arguments.items()}
     if len(args) >= 5 and isinstance(named["bprop"], list | tuple) and not isinstance(args[1], list | tuple):
@@ -78,11 +80,9 @@ class Custom(Operator):
     `bprop` may also come second and `out_shape` fifth.
     """
 
-    __signature__ = _SIGNATURE
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         given, self._may_be_swapped = _bind(args, kwargs)
-        self._made_with = args, kwargs
+
         self.func, self.func_type = given["func"], given["func_type"]
         if not isinstance(self.func_type, str) or self.func_type not in _KINDS:
             raise ValueError(f"there is no func_type {self.func_type!r}; choose from {', '.join(map(repr, _KINDS))}")
@@ -91,13 +91,16 @@ class Custom(Operator):
         if given["bprop"] is not None and not self._bprop.is_function:
             raise TypeError(f"bprop must be a function, not {type(given['bprop']).__name__}")
         read_declared(str(self.func), *(None if r.is_function else r.value for r in (self._out_shape, self._out_dtype)))
-        attached = getattr(self.func, "reg_info", None)
-        self._registrations = Registrations(attached if given["reg_info"] is None else given["reg_info"])
+        reg_info = getattr(self.func, "reg_info", None) if given["reg_info"] is None else given["reg_info"]
+        self._registrations = Registrations(reg_info)
+        self._made_with = args[:5], kwargs | {"reg_info": reg_info}
         is_bare = not self._registrations and given["out_shape"] is None and given["out_dtype"] is None
         self._bare_kernel = (
             self._kind.kernel if isinstance(self._kind, Dsl) and is_bare and not given["bprop"] else None
         )
         super().__init__()
+
+    __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 
     def __call__(self, *inputs: Any) -> Any:
         """Runs where the tensors are, and gives the same kind of tensor."""
@@ -176,8 +179,8 @@ class Custom(Operator):
             ("out_dtype", declared.dtypes, tuple(each.dtype for each in results)),
         ):
             if said is not None and said != found and not (what == "out_shape" and has_open_sizes(call.types.inputs)):
-                said, found = (each[0] if len(each) == 1 else each for each in (said, found))
-                raise ValueError(f"the {what} of '{self._title()}' is {said}, but the function gives {found}")
+                given, real = (each[0] if len(each) == 1 else each for each in (said, found))
+                raise ValueError(f"the {what} of '{self._title()}' is {given}, but the function gives {real}")
         if declared.is_tuple is not None:
             outline = outline._replace(is_tuple=declared.is_tuple)
         if call.bprop.is_function:

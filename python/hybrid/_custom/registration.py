@@ -36,6 +36,20 @@ class DataType:
     F64_None, F64_Default, F64_NCHW, F64_NHWC = _pairs("float64")
 
 
+def _add_ascend_formats() -> None:
+    """Registrations for Ascend are ignored, but they must still be possible to write."""
+    formats = {
+        name: name for name in ("C1HWNCoC0", "ChannelLast", "HWCN", "NC1HWC0", "NCDHW", "ND", "NDC1HWC0", "NDHWC")
+    }
+    formats |= {"5HD": "NC1HWC0", "FracZ": "FRACTAL_Z", "FracNZ": "FRACTAL_NZ"}
+    for name, pair in list(vars(DataType).items()):
+        for suffix, text in formats.items() if name.endswith("_NCHW") else ():
+            setattr(DataType, name.removesuffix("NCHW") + suffix, (pair[0], text))
+
+
+_add_ascend_formats()
+
+
 class CustomRegOp:
     """Builds the registration of an operator for one target. Each method but the last returns the builder."""
 

@@ -19,11 +19,14 @@ INDENT = "    "
 
 
 class Size(int):
-    """TVM's constants have a `value`."""
+    """In TVM a size is a constant expression."""
 
     @property
     def value(self) -> int:
         return int(self)
+
+    def astype(self, dtype: Any) -> Expr:
+        return Expr(code_of(self)).astype(dtype)
 
 
 def read_shape(shape: Any) -> Shape:

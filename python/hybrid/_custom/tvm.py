@@ -142,11 +142,11 @@ if_then_else = Select = _e.choose
 div = truncdiv = _e.divide
 
 
-def floordiv(a: Any, b: Any) -> Expr:
+def floordiv(a: Any, b: Any) -> Any:
     return const(a) // b
 
 
-def floormod(a: Any, b: Any) -> Expr:
+def floormod(a: Any, b: Any) -> Any:
     return const(a) % b
 
 

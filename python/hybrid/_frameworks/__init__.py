@@ -1,6 +1,6 @@
 """Finds the framework that a call's tensors belong to. Its module here is imported only then.
 
-Each module has `call(operator, args)`.
+Each module has `call(operator, args)` and `memory_of(tensor)`.
 """
 
 import importlib

@@ -29,6 +29,15 @@ class _CupyMemory(Memory):
     def from_numpy(self, array: Any) -> Any:
         return cupy.asarray(array)
 
+    def store(self, tensor: Any, array: Any) -> Any:
+        if self.differs(tensor, array):
+            tensor[...] = self.from_numpy(array)
+        return tensor
+
+
+def memory_of(tensor: Any) -> Memory:
+    return _CupyMemory(tensor.device.id)
+
 
 def call(operator: Operator, args: Arguments) -> Any:
     devices = {f"cuda:{each.device.id}" if isinstance(each, cupy.ndarray) else "cpu" for each in tensors_in(args)}

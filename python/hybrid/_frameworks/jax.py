@@ -79,7 +79,11 @@ _primitive.multiple_results = True
 
 @_primitive.def_abstract_eval
 def _infer(*tensors: Any, site: _Site) -> list[Any]:
-    return [jax.core.ShapedArray(each.shape, _narrowed(each)) for each in site.value_types()]
+    varying = {}
+    if tensors and tensors[0].manual_axis_type.varying:
+        sharding = jax.NamedSharding(tensors[0].sharding.mesh, jax.P())
+        varying = {"manual_axis_type": tensors[0].manual_axis_type, "sharding": sharding}
+    return [jax.core.ShapedArray(each.shape, _narrowed(each), **varying) for each in site.value_types()]
 
 
 @functools.lru_cache(maxsize=256)
@@ -193,6 +197,15 @@ _values.defvjp(_forward, _backward, symbolic_zeros=True)
 # Calls
 
 
+class _JaxMemory(BorrowedMemory):
+    def from_numpy(self, array: Any) -> Any:
+        return jnp.asarray(array)
+
+
+def memory_of(tensor: Any) -> BorrowedMemory:
+    return _JaxMemory()
+
+
 def _is_weak(tensor: Any, dtypes: Sequence[str]) -> bool:
     return bool(tensor.ndim == 0 and getattr(tensor, "weak_type", False) and tensor.dtype.name in dtypes)
 
@@ -201,6 +214,15 @@ def _promote(args: Arguments, dtypes: Sequence[str]) -> Arguments:
     """Tracing turns a Python number into a weak array. As in JAX's arithmetic, it takes the type of the real ones."""
     strong = [each.dtype for each in tensors_in(args) if each.dtype.name in FLOATS and not _is_weak(each, FLOATS)]
     return map_tensors(lambda each: each.astype(strong[0]) if strong and _is_weak(each, dtypes) else each, args)
+
+
+def _vary_alike(tensors: Sequence[Any]) -> list[Any]:
+    """Inside `shard_map`, a result varies along each mesh axis that any argument does."""
+    axes = [jax.typeof(each).manual_axis_type.varying for each in tensors]
+    missing = (tuple(frozenset().union(*axes) - own) for own in axes)
+    return [
+        jax.lax.pcast(each, more, to="varying") if more else each for each, more in zip(tensors, missing, strict=True)
+    ]
 
 
 def call(operator: Operator, args: Arguments) -> Any:
@@ -217,7 +239,7 @@ def call(operator: Operator, args: Arguments) -> Any:
     if not any(isinstance(each, jax.core.Tracer) for each in tensors):
         values = _run(*tensors, site=site)
     elif site.value_types():
-        values = _values(site, *tensors)
+        values = _values(site, *_vary_alike(tensors))
     else:
         values = jax.debug.callback(site.run_on_host, *tensors) or ()
     return site.outline.returned(tensors, values)

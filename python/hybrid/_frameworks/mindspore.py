@@ -24,6 +24,7 @@ from hybrid._operator import (
     Outline,
     TensorType,
     describe_constant,
+    has_open_sizes,
     is_tensor,
     is_tensor_list,
     map_tensors,
@@ -110,7 +111,9 @@ def _python_runner(operator: Operator, args: Arguments, outline: Outline) -> Cal
 
     def run(addresses: bytes) -> None:
         arrays = [
-            np.ndarray(each.shape, numpy_dtype(each.dtype), (ctypes.c_char * _bytes_in(each)).from_address(address))
+            np.ndarray(
+                each.shape, numpy_dtype(each.dtype), memoryview((ctypes.c_char * _bytes_in(each)).from_address(address))
+            )
             for each, address in zip(types, np.frombuffer(addresses, np.uintp).tolist(), strict=True)
         ]
         values = operator._values(with_tensors(args, arrays), outline, BorrowedMemory())
@@ -139,7 +142,25 @@ def plan(number: int, shapes: Sequence[tuple[int, ...]]) -> tuple[object, bytes,
         (homes[r], first + at, _bytes_in(types[at])) for at, r in enumerate(outline.results) if homes[r] != first + at
     ]
     prepared = operator._prepare(args)
-    return prepared.task if prepared else _python_runner(operator, args, outline), *map(_pack, (slots, before, after))
+    runner = prepared.task if prepared else _python_runner(operator, args, outline)
+    return runner, _pack(slots), _pack(before), _pack(after)
+
+
+def _allocated(outline: Outline, args: Arguments) -> tuple[list[TensorType], bool]:
+    """The primitive's outputs, and whether they are a tuple. MindSpore has no operator without one."""
+    types = [
+        TensorType(tuple(max(n, -1) for n in each.shape), each.dtype)
+        for each in _result_types(outline, tensors_in(args))
+    ]
+    return (types, outline.is_tuple) if types else ([TensorType((1,), "int32")], False)
+
+
+def infer_shapes(number: int, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
+    """For the extension: the output's shape, or each of them."""
+    operator, args, *_ = _sites[number]
+    args = with_tensors(args, (TensorType(s, each.dtype) for s, each in zip(shapes, tensors_in(args), strict=True)))
+    types, is_tuple = _allocated(operator._outline(args), args)
+    return [list(each.shape) for each in types] if is_tuple else list(types[0].shape)
 
 
 # Primitives
@@ -191,12 +212,13 @@ class Primitive(ms.ops.Custom):  # type: ignore[misc]
             # MindSpore cannot pass such an argument, but it drops one that is named as an attribute.
             self.add_prim_attr("input_names", [f"x{at}" for at in range(len(given))])
             self.add_prim_attr("attr_names", [f"x{at}" for at, each in enumerate(given) if _is_constant_list(each)])
-        # MindSpore has no operator without an output.
-        types = _result_types(outline, tensors_in(args)) or [TensorType((1,), "int32")]
-        shapes = tuple(tuple(max(size, -1) for size in each.shape) for each in types)
-        dtypes = tuple(ms.dtype.TensorType(_dtype(each.dtype)) for each in types)
-        is_tuple = outline.is_tuple and len(outline.results) > 0
+        if has_open_sizes(args):
+            self.add_prim_attr("cpp_infer_shape", True)
+        types, is_tuple = _allocated(outline, args)
+        self.add_prim_attr("hybrid_tensors", len(tensors_in(args)))
         self.add_prim_attr("multi_output", is_tuple)
+        shapes = tuple(each.shape for each in types)
+        dtypes = tuple(ms.dtype.TensorType(_dtype(each.dtype)) for each in types)
         return {"shape": shapes if is_tuple else shapes[0], "dtype": dtypes if is_tuple else dtypes[0], "value": None}
 
     def get_bprop(self) -> Callable[..., Any]:
@@ -283,15 +305,16 @@ def _find_lambda(code: CodeType) -> ast.Lambda | None:
     for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
         if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
             start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
-            found = node if all(start <= place < end for place in places) else found  # type: ignore[operator]
+            found = node if all(start <= place < end for place in places) else found
     return found
 
 
 @functools.cache
-def _as_def(function: Any) -> Any:
+def _as_def(function: Callable[..., Any]) -> Callable[..., Any]:
     """MindSpore finds the source of a lambda only if it is a whole statement."""
-    is_lambda = isinstance(function, FunctionType) and function.__code__.co_name == "<lambda>"
-    node = _find_lambda(function.__code__) if is_lambda else None
+    if not isinstance(function, FunctionType) or function.__code__.co_name != "<lambda>":
+        return function
+    node = _find_lambda(function.__code__)
     if node is None:
         return function
     file = _as_file(f"def bprop({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}\n")
@@ -306,7 +329,7 @@ def _with_arity(count: int, gradient: Primitive) -> Callable[..., Any]:
     text += f"        return _differentiate(gradient, ({names}), out, dout)\n    return bprop\n"
     scope = dict(globals())
     exec(compile(text, _as_file(text), "exec"), scope)
-    return scope["make"](gradient)  # type: ignore[no-any-return, operator]
+    return scope["make"](gradient)  # type: ignore[no-any-return]
 
 
 def _eager_bprop(operator: Operator, template: Arguments) -> Callable[..., Any]:
@@ -334,7 +357,19 @@ def _eager_bprop(operator: Operator, template: Arguments) -> Callable[..., Any]:
 # Calls
 
 
-@ms.ops.constexpr  # type: ignore[untyped-decorator]
+class _MindSporeMemory(BorrowedMemory):
+    def to_numpy(self, tensor: Any) -> Any:
+        return self.copy(tensor.asnumpy())
+
+    def from_numpy(self, array: Any) -> Any:
+        return ms.Tensor(array)
+
+
+def memory_of(tensor: Any) -> BorrowedMemory:
+    return _MindSporeMemory()
+
+
+@ms.ops.constexpr
 def _primitive_for(key: str, keywords: tuple[str, ...]) -> Primitive:
     return Primitive(resolver_of(operators[key], keywords))
 

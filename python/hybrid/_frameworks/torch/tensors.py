@@ -1,0 +1,141 @@
+"""Real tensors: their types, devices and memory."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from hybrid._dtypes import dtype_name, numpy_dtype
+from hybrid._operator import (
+    CPU,
+    CUDA,
+    Memory,
+    Operator,
+    TensorType,
+)
+
+PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+
+
+@functools.cache
+def _dtype_name(dtype: torch.dtype) -> str:
+    return dtype_name(dtype) or str(dtype).removeprefix("torch.")
+
+
+def _device(device: torch.device) -> tuple[int, int]:
+    return (CUDA, device.index or 0) if device.type == "cuda" else CPU
+
+
+def type_of(tensor: torch.Tensor) -> TensorType:
+    return TensorType(tuple(tensor.shape), _dtype_name(tensor.dtype), _device(tensor.device))
+
+
+class TorchMemory(Memory):
+    is_numpy = False
+
+    def __init__(self, place: torch.device) -> None:
+        self.place = place
+        self.device = _device(place)
+
+    def stream(self) -> int:
+        return 0 if self.device is CPU else torch._C._cuda_getCurrentRawStream(self.device[1])
+
+    def type_of(self, tensor: Any) -> TensorType:
+        return type_of(tensor)
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        # PyTorch parses separate sizes faster than a tuple.
+        return torch.empty(*(shape or ((),)), dtype=getattr(torch, dtype), device=self.place)
+
+    def touch(self, tensor: Any) -> None:
+        if tensor.is_inference() and not torch.is_inference_mode_enabled():
+            raise RuntimeError("an inference tensor cannot be written outside inference mode; pass a clone")
+        torch.autograd.graph.increment_version(tensor)
+
+    def contiguous(self, tensor: Any) -> Any:
+        return tensor.contiguous()
+
+    def copy(self, tensor: Any) -> Any:
+        return tensor.clone(memory_format=torch.contiguous_format)
+
+    def to_numpy(self, tensor: Any) -> Any:
+        copy = tensor.detach().to("cpu", copy=True)
+        if copy.dtype == torch.bfloat16:
+            return copy.view(torch.int16).numpy().view(numpy_dtype("bfloat16"))
+        return copy.numpy()
+
+    def from_numpy(self, array: Any) -> Any:
+        return share(np.array(array, array.dtype.newbyteorder("="), order="C")).to(self.place)
+
+    def store(self, tensor: Any, array: Any) -> Any:
+        return tensor.copy_(self.from_numpy(array)) if self.differs(tensor, array) else tensor
+
+
+class GivenOutputs(TorchMemory):
+    """Hands out the tensors that a graph has allocated for the outputs."""
+
+    def __init__(self, place: torch.device, outputs: Sequence[torch.Tensor]) -> None:
+        super().__init__(place)
+        self._outputs = list(outputs)
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+        fits = self._outputs and self._outputs[0].is_contiguous()
+        if fits and type_of(self._outputs[0]) == TensorType(shape, dtype, self.device):
+            return self._outputs.pop(0)
+        return super().empty(shape, dtype)
+
+
+memory_on = functools.cache(TorchMemory)
+HOST = memory_on(torch.device("cpu"))
+
+
+def memory_of(tensor: torch.Tensor) -> Memory:
+    return memory_on(tensor.device)
+
+
+def share(array: Any) -> torch.Tensor:
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def place_of(operator: Operator, tensors: Sequence[torch.Tensor]) -> torch.device:
+    place = tensors[0].device if tensors else HOST.place
+    for tensor in tensors:
+        if tensor.device != place:
+            raise ValueError(f"'{operator._title()}' was given tensors on different devices: {place}, {tensor.device}")
+        if tensor.layout != torch.strided or tensor.is_nested:
+            raise TypeError(f"'{operator._title()}' takes dense tensors, but was given a sparse or nested one")
+    if place.type not in ("cpu", "cuda", "meta"):
+        raise ValueError(f"'{operator._title()}' cannot run on the device {place}")
+    return place
+
+
+def using(place: torch.device) -> Any:
+    return torch.cuda.device(place) if place.type == "cuda" else contextlib.nullcontext()
+
+
+def is_watched() -> bool:
+    """Whether a tracer or a mode must see the call as an operator."""
+    return bool(
+        torch._C._len_torch_dispatch_stack() or torch._C._is_torch_function_mode_enabled() or torch._C._is_tracing()
+    )
+
+
+def is_transformed() -> bool:
+    return bool(torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0)
+
+
+def are_real(tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether their memory holds their elements."""
+    return all(
+        type(each) in PLAIN_TENSORS and torch._C._has_storage(each) and not each.is_meta and not _is_lazy(each)
+        for each in tensors
+    )
+
+
+def _is_lazy(tensor: torch.Tensor) -> bool:
+    return bool(tensor.is_neg() or tensor._is_zerotensor())

@@ -1,0 +1,107 @@
+"""What test_mindspore.py runs, in one process that has MindSpore. It prints the name of each check that passes."""
+
+import copy
+import sys
+from pathlib import Path
+
+import hybrid.mindspore
+import mindspore as ms
+import numpy as np
+import operators
+from hybrid.mindspore import Custom
+from operators import everything, matmul, same, square
+from pages import run_page
+
+
+@hybrid.kernel
+def shift(a, by=(0.0, 0.0), which=0):
+    y = output_tensor((2 * len(a),), a.dtype)
+    for i in range(len(a)):
+        y[2 * i] = a[i] * a[i] * by[which]
+    return y
+
+
+def tensor(*values, dtype=np.float32):
+    return ms.Tensor(np.array(values, dtype))
+
+
+class Net(ms.nn.Cell):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def construct(self, x):
+        return self.function(x).sum()
+
+
+SHIFT, EVERYTHING = Custom(shift), Custom(everything)
+PRODUCT = Custom(operators.product, func_type="akg")
+AT = tensor(2, 0, dtype=np.int32)
+
+
+def constants(x):
+    return SHIFT(x, (1.0, 2.0)) + SHIFT(x, (1.0, 2.0), 1) + SHIFT(x)
+
+
+def several_results(x):
+    picked, count, written, again, unused = EVERYTHING(x, AT, x)
+    return picked.sum() + count + written.sum() + again[0] + unused[1]
+
+
+def a_list(x):
+    return PRODUCT([x, x + 1])
+
+
+def plain_kernels(x):
+    return square(x) + matmul(x[None], x[:, None], scale=2.0)[0]
+
+
+def check(function, value, gradient):
+    net, x = Net(function), tensor(1, 2, 3)
+    np.testing.assert_allclose(net(x).asnumpy(), value, rtol=1e-6)
+    np.testing.assert_allclose(ms.grad(net)(x).asnumpy(), gradient, rtol=1e-6)
+    assert x.asnumpy().tolist() == [1, 2, 3]
+
+
+def raises(message, run):
+    try:
+        run().asnumpy()
+    except Exception as error:
+        assert message in str(error), error
+    else:
+        raise AssertionError(f"no error with {message!r}")
+
+
+def operators_in_a_cell():
+    check(constants, 42, [6, 12, 18])
+    check(several_results, 30, [22, 2, 6])
+    check(a_list, 20, [3, 5, 7])
+    check(plain_kernels, 98, [14, 28, 42])
+    check(Custom(np.square, lambda x, out, dout: (7 * dout,), same, "pyfunc", same), 14, [7, 7, 7])
+    assert ms.grad(ms.grad(Net(Custom(square))))(tensor(1, 2)).asnumpy().tolist() == [2, 2]
+
+
+def errors():
+    raises("IndexError", lambda: Net(several_results)(tensor(1, 2)))
+    raises("must return it", lambda: Custom(operators.scale_in_place)(tensor(1), tensor(1)))
+    raises("ZeroDivisionError", lambda: Net(Custom(lambda x: 1 // 0, same, same, "pyfunc"))(tensor(1)))
+
+
+def open_sizes():
+    for function, values in (constants, [15, 42]), (several_results, [30, 34]):
+        net = Net(function)
+        net.set_inputs(ms.Tensor(shape=[None], dtype=ms.float32))
+        inputs = [tensor(1, 2), tensor(1, 2, 3)] if function is constants else [tensor(1, 2, 3), tensor(1, 2, 3, 4)]
+        assert [net(x).item() for x in inputs] == values
+
+
+def the_manual():
+    assert isinstance(SHIFT, ms.ops.Custom) and copy.deepcopy(Net(SHIFT)).function is SHIFT
+    run_page("mindspore.md", Path.cwd())
+
+
+if __name__ == "__main__":
+    for mode, name in (argument.split(":") for argument in sys.argv[1:]):
+        ms.set_context(mode=getattr(ms, mode))
+        globals()[name]()
+        print("passed", f"{mode}:{name}", flush=True)

@@ -1,0 +1,135 @@
+"""Kernels and Custom operators on JAX's arrays."""
+
+import hybrid
+import numpy as np
+import pytest
+from hybrid.ops import Custom
+from operators import (
+    aot_scale,
+    everything,
+    julia_double,
+    list_product,
+    matmul,
+    needs_julia,
+    reverse_gradient,
+    square,
+    trigonometry,
+)
+from pages import run_page
+
+jax = pytest.importorskip("jax")
+jnp = jax.numpy
+from jax.test_util import check_grads  # noqa: E402
+
+rng = np.random.default_rng(0)
+A, B = rng.standard_normal((2, 3), np.float32), rng.standard_normal((3, 2), np.float32)
+X, AT = np.array([1, 2, 3], np.float32), np.array([2, 0, 2], np.int32)
+
+
+def close(found, expected):
+    assert isinstance(found, jax.Array)
+    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
+
+
+def test_native_code_is_called_without_python(tmp_path):
+    op = aot_scale(tmp_path)
+    function = jax.jit(lambda a, x: (matmul(a, B), op(x, 2.0), list_product([x, x])))
+    text = function.lower(A, X).as_text()
+    assert text.count("@hybrid_call") == 3 and "callback" not in text
+    for found, expected in zip(function(A, X), (A @ B, 2 * X, X * X), strict=True):
+        close(found, expected)
+
+
+@pytest.mark.parametrize("wrap", [jax.jit, lambda function: function])
+def test_a_written_input_is_a_copy(wrap):
+    x = jnp.array(X)
+    picked, count, written, again, unused = wrap(everything)(x, AT, x)
+    assert (picked.tolist(), written.tolist(), again.tolist()) == ([6, 4, 24], [2, 2, 12], [6, 4, 24])
+    assert (count.dtype, count, x.tolist(), unused.tolist()) == (np.int32, 3, [1, 2, 3], [1, 2, 3])
+
+
+def test_vmap():
+    stack = np.stack([A, 2 * A], axis=1)
+    close(jax.vmap(matmul, (1, None))(stack, B), [A @ B, 2 * A @ B])
+    close(jax.jit(jax.vmap(jax.grad(lambda a: square(a).sum())))(A), 2 * A)
+    close(jax.vmap(trigonometry)(A)[1], np.cos(A))
+
+
+def mixed(a, b):
+    picked, count, written, again, unused = everything(a, AT, b)
+    return picked.sum() * count + (written * unused).sum() + again[0]
+
+
+@pytest.mark.parametrize(("function", "args"), [(matmul, (A, B)), (mixed, (X, X)), (trigonometry, (X,))])
+def test_first_and_second_derivatives(function, args):
+    with jax.enable_x64(True):
+        check_grads(jax.jit(function), [jnp.array(each, float) for each in args], 2, modes=["rev"])
+
+
+def test_bprop(tmp_path):
+    op = aot_scale(tmp_path)
+    close(jax.grad(lambda x: op(reverse_gradient(x), 3.0).sum())(X), [-3, -3, -3])
+
+
+@needs_julia
+def test_julia(tmp_path):
+    op = julia_double(tmp_path)
+    close(jax.jit(jax.grad(lambda x: (op(x) ** 2).sum()))(X), 8 * X)
+
+
+def test_shard_map(run_script):
+    script = """
+    import hybrid, jax, numpy as np
+    times = hybrid.from_source("def times(a, b):\\n    a[0] *= b[0]\\n    return a")
+    mesh, P = jax.make_mesh((2,), ("x",), (jax.sharding.AxisType.Auto,)), jax.P
+    spread = jax.jit(jax.shard_map(times, mesh=mesh, in_specs=(P(), P("x")), out_specs=P("x")))
+    print(*np.concatenate(jax.grad(lambda *ab: spread(*ab).sum(), (0, 1))(np.float32([5]), np.float32([1, 2]))))
+    """
+    assert run_script(script, JAX_NUM_CPU_DEVICES="2", JAX_PLATFORMS="cpu") == ["3.0", "5.0", "5.0"]
+
+
+def test_lowering_for_a_gpu(tmp_path):
+    function = jax.jit(lambda x: aot_scale(tmp_path)(x, 2.0))
+    assert "@hybrid_call" in function.trace(X).lower(lowering_platforms=("cuda",)).as_text()
+    with pytest.raises(ValueError, match="only on the CPU"):
+        jax.jit(julia_double(tmp_path)).trace(X).lower(lowering_platforms=("cuda",))
+
+
+def test_traced_numbers_stay_weak():
+    half = A.astype(np.float16), B.astype(np.float16)
+    for scale in 2.0, 2:
+        assert jax.jit(matmul)(*half, scale=scale).dtype == np.float16
+    close(jax.grad(lambda scale: matmul(A, B, scale=scale).sum())(2.0), (A @ B).sum())
+
+
+def test_faults():
+    with pytest.raises(IndexError, match="out of range"):
+        everything(jnp.array(X), AT + 1, X)
+    with pytest.raises(jax.errors.JaxRuntimeError, match=r"IndexError: .*operators\.py:\d+"):
+        jax.block_until_ready(jax.jit(everything)(X, AT + 1, X))
+
+
+def test_subnormal_numbers_are_kept():
+    tiny = np.full(3, 1e-20, np.float32)
+    assert np.asarray(jax.jit(square)(tiny)).tolist() == (tiny * tiny).tolist() != [0, 0, 0]
+
+
+def test_an_outside_value_is_read_when_tracing():
+    @hybrid.kernel
+    def fill(a):
+        a[0] = value
+        return a
+
+    for value in 1.0, 2.0:
+        assert jax.jit(lambda a: fill(a))(X)[0] == value
+
+
+def test_a_function_with_no_outputs_is_run():
+    seen = []
+    jax.jit(Custom(lambda x: seen.append(x.tolist()), (), (), "pyfunc"))(X)
+    jax.effects_barrier()
+    assert seen == [[1, 2, 3]]
+
+
+def test_the_manual(tmp_path):
+    run_page("jax.md", tmp_path)

@@ -1,0 +1,231 @@
+"""Kernels and Custom operators on PyTorch's tensors."""
+
+import hybrid
+import numpy as np
+import pytest
+from hybrid.ops import Custom, CustomRegOp
+from operators import (
+    aot_scale,
+    everything,
+    julia_double,
+    list_product,
+    matmul,
+    needs_julia,
+    reverse_gradient,
+    same,
+    scale_in_place,
+    square,
+    trigonometry,
+)
+from pages import run_page
+
+torch = pytest.importorskip("torch")
+from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
+
+AT = torch.tensor([2, 0, 2])
+
+
+def leaf(*shape, dtype=torch.float64):
+    return torch.randn(shape, dtype=dtype, generator=torch.Generator().manual_seed(sum(shape)), requires_grad=True)
+
+
+def compiled(function, **options):
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, backend="aot_eager", **options)
+
+
+def updates(a, by):
+    a = a * 1
+    scale_in_place(a, by)
+    return a * a
+
+
+def mixed(a, b):
+    picked, count, written, again, unused = everything(a * 1, AT, b)
+    return picked.sum() * count + (written * unused).sum() + again[0]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.int16])
+def test_strided_tensors_give_tensors(dtype):
+    a = torch.arange(12).to(dtype).reshape(3, 4)[1:].T
+    assert torch.equal(square(a), a * a) and torch.equal(Custom(np.square, same, same, "pyfunc")(a), a * a)
+    assert torch.equal(square.interpret(a), a * a)
+
+
+def test_unusual_tensors():
+    a = torch.ones(2, 2)
+    assert matmul(a, torch._neg_view(a)).sum() == -8 and matmul(np.ones((2, 2), "f"), a, scale=2).sum() == 16
+    assert square(torch.ones(0, 3)).shape == (0, 3) and square(torch.tensor(3.0)) == 9
+    assert matmul(torch.ones(9, 2, device="meta"), a.to("meta")).shape == (9, 2)
+    zeros = hybrid.from_source("def zeros(a, dtype):\n    y = output_tensor(a.shape, dtype)\n    return y")
+    assert zeros(a, torch.int8).dtype == torch.int8
+    for other, error, message in (a.to_sparse(), TypeError, "dense"), (a.to("meta"), ValueError, "different devices"):
+        with pytest.raises(error, match=message):
+            matmul(a, other)
+    with pytest.raises(TypeError, match="dtype"):
+        square(a.to(torch.complex64))
+
+
+def test_a_write_is_seen_by_the_caller_and_by_autograd():
+    a, x = torch.ones(3), leaf(3)
+    product = x * a
+    scale_in_place(a, torch.full((3,), 2.0))
+    assert a.tolist() == [2, 2, 2]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()
+    y = x * 1
+    with pytest.raises(ValueError, match="overlaps"):
+        scale_in_place(y[1:], y[:-1])
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda a, b: matmul(a, b, scale=0.5), [(2, 3), (3, 2)]),
+        (updates, [(3,), (3,)]),
+        (mixed, [(3,), (3,)]),
+        (lambda a, b: list_product([a, b]), [(2,), (2,)]),
+        (trigonometry, [(3,)]),
+    ],
+)
+def test_gradients(function, shapes):
+    inputs = [leaf(*shape) for shape in shapes]
+    assert torch.autograd.gradcheck(function, inputs) and torch.autograd.gradgradcheck(function, inputs)
+    found, expected = (
+        f(*inputs)[0] if function is trigonometry else f(*inputs) for f in (compiled(function), function)
+    )
+    torch.testing.assert_close(torch.autograd.grad(found.sum(), inputs), torch.autograd.grad(expected.sum(), inputs))
+
+
+def test_bprop(tmp_path):
+    x = torch.ones(2, requires_grad=True)
+    aot_scale(tmp_path)(reverse_gradient(x), 3.0).sum().backward()
+    assert x.grad.tolist() == [-3, -3]
+    for bprop, error, message in [
+        (None, RuntimeError, "has no bprop"),
+        (lambda x, out, dout: (dout, dout), ValueError, "2 gradients for 1 inputs"),
+        (lambda x, out, dout: (dout[:1],), ValueError, r"gave shape \(1,\)"),
+    ]:
+        y = Custom(np.sin, same, same, "pyfunc", bprop)(x)
+        with pytest.raises(error, match=message):
+            y.sum().backward()
+
+
+@needs_julia
+def test_julia(tmp_path):
+    op, x = julia_double(tmp_path), leaf(2, 3)
+    assert torch.equal(compiled(lambda x: op(x.T))(x), 2 * x.T) and torch.autograd.gradcheck(op, [x])
+
+
+def test_torch_func():
+    a, b = leaf(4, 2, 3).detach(), leaf(3, 2).detach()
+    found, expected = (torch.vmap(torch.func.grad(lambda a, f=f: f(a, b).sin().sum()))(a) for f in (matmul, torch.mm))
+    torch.testing.assert_close(found, expected)
+    with pytest.raises(NotImplementedError, match="jvp"):
+        torch.func.jvp(square, (b,), (b,))
+
+
+class Recorder(TorchDispatchMode):
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator.namespace == "hybrid":
+            self.call = operator, args
+        return operator(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(
+    ("name", "run"),
+    [
+        ("call", lambda: matmul(leaf(2, 3), leaf(3, 4), scale=2.0)),
+        ("update", lambda: everything(torch.ones(3), AT, torch.ones(1))),
+    ],
+)
+def test_opcheck(name, run):
+    with Recorder() as recorder:
+        run()
+    operator, args = recorder.call
+    assert operator is getattr(torch.ops.hybrid, name).default
+    assert set(torch.library.opcheck(operator, args).values()) == {"SUCCESS"}
+
+
+def test_sizes_stay_symbolic():
+    pairs = hybrid.from_source("""
+def pairs(a, less, axis):
+    y = output_tensor((max(a.shape[axis] // 2 - less, 0), a.shape[0] + 1), a.dtype)
+    return y
+""")
+    graphs = []
+    function = torch.compile(
+        lambda a: pairs(a, len(a) // 4, 1) + 1, fullgraph=True, dynamic=True, backend=lambda g, _: graphs.append(g) or g
+    )
+    for size in range(8, 20):
+        assert function(torch.ones(size, 30)).shape == (15 - size // 4, size + 1)
+    assert len(graphs) == 1
+
+
+def test_compiled_writes_and_effects():
+    seen = []
+    note = Custom(lambda a: seen.append(a.tolist()), (), (), "pyfunc")
+
+    def function(a):
+        note(a)
+        return everything(a, AT, a + 1)[:2]
+
+    a = torch.ones(3)
+    picked, count = compiled(function)(a)
+    assert (a.tolist(), picked.tolist(), count, seen) == ([2, 1, 4], [2, 4, 8], 3, [[1, 1, 1]])
+
+
+def test_compiled_writes_may_not_overlap():
+    a = torch.arange(4.0)
+    compiled(lambda a: scale_in_place(a[::2], a[1::2]))(a)
+    assert a.tolist() == [0, 1, 6, 3]
+    with pytest.raises(Exception, match="overlaps another"):
+        compiled(lambda a: scale_in_place(a[1:], a[:-1]))(a)
+
+
+def test_a_gpu_is_refused_where_it_cannot_be_used():
+    with torch._subclasses.FakeTensorMode():
+        x = torch.empty(2, device="cuda")
+        assert square(x).device == x.device == trigonometry(x)[0].device
+        with pytest.raises(ValueError, match="'julia' runs only on the CPU"):
+            Custom("m.jl:M:f", same, same, "julia")(x)
+        with pytest.raises(ValueError, match="only for the CPU, but its tensors are on the GPU"):
+            Custom(square, reg_info=CustomRegOp().target("CPU").get_op_info())(x)
+
+
+def test_distributed_data_parallel(run_script, tmp_path):
+    script = f"""
+    import hybrid, os, torch, torch.distributed as dist
+
+    @hybrid.kernel
+    def scale(x, w):
+        y = output_tensor(x.shape, x.dtype)
+        for i in range(len(x)):
+            y[i] = x[i] * w[i] * w[i]
+        return y
+
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.w = torch.nn.Parameter(torch.ones(2))
+
+        def forward(self, x):
+            return scale(x, self.w)
+
+    def train(rank):
+        dist.init_process_group("gloo", init_method="file://{tmp_path}/store", rank=rank, world_size=2)
+        model = torch.nn.parallel.DistributedDataParallel(Model())
+        for _ in range(2):
+            model.zero_grad()
+            model(torch.tensor([1.0 + 2 * rank, 0.0])).sum().backward()
+            model.module.w.data -= model.module.w.grad / 8
+        print(*model.module.w.tolist(), flush=True)
+        dist.destroy_process_group()
+
+    torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
+    """
+    assert sorted(run_script(script, GLOO_SOCKET_IFNAME="lo")) == ["0.25", "0.25", "1.0", "1.0"]
+
+
+def test_the_manual(tmp_path):
+    run_page("pytorch.md", tmp_path)
