@@ -1,15 +1,14 @@
-"""Each GPU schedule with its real tiles and thresholds: it is chosen, it gives the CPU's result, and it does not spill."""
+"""Each GPU schedule with its real tiles and thresholds: it is chosen, gives the CPU's result, and does not spill."""
 
 import re
 import subprocess
 from pathlib import Path
 
 import gpu
+import hybrid
 import numpy as np
 import pytest
 from test_gpu_toolkit import from_toolkit
-
-import hybrid
 
 SOURCE = "".join(path.read_text() for path in sorted((Path(__file__).parents[2] / "bench" / "kernels").glob("*.py")))
 

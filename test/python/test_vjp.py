@@ -9,8 +9,8 @@ import subprocess
 import textwrap
 from pathlib import Path
 
-import hybrid
 import gpu
+import hybrid
 import ml_dtypes
 import numpy as np
 import pytest

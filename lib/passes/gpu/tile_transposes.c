@@ -66,7 +66,7 @@ static bool find_loads(Transpose *t) {
       t->along[STORED] = contiguous_loop(t, access);
   HY_EACH (access, accesses) {
     if (access->writes || !t->along[STORED].ptr ||
-        stride_along(t, access, t->along[STORED]) < SHORTEST_SIDE / (hy_stress(t->launch) ? 4 : 1))
+        stride_along(t, access, t->along[STORED]) < SHORTEST_SIDE / (hy_stress(t->launch) ? 4.0 : 1))
       continue;
     MlirOperation loop = contiguous_loop(t, access);
     if (loop.ptr && (!t->loads.count || loop.ptr == t->along[LOADED].ptr) && can_run_early(t, access)) {
