@@ -247,6 +247,13 @@ def test_a_long_scan_keeps_checkpoints(dynamic):
         np.testing.assert_allclose(got, right, atol=1e-12)
 
 
+def test_a_tape_may_have_more_axes_than_any_tensor():
+    f = make("x", "for r in range(3):\n    for at in grid(x.shape):\n        x[at] = sin(x[at])\nreturn x")
+    x = normal(*[2] * 8)
+    right = np.cos(x) * np.cos(np.sin(x)) * np.cos(np.sin(np.sin(x)))
+    np.testing.assert_allclose(f._with(stress=1).vjp(x, np.ones_like(x))[0], right)
+
+
 def test_a_saved_result_replaces_its_loops():
     f = on_vectors("\nfor i in range(n):\n    y[i] = b[i]\n    for j in range(i):\n        y[i] -= a[j] * y[j]")
     arguments, dout = (normal(9), normal(9, seed=1), None), normal(9, seed=2)

@@ -30,12 +30,17 @@ static MlirOperation leading_loop(HyArena *arena, const HyAccess *store, int axi
   return longest && longest->scale == 1 ? hy_loop_of(longest->value) : HY_NO_OP;
 }
 
+bool hy_are_neighbours(const HyAccess *a, const HyAccess *b) {
+  bool are_neighbours = hy_same(a->tensor, b->tensor);
+  for (int axis = 0; are_neighbours && axis < a->rank; axis++)
+    are_neighbours = hy_linear_distance(a->index[axis], b->index[axis], &(int64_t){0});
+  return are_neighbours;
+}
+
 static bool differ_by_constants(HyAccesses stores) {
   HY_EACH (store, stores)
-    for (int axis = 0; axis < store->rank; axis++)
-      if (!hy_same(store->tensor, stores.items[0].tensor) ||
-          !hy_linear_distance(store->index[axis], stores.items[0].index[axis], &(int64_t){0}))
-        return false;
+    if (!hy_are_neighbours(store, stores.items))
+      return false;
   return stores.count <= MOST_TERMS;
 }
 

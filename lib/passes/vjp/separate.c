@@ -340,8 +340,10 @@ static bool visit(HyArena *arena, MlirOperation op) {
   HyMap sums = hy_accumulations(arena, beside);
   HyAccesses stores = {0};
   bool are_sums = true;
+  HyAccess model;
+  hy_access_of(arena, op, &model);
   HY_EACH (store, beside)
-    if (hy_same(store->tensor, hy_operand(op, 1))) {
+    if (hy_are_neighbours(store, &model)) {
       HY_PUSH(arena, &stores, *store);
       are_sums &= has(&sums, store->op);
     }

@@ -76,6 +76,8 @@ void hy_separate_sums(HyArena *arena, MlirOperation function);
 
 /* gather.c */
 
+/* True if they are to one tensor, a constant distance apart. */
+bool hy_are_neighbours(const HyAccess *a, const HyAccess *b);
 /* The outermost loop along which these additions, in one block and to one tensor, overlap as a stencil's do; or null.
  */
 MlirOperation hy_sliding_loop(HyArena *arena, HyAccesses stores);
