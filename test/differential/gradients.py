@@ -163,7 +163,7 @@ def judge(case):
     try:
         gradient = check(function, kernel, random, 1)
         text = gradient.kernel.ir(*gradient.arguments)
-        topics = [topic for topic in ("tape_", "best_") if f'"{topic}' in text]
+        topics = [topic for topic in ("tape_", "best_", "kept") if f'"{topic}' in text]
         if case.seed % 4 == 0 and text.count("\n") < LONGEST_FOR_SECOND_ORDER:
             check(gradient, gradient.kernel, random, 2)
             topics.append("second derivative")

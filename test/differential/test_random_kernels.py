@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from case import Case, Input
 from generate import proposals
-from gradients import GradientRunner
-from judge import UnfitError, Watch, difference, interpret, judge
+from gradients import Function, GradientRunner, check
+from judge import DifferenceError, UnfitError, Watch, difference, interpret, judge
 from runner import GpuRunner, Runner
 from shrink import shrink
 
@@ -38,6 +38,12 @@ def test_gradients_agree_with_central_differences():
             if failure := runner.run_seed(seed):
                 pytest.fail(str(runner.shrunk(failure, seconds=20)), pytrace=False)
         print(runner.summary())
+
+
+def test_a_gradient_that_is_slightly_off_is_a_difference():
+    right, wrong = (hybrid.from_source(f"def f(a):\n    a[0] = {x} * sin(a[1])") for x in ("1.0", "1.001"))
+    with pytest.raises(DifferenceError, match="Derivative 1 along argument 0"):
+        check(Function(right, [np.array([0.3, 0.4])]), wrong, np.random.default_rng(0), 1)
 
 
 def test_a_seed_always_means_the_same_case():

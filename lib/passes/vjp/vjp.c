@@ -76,7 +76,7 @@ static void take_companions(const Job *job, HySweep *sweep, HyBuilder *b, MlirOp
   }
 }
 
-/* The outputs' sizes must not wait for the replay, so they are declared last and moved to the front. */
+/* `end` marks where they stop. The outputs' sizes must not wait for the replay, so they later move in front of it. */
 static HyValues declare_results(HySweep *sweep, HyBuilder *b, HyValues wanted, MlirOperation *end) {
   HyValues results = {0};
   HY_EACH (value, wanted) {
