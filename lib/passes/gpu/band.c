@@ -2,11 +2,13 @@
 
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
+#include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "passes/gpu/indices.h"
 #include "passes/gpu/launch.h"
 #include "passes/gpu/space.h"
+#include "passes/rewrite/promote.h"
 #include "passes/rewrite/stress.h"
 #include "support/numbers.h"
 
@@ -78,6 +80,22 @@ MlirOperation hy_nest_of(HyArena *arena, MlirOperation launch) {
 
 HyOps hy_band_of(HyArena *arena, MlirOperation launch) {
   return hy_band_from(arena, hy_nest_of(arena, launch));
+}
+
+HyOps hy_promoted_band_of(HyArena *arena, MlirOperation launch) {
+  HyOps band = hy_band_of(arena, launch);
+  if (!band.count)
+    hy_promote_inside(arena, launch);
+  if (!band.count || !hy_loop_depth(hy_innermost(band)))
+    return band;
+  HyBuilder b = hy_after(arena, band.items[0]);
+  MlirOperation original = hy_clone(&b, band.items[0], &(HyMap){0});
+  if (!hy_promote_inside(arena, hy_innermost(band)) || hy_band_from(arena, band.items[0]).count >= band.count) {
+    hy_erase(original);
+    return band;
+  }
+  hy_erase(band.items[0]);
+  return hy_band_from(arena, original);
 }
 
 bool hy_has_host_bounds(HyArena *arena, HyOps band) {

@@ -17,6 +17,10 @@ bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop);
 MlirOperation hy_nest_of(HyArena *arena, MlirOperation launch);
 HyOps hy_band_of(HyArena *arena, MlirOperation launch);
 
+/* The same, with the accumulators inside it turned into scalars unless that would narrow it. A scalar is written back
+ * even by the iterations that never changed it, which may be other threads. */
+HyOps hy_promoted_band_of(HyArena *arena, MlirOperation launch);
+
 static inline MlirOperation hy_innermost(HyOps loops) {
   return loops.items[loops.count - 1];
 }

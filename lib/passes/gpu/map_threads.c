@@ -10,7 +10,7 @@
 #include "passes/gpu/launch.h"
 #include "passes/gpu/passes.h"
 #include "passes/gpu/team.h"
-#include "passes/rewrite/promote.h"
+
 #include "passes/rewrite/tidy.h"
 
 /* Where each block has its own copy of a tensor, few blocks take many turns. */
@@ -88,8 +88,7 @@ static void map_band(HyArena *arena, const HyPlan *plan) {
 static bool map_threads(HyArena *arena, MlirOperation function) {
   HyOps launches = hy_unmapped_launches(arena, function);
   HY_EACH (launch, launches) {
-    HyOps band = hy_band_of(arena, *launch);
-    hy_promote_inside(arena, band.count ? hy_innermost(band) : *launch);
+    HyOps band = hy_promoted_band_of(arena, *launch);
     HyPlan plan = hy_plan_launch(arena, *launch, band);
     if (band.count) {
       flatten_padding(arena, plan.body, *launch);

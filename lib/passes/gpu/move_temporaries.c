@@ -8,7 +8,7 @@
 #include "passes/gpu/launch.h"
 #include "passes/gpu/passes.h"
 #include "passes/gpu/plan.h"
-#include "passes/rewrite/promote.h"
+
 #include "passes/rewrite/tidy.h"
 #include "support/numbers.h"
 
@@ -82,8 +82,7 @@ static void move_to_host(HyArena *arena, MlirOperation launch, const HySpace *sp
 static bool place(HyArena *arena, MlirOperation launch) {
   if (!find_large(arena, launch, (HyValues){0}).count)
     return false;
-  HyOps band = hy_band_of(arena, launch);
-  hy_promote_inside(arena, band.count ? hy_innermost(band) : launch);
+  HyOps band = hy_promoted_band_of(arena, launch);
   HyPlan plan = hy_plan_launch(arena, launch, band);
   HyValues large = find_large(arena, launch, plan.members > 1 ? hy_team_arrays(arena, &plan) : (HyValues){0});
   bool has_parts = large.count && band.count && hy_has_host_bounds(arena, band);

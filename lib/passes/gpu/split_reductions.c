@@ -250,7 +250,7 @@ static bool split(HyArena *arena, HyOps band, MlirOperation loop) {
     return false;
   bool promoted = hy_promote_loop(arena, loop, hy_enclosing(loop, "func.func"));
   s.dependences = hy_dependences(arena, loop, loop);
-  if (!can_merge_in_order(&s))
+  if (!can_merge_in_order(&s) || (promoted && band.count && hy_band_from(arena, band.items[0]).count < band.count))
     return promoted;
   hy_remark(s.longest, "chunks", "blocks reduce %d iterations each, and their results are merged", (int)s.length);
   cut_into_chunks(&s);

@@ -18,10 +18,10 @@ static MlirOperation depth_of(HyArena *arena, HyOps band) {
 static void tile(HyArena *arena, MlirOperation launch, HyOps band) {
   HyBuilder b = hy_after(arena, band.items[0]);
   MlirOperation original = hy_clone(&b, band.items[0], &(HyMap){0});
-  hy_promote_inside(arena, hy_innermost(band));
-  bool is_box = hy_fill_triangles(arena, band);
+  bool is_free =
+      !hy_promote_inside(arena, hy_innermost(band)) || hy_band_from(arena, band.items[0]).count >= band.count;
   HyContraction contraction;
-  if (is_box && hy_read_contraction(arena, launch, band, &contraction) &&
+  if (is_free && hy_fill_triangles(arena, band) && hy_read_contraction(arena, launch, band, &contraction) &&
       (hy_tile_for_tensor_cores(arena, &contraction) || hy_tile_in_registers(arena, &contraction)))
     hy_erase(original);
   hy_erase(band.items[0]);

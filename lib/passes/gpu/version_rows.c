@@ -9,7 +9,7 @@
 #include "passes/gpu/launch.h"
 #include "passes/gpu/passes.h"
 #include "passes/gpu/plan.h"
-#include "passes/rewrite/promote.h"
+
 #include "passes/rewrite/stress.h"
 #include "passes/rewrite/tidy.h"
 
@@ -63,7 +63,7 @@ static bool version(HyArena *arena, MlirOperation launch) {
   HyOps band = is_open && ops.count <= MOST_OPERATIONS ? hy_band_of(arena, launch) : (HyOps){0};
   if (!band.count || !hy_loop_depth(hy_innermost(band)) || hy_has_attr(launch, HY_TEAM))
     return false;
-  hy_promote_inside(arena, hy_innermost(band));
+  band = hy_promoted_band_of(arena, launch);
   HyPlan plan = hy_plan_launch(arena, launch, band);
   HyBounds row;
   if (find_row(arena, &plan, &row) && !hy_team_arrays(arena, &plan).count) {

@@ -90,3 +90,15 @@ def no_parallelism(x):
     "float32[1000]"
     for i in range(1, 1000):
         x[i] *= x[i - 1]
+
+
+# Only one `i` writes each element, so the others must not write back a copy of it.
+# CHECK-LABEL: func @written_by_one
+# CHECK-NOT:   memref.alloca
+def written_by_one(x, y):
+    "float32[100], float32[400]"
+    for i in range(200):
+        for j in range(400):
+            for k in serial(100):
+                if j == 2 * i:
+                    y[j] = y[j] * x[k] + 1.0
