@@ -18,7 +18,7 @@
 static const double HEAVY_WORK = 1e5;
 static const double SCRATCH_BYTES = 1 << 30;
 
-enum { FEWEST_ATOMIC_TRIPS = 64, SECTOR_BYTES = 32, MOST_LANES = 8 };
+enum { FEWEST_ATOMIC_TRIPS = 64, SECTOR_BYTES = 32, MOST_LANES = 8, LENGTH_BITS = 31, COUNT_BITS = 56 };
 
 static bool has_atomic_form(const HyReduction *reduction) {
   MlirType element = hy_element_type(hy_type(reduction->update.store.tensor));
@@ -237,13 +237,13 @@ static HyLinear at_least_one(HyBuilder *b, HyLinear x) {
   return hy_greatest(b, x, hy_linear_constant(1));
 }
 
-/* A temporary takes the greatest size that a range allows, so this one's range says nothing. */
-static HyLinear exactly_least(HyBuilder *b, HyLinear length, HyLinear count) {
-  if (!length.count && !count.count)
-    return hy_least(b, length, count);
-  MlirValue first = hy_linear_value(b, length);
-  MlirValue least = hy_binary(b, "arith.minui", first, hy_linear_value(b, count));
-  return hy_least(b, at_least_one(b, hy_linear_atom(b->arena, least)), hy_linear_constant((int64_t)SCRATCH_BYTES));
+/* The same value, about which nothing is known but that it is a count. The analysis would otherwise follow all the
+ * arithmetic behind it, and a temporary would take the greatest size that this allows. */
+static HyLinear opaque(HyBuilder *b, HyLinear count, int bits) {
+  if (!count.count)
+    return count;
+  MlirValue value = hy_linear_value(b, count);
+  return hy_linear_atom(b->arena, hy_binary(b, "arith.andi", value, hy_index(b, (INT64_C(1) << bits) - 1)));
 }
 
 /* For one iteration of the outermost loop. What cannot be told before the band counts as 1. */
@@ -279,14 +279,23 @@ bool hy_limit_scratch(HyArena *arena, HyOps band, MlirOperation around, double m
   if (hy_range_of(count).high <= hy_range_of(length).low)
     return true;
   hy_remark(loop, "strips", "it runs a strip at a time, to bound the memory for temporaries");
-  length = exactly_least(&b, length, count);
+  length = opaque(&b, hy_least(&b, length, at_least_one(&b, count)), LENGTH_BITS);
   HyLinear strips = hy_quotient(&b, hy_linear_shift(hy_linear_add(arena, count, 1, length), -1), length);
-  MlirOperation outer = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), strips, 1));
+  MlirOperation outer = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), opaque(&b, strips, COUNT_BITS), 1));
   hy_set_flag(outer, HY_HOST);
   b = hy_at_end(arena, hy_body(outer));
-  HyLinear start = hy_linear_add(arena, first, 1, hy_product(&b, hy_linear_atom(arena, hy_variable(outer)), length));
+  HyLinear done = hy_product(&b, hy_linear_atom(arena, hy_variable(outer)), length);
+  HyLinear start = hy_linear_add(arena, first, 1, count.count || length.count ? opaque(&b, done, COUNT_BITS) : done);
+  /* A temporary is sized by the bound with the smaller range, so a short loop must not keep its own. */
+  bool has_own_end = length.count && hy_range_of(count).high <= hy_range_of(length).high;
+  if (has_own_end) {
+    length = opaque(&b, hy_least(&b, length, hy_linear_add(arena, count, -1, done)), LENGTH_BITS);
+    bounds.upper.count = 0;
+  }
   hy_insert(&b, around);
   HyBounds strip = hy_bounds_between(arena, start, hy_linear_add(arena, start, 1, length), 1);
-  hy_set_bounds(arena, loop, hy_bounds_below(arena, strip, hy_linear_add(arena, first, 1, count)));
+  HY_EACH (upper, bounds.upper)
+    strip = hy_bounds_below(arena, strip, *upper);
+  hy_set_bounds(arena, loop, strip);
   return true;
 }

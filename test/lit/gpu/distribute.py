@@ -59,3 +59,19 @@ def many_heads(q, y):
                     s += q[h, i, d] * q[h, j, d]
                 y[h, i] = max(y[h, i], s)
             y[h, i] += 1.0
+
+
+# The call works out how many heads have room.
+# CHECK-LABEL: func @open_heads
+# CHECK:       memref.alloca(%{{.*}}) : memref<?x?x?xf32>
+# CHECK:       } {hybrid.host}
+def open_heads(q, y):
+    "float32[600,L,64], float32[600,L]"
+    for h in range(600):
+        for i in range(q.shape[1]):
+            for j in range(q.shape[1]):
+                s = 0.0
+                for d in range(64):
+                    s += q[h, i, d] * q[h, j, d]
+                y[h, i] = max(y[h, i], s)
+            y[h, i] += 1.0
