@@ -145,28 +145,47 @@ class Backward(NamedTuple):
     zeros_like: Callable[[Any], Any]
 
 
+# These run several times in each call, so each tests first for what is commonest.
+_OWN_TENSORS = (TensorType, np.ndarray)
+_SEQUENCES = (list, tuple)
+
+
 def is_tensor(value: object) -> bool:
-    return isinstance(value, np.ndarray | TensorType) or _frameworks.name_of(value) is not None
+    return isinstance(value, _OWN_TENSORS) or _frameworks.name_of(value) is not None
 
 
 def is_tensor_list(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) > 0 and all(map(is_tensor, value))
+    return isinstance(value, _SEQUENCES) and len(value) > 0 and all(map(is_tensor, value))
 
 
 def flatten(args: Iterable[Any]) -> Arguments:
     """With the items of each list of tensors in its place."""
-    return tuple(item for value in args for item in (value if is_tensor_list(value) else (value,)))
+    flat: list[Any] = []
+    for value in args:
+        if isinstance(value, _SEQUENCES) and is_tensor_list(value):
+            flat += value
+        else:
+            flat.append(value)
+    return tuple(flat)
 
 
 def tensors_in(args: Iterable[Any]) -> list[Any]:
-    return [value for value in flatten(args) if is_tensor(value)]
+    tensors = []
+    for value in args:
+        if is_tensor(value):
+            tensors.append(value)
+        elif is_tensor_list(value):
+            tensors += value
+    return tensors
 
 
 def map_tensors(function: Callable[[Any], Any], args: Iterable[Any]) -> Arguments:
-    return tuple(
-        function(value) if is_tensor(value) else list(map(function, value)) if is_tensor_list(value) else value
-        for value in args
-    )
+    mapped = []
+    for value in args:
+        mapped.append(
+            function(value) if is_tensor(value) else list(map(function, value)) if is_tensor_list(value) else value
+        )
+    return tuple(mapped)
 
 
 def with_tensors(args: Iterable[Any], tensors: Iterable[Any]) -> Arguments:
@@ -176,7 +195,11 @@ def with_tensors(args: Iterable[Any], tensors: Iterable[Any]) -> Arguments:
 
 def has_open_sizes(args: Iterable[Any]) -> bool:
     """MindSpore has -1 for a size that it learns only when the graph runs."""
-    return any(isinstance(size, int) and size < 0 for each in tensors_in(args) for size in each.shape)
+    for tensor in tensors_in(args):
+        for size in tensor.shape:
+            if type(size) is int and size < 0:
+                return True
+    return False
 
 
 def describe_constant(value: object) -> str:

@@ -36,6 +36,8 @@ class Net(ms.nn.Cell):
 
 SHIFT, EVERYTHING = Custom(shift), Custom(everything)
 PRODUCT = Custom(operators.product, func_type="akg")
+INFO = ms.ops.CustomRegOp().attr("by", "required", "listFloat").target("CPU").get_op_info()
+SCALE = Custom(lambda x, by: x * by[1], same, ms.float32, "pyfunc", lambda x, out, dout: (dout + dout,), INFO)
 AT = tensor(2, 0, dtype=np.int32)
 
 
@@ -50,6 +52,10 @@ def several_results(x):
 
 def a_list(x):
     return PRODUCT([x, x + 1])
+
+
+def an_attribute(x):
+    return SCALE(x, [1.0, 5.0])
 
 
 def plain_kernels(x):
@@ -76,6 +82,7 @@ def operators_in_a_cell():
     check(constants, 42, [6, 12, 18])
     check(several_results, 30, [22, 2, 6])
     check(a_list, 20, [3, 5, 7])
+    check(an_attribute, 30, [2, 2, 2])
     check(plain_kernels, 98, [14, 28, 42])
     check(Custom(np.square, lambda x, out, dout: (7 * dout,), same, "pyfunc", same), 14, [7, 7, 7])
     assert ms.grad(ms.grad(Net(Custom(square))))(tensor(1, 2)).asnumpy().tolist() == [2, 2]

@@ -15,6 +15,7 @@ import mindspore as ms
 import numpy as np
 
 from hybrid import _native
+from hybrid._custom.rules import Rule
 from hybrid._dtypes import FLOATS, dtype_name, item_bytes, numpy_dtype
 from hybrid._operator import (
     Arguments,
@@ -225,11 +226,13 @@ class Primitive(ms.ops.Custom):  # type: ignore[misc]
         if self._own_bprop:
             return self._own_bprop
         site = _sites[self.get_attr_dict()["hybrid_site"]]
-        if bprop := site.operator._bprop_for(site.args):
-            return _as_def(bprop)
         count = len(site.given)
+        if bprop := site.operator._bprop_for(site.args):
+            taken = next((n for n in range(count, 0, -1) if Rule(bprop).takes(n + 2)), count)
+            return _as_def(bprop) if taken == count else _skipping_attributes(_as_def(bprop), taken, count)
         if count not in self._bprops:
-            self._bprops[count] = _with_arity(count, Primitive(_gradient_resolver(self._resolver, count)))
+            gradient = Primitive(_gradient_resolver(self._resolver, count))
+            self._bprops[count] = _define(count, f"_differentiate(inner, ({_names(0, count)}), out, dout)", gradient)
         return self._bprops[count]
 
 
@@ -322,14 +325,20 @@ def _as_def(function: Callable[..., Any]) -> Callable[..., Any]:
     return FunctionType(code, function.__globals__, "bprop", function.__defaults__, function.__closure__)
 
 
-def _with_arity(count: int, gradient: Primitive) -> Callable[..., Any]:
+def _names(start: int, stop: int) -> str:
+    return "".join(f"x{position}, " for position in range(start, stop))
+
+
+def _skipping_attributes(bprop: Callable[..., Any], taken: int, count: int) -> Callable[..., Any]:
+    return _define(count, f"tuple(inner({_names(0, taken)}out, dout)) + ({_names(taken, count)})", bprop)
+
+
+def _define(count: int, result: str, inner: object) -> Callable[..., Any]:
     """MindSpore reads a bprop's source, and wants a named parameter for each input."""
-    names = "".join(f"x{position}, " for position in range(count))
-    text = f"def make(gradient):\n    def bprop({names}out, dout):\n"
-    text += f"        return _differentiate(gradient, ({names}), out, dout)\n    return bprop\n"
+    text = f"def make(inner):\n    def bprop({_names(0, count)}out, dout):\n        return {result}\n    return bprop\n"
     scope = dict(globals())
     exec(compile(text, _as_file(text), "exec"), scope)
-    return scope["make"](gradient)  # type: ignore[no-any-return]
+    return scope["make"](inner)  # type: ignore[no-any-return]
 
 
 def _eager_bprop(operator: Operator, template: Arguments) -> Callable[..., Any]:
