@@ -56,6 +56,8 @@ static void map_band(HyArena *arena, const HyPlan *plan) {
   MlirOperation root = plan->band.items[0];
   int threads = plan->teams * plan->members;
   remark_on(plan);
+  if (plan->members > 1 && hy_loop_depth(plan->body) > 1)
+    hy_avoid_spills(launch);
   bool has_room = !plan->across && !hy_team_arrays(arena, plan).count;
   HyValues crowded = hy_crowded_tensors(arena, launch, has_room ? HY_TEAM_BYTES : 0);
   HyBuilder outside = hy_before(arena, hy_has_host_bounds(arena, plan->band) ? launch : root);
