@@ -112,8 +112,9 @@ static bool lighten(HyArena *arena, const Load *load, double input_bytes) {
     work_on_copy(arena, load->loop, load->tensor);
     return true;
   }
-  if (hy_has_attr(load->loop, chunked) || !hy_has_modest_bounds(arena, load->loop) ||
-      (!stress && (bytes <= input_bytes || 3 * copies / sqrt(trips) > load->elements)))
+  double kept = 3 * copies / sqrt(trips);
+  bool pays = stress ? kept <= fmax(3 * load->elements, NEGLIGIBLE) : bytes > input_bytes && kept <= load->elements;
+  if (!pays || hy_has_attr(load->loop, chunked) || !hy_has_modest_bounds(arena, load->loop))
     return false;
   work_on_copy(arena, cut_into_chunks(arena, load->loop), load->tensor);
   return true;
