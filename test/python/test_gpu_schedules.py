@@ -73,3 +73,16 @@ def test_large_tiles_fit_the_registers(name, shapes, tmp_path):
     command = [from_toolkit("bin/ptxas"), "-v", "-arch=sm_90", "k.ptx"]
     report = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
     assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}
+
+
+def test_temporary_that_grows_up_to_a_loaded_bound():
+    kernel = hybrid.from_source("""
+def grows(n, x):
+    for i in range(n[0]):
+        t = allocate((i + 2,), float32)
+        t[i + 1] = x[i]
+        x[i] = t[i + 1] + t[i // 2] + 1.0
+""")
+    x = np.arange(5, dtype=np.float32)
+    gpu.run(kernel, np.int32([3]), x)
+    assert x.tolist() == [1, 2, 3, 3, 4]

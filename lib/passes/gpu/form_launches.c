@@ -6,6 +6,7 @@
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "ir/range.h"
 #include "passes/gpu/band.h"
 #include "passes/gpu/launch.h"
 #include "passes/gpu/passes.h"
@@ -131,13 +132,21 @@ static void import_into(Former *f, MlirOperation launch, MlirBlock block, HyMap 
   }
 }
 
+/* Limits on sizes may rest on the range of a value, which a copy that was loaded would not have. */
+static MlirValue within_range_of(HyBuilder *b, MlirValue copy, MlirValue value) {
+  HyRange range = mlirTypeIsAIndex(hy_type(value)) ? hy_value_range(value) : (HyRange){INT64_MIN, INT64_MAX};
+  if (range.low > INT64_MIN)
+    copy = hy_binary(b, "arith.maxsi", copy, hy_index(b, range.low));
+  return range.high < INT64_MAX ? hy_binary(b, "arith.minsi", copy, hy_index(b, range.high)) : copy;
+}
+
 /* Gives `op`, and all inside it, a host value in place of a device value. */
 static void fetch(Former *f, Run *run, MlirOperation op, MlirValue value) {
   if (!is_on_device(value))
     return;
   run->launch = HY_NO_OP;
   HyBuilder b = hy_before(f->arena, op);
-  MlirValue fetched = hy_load(&b, spill(f, value), NULL);
+  MlirValue fetched = within_range_of(&b, hy_load(&b, spill(f, value), NULL), value);
   HyOps users = hy_users(f->arena, value);
   HY_EACH (user, users)
     for (int i = 0; hy_contains(op, *user) && i < hy_operand_count(*user); i++)

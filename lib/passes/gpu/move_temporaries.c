@@ -45,9 +45,19 @@ static HyValues find_large(HyArena *arena, MlirOperation launch, HyValues team_a
   return large;
 }
 
+/* NULL if one is missing. */
+static HyLinear *find_limits(HyArena *arena, MlirOperation launch, MlirValue tensor) {
+  HyBuilder b = hy_before(arena, launch);
+  HyLinear *limits = HY_NEW(arena, HyLinear, hy_rank(tensor));
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    if (!hy_find_size_limit(arena, hy_size(&b, tensor, axis), launch, &limits[axis]))
+      return NULL;
+  return limits;
+}
+
 /* Where threads each have a part, the parts interleave so that their accesses coalesce. */
 static void move_to_host(HyArena *arena, MlirOperation launch, const HySpace *space, MlirValue tensor,
-                         bool interleave) {
+                         const HyLinear *limits, bool interleave) {
   HyBuilder b = hy_before(arena, launch);
   b.location = mlirValueGetLocation(tensor);
   int rank = hy_rank(tensor);
@@ -62,10 +72,8 @@ static void move_to_host(HyArena *arena, MlirOperation launch, const HySpace *sp
     sizes[place] = axis->chunks;
     index[place] = hy_linear_floordiv(arena, offset, axis->step);
   }
-  for (int axis = 0; axis < rank; axis++) {
-    hy_find_size_limit(arena, hy_size(&b, tensor, axis), launch, &sizes[own + axis]);
-    sizes[own + axis] = hy_greatest(&b, sizes[own + axis], hy_linear_constant(0));
-  }
+  for (int axis = 0; axis < rank; axis++)
+    sizes[own + axis] = hy_greatest(&b, limits[axis], hy_linear_constant(0));
   MlirValue room = hy_temporary(&b, hy_element_type(hy_type(tensor)), rank + axes, sizes);
   HyAccesses accesses = hy_accesses_to(arena, tensor, launch);
   HY_EACH (access, accesses) {
@@ -85,13 +93,17 @@ static bool place(HyArena *arena, MlirOperation launch) {
   HyOps band = hy_promoted_band_of(arena, launch);
   HyPlan plan = hy_plan_launch(arena, launch, band);
   HyValues large = find_large(arena, launch, plan.members > 1 ? hy_team_arrays(arena, &plan) : (HyValues){0});
+  HyLinear **limits = HY_NEW(arena, HyLinear *, large.count);
+  for (int i = 0; i < large.count; i++)
+    if (!(limits[i] = find_limits(arena, launch, large.items[i])))
+      return true;
   bool has_parts = large.count && band.count && hy_has_host_bounds(arena, band);
   if (has_parts)
     hy_limit_scratch(arena, band, launch, 0);
   HyBuilder b = hy_before(arena, launch);
   HySpace space = has_parts ? hy_space(&b, band, band.items[0], (HyLayout){.lanes = 1}) : (HySpace){0};
-  HY_EACH (tensor, large)
-    move_to_host(arena, launch, &space, *tensor, plan.members == 1 || plan.across);
+  for (int i = 0; i < large.count; i++)
+    move_to_host(arena, launch, &space, large.items[i], limits[i], plan.members == 1 || plan.across);
   return true;
 }
 
@@ -103,5 +115,19 @@ static bool move_temporaries(HyArena *arena, MlirOperation function) {
   return changed;
 }
 
-HY_EDIT_PASS(hy_gpu_move_temporaries, "hybrid-gpu-move-temporaries",
-             "Move the temporaries that a thread or a block cannot hold to device memory", move_temporaries, true);
+static bool run(HyArena *arena, MlirOperation function) {
+  hy_edit(arena, function, move_temporaries, true);
+  HyOps temporaries = hy_collect(arena, function, "memref.alloca");
+  HY_EACH (op, temporaries)
+    if (hy_operand_count(*op) && hy_launch_around(*op).ptr) {
+      hy_error(mlirOperationGetLocation(*op), "no limit to this temporary's size is known before its launch");
+      return false;
+    }
+  return true;
+}
+
+const HyPass hy_gpu_move_temporaries = {
+    .name = "hybrid-gpu-move-temporaries",
+    .summary = "Move the temporaries that a thread or a block cannot hold to device memory",
+    .anchor = "func.func",
+    .run = run};
