@@ -38,7 +38,7 @@ FAMILY_WEIGHTS = {
 }
 GPU_WEIGHTS = FAMILY_WEIGHTS | {gpu_patterns.half_product: 6, gpu_patterns.loaded_control: 5, patterns.layout: 6}
 FAMILIES = {family.__name__: family for family in GPU_WEIGHTS}
-NEVER_MUTATED = (patterns.half_sum, patterns.number_rules)
+NEVER_MUTATED = (patterns.half_sum, patterns.number_rules, gpu_patterns.loaded_control)
 OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
 
 
