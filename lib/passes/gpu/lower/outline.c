@@ -119,15 +119,17 @@ static MlirValue coordinate(HyBuilder *b, const Launch *launch, int position) {
   }
 }
 
-/* LLVM would move accesses through a `noalias` pointer across a barrier, so what other threads write is not one. */
+/* LLVM would move accesses through a `noalias` pointer across a barrier, so what other threads write is not one.
+ * Nor is the target of an atomic update: LLVM crashes on an atomic read that it takes for invariant. */
 static bool is_unshared(const Launch *launch, MlirValue pointer, bool has_barriers) {
   HyOps views = hy_users(launch->arena, pointer);
   HY_EACH (view, views) {
-    if (!has_barriers || hy_result_count(*view) != 1 || !is_view(hy_result(*view)))
+    if (hy_result_count(*view) != 1 || !is_view(hy_result(*view)))
       continue;
     HyOps users = hy_users(launch->arena, hy_result(*view));
     HY_EACH (user, users)
-      if (hy_contains(launch->op, *user) && !hy_same(hy_operand(*user, 0), hy_result(*view)))
+      if (hy_contains(launch->op, *user) && !hy_same(hy_operand(*user, 0), hy_result(*view)) &&
+          (has_barriers || hy_is(*user, "memref.atomic_rmw")))
         return false;
   }
   return true;
