@@ -219,12 +219,13 @@ def test_distributed_data_parallel(run_script, tmp_path):
             model.zero_grad()
             model(torch.tensor([1.0 + 2 * rank, 0.0])).sum().backward()
             model.module.w.data -= model.module.w.grad / 8
-        print(*model.module.w.tolist(), flush=True)
+        torch.save(model.module.w.data, f"{tmp_path}/{{rank}}.pt")
         dist.destroy_process_group()
 
     torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
     """
-    assert sorted(run_script(script, GLOO_SOCKET_IFNAME="lo")) == ["0.25", "0.25", "1.0", "1.0"]
+    run_script(script, GLOO_SOCKET_IFNAME="lo")  # Gloo writes to standard output, so the weights come back in files.
+    assert [torch.load(tmp_path / f"{rank}.pt").tolist() for rank in range(2)] == [[0.25, 1.0]] * 2
 
 
 def test_the_manual(tmp_path):
