@@ -48,6 +48,7 @@ typedef struct CUstream_st {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static HyArena lasting;
 static Stream default_stream;
+static _Thread_local bool has_unread_report;
 static HY_LIST(Stream *) streams;
 static int captures, waits, general_launches, modules;
 static _Thread_local Device *contexts[MOST_CONTEXTS];
@@ -112,6 +113,7 @@ HyCuResult cuGetErrorName(HyCuResult error, const char **text) {
 }
 
 HyCuResult cuGetErrorString(HyCuResult error, const char **text) {
+  has_unread_report = false;
   *text = error == INVALID_PTX || error == LAUNCH_FAILED ? sim_report_text : "the simulator refused";
   return SUCCESS;
 }
@@ -201,16 +203,16 @@ static void drain_all(void) {
     drain(*stream);
 }
 
-/* Unlike a GPU, the simulator goes on working after it has reported a failure. */
+/* Unlike a GPU, the simulator goes on working once the text of a failure has been read. */
 HyCuResult cuStreamSynchronize(HyCuStream handle) {
   ENTER();
   Stream *stream = stream_of(handle);
   REQUIRE(!stream->graph, CAPTURE_UNSUPPORTED);
   waits++;
   drain(stream);
-  bool has_failed = stream->has_failed;
+  has_unread_report |= stream->has_failed;
   stream->has_failed = false;
-  return has_failed ? LAUNCH_FAILED : SUCCESS;
+  return has_unread_report ? LAUNCH_FAILED : SUCCESS;
 }
 
 HyCuResult cuStreamCreate(HyCuStream *stream, unsigned flags) {
