@@ -7,13 +7,17 @@
 /* What a core of the last decade does in one cycle, and what a few things cost in cycles. */
 static const double ARITHMETIC = 2, MEMORY_SLOTS = 2, INSTRUCTIONS = 4.5, STREAMED_BYTES = 12, CACHED_VECTORS = 0.7;
 static const double PRICE_OF_A_STREAM = 0.2;
-static const double LOOP_STEP = 0.3, LOOP_ENTRY = 1.5, LANE_MERGE = 7, CALL = 4;
+static const double LOOP_STEP = 0.3, LOOP_ENTRY = 1.5, LANE_MERGE = 7, CALL = 4, SCATTERED_STORE = 2;
 static const double LEAST_REUSE = 16, LINE_BYTES = 64, SLOTS_FOR_A_LINE = 2;
+/* Lines that lie a multiple of this apart fall into an eighth of the first cache's sets, or fewer. */
+static const double CROWDING_BYTES = 512;
+static const double VISIT = 0.5, VISIT_TO_SECOND_CACHE = 3, VISIT_TO_THIRD_CACHE = 15;
 static const int MOST_UNROLLED_OPERATIONS = 1000;
 
 typedef struct Load {
   double arithmetic, memory;
   double streamed, cached; /* Bytes from memory, and vectors from the second cache. */
+  double stalls;           /* Cycles that nothing overlaps. */
   double held;             /* Registers for operands that all rows share. */
   bool needs_temporary;
 } Load;
@@ -68,6 +72,8 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
   }
   load->arithmetic += copies * shuffles * (stride >= hy_scattered ? 2 : 1);
   load->memory += copies * accesses * slots;
+  if (stride >= hy_scattered && work->access.writes)
+    load->stalls += copies * tile.lanes * SCATTERED_STORE;
 }
 
 /* The cache lines that one iteration brings in for the rows. Neighbouring rows share them. */
@@ -78,6 +84,26 @@ static double new_lines(const Pricing *p, const HyWork *work) {
     return lines / 4;
   double step = fabs(work->strides[work->level]) * bytes / LINE_BYTES;
   return lines * fmin(1, step + (1 / p->profile->levels.items[work->level].trips));
+}
+
+/* The cycles for the lines that a register tile visits, if each lane has its own and no inner loop stays on them. Where
+ * they crowd into a few sets, the next tile finds none of them, so this one should use them whole. */
+static double line_stalls(const Pricing *p, const HyWork *work) {
+  HyRegisterTile tile = p->tile;
+  double bytes = hy_bytes(hy_type(work->access.tensor));
+  double stride = fabs(work->strides[tile.vector_level]);
+  if (work->level >= p->profile->band || stride * bytes < LINE_BYTES || stride >= hy_scattered ||
+      work->tensor_bytes <= (double)p->cpu->l1_bytes)
+    return 0;
+  double row_bytes = hy_has_level(work->follows, tile.row_level) ? fabs(work->strides[tile.row_level]) * bytes : 0;
+  double lanes = tile.lanes * tile.vectors;
+  double lines = lanes * fmax(1, tile.rows * fmin(1, row_bytes / LINE_BYTES));
+  uint64_t apart = (uint64_t)(stride * bytes);
+  double period = (double)(apart & -apart);
+  double visit = period >= CROWDING_BYTES ? VISIT_TO_SECOND_CACHE : VISIT;
+  if (period >= CROWDING_BYTES && lanes * period >= (double)p->cpu->l2_bytes)
+    visit = VISIT_TO_THIRD_CACHE;
+  return lines * visit * (work->access.writes ? 2 : 1);
 }
 
 static void price_work(const Pricing *p, const HyWork *work, Load *load) {
@@ -91,10 +117,12 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     load->needs_temporary |= work->needs_register && vector;
     return;
   }
-  if (vector)
+  if (vector) {
     price_lanes(p, work, copies, load);
-  else
+    load->stalls += line_stalls(p, work);
+  } else {
     load->memory += copies * (work->access.writes ? 2 : 1);
+  }
   if (row && work->tensor_bytes > (double)p->cpu->l1_bytes)
     load->memory += SLOTS_FOR_A_LINE * new_lines(p, work);
   if (vector && !row && tile.rows > 1)
@@ -125,7 +153,7 @@ static double iteration_cycles(const Pricing *p, int level, Load load) {
   busy = fmax(busy, fmax((load.arithmetic + load.memory) / INSTRUCTIONS, load.cached / CACHED_VECTORS));
   /* The limits overlap, but never perfectly. */
   return fmax(fmax(busy, own->latency), load.streamed / STREAMED_BYTES) + (0.05 * (load.arithmetic + load.memory)) +
-         spilled + LOOP_STEP;
+         load.stalls + spilled + LOOP_STEP;
 }
 
 /* The cycles for one register tile: one run of the band's body, or of the whole nest if there is no band. */

@@ -178,6 +178,43 @@ static void transpose_columns(Group *group, MlirValue *values, int first, int si
     values[first + i] = vectors[i];
 }
 
+/* Transposes `count` vectors as a square whose elements are runs of `side` lanes. */
+static void transpose_runs(HyBuilder *b, MlirValue *vectors, int count, int side) {
+  int lanes = count * side;
+  int64_t *picks = HY_NEW(b->arena, int64_t, lanes);
+  MlirValue *unzipped = HY_NEW(b->arena, MlirValue, count);
+  for (int round = 1; round < count; round *= 2) {
+    for (int i = 0; i < count; i++) {
+      int pair = i % (count / 2) * 2;
+      for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = (lane / side * 2 + i / (count / 2)) * side + lane % side;
+      unzipped[i] = hy_shuffle_lanes(b, vectors[pair], vectors[pair + 1], picks, lanes);
+    }
+    for (int i = 0; i < count; i++)
+      vectors[i] = unzipped[i];
+  }
+}
+
+/* Stores as many columns as there are lanes, with one store to a row. It takes more shuffles than `transpose_columns`,
+ * whose rows can evict one another from the cache between the pieces. */
+static void store_whole_rows(Group *group, const MlirValue *values, int first, int side) {
+  HyBuilder *b = &group->b;
+  int lanes = group->lanes, squares = lanes / side;
+  MlirValue *vectors = hy_copy(b->arena, values + first, (size_t)lanes * sizeof *values);
+  MlirValue *runs = HY_NEW(b->arena, MlirValue, squares);
+  for (int i = 0; i < lanes; i += side)
+    transpose_squares(b, vectors + i, side, lanes);
+  for (int i = 0; i < side; i++) {
+    for (int square = 0; square < squares; square++)
+      runs[square] = vectors[square * side + i];
+    transpose_runs(b, runs, squares, side);
+    for (int square = 0; square < squares; square++)
+      vectors[square * side + i] = runs[square];
+  }
+  for (int row = 0; row < lanes; row++)
+    access_row(group, row, first, lanes, vectors[row]);
+}
+
 /* The rows lie end to end, so whole vectors cover them. */
 static void interleave(Group *group, MlirValue *values) {
   HyBuilder *b = &group->b;
@@ -201,17 +238,22 @@ static void interleave(Group *group, MlirValue *values) {
 static bool rewrite(Group *group, MlirValue *values) {
   int count = group->columns.count;
   int widest = SHUFFLE_BITS / 8 / hy_bytes(hy_type(group->window->tensor));
+  bool lanes_halve = group->lanes == hy_round_up_to_power_of_two(group->lanes);
   int64_t stride = 0;
   if (lane_stride(group->window->tensor, group->columns.items[0], &stride) && stride == count && count <= 4 &&
-      (count < widest || count == 3) && group->lanes == hy_round_up_to_power_of_two(group->lanes)) {
+      (count < widest || count == 3) && lanes_halve) {
     interleave(group, values);
     return true;
   }
   int side = widest;
   while (side > 1 && (side > count || group->lanes % side != 0))
     side /= 2;
+  int first = 0;
+  if (group->columns.items[0]->is_store && lanes_halve && side > 1)
+    for (; first + group->lanes <= count; first += group->lanes)
+      store_whole_rows(group, values, first, side);
   /* The last square overlaps the one before, if the columns do not divide. */
-  for (int first = 0; side > 1 && first < count; first += side)
+  for (; side > 1 && first < count; first += side)
     transpose_columns(group, values, first + side <= count ? first : count - side, side);
   return side > 1;
 }

@@ -32,3 +32,13 @@ def recurrence(a):
     "float32[4096]"
     for i in range(1, 4096):
         a[i] = a[i - 1] * a[i] + 1
+
+
+# Each line of `a` is used in one visit, since a stride of 8 KiB leaves none of them in the cache for a second.
+# CHECK-LABEL: func @transpose
+# CHECK:       } {hybrid.lanes = [[LANES]] : i64}
+# CHECK-NEXT:  } {hybrid.copies = 16 : i64}
+def transpose(a, b):
+    "float32[2048,2048], float32[2048,2048]"
+    for i, j in grid((2048, 2048)):
+        b[j, i] = a[i, j]

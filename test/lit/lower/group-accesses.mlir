@@ -44,3 +44,22 @@ func.func @barriers(%a: memref<?x8xf32>, %i: index, %x: f32, %ok: i1) {
   %2 = hybrid.vector_load %a[%i, %c2] steps [1, 0] : memref<?x8xf32>[index, index] -> vector<8xf32>
   return
 }
+
+// -----
+
+// As many columns as lanes take one store for each row.
+// CHECK-LABEL: func @whole_rows
+// CHECK-COUNT-4: hybrid.vector_store {{.*}} steps [0, 1] : vector<4xf64>
+// CHECK-NEXT: return
+func.func @whole_rows(%a: memref<?x64xf64>, %i: index, %w: vector<4xf64>, %x: vector<4xf64>, %y: vector<4xf64>,
+                      %z: vector<4xf64>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  hybrid.vector_store %w, %a[%i, %c0] steps [1, 0] : vector<4xf64> -> memref<?x64xf64>[index, index]
+  hybrid.vector_store %x, %a[%i, %c1] steps [1, 0] : vector<4xf64> -> memref<?x64xf64>[index, index]
+  hybrid.vector_store %y, %a[%i, %c2] steps [1, 0] : vector<4xf64> -> memref<?x64xf64>[index, index]
+  hybrid.vector_store %z, %a[%i, %c3] steps [1, 0] : vector<4xf64> -> memref<?x64xf64>[index, index]
+  return
+}
