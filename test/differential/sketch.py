@@ -75,9 +75,10 @@ class Sketch:
         """Sizes whose product, times `cost`, fits the budget. Those in `squared` count twice."""
         factors = [*names, *squared]
         room = max(self.budget / cost, 1)
+        side = room ** (1 / max(len(factors), 1))
         for name in self.shuffled(names):
             share = room ** (1 / len(factors))
-            most = share if self.is_square else min(share * self.pick(2, 3, 3, 10), room ** (1 / factors.count(name)))
+            most = side if self.is_square else min(share * self.pick(2, 3, 3, 10), room ** (1 / factors.count(name)))
             options = [size for size in SIZES if size <= max(most, 2)]
             size = self.random.choice(options if self.chance(0.2) else options[len(options) // 2 :])
             self.sizes[name] = 0 if self.chance(0.004) else size
