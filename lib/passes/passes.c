@@ -32,6 +32,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_interchange,
     &hy_cpu_batch_recurrences,
     &hy_promote,
+    &hy_cpu_carry_values,
     /* One pass decides, and leaves marks for those after it. */
     &hy_cpu_tile,
     &hy_cpu_pack,

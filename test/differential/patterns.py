@@ -373,11 +373,21 @@ def recurrence(s):
     def advanced(state):
         return s.pick(f"{state} + {value}", f"{gate} * {state} + {value}", f"max({state}, {value})")
 
-    if s.chance(0.4):
-        steps = [f"K - {distance + 1}", -1, -1] if is_back else [distance, "K"]
-        earlier = result.at(*lanes, plus("k", distance if is_back else -distance))
-        with s.nest(lanes + "k", k=steps):
-            s.line(f"{result.at(*lanes, 'k')} = {advanced(earlier)}")
+    if s.chance(0.55):
+        start = s.pick("bounds", "bounds", "else", "update")
+        skipped = distance if start == "bounds" else 0
+        now, earlier = (result.at(*lanes, plus("k", back if is_back else -back)) for back in (0, distance))
+        if distance > 1 and s.chance(0.4):
+            earlier = f"max({earlier}, {result.at(*lanes, plus('k', 1 if is_back else -1))})"
+        with s.nest(lanes + "k", k=[f"K - {skipped + 1}", -1, -1] if is_back else [skipped, "K"]):
+            if start == "update":
+                s.line(f"{now} = {value}")
+            started = f"if k < K - {distance}" if is_back else f"if k >= {distance}"
+            with s.block("" if start == "bounds" else started):
+                s.line(f"{now} += {earlier}" if start == "update" else f"{now} = {advanced(earlier)}")
+            if start == "else":
+                with s.block("else"):
+                    s.line(f"{now} = {value}")
         return
     inside = s.some(lanes, 0.3)
     with s.nest([lane for lane in lanes if lane not in inside]):
