@@ -117,6 +117,8 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     load->needs_temporary |= work->needs_register && vector;
     return;
   }
+  if (row && hy_has_level(work->repeated, tile.row_level)) /* Only the last row's is new. */
+    copies /= tile.rows;
   if (vector) {
     price_lanes(p, work, copies, load);
     load->stalls += line_stalls(p, work);
@@ -127,11 +129,12 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     load->memory += SLOTS_FOR_A_LINE * new_lines(p, work);
   if (vector && !row && tile.rows > 1)
     load->held += tile.vectors;
-  double bytes = copies * (vector ? tile.lanes : 1) * hy_bytes(hy_type(work->access.tensor));
+  double bytes =
+      (vector ? tile.vectors * tile.lanes : 1) * (row ? tile.rows : 1) * hy_bytes(hy_type(work->access.tensor));
   HyLevelSet inner = work->follows & work->around & ~((UINT64_C(1) << p->profile->band) - 1);
   if (vector && bytes * hy_trips_of(p->profile, inner) > (double)p->cpu->l1_bytes / 2)
     load->cached += bytes * 8 / p->cpu->vector_bits;
-  if (work->tensor_bytes <= (double)p->cpu->l2_bytes || (work->around & ~work->follows))
+  if (work->tensor_bytes <= (double)p->cpu->l2_bytes || (work->around & ~work->follows) || work->is_nearby)
     return;
   bool walks_down = vector && inner && tile.vector_level < p->profile->band;
   double streams = walks_down && row ? tile.rows : 1;

@@ -10,7 +10,7 @@
 static const double CYCLES_FOR_A_WEIGHT = 3.5;
 static const double STORE_TO_LOAD = 7;
 
-enum { CHAINS = 4 };
+enum { CHAINS = 4, STENCIL_OPERATIONS = 128, STENCIL_WIDTH = 8 };
 
 typedef struct Facts {
   HyLevelSet follows;
@@ -117,6 +117,46 @@ static void note_width(HyProfile *profile, HyLevelSet follows, int bits) {
       profile->levels.items[level].widest_bits = bits;
 }
 
+/* True if `a` now reads what `b` will in the loop's next iteration. */
+static bool is_one_ahead(const HyAccess *a, const HyAccess *b, MlirOperation loop) {
+  if (hy_same_address(a, b))
+    return false;
+  for (int axis = 0; axis < a->rank; axis++)
+    if (!hy_linear_equal(a->index[axis],
+                         hy_linear_shift(b->index[axis], hy_linear_scale_of(b->index[axis], hy_variable(loop)))))
+      return false;
+  return true;
+}
+
+/* True if a few iterations of one loop turn one index into the other. */
+static bool is_steps_away(HyLinear a, HyLinear b) {
+  int64_t distance = 0;
+  if (!hy_linear_distance(a, b, &distance) || distance < -STENCIL_WIDTH || distance > STENCIL_WIDTH)
+    return false;
+  HY_EACH (term, a)
+    if (term->value.ptr && hy_loop_of(term->value).ptr && distance % term->scale == 0)
+      return true;
+  return distance == 0;
+}
+
+/* Relates an access to the other points of its stencil. */
+static void find_neighbours(Profiler *p, HyWork *work) {
+  HyProfile *profile = p->profile;
+  for (int i = (int)hy_max(0, profile->work.count - STENCIL_OPERATIONS); i < profile->work.count; i++) {
+    HyWork *other = &profile->work.items[i];
+    bool near = other->is_access && other->access.writes == work->access.writes &&
+                hy_same(other->access.tensor, work->access.tensor);
+    for (int axis = 0; near && axis < work->access.rank; axis++)
+      near = is_steps_away(work->access.index[axis], other->access.index[axis]);
+    work->is_nearby |= near;
+    for (int level = 0; near && !work->access.writes && level < profile->band; level++) {
+      MlirOperation loop = profile->levels.items[level].loop;
+      work->repeated |= (HyLevelSet)is_one_ahead(&work->access, &other->access, loop) << level;
+      other->repeated |= (HyLevelSet)is_one_ahead(&other->access, &work->access, loop) << level;
+    }
+  }
+}
+
 static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   HyProfile *profile = p->profile;
   const HyAccess *access = &work->access;
@@ -142,6 +182,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
         hy_has_level(work->around, i) ? hy_stride(p->arena, access, hy_variable(profile->levels.items[i].loop)) : 0;
   work->tensor_bytes = hy_typical_bytes(p->arena, access->tensor);
   work->copyable = is_copyable(p, work);
+  find_neighbours(p, work);
 }
 
 static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Facts *facts) {

@@ -37,7 +37,9 @@ typedef struct HyWork {
   HyAccess access;
   double *strides; /* In elements, for each level. */
   double tensor_bytes;
-  bool copyable; /* A load that could read from a copy made before the nest. */
+  bool is_nearby;      /* An earlier access of its kind, a few iterations away, brings its lines in. */
+  HyLevelSet repeated; /* The loops whose next iteration loads the same element by another operation. */
+  bool copyable;       /* A load that could read from a copy made before the nest. */
 } HyWork;
 
 /* The levels are in source order, and the first `band` of them are a perfect nest of free loops. */
