@@ -25,6 +25,7 @@ const HyPass *const hy_neutral_passes[] = {
 };
 
 const HyPass *const hy_cpu_scheduling_passes[] = {
+    &hy_cpu_join_rows,
     &hy_cpu_expose_tiles,
     &hy_interchange,
     &hy_promote,

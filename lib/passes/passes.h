@@ -27,6 +27,7 @@ extern const HyPass hy_cpu_expose_tiles;
 extern const HyPass hy_cpu_split_triangles;
 extern const HyPass hy_cpu_batch_recurrences;
 extern const HyPass hy_cpu_carry_values;
+extern const HyPass hy_cpu_join_rows;
 extern const HyPass hy_cpu_tile;
 extern const HyPass hy_cpu_pack;
 extern const HyPass hy_cpu_split_borders;

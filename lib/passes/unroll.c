@@ -1,12 +1,13 @@
 /* Needs: affine loops.
  * Leaves: no loop of one iteration, and no innermost loop of a few, such as a filter's taps or a point's coordinates,
- * unless it feeds a register tile, which is large enough as it is. */
+ * unless it feeds a register tile, which is large enough as it is, or could be joined with the loop around it. */
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "passes/passes.h"
 #include "passes/rewrite/nest.h"
+#include "passes/rewrite/short_rows.h"
 #include "passes/rewrite/stress.h"
 #include "passes/rewrite/tidy.h"
 
@@ -55,8 +56,13 @@ static bool is_worth_unrolling(HyArena *arena, MlirOperation loop, int64_t trips
 static bool unroll(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps joinable = hy_short_row_loops(arena, function);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];
+    if (joinable.count && joinable.items[joinable.count - 1].ptr == loop.ptr) {
+      joinable.count--;
+      continue;
+    }
     HyBounds bounds = hy_bounds(arena, loop);
     int64_t trips = hy_trip_count(bounds);
     if (trips != 1 && !is_worth_unrolling(arena, loop, trips))

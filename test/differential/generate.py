@@ -26,6 +26,7 @@ FAMILY_WEIGHTS = {
     patterns.substitution: 4,
     patterns.argmax: 3,
     patterns.layout: 3,
+    patterns.whole_rows: 3,
     patterns.attention: 2,
     patterns.number_rules: 3,
     patterns.half_sum: 2,

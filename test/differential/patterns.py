@@ -363,6 +363,27 @@ def layout(s):
         s.line(f"{s.output(shape, dtype).at(*index)} = {value}")
 
 
+def whole_rows(s):
+    """Nests that walk the last axes of every tensor in order, so that their loops can be joined."""
+    free, walked = s.pick("", "i", "i"), s.pick("kl", "kl", "jkl")
+    s.choose_sizes(capitals(free + walked), cost=3)
+    axes, s.share_permuted = free + walked, 0.05
+    value = s.input(capitals(axes)).at(*axes)
+    for _ in range(s.pick(1, 2, 3)):
+        if s.chance(0.35):
+            total = s.output(capitals(free)).at(*free)
+            with s.nest(axes, shuffle=False):
+                s.update(total, s.pick("+", "max"), value)
+            value = f"min({value}, {total})"
+        else:
+            result = s.pick(s.output, s.temporary)(capitals(axes)).at(*axes)
+            with s.nest(axes, shuffle=False):
+                s.line(f"{result} {s.pick('=', '+=')} {s.adjusted(value)}")
+            value = result
+    with s.nest(axes, shuffle=False):
+        s.line(f"{s.output(capitals(axes)).at(*axes)} = {value}")
+
+
 def recurrence(s):
     lanes = s.pick("", "i", "i", "ij")
     s.choose_sizes(capitals(lanes + "k"))

@@ -50,6 +50,7 @@ class Sketch:
         self.rounds_halves = False
         self.has_odd_layouts = self.chance(0.3)
         self.has_hints = self.chance(0.5)
+        self.share_permuted = 0.4
         self.is_square = self.chance(0.25)
 
     def chance(self, probability):
@@ -93,7 +94,7 @@ class Sketch:
     # Tensors
 
     def tensor(self, stem, shape, dtype, is_written):
-        order = self.shuffled(range(len(shape))) if self.chance(0.4) else list(range(len(shape)))
+        order = self.shuffled(range(len(shape))) if self.chance(self.share_permuted) else list(range(len(shape)))
         tensor = Tensor(self.fresh(stem), dtype or self.dtype, list(shape), order, is_written)
         self.tensors.append(tensor)
         return tensor, [str(shape[axis]) for axis in order]

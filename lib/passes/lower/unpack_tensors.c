@@ -68,11 +68,34 @@ static bool unpack_operands(HyArena *arena, MlirOperation call) {
   return true;
 }
 
+/* False, with an error, if the tensor beneath has no address. */
+static bool unpack_collapsed(HyArena *arena, MlirOperation op) {
+  HyView whole;
+  if (!hy_view_of(arena, hy_operand(op, 0), &whole))
+    return false;
+  HyBuilder b = hy_before(arena, op);
+  HyView view = hy_new_view(arena, hy_result(op));
+  view.pointer = whole.pointer;
+  hy_replace(op, hy_view_tensor(&b, hy_result(op), view));
+  return true;
+}
+
+static bool is_static(MlirValue tensor) {
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    if (hy_static_size(tensor, axis) < 0 || hy_stride_is_free(tensor, axis))
+      return false;
+  return true;
+}
+
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps functions = hy_collect(arena, module, "func.func");
   HY_EACH (function, functions)
     if (hy_body(*function).ptr)
       unpack_arguments(arena, *function);
+  HyOps collapsed = hy_collect(arena, module, "memref.collapse_shape");
+  HY_EACH (op, collapsed)
+    if (is_static(hy_result(*op)) && !unpack_collapsed(arena, *op))
+      return false;
   HyOps calls = hy_collect(arena, module, "func.call");
   HY_EACH (call, calls)
     if (!unpack_operands(arena, *call))

@@ -16,12 +16,23 @@ static bool is_scheduled(MlirOperation op) {
                                                    : hy_name_starts(op, "gpu.") || hy_is(op, "hybrid.mma");
 }
 
+/* True if the view is the one way to its memory, so that it overlaps nothing. */
+static bool is_only_view(HyArena *arena, MlirOperation view) {
+  HyOps users = hy_users(arena, hy_operand(view, 0));
+  HY_EACH (user, users)
+    if (user->ptr != view.ptr && !hy_is(*user, "func.return") && !hy_is(*user, "memref.dim"))
+      return false;
+  return hy_known_bytes(hy_result(view)) >= 0;
+}
+
 static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
   static const char *const plain[] = {"affine.yield", "scf.yield",    "scf.if",
                                       "hybrid.check", "hybrid.scope", "func.return"};
   if (hy_is(op, "memref.alloca") || hy_is(op, "hybrid.output_tensor"))
     return mlirAttributeIsAAffineMap(mlirMemRefTypeGetLayout(hy_type(hy_result(op)))) &&
            (hy_is(op, "memref.alloca") || hy_has_attr(op, "uninitialized"));
+  if (hy_is(op, "memref.collapse_shape"))
+    return is_only_view(arena, op);
   if (makes_type(op, mlirTypeIsAMemRef) || (!on_vectors && makes_type(op, mlirTypeIsAVector)))
     return false;
   if (hy_is_pure(op) || hy_is(op, "hybrid.tasks"))
