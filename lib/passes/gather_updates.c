@@ -40,9 +40,10 @@ static bool read_window(HyArena *arena, HyLinear index, Window *window) {
   if (window->stride < 1 || window->stride > LARGEST_SCALE || llabs(window->dilation) > LARGEST_SCALE ||
       !is_plain(arena, loops[0], window->top) || !is_plain(arena, loops[1], window->top))
     return false;
-  if (window->dilation % window->stride == 0)
-    return true;
   /* Windows that do not overlap update each element once as it is. */
+  int64_t places = hy_trip_count(hy_bounds(arena, window->places));
+  if (window->dilation % window->stride == 0)
+    return places < 0 || places > llabs(window->dilation) / window->stride;
   return window->dilation == 1 && hy_trip_count(hy_bounds(arena, window->taps)) > window->stride;
 }
 

@@ -21,3 +21,11 @@ def order_matters(x, w, y):
     for i in range(1000):
         for p in range(9):
             y[i + p] = y[i + p] * w[p] + x[i]
+
+
+# CHECK-LABEL: func @groups_do_not_overlap
+# CHECK-NOT:   scf.if
+def groups_do_not_overlap(x, y):
+    "float32[8,16], float32[128]"
+    for g, r in grid((8, 16)):
+        y[16 * g + r] += x[g, r]
