@@ -1,9 +1,12 @@
 /* Needs: affine loops.
  * Leaves: a long loop split in two where a condition such as `j <= i` changes, if that skips work: the branch holds
- * loops, or is all that the loop does. The condition then folds in both parts. */
+ * loops, or is all that the loop does. The condition then folds in both parts. A loop is also split around a single
+ * iteration that keeps the others in order. */
 #include "analysis/bounds.h"
+#include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/diagnostics.h"
+#include "ir/range.h"
 #include "passes/passes.h"
 #include "passes/rewrite/nest.h"
 #include "passes/rewrite/stress.h"
@@ -44,9 +47,13 @@ static bool changes_only_at_borders(HyArena *arena, MlirOperation loop, HyLinear
   return false;
 }
 
+static bool is_long(HyArena *arena, MlirOperation loop) {
+  return hy_bounds(arena, loop).step == 1 && hy_typical_trips(arena, loop) >= (hy_stress(loop) ? 2 : SHORTEST_LOOP);
+}
+
 static bool split(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
-  if (bounds.step != 1 || hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORTEST_LOOP))
+  if (!is_long(arena, loop))
     return false;
   HyOps statements = hy_statements(arena, hy_body(loop));
   HY_EACH (op, statements) {
@@ -67,6 +74,44 @@ static bool split(HyArena *arena, MlirOperation loop) {
   return false;
 }
 
+/* The one iteration in which the loop stores to an element that it otherwise only reads, if it has such. */
+static bool find_pivot(HyArena *arena, MlirOperation loop, HyLinear *pivot) {
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups)
+    HY_EACH (store, *group)
+      HY_EACH (load, *group)
+        for (int axis = 0; store->writes && !load->writes && !hy_address_inside(load, loop) && axis < load->rank;
+             axis++) {
+          HyLinear rest = hy_linear_add(arena, store->index[axis], -1, hy_linear_atom(arena, hy_variable(loop)));
+          *pivot = hy_linear_add(arena, load->index[axis], -1, rest);
+          if (!hy_linear_inside(rest, loop) && hy_linear_fits(*pivot))
+            return true;
+        }
+  return false;
+}
+
+/* In `a[j] -= a[k] * b[j]` only the iteration `j == k` keeps the others in order, so it runs apart. */
+static bool split_at_pivot(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  HyLinear pivot;
+  if (!is_long(arena, loop) || hy_loop_depth(loop) || hy_has_hint(loop, "serial") ||
+      hy_collect(arena, loop, NULL).count > LARGEST_COPY / 3 || !find_pivot(arena, loop, &pivot) ||
+      hy_dependences(arena, loop, loop).carry != HY_SEQUENTIAL)
+    return false;
+  HyLinear next = hy_linear_shift(pivot, 1);
+  HyBuilder b = hy_after(arena, loop);
+  MlirOperation own = hy_copy_loop(&b, loop, hy_bounds_below(arena, hy_bounds_from(arena, bounds, pivot), next));
+  MlirOperation after = hy_copy_loop(&b, loop, hy_bounds_from(arena, bounds, next));
+  if (!hy_is_independent(arena, after, after)) {
+    hy_erase(own);
+    hy_erase(after);
+    return false;
+  }
+  hy_remark(loop, "split", "the one iteration that changes what the others read runs apart");
+  hy_set_bounds(arena, loop, hy_bounds_below(arena, bounds, pivot));
+  return true;
+}
+
 static bool split_ranges(HyArena *arena, MlirOperation function) {
   bool changed = false;
   for (int round = 0; round < ROUNDS; round++) {
@@ -79,6 +124,9 @@ static bool split_ranges(HyArena *arena, MlirOperation function) {
     hy_simplify(function);
     changed = true;
   }
+  HyOps loops = hy_collect(arena, function, "affine.for");
+  HY_EACH (loop, loops)
+    changed |= split_at_pivot(arena, *loop);
   return changed;
 }
 
