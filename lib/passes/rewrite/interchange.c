@@ -30,7 +30,14 @@ static bool is_ready(const Level *levels, int position, bool any_order) {
   return !levels[position].placed;
 }
 
+/* Two iterations of a sum, such as one phase of a strided filter has, do not pay for a loop's entry and its guards. */
+static bool is_brief(const Level *level) {
+  return !level->free && hy_trip_count(level->bounds) == 2;
+}
+
 static bool goes_before(const Level *a, const Level *b) {
+  if (a->free == b->free && is_brief(a) != is_brief(b))
+    return is_brief(a);
   return a->free != b->free ? a->free : a->distance > b->distance + 0.5;
 }
 

@@ -23,3 +23,15 @@ def skewed(a):
     for j in range(1, 200):
         for i in range(99):
             a[i, j] = 2 * a[i + 1, j - 1]
+
+
+# CHECK-LABEL: func @two_taps
+def two_taps(x, y):
+    "float32[64,2], float32[1]"
+    # CHECK:      affine.for %{{.*}} = 0 to 2
+    # CHECK-NEXT:   affine.for %{{.*}} = 0 to 64
+    # SAYS: :[[#@LINE+3]]:{{.*}} remark: interchanged: it is now loop 1 of 2 in its nest
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: interchanged: it is now loop 2 of 2 in its nest
+    for c in range(64):
+        for p in range(2):
+            y[0] += x[c, p]
