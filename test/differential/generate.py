@@ -30,11 +30,12 @@ FAMILY_WEIGHTS = {
     patterns.attention: 2,
     patterns.number_rules: 3,
     patterns.half_sum: 2,
-    patterns.elimination: 1,
+    patterns.elimination: 2,
     respelt.overlap: 4,
     respelt.divided: 3,
     respelt.clamped_window: 2,
     respelt.search: 2,
+    respelt.weighted_rows: 2,
     respelt.recurrent_layer: 2,
 }
 GPU_WEIGHTS = FAMILY_WEIGHTS | {gpu_patterns.half_product: 6, gpu_patterns.loaded_control: 5, patterns.layout: 6}

@@ -100,3 +100,23 @@ def recurrent_layer(s):
             with s.loop("j", "J"):
                 s.line(f"{state.at('j')} = clamp({sums.at('j')} + {given}, {s.number(0)}, {s.number(3)})")
                 s.line(f"{states.at('b', 't', 'j')} = {state.at('j')}")
+
+
+def weighted_rows(s):
+    """Attention in one pass: a weight is computed, and at once multiplies a row. It may depend on the sum so far."""
+    outer = s.pick("", "i", "i")
+    s.choose_sizes(capitals(outer + "jd"), cost=2)
+    result = s.output(capitals(outer + "d"))
+    with s.nest(outer):
+        mass = s.scalar(0)
+        with s.nest("j", j=[s.pick("J", "J", "min(i + 1, J)" if outer else "J")]):
+            weight = s.scalar(s.read(outer + "j"))
+            if s.chance(0.6):
+                with s.nest("d"):
+                    s.update(weight, "+", f"{s.read(outer + 'd', 'sparse')} * {s.read('jd')}")
+            if s.chance(0.2):
+                s.update(weight, "min", s.pick(mass, result.at(*outer, 0)))
+            s.update(mass, s.pick("+", "max"), weight)
+            with s.nest("d"):
+                s.update(result.at(*outer, "d"), s.pick("+", "+", "max"), f"{weight} * {s.read('jd', 'sparse')}")
+        s.line(f"{s.output(capitals(outer)).at(*outer)} = {mass}")

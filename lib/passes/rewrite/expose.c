@@ -123,6 +123,38 @@ static HyOps cuts_before_carry(HyArena *arena, MlirOperation loop, HyOps stateme
   return cuts;
 }
 
+/* True if the inner loop updates the same elements of a tensor in each iteration of `loop`, and shares nothing that
+ * changes with the loop's other statements but what the iteration itself declares. */
+static bool accumulates_alone(HyArena *arena, MlirOperation loop, MlirOperation child) {
+  bool accumulates = false;
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups) {
+    int inside = 0;
+    bool written = false;
+    if (hy_defined_in(group->items[0].tensor, loop))
+      continue;
+    HY_EACH (access, *group) {
+      inside += hy_contains(child, access->op);
+      written |= access->writes;
+      accumulates |= access->writes && hy_contains(child, access->op) && hy_address_inside(access, child) &&
+                     hy_stride(arena, access, hy_variable(loop)) == 0;
+    }
+    if (written && inside && inside < group->count)
+      return false;
+  }
+  return accumulates && hy_is_independent(arena, child, child);
+}
+
+/* A loop that computes a weight, and ends by adding a weighted row to a sum, is cut before that sum. The weights can
+ * then be computed in lanes, and the sum is a contraction. */
+static void cut_before_weighted_sum(HyArena *arena, MlirOperation loop, HyOps statements, HyOps *cuts) {
+  MlirOperation last = statements.items[statements.count - 1];
+  if (hy_is_loop(last) && !hy_has_hint(loop, "serial") && !hy_collect(arena, loop, "hybrid.check").count &&
+      !hy_bounds_inside(hy_bounds(arena, last), loop) &&
+      (!cuts->count || cuts->items[cuts->count - 1].ptr != last.ptr) && accumulates_alone(arena, loop, last))
+    HY_PUSH(arena, cuts, last);
+}
+
 /* The longest strip within the budget that leaves threads something to share, evened out over the loop. */
 static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, double budget, bool outermost) {
   double trips = hy_typical_trips(arena, loop);
@@ -165,7 +197,9 @@ static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, do
     hy_strip_mine(arena, loop, strip);
   }
   hy_remark(loop, "distributed", "its statements get loops of their own");
-  hy_distribute(arena, nest, cuts);
+  HyOps pieces = hy_distribute(arena, nest, cuts);
+  if (!outermost)
+    hy_sink_statements(arena, pieces.items[pieces.count - 1]);
   return true;
 }
 
@@ -181,8 +215,13 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
   }
   if (hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORT_LOOP))
     return false;
-  return distribute_within(arena, loop, cuts_around_nests(arena, loop, statements), budget, true) ||
-         (budget > 0 && distribute_within(arena, loop, cuts_before_carry(arena, loop, statements), budget / 32, false));
+  if (distribute_within(arena, loop, cuts_around_nests(arena, loop, statements), budget, true))
+    return true;
+  if (budget <= 0)
+    return false;
+  HyOps cuts = cuts_before_carry(arena, loop, statements);
+  cut_before_weighted_sum(arena, loop, statements, &cuts);
+  return distribute_within(arena, loop, cuts, budget / 32, false);
 }
 
 /* True for comparisons of nothing but loop variables and sizes. */

@@ -28,3 +28,27 @@ def each_row_needs_the_last(b, c, y):
             scores[j] += y[i - 1, k] * b[k, j]
         for j, k in grid((64, 512)):
             y[i, j] += scores[k] * c[k, j]
+
+
+# The weights get a loop of their own, and the sum of rows a perfect nest.
+# CHECK-LABEL: func @weighted_rows
+# CHECK:       math.exp
+# CHECK:       affine.for %{{.*}} = 0 to 512
+# CHECK-NEXT:    affine.for %{{.*}} = 0 to 64
+def weighted_rows(s, v, y):
+    "float32[512], float32[512,64], float32[64]"
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: distributed
+    for t in range(512):
+        weight = exp(s[t])
+        for c in range(64):
+            y[c] += weight * v[t, c]
+
+
+# CHECK-LABEL: func @weight_needs_the_sum
+# CHECK-NOT:   memref.alloca
+def weight_needs_the_sum(s, v, y):
+    "float32[512], float32[512,64], float32[64]"
+    for t in range(512):
+        weight = exp(s[t] + y[0])
+        for c in range(64):
+            y[c] += weight * v[t, c]
