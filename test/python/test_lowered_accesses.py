@@ -35,7 +35,7 @@ def copier(element, lanes, steps, masked, cpu):
 @pytest.mark.parametrize(("element", "lanes"), SHAPES)
 @pytest.mark.parametrize("masked", [False, True])
 def test_strides_and_masks(element, lanes, masked, cpu):
-    steps = [1, -1, 2] if masked else [1, -1, 0, 2, -2, 3, -3, 4, 5]
+    steps = [1, -1, 2, -2, 3, -3, 4, -4, 5] + [0] * (not masked)
     kernel = copier(element, lanes, steps, masked, cpu)
     for at_end, live in [(False, lanes), (True, lanes)] + [(False, lanes // 2 + 1), (True, lanes // 2 + 1)] * masked:
         flags = np.arange(lanes) < live
@@ -117,7 +117,7 @@ def check_moves(element, lanes, width, moves):
 
 
 @pytest.mark.parametrize(("element", "lanes"), [("f32", 8), ("f32", 6), ("f64", 4), ("i8", 16), ("f16", 16), ("i1", 8)])
-@pytest.mark.parametrize(("width", "count"), [(2, 2), (3, 3), (4, 4), (4, 3), (9, 7), (16, 16)])
+@pytest.mark.parametrize(("width", "count"), [(2, 2), (3, 3), (4, 4), (4, 3), (9, 7), (16, 16), (23, 21)])
 def test_neighbouring_columns(element, lanes, width, count):
     check_moves(element, lanes, width, [(column, "b", width - 1 - column) for column in range(count)])
 

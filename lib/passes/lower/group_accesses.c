@@ -245,6 +245,8 @@ static bool rewrite(Group *group, MlirValue *values) {
     interleave(group, values);
     return true;
   }
+  if (stride == 2 && widest > 2) /* Two masked vectors for each beat a load for each row. */
+    return false;
   int side = widest;
   while (side > 1 && (side > count || group->lanes % side != 0))
     side /= 2;

@@ -3,6 +3,8 @@
 #include "passes/lower/passes.h"
 #include "passes/lower/view.h"
 
+#include <stdlib.h>
+
 /* Beyond this stride, whole vectors and shuffles cost more than single elements. */
 enum { WIDEST_SHUFFLED_STRIDE = 4 };
 
@@ -165,11 +167,70 @@ static bool is_contiguous(const Access *access) {
   return has_known_stride(access) && (access->stride == 1 || access->stride == -1);
 }
 
+static bool has_mask_registers(const Access *access) {
+  return access->cpu->vector_bits >= 512;
+}
+
+static bool can_mask_whole_vectors(const Access *access) {
+  return has_mask_registers(access) || (access->cpu->masked_memory && hy_bits(access->element) >= 32);
+}
+
 static bool has_masked_instruction(const Access *access) {
-  bool is_wide = hy_bits(access->element) >= 32, has_mask_registers = access->cpu->vector_bits >= 512;
   if (!is_contiguous(access))
-    return has_mask_registers && is_wide;
-  return has_mask_registers || (access->cpu->masked_memory && is_wide);
+    return has_mask_registers(access) && hy_bits(access->element) >= 32;
+  return can_mask_whole_vectors(access);
+}
+
+/* True if a few whole vectors cover the lanes. */
+static bool has_short_span(const Access *access) {
+  return has_known_stride(access) && access->stride && access->stride >= -WIDEST_SHUFFLED_STRIDE &&
+         access->stride <= WIDEST_SHUFFLED_STRIDE && access->lanes >= 4;
+}
+
+static bool fills_registers(const Access *access) {
+  return access->lanes == hy_round_up_to_power_of_two(access->lanes);
+}
+
+/* Lays lanes out as whole vector `part` of the span holds them, with those of `gaps` between. */
+static MlirValue spread(Access *access, MlirValue lanes, MlirValue gaps, int64_t part) {
+  int64_t *picks = HY_NEW(access->b.arena, int64_t, access->lanes);
+  for (int place = 0; place < access->lanes; place++) {
+    int64_t offset = lowest_offset(access) + part * access->lanes + place, lane = offset / access->stride;
+    picks[place] = offset % access->stride == 0 && lane >= 0 && lane < access->lanes ? lane : access->lanes + place;
+  }
+  return hy_shuffle_lanes(&access->b, lanes, gaps, picks, access->lanes);
+}
+
+static MlirValue spread_mask(Access *access, int64_t part) {
+  HyBuilder *b = &access->b;
+  MlirValue mask = access->mask.ptr ? access->mask : hy_broadcast(b, hy_bool(b, true), access->lanes);
+  return spread(access, mask, hy_zero(b, hy_type(mask)), part);
+}
+
+static MlirValue read_masked_span(Access *access) {
+  HyBuilder *b = &access->b;
+  MlirValue vectors[WIDEST_SHUFFLED_STRIDE];
+  for (int64_t part = 0; part < llabs(access->stride); part++)
+    vectors[part] =
+        read_masked(b, "llvm.intr.masked.load", address(access, lowest_offset(access) + part * access->lanes),
+                    spread_mask(access, part), access->type);
+  int64_t *picks = HY_NEW(b->arena, int64_t, access->lanes);
+  for (int lane = 0; lane < access->lanes; lane++)
+    picks[lane] = lane * access->stride - lowest_offset(access);
+  return hy_pick_lanes(b, vectors, picks, access->lanes);
+}
+
+static void write_masked_span(Access *access, MlirValue value) {
+  for (int64_t part = 0; part < llabs(access->stride); part++)
+    write_masked(&access->b, "llvm.intr.masked.store", spread(access, value, value, part),
+                 address(access, lowest_offset(access) + part * access->lanes), spread_mask(access, part));
+}
+
+static bool uses_masked_span(const Access *access, bool is_store) {
+  if (is_contiguous(access) || !has_short_span(access))
+    return false;
+  return is_store ? has_mask_registers(access)
+                  : (access->mask.ptr || !fills_registers(access)) && can_mask_whole_vectors(access);
 }
 
 /* Without an instruction for it, LLVM would branch on each lane of the mask, and data mispredicts those branches.
@@ -201,6 +262,8 @@ static MlirValue read_vector(Access *access) {
     MlirValue mask = in_memory_order(access, access->mask);
     return in_memory_order(access, read_masked(b, "llvm.intr.masked.load", from, mask, access->type));
   }
+  if (uses_masked_span(access, false))
+    return read_masked_span(access);
   /* LLVM knows whether this CPU's gather beats single loads. */
   if (access->mask.ptr || access->offsets.ptr) {
     MlirValue mask, from = scattered_addresses(access, &mask);
@@ -208,9 +271,7 @@ static MlirValue read_vector(Access *access) {
   }
   if (has_known_stride(access) && access->stride == 0)
     return hy_broadcast(b, hy_read(b, access->pointer, access->element), access->lanes);
-  if (has_known_stride(access) && access->stride >= -WIDEST_SHUFFLED_STRIDE &&
-      access->stride <= WIDEST_SHUFFLED_STRIDE && access->lanes >= 4 &&
-      access->lanes == hy_round_up_to_power_of_two(access->lanes))
+  if (has_short_span(access) && fills_registers(access))
     return read_span(access);
   MlirValue *elements = HY_NEW(b->arena, MlirValue, access->lanes);
   for (int lane = 0; lane < access->lanes; lane++)
@@ -227,6 +288,8 @@ static void write_vector(Access *access, MlirValue value) {
       write_masked(b, "llvm.intr.masked.store", value, to, in_memory_order(access, access->mask));
     else
       hy_write(b, value, to);
+  } else if (uses_masked_span(access, true)) {
+    write_masked_span(access, value);
   } else if (access->mask.ptr || access->offsets.ptr) {
     MlirValue mask, to = scattered_addresses(access, &mask);
     write_masked(b, "llvm.intr.masked.scatter", value, to, mask);
@@ -238,7 +301,7 @@ static void write_vector(Access *access, MlirValue value) {
 
 /* Then a full mask takes the plain path. AVX2's masked stores are slow on AMD's CPUs. */
 static bool mask_is_slow(const Access *access, bool is_store) {
-  if (!access->mask.ptr || access->offsets.ptr)
+  if (!access->mask.ptr || access->offsets.ptr || uses_masked_span(access, is_store))
     return false;
   return !has_masked_instruction(access) || (is_store && access->cpu->vector_bits < 512);
 }

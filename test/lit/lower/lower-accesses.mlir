@@ -43,3 +43,13 @@ func.func @masked_bytes(%a: memref<?xi8>, %i: index, %mask: vector<32xi1>) -> ve
   %x = hybrid.vector_load %a[%i] steps [1] mask %mask : vector<32xi1> : memref<?xi8>[index] -> vector<32xi8>
   return %x : vector<32xi8>
 }
+
+// CHECK-LABEL: func @masked_every_other
+// CHECK-COUNT-2: llvm.intr.masked.load
+// AVX2: llvm.intr.masked.scatter
+// AVX512-COUNT-2: llvm.intr.masked.store
+func.func @masked_every_other(%a: memref<?xf32>, %i: index, %j: index, %mask: vector<8xi1>) {
+  %x = hybrid.vector_load %a[%i] steps [2] mask %mask : vector<8xi1> : memref<?xf32>[index] -> vector<8xf32>
+  hybrid.vector_store %x, %a[%j] steps [-2] mask %mask : vector<8xi1> : vector<8xf32> -> memref<?xf32>[index]
+  return
+}
