@@ -198,8 +198,8 @@ static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, do
   }
   hy_remark(loop, "distributed", "its statements get loops of their own");
   HyOps pieces = hy_distribute(arena, nest, cuts);
-  if (!outermost)
-    hy_sink_statements(arena, pieces.items[pieces.count - 1]);
+  HY_EACH (piece, pieces) /* What a piece reads of the earlier ones must not keep its nest from being perfect. */
+    hy_sink_statements(arena, *piece);
   return true;
 }
 

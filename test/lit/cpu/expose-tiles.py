@@ -52,3 +52,20 @@ def weight_needs_the_sum(s, v, y):
         weight = exp(s[t] + y[0])
         for c in range(64):
             y[c] += weight * v[t, c]
+
+
+# The product's nest stays perfect, though it reads the scale that the first nest left.
+# CHECK-LABEL: func @scaled_product
+# CHECK:       math.sqrt
+# CHECK:       affine.for
+# CHECK-NEXT:    affine.for %{{.*}} = 0 to 256
+def scaled_product(x, w, y):
+    "float32[1024,512], float32[256,512], float32[1024,256]"
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: distributed
+    for i in range(1024):
+        squares = 0.0
+        for k in range(512):
+            squares += x[i, k] * x[i, k]
+        scale = 1.0 / sqrt(squares)
+        for j, k in grid((256, 512)):
+            y[i, j] += x[i, k] * scale * w[j, k]
