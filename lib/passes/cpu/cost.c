@@ -55,7 +55,7 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
   if (stride == 1) {
     shuffles = work->strides[tile.vector_level] < 0;
     accesses = 1;
-  } else if (stride > 1 && stride <= 4 && !work->access.writes) {
+  } else if (stride > 1 && stride <= 4 && (!work->access.writes || p->cpu->vector_bits >= 512)) {
     shuffles = accesses = stride;
   } else if (hy_is_transposed_by_unrolling(p->profile, work, tile) ||
              (tile.row_level >= 0 && fabs(work->strides[tile.row_level]) == 1 && tile.rows % tile.lanes == 0 &&
@@ -86,24 +86,33 @@ static double new_lines(const Pricing *p, const HyWork *work) {
   return lines * fmin(1, step + (1 / p->profile->levels.items[work->level].trips));
 }
 
-/* The cycles for the lines that a register tile visits, if each lane has its own and no inner loop stays on them. Where
- * they crowd into a few sets, the next tile finds none of them, so this one should use them whole. */
+/* The cycles for the lines that a register tile visits, if each lane has its own. Where they crowd into a few sets, the
+ * next visit finds none of them, so each should use them whole. */
 static double line_stalls(const Pricing *p, const HyWork *work) {
   HyRegisterTile tile = p->tile;
   double bytes = hy_bytes(hy_type(work->access.tensor));
   double stride = fabs(work->strides[tile.vector_level]);
-  if (work->level >= p->profile->band || stride * bytes < LINE_BYTES || stride >= hy_scattered ||
-      work->tensor_bytes <= (double)p->cpu->l1_bytes)
+  if (stride * bytes < LINE_BYTES || stride >= hy_scattered || work->tensor_bytes <= (double)p->cpu->l1_bytes ||
+      hy_is_transposed_by_unrolling(p->profile, work, tile) ||
+      (work->copyable && hy_is_reused_panel(p->profile, work, tile.vector_level)))
     return 0;
   double row_bytes = hy_has_level(work->follows, tile.row_level) ? fabs(work->strides[tile.row_level]) * bytes : 0;
   double lanes = tile.lanes * tile.vectors;
   double lines = lanes * fmax(1, tile.rows * fmin(1, row_bytes / LINE_BYTES));
   uint64_t apart = (uint64_t)(stride * bytes);
   double period = (double)(apart & -apart);
-  double visit = period >= CROWDING_BYTES ? VISIT_TO_SECOND_CACHE : VISIT;
+  double visit = work->level < p->profile->band ? VISIT : 0; /* An inner loop stays on its lines. */
+  if (period >= CROWDING_BYTES)
+    visit = VISIT_TO_SECOND_CACHE;
   if (period >= CROWDING_BYTES && lanes * period >= (double)p->cpu->l2_bytes)
     visit = VISIT_TO_THIRD_CACHE;
   return lines * visit * (work->access.writes ? 2 : 1);
+}
+
+/* Lanes along an inner loop get no cache tiles, so what the top loop reuses is then read from memory again. */
+static bool is_reused_in_cache(const Pricing *p, const HyWork *work) {
+  HyLevelSet reusing = work->around & ~work->follows;
+  return p->tile.vector_level >= p->profile->band && p->profile->band ? reusing > 1 : reusing != 0;
 }
 
 static void price_work(const Pricing *p, const HyWork *work, Load *load) {
@@ -125,7 +134,7 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   } else {
     load->memory += copies * (work->access.writes ? 2 : 1);
   }
-  if (row && work->tensor_bytes > (double)p->cpu->l1_bytes)
+  if (row && !work->shares_lines && work->tensor_bytes > (double)p->cpu->l1_bytes)
     load->memory += SLOTS_FOR_A_LINE * new_lines(p, work);
   if (vector && !row && tile.rows > 1)
     load->held += tile.vectors;
@@ -134,7 +143,7 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   HyLevelSet inner = work->follows & work->around & ~((UINT64_C(1) << p->profile->band) - 1);
   if (vector && bytes * hy_trips_of(p->profile, inner) > (double)p->cpu->l1_bytes / 2)
     load->cached += bytes * 8 / p->cpu->vector_bits;
-  if (work->tensor_bytes <= (double)p->cpu->l2_bytes || (work->around & ~work->follows) || work->is_nearby)
+  if (work->tensor_bytes <= (double)p->cpu->l2_bytes || is_reused_in_cache(p, work) || work->is_nearby)
     return;
   bool walks_down = vector && inner && tile.vector_level < p->profile->band;
   double streams = walks_down && row ? tile.rows : 1;

@@ -139,6 +139,15 @@ static bool is_steps_away(HyLinear a, HyLinear b) {
   return distance == 0;
 }
 
+static bool is_in_same_row(const HyAccess *a, const HyAccess *b) {
+  for (int axis = 0; axis < a->rank; axis++) {
+    int64_t distance = 0, most = axis == a->rank - 1 ? STENCIL_WIDTH : 0;
+    if (!hy_linear_distance(a->index[axis], b->index[axis], &distance) || distance < -most || distance > most)
+      return false;
+  }
+  return true;
+}
+
 /* Relates an access to the other points of its stencil. */
 static void find_neighbours(Profiler *p, HyWork *work) {
   HyProfile *profile = p->profile;
@@ -146,6 +155,7 @@ static void find_neighbours(Profiler *p, HyWork *work) {
     HyWork *other = &profile->work.items[i];
     bool near = other->is_access && other->access.writes == work->access.writes &&
                 hy_same(other->access.tensor, work->access.tensor);
+    work->shares_lines |= near && is_in_same_row(&work->access, &other->access);
     for (int axis = 0; near && axis < work->access.rank; axis++)
       near = is_steps_away(work->access.index[axis], other->access.index[axis]);
     work->is_nearby |= near;

@@ -38,6 +38,7 @@ typedef struct HyWork {
   double *strides; /* In elements, for each level. */
   double tensor_bytes;
   bool is_nearby;      /* An earlier access of its kind, a few iterations away, brings its lines in. */
+  bool shares_lines;   /* One is a few elements away. */
   HyLevelSet repeated; /* The loops whose next iteration loads the same element by another operation. */
   bool copyable;       /* A load that could read from a copy made before the nest. */
 } HyWork;
