@@ -64,9 +64,15 @@ static bool is_ordering(MlirOperation compare) {
   return hy_is(compare, "arith.cmpi") && predicate >= HY_SLT;
 }
 
-/* Partial results enter the branch more often than the loop in order does, so it must do nothing but keep. */
+/* Partial results enter the branch more often than the loop in order does, so it must do nothing but keep. One that
+ * reads what it writes, as `records += 1` does, could count its entries. */
 static bool only_keeps(HyArena *arena, HyUpdate *update) {
   HyOps statements = hy_statements(arena, hy_body(update->branch));
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, update->branch);
+  HY_EACH (group, groups)
+    HY_EACH (access, *group)
+      if (access->writes != group->items[0].writes)
+        return false;
   HY_EACH (op, statements) {
     HyAccess access;
     if (!hy_access_of(arena, *op, &access)) {

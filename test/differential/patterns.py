@@ -164,6 +164,7 @@ def argmax(s):
     s.choose_sizes(capitals(free + summed))
     value = s.read(free + summed, s.pick("small", "wide", "special", "special"))
     relation = s.pick(">", "<", ">=", "<=")
+    recording = s.pick(*["{0} = {1}"] * 6, "{0} += {1}", "{0} = max({0}, {1} % 7)")
     places = [s.output(capitals(free), s.pick("int32", "int64", "uint8")).at(*free) for _ in summed]
     result = s.output(capitals(free)).at(*free)
     with s.nest(free):
@@ -172,7 +173,7 @@ def argmax(s):
         with s.nest(summed, **({"k": ["K - 1", -1, -1]} if s.chance(0.15) else {})):
             value = s.scalar(s.perhaps_adjusted(value)) if s.chance(0.4) else value
             with s.block(f"if {value} {relation} {best}"):
-                for text in s.shuffled([f"{best} = {value}", *map("{} = {}".format, found, summed)]):
+                for text in s.shuffled([f"{best} = {value}", *map(recording.format, found, summed)]):
                     s.line(text)
         for target, source in zip([result, *places], [best, *found], strict=True):
             if target != source:

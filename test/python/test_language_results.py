@@ -269,3 +269,20 @@ def test_a_step_given_at_run_time(compiled):
 
 def test_inverting_a_bool_negates_it():
     assert each_pair(["~x", "~x & y"], np.array([True, False]), np.array([True, True]), "bool").tolist() == [[0, 1]] * 2
+
+
+@pytest.mark.parametrize("size", [41, 300_000])
+@pytest.mark.parametrize(
+    "body", ["top = a[j]; y[0] += j", "y[0] += j; top = a[j]", "top = a[j]; y[1] = j; y[0] = y[0] + j"]
+)
+def test_a_sum_over_the_records_sees_only_the_records(compiled, body, size):
+    k = compiled(f"""
+        def k(a):
+            y = output_tensor((2,), int64)
+            top = -1.0
+            for j in range(len(a)):
+                if a[j] > top:
+                    {body}
+            return y""")
+    a = np.random.default_rng(0).permutation(size).astype(np.float32)
+    assert k(a)[0] == np.flatnonzero(a == np.maximum.accumulate(a)).sum()
