@@ -15,14 +15,15 @@ static int64_t strip_rows(HyArena *arena, MlirOperation rows) {
   return hy_typical_trips(arena, rows) >= MANY_ROWS ? 2 * STRIP : STRIP;
 }
 
-static int64_t strip_columns(HyArena *arena, MlirOperation loop, int64_t strip, bool rows_are_free) {
+static int64_t strip_columns(HyArena *arena, MlirOperation loop, int64_t held, bool rows_are_free) {
   HyCpu cpu;
   if (!hy_cpu_of(loop, &cpu))
     return 0;
   double trips = hy_typical_trips(arena, loop);
-  double most = (double)cpu.l2_bytes / (16.0 * (double)strip);
+  double most = fmax(1, (double)cpu.l2_bytes / (16.0 * (double)held));
   /* Threads cannot share rows that depend on each other, so they share the columns. */
-  int64_t width = hy_round_up((int64_t)fmin(most, rows_are_free ? most : ceil(trips / cpu.cores)), COLUMN_MULTIPLE);
+  int64_t width = hy_round_up((int64_t)fmin(most, rows_are_free ? most : ceil(trips / cpu.cores)),
+                              most < COLUMN_MULTIPLE ? 1 : COLUMN_MULTIPLE);
   return trips > (double)width || hy_trip_count(hy_bounds(arena, loop)) < 0 ? width : 0;
 }
 

@@ -134,13 +134,17 @@ static MlirOperation cut_into_strips(const Triangle *t, const HyStripSizes *size
   uint64_t stress = hy_stress(t->slanted);
   MlirOperation rows = t->nest.items[t->rows];
   int64_t strip = stress ? 2 + hy_stress_choice(&stress, 4) : sizes->rows(t->arena, rows);
+  int64_t *widths = HY_NEW(t->arena, int64_t, t->nest.count);
+  int64_t held = strip;
+  for (int i = t->nest.count - 1; sizes->columns && i >= 0; i--)
+    if (i != t->rows) {
+      widths[i] = sizes->columns(t->arena, t->nest.items[i], held, t->rows_are_free);
+      held *= widths[i] ? widths[i] : hy_max(1, hy_trip_count(hy_bounds(t->arena, t->nest.items[i])));
+    }
   HyOps order = {0};
-  HY_EACH (loop, t->nest) {
-    int64_t width =
-        loop->ptr != rows.ptr && sizes->columns ? sizes->columns(t->arena, *loop, strip, t->rows_are_free) : 0;
-    if (width)
-      HY_PUSH(t->arena, &order, hy_strip_mine(t->arena, *loop, width));
-  }
+  for (int i = 0; i < t->nest.count; i++)
+    if (widths[i])
+      HY_PUSH(t->arena, &order, hy_strip_mine(t->arena, t->nest.items[i], widths[i]));
   MlirOperation strips = hy_strip_mine(t->arena, rows, strip);
   HY_PUSH(t->arena, &order, strips);
   HY_EACH (loop, t->nest)

@@ -8,8 +8,9 @@
 
 typedef struct HyStripSizes {
   int64_t (*rows)(HyArena *arena, MlirOperation rows);
-  /* The tile for another loop of the nest, or 0 to leave it whole. NULL leaves them all whole. */
-  int64_t (*columns)(HyArena *arena, MlirOperation loop, int64_t strip, bool rows_are_free);
+  /* The tile for another loop of the nest, or 0 to leave it whole. `held` is the iterations of the strip and of the
+   * tiles inside this one. NULL leaves them all whole. */
+  int64_t (*columns)(HyArena *arena, MlirOperation loop, int64_t held, bool rows_are_free);
 } HyStripSizes;
 
 /* True if it may have changed anything. */

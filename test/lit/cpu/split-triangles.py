@@ -21,3 +21,18 @@ def rectangle(a, b, x):
     "float32[768,768], float32[768,512], float32[768,512]"
     for i, k, j in grid((768, 768, 512)):
         x[i, j] -= a[i, k] * b[k, j]
+
+
+# The sums that wait between the two pieces fit the cache, however many loops lie around them.
+# CHECK-LABEL: func @batched_lower_product
+# CHECK:       memref.alloca() : memref<{{(48x1|1x48)}}x384xf32>
+def batched_lower_product(a, b, y):
+    "float32[4096,512,512], float32[512,4096], float32[512,4096,4096]"
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: triangular:
+    for i in range(512):
+        for n in range(4096):
+            for j in range(4096):
+                total = 0.0
+                for k in range(i):
+                    total += a[n, i, k] * b[k, j]
+                y[i, n, j] = total
