@@ -153,6 +153,8 @@ CASES = [
          lambda x, w: nhwc(F.conv2d(nchw(x), w.permute(3, 2, 0, 1), padding=1)), flops="18*B*C*C*H*H"),
     Case("conv_nhwc_strided", "convolution", "[B,H,H,C] [F,3,3,C]", dict(B=4, C=64, F=96, H=57), "B",
          lambda x, w: nhwc(F.conv2d(nchw(x), nchw(w), stride=2)), flops="4.5*B*C*F*(H-1)**2"),
+    Case("conv_transposed", "convolution", "[B,C,H,H] [C,C,3,3]", dict(B=4, C=64, H=28), "B",
+         lambda x, w: F.conv_transpose2d(x, w, stride=2), flops="18*B*C*C*H*H"),
     Case("fir_filter", "convolution", "[N] [K]", dict(N=1000000, K=63), "N",
          lambda x, w: F.conv1d(x[None], w[None, None])[0], np.correlate, "2*N*K"),
 
@@ -164,6 +166,8 @@ CASES = [
 
     row_sum("row_sum", "reduction", 4000, 3000, "MN"),
     row_sum("short_row_sum", "reduction", 1000000, 6, "M"),
+    Case("global_pool", "reduction", "[B,C,7,7]", dict(B=64, C=1024), "B", lambda x: x.mean((2, 3)),
+         lambda x: x.mean((2, 3))),
     Case("middle_max", "reduction", "[B,M,N]", dict(B=60, M=500, N=300), "B", lambda x: x.amax(1), lambda x: x.max(1)),
     Case("column_moments", "reduction", "[M,N]", dict(M=20000, N=400), "M", column_moments, column_moments),
     Case("summary", "reduction", "[M,N]", MATRIX, "MN", lambda x: torch.stack([*x.aminmax(), x.sum()]),
@@ -185,6 +189,7 @@ CASES = [
          lambda x, g, b: x * (g + b).tanh() + (g + b), lambda x, g, b: x * np.tanh(g + b) + (g + b)),
     Case("separable_blur", "chain", "[M,N]", dict(M=2000, N=2000), "MN", separable_blur, separable_blur),
 
+    Case("transpose", "layout", "[M,N]", dict(M=1024, N=4096), "MN", lambda x: x.T.contiguous(), lambda x: x.T.copy()),
     Case("symmetrise", "layout", "[N,N]", dict(N=1501), "NN", lambda x: 0.5 * (x + x.T), lambda x: 0.5 * (x + x.T)),
     Case("channels_last", "layout", "[B,C,H,H]", dict(B=16, C=64, H=56), "B", nhwc,
          lambda x: x.transpose(0, 2, 3, 1).copy()),
@@ -193,6 +198,7 @@ CASES = [
          lambda x, m: x.transpose(2, 0, 1).copy() - m[:, None, None]),
 
     Case("row_cumsum", "recurrence", "[M,N]", dict(M=2000, N=2000), "M", lambda x: x.cumsum(1), lambda x: x.cumsum(1)),
+    Case("prefix_sums", "recurrence", "[M,N]", dict(M=1024, N=4096), "M", lambda x: x.cumsum(1), lambda x: x.cumsum(1)),
     Case("column_cumsum", "recurrence", "[M,N]", dict(M=1500, N=1500), "N", lambda x: x.cumsum(0),
          lambda x: x.cumsum(0)),
     Case("discounted_return", "recurrence", "[M,T] unit[M,T]", dict(M=4000, T=500), "M", discounted_return,

@@ -114,3 +114,21 @@ def histogram(x):
     for i in range(x.shape[0]):
         count[x[i]] += 1
     return count
+
+
+def transpose(x):
+    y = output_tensor((x.shape[1], x.shape[0]), x.dtype)
+    for row in parallel(y.shape[0]):
+        for column in range(y.shape[1]):
+            y[row, column] = x[column, row]
+    return y
+
+
+def prefix_sums(x):
+    y = output_tensor(x.shape, x.dtype)
+    for i in parallel(x.shape[0]):
+        for t in range(x.shape[1]):
+            y[i, t] = x[i, t]
+            if t > 0:
+                y[i, t] += y[i, t - 1]
+    return y

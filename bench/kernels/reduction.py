@@ -138,3 +138,16 @@ def cross_entropy(x, label):
             mass += exp(shifted[i, j])
         loss[i] = log(mass) - shifted[i, label[i]]
     return loss
+
+
+def global_pool(x):
+    batch, channels, height, width = x.shape
+    y = output_tensor((batch, channels), x.dtype)
+    for n in parallel(batch):
+        for c in range(channels):
+            total = 0.0
+            for i in range(height):
+                for j in range(width):
+                    total += x[n, c, i, j]
+            y[n, c] = total / float32(height * width)
+    return y

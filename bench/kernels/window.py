@@ -140,3 +140,17 @@ def separable_blur(x):
         for j in range(width - 2):
             y[i, j] = across[i, j] + 2.0 * across[i + 1, j] + across[i + 2, j]
     return y
+
+
+def conv_transposed(x, w):
+    batch, channels, height, width = x.shape
+    y = output_tensor((batch, w.shape[1], 2 * height + 1, 2 * width + 1), x.dtype)
+    for n in parallel(batch):
+        for c in range(channels):
+            for f in range(w.shape[1]):
+                for i in range(height):
+                    for j in range(width):
+                        for p in range(3):
+                            for q in range(3):
+                                y[n, f, 2 * i + p, 2 * j + q] += x[n, c, i, j] * w[c, f, p, q]
+    return y
