@@ -8,6 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+ARITHMETIC_TRIES = 200
+
 
 class Machine:
     def __init__(self) -> None:
@@ -19,7 +21,8 @@ class Machine:
             self._library = ctypes.CDLL(str(library))
         self._library.peak_flops.restype = self._library.peak_bandwidth.restype = ctypes.c_double
         self._library.peak_bandwidth.argtypes = [ctypes.c_size_t, ctypes.c_size_t]
-        self.flops: float = self._library.peak_flops()
+        # A shared machine can lose half its arithmetic for seconds at a time.
+        self.flops: float = max(self._library.peak_flops() for _ in range(ARITHMETIC_TRIES))
 
     def limit(self, flops: float, read_bytes: int, written_bytes: int) -> tuple[str, float]:
         """Which limit is the tighter for this many float32 operations and bytes, and the seconds that it allows."""
