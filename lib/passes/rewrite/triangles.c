@@ -10,7 +10,7 @@
 #include "passes/rewrite/stress.h"
 #include "support/numbers.h"
 
-enum { FEWEST_ROWS = 96 };
+enum { FEWEST_ROWS = 96, FEWEST_LONG_ROWS = 8 };
 
 typedef struct Triangle {
   HyArena *arena;
@@ -80,7 +80,10 @@ static bool find_triangle(HyArena *arena, MlirOperation slanted, Triangle *t) {
     t->rows_are_free |= free && i == t->rows;
   }
   t->rows_push = !t->rows_are_free && !t->grows && hy_is_independent(arena, slanted, slanted);
-  return hy_typical_trips(arena, t->nest.items[t->rows]) >= (hy_stress(slanted) ? 3 : FEWEST_ROWS);
+  /* The rows may be one tile of a much larger triangle. */
+  double rows = hy_typical_trips(arena, t->nest.items[t->rows]);
+  return rows >= (hy_stress(slanted) ? 3 : FEWEST_ROWS) ||
+         (rows >= FEWEST_LONG_ROWS && hy_typical_trips(arena, slanted) >= FEWEST_ROWS);
 }
 
 /* The rectangle comes first in the triangle's own order, or by reordering a sum where the rows need that. */

@@ -36,3 +36,14 @@ def batched_lower_product(a, b, y):
                 for k in range(i):
                     total += a[n, i, k] * b[k, j]
                 y[i, n, j] = total
+
+
+# CHECK-LABEL: func @few_long_rows
+# CHECK-COUNT-2: arith.mulf
+def few_long_rows(a, b, y):
+    "float32[32,1024], float32[1024,256], float32[32,256]"
+    # SAYS: :[[#@LINE+1]]:{{.*}} remark: triangular:
+    for i in range(32):
+        for j in range(256):
+            for k in range(i + 900):
+                y[i, j] += a[i, k] * b[k, j]
