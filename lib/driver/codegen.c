@@ -4,6 +4,7 @@
 #include "ir/diagnostics.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <mlir-c/Target/LLVMIR.h>
@@ -32,9 +33,17 @@ static void register_targets(void) {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
+static void start_llvm(void) {
+  /* LLVM 22's peephole pass folds a masked AVX-512 load into its user. The two-address pass may then unfold it with no
+   * mask, so that it reads outside the tensor. The option reaches only this library's own copy of LLVM. */
+  static const char *const options[] = {"hybrid", "-disable-peephole"};
+  LLVMParseCommandLineOptions(HY_COUNT(options), options, "");
+  register_targets();
+}
+
 void hy_start_llvm(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, register_targets);
+  pthread_once(&once, start_llvm);
 }
 
 const char *hy_llvm_error_text(HyArena *arena, LLVMErrorRef error) {

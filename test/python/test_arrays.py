@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
+from scheduled import fenced
 
 
 @hybrid.kernel
@@ -218,3 +219,21 @@ def test_overlap_in_calls():
     with pytest.raises(ValueError, match="overlaps itself"):
         increment(as_strided(x, (4, 4), (4, 4)))
     assert not x.any()
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("side", [24, 56])
+def test_a_padded_filter_reads_nothing_outside_its_image(side, dynamic):
+    blur = hybrid.from_source("""def blur(x, w):
+    y = output_tensor(x.shape, x.dtype)
+    for n, c, i, j in grid(x.shape):
+        total = 0.0
+        for p, q in grid((3, 3)):
+            if 0 <= i + p - 1 < x.shape[2] and 0 <= j + q - 1 < x.shape[3]:
+                total += x[n, c, i + p - 1, j + q - 1] * w[c, p, q]
+        y[n, c, i, j] = total
+    return y""")._with(dynamic=dynamic)
+    x, w = np.ones((8, 64, side, side), np.float32), np.ones((64, 3, 3), np.float32)
+    taps = np.array([2, *[3] * (side - 2), 2])
+    for at_end in (False, True):
+        assert (blur(fenced(x, at_end), w) == np.outer(taps, taps)).all()
