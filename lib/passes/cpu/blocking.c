@@ -26,7 +26,7 @@ enum {
   ROWS_AT_ONCE = 8,         /* How many rows a walk down columns reads side by side: prefetchers follow that many. */
   LONGEST_ROW_BYTES = 8192, /* Of accumulators, which then stay in the first cache. */
   SHORTEST_SHARED_ROW_BYTES = 1024,
-  TRANSPOSED_BYTES = 256,
+  TRANSPOSED_BYTES = 512,
   PIECES_FOR_A_CORE = 8,
 };
 
