@@ -92,3 +92,15 @@ def test_an_atomic_update_that_changes_nothing_compiles():
     source = "def f(y, at):\n    for i in range(len(at)):\n        y[at[i]] *= float32(1)\n"
     y, at = np.zeros(50_000, np.float32), np.zeros(100_000, np.int32)
     assert "ld.relaxed" in hybrid.from_source(source).ir(y, at, stage="ptx")
+
+
+def test_a_piece_that_is_left_empty_still_compiles():
+    kernel = hybrid.from_source("""def k(a, rows, length):
+    y = output_tensor((rows, rows, rows), int64)
+    for h in range(rows):
+        for i in range(rows):
+            scratch = allocate((length,), int64)
+            scratch[0] = scratch[0]
+            y[h, i, 0] += a[0, h, 0]
+    return y""")
+    assert ".entry" in kernel._with(stress=264).ir(np.ones((2, 2, 2), np.int64), 2, 2, stage="ptx")

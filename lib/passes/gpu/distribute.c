@@ -274,6 +274,8 @@ static void delay_stores(HyArena *arena, MlirOperation loop) {
 }
 
 static bool distribute_band(HyArena *arena, HyOps band) {
+  if (!hy_statements(arena, hy_body(hy_innermost(band))).count) /* A piece may have held only a declaration. */
+    return false;
   if (sink_prologue(arena, band)) {
     visit(arena, band.items[0]);
     return true;
