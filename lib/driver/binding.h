@@ -36,6 +36,7 @@ typedef struct HyKernelSettings {
   void *scope;     /* The kernel's own. */
   int64_t stress;  /* For tests: the `hybrid.stress` seed, or -1. */
   bool is_dynamic; /* For tests: never specialise on a size, a stride or an integer. */
+  hybrid_math math;
 } HyKernelSettings;
 
 /* The same function with these settings and no compiled code. */

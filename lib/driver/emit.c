@@ -112,6 +112,14 @@ static void keep_types(hybrid_program *program, HyEmitted *emitted) {
   }
 }
 
+/* As attributes of the module they reach the gradient, the passes and the disk cache's key. */
+static void record_settings(MlirOperation module, const HyKernelSettings *settings) {
+  if (settings->stress >= 0)
+    hy_set_int_attr(module, "hybrid.stress", settings->stress);
+  if (settings->math != HYBRID_MATH_DEFAULT)
+    hy_set_text_attr(module, "hybrid.math", settings->math == HYBRID_MATH_EXACT ? "exact" : "fast");
+}
+
 static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *kernel, HyArguments arguments,
                                const hybrid_value *values, bool report_types) {
   Emission emission = {kernel, program->prototype, false};
@@ -129,8 +137,7 @@ static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *ker
   } while (!succeeded && fix_numbers(&arena, &emitted, arguments, values));
   if (succeeded) {
     program->module = mlirModuleGetOperation(emitted.module);
-    if (kernel->settings.stress >= 0)
-      hy_set_int_attr(program->module, "hybrid.stress", kernel->settings.stress);
+    record_settings(program->module, &kernel->settings);
     fill_prototype(program->prototype, kernel->function, arguments, &emitted);
     keep_types(program, &emitted);
   }

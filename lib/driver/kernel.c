@@ -16,6 +16,10 @@ void hybrid_text_destroy(char *text) {
   free(text);
 }
 
+/* A caller built for 0.1.0 may have left anything in the padding that ended its struct. */
+_Static_assert(offsetof(hybrid_source_options, math) % _Alignof(size_t) == 0,
+               "a new field must start past the padding");
+
 hybrid_status hy_read_source_options(const hybrid_source_options *given, hybrid_source_options *options) {
   *options = (hybrid_source_options)HYBRID_SOURCE_OPTIONS;
   hybrid_status status = hy_read_options(given, options);
@@ -23,6 +27,8 @@ hybrid_status hy_read_source_options(const hybrid_source_options *given, hybrid_
     options->file = "<string>";
   if (!status && (options->first_line < 1 || options->first_line > 1 << 30))
     return hy_fail(HYBRID_VALUE_ERROR, "the first line cannot be number %d", options->first_line);
+  if (!status && (unsigned)options->math > HYBRID_MATH_FAST)
+    return hy_fail(HYBRID_VALUE_ERROR, "there is no math mode %d", (int)options->math);
   return status;
 }
 
@@ -51,7 +57,7 @@ static hybrid_status parse(const char *text, size_t length, const hybrid_source_
     HySharedSource *shared = hy_share_python(source);
     const HyFunction *function = hy_find_kernel(source, options.name, choice, &diagnostics);
     if (function)
-      *kernel = create(shared, function, (HyKernelSettings){.stress = -1});
+      *kernel = create(shared, function, (HyKernelSettings){.stress = -1, .math = options.math});
     hy_source_release(shared);
   }
   status = *kernel ? HYBRID_OK : hy_fail_with(&diagnostics);

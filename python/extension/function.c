@@ -89,9 +89,9 @@ static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyOb
 static PyObject *configure(PyObject *object, PyObject *arguments) {
   PyObject *resolver, *guards, *defaults, *processor;
   long long stress = -1;
-  int is_dynamic = false, defers_checks = false;
-  if (!PyArg_ParseTuple(arguments, "OO!OOLpp", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
-                        &is_dynamic, &defers_checks))
+  int is_dynamic = false, defers_checks = false, math = HYBRID_MATH_DEFAULT;
+  if (!PyArg_ParseTuple(arguments, "OO!OOLppi", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
+                        &is_dynamic, &defers_checks, &math))
     return NULL;
   HyFunctionObject *self = allocate();
   if (!self)
@@ -104,7 +104,8 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
   if (processor != Py_None)
     self->options.processor = PyUnicode_AsUTF8AndSize(processor, NULL);
   /* The resolver numbers its scopes from 1, the kernel's own. */
-  HyKernelSettings settings = {self->resolver ? hy_resolve : NULL, self, (void *)1, stress, is_dynamic};
+  HyKernelSettings settings = {
+      self->resolver ? hy_resolve : NULL, self, (void *)1, stress, is_dynamic, (hybrid_math)math};
   self->kernel = hybrid_private_kernel_configure(((HyFunctionObject *)object)->kernel, &settings);
   return finish(self);
 }

@@ -23,9 +23,10 @@ from hybrid._wrappers import unwrap
 Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
 Target = Literal["cpu", "cuda"]
 
-# In the order of hybrid_stage and hybrid_target.
+# In the order of hybrid_stage, hybrid_target and hybrid_math.
 _STAGES = ("hybrid", "affine", "scheduled", "llvm", "asm", "ptx")
 _TARGETS = ("cpu", "cuda")
+_MATH_MODES = ("default", "exact", "fast")
 # How many sets of values of its outside names a kernel keeps code for.
 _MAX_ENVIRONMENTS = 8
 
@@ -49,6 +50,7 @@ class _Switches(NamedTuple):
     stress: int = -1
     dynamic: bool = False
     deferred: bool = False
+    math: int = 0
 
 
 class _Choice(NamedTuple):
@@ -60,10 +62,24 @@ class _Choice(NamedTuple):
     result_count: int
 
 
-def _position(what: str, choice: str, choices: tuple[str, ...]) -> int:
+def _position(what: str, choice: object, choices: tuple[str, ...]) -> int:
     if choice not in choices:
         raise ValueError(f"there is no {what} {choice!r}; choose from {', '.join(map(repr, choices))}")
     return choices.index(choice)
+
+
+def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
+    """The `_Switches` that they set. MindSpore's own keys are ignored."""
+    if attrs is None:
+        return {}
+    if not isinstance(attrs, Mapping):
+        raise TypeError(f"compile_attrs must be a dict, not {type(attrs).__name__}")
+    switches: dict[str, Any] = {}
+    if _position("kind of checks", str(attrs.get("checks", "immediate")), ("immediate", "deferred")):
+        switches["deferred"] = True
+    if "math" in attrs:
+        switches["math"] = _position("math mode", attrs["math"], _MATH_MODES)
+    return switches
 
 
 class Kernel(KernelOperator):
@@ -148,6 +164,11 @@ class Kernel(KernelOperator):
         return self
 
     @property
+    def _math(self) -> str:
+        """The math mode: "default", "exact" or "fast"."""
+        return _MATH_MODES[self._switches.math]
+
+    @property
     def _source(self) -> Source:
         return self._origin if isinstance(self._origin, Source) else source_of(self._origin)
 
@@ -201,7 +222,7 @@ class Kernel(KernelOperator):
         return self._refresh().explain(args, kwargs)[2]
 
     def _with(self, threads: int | None = None, **switches: Any) -> "Kernel":
-        """For tests: a copy with a thread count or other `_Switches`. Copies share their compiled code."""
+        """A copy with a thread count or other `_Switches`. Copies share their compiled code."""
         copy = Kernel(self._origin, self._name)
         copy._environments = self._environments
         copy._switches = self._switches._replace(**switches)
@@ -217,6 +238,7 @@ class Gradient(Kernel):
         self._primal = primal
         self._choice = choice
         self._threads = primal._threads
+        self._switches = primal._switches
         self._functions: dict[_native.Function, _native.Function] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -253,19 +275,17 @@ def kernel(
 ) -> Kernel | Callable[[Callable[..., Any]], Kernel]:
     """Makes a kernel of a function. Nothing in it is checked until its first use.
 
-    `reg_info` is for `Custom`. With `compile_attrs={"checks": "deferred"}` a call on a GPU never waits for its checks,
-    and a later one raises their fault; MindSpore's own keys are ignored.
+    `reg_info` is for `Custom`. In `compile_attrs`, "math" is "exact", "default" or "fast", and says what the compiler
+    may reorder and fuse. With "checks" set to "deferred", a call on a GPU never waits for its checks, and a later one
+    raises their fault. MindSpore's own keys are ignored.
     """
-    if compile_attrs is not None and not isinstance(compile_attrs, Mapping):
-        raise TypeError(f"compile_attrs must be a dict, not {type(compile_attrs).__name__}")
-    checks = (compile_attrs or {}).get("checks", "immediate")
-    is_deferred = bool(_position("kind of checks", str(checks), ("immediate", "deferred")))
+    switches = _read_compile_attrs(compile_attrs)
     if fn is None:
         return functools.partial(kernel, reg_info=reg_info, compile_attrs=compile_attrs)
     if isinstance(fn, Kernel):
-        if reg_info is None and (fn._switches.deferred or not is_deferred):
+        if reg_info is None and fn._switches._replace(**switches) == fn._switches:
             return fn
-        made = fn._with(deferred=is_deferred or fn._switches.deferred)
+        made = fn._with(**switches)
         made.reg_info = fn.reg_info if reg_info is None else reg_info
         return made
     function = unwrap(fn)
@@ -273,17 +293,22 @@ def kernel(
         advice = "; for source text, use hybrid.from_source" if isinstance(fn, str) else ""
         raise TypeError(f"a kernel must be a function written with 'def', not {type(fn).__name__}{advice}")
     made = Kernel(function)
-    made._switches = _Switches(deferred=is_deferred)
+    made._switches = _Switches(**switches)
     made.reg_info = getattr(fn, "reg_info", None) if reg_info is None else reg_info
     return made
 
 
-def from_source(text: str, name: str | None = None) -> Kernel:
-    """Makes a kernel of a function in Python source: the last one, unless it is named. The text is never executed."""
+def from_source(text: str, name: str | None = None, *, compile_attrs: Mapping[str, object] | None = None) -> Kernel:
+    """Makes a kernel of a function in Python source: the last one, unless it is named. The text is never executed.
+
+    `compile_attrs` is as for `kernel`.
+    """
     if not isinstance(text, str):
         raise TypeError(f"the source must be a str, not {type(text).__name__}")
     digest = hashlib.blake2s(text.encode(errors="surrogatepass"), digest_size=4).hexdigest()
-    return Kernel(Source(text, f"<source {digest}>", 1), name)
+    made = Kernel(Source(text, f"<source {digest}>", 1), name)
+    made._switches = _Switches(**_read_compile_attrs(compile_attrs))
+    return made
 
 
 class CacheInfo(NamedTuple):

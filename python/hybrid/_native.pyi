@@ -36,6 +36,7 @@ class Function:
         stress: int,
         dynamic: bool,
         deferred: bool,
+        math: int,
         /,
     ) -> Function: ...
     def differentiate(self, wanted: bytes, seeds: bytes, saved: bytes, result_count: int, /) -> Function: ...

@@ -248,6 +248,36 @@ static void test_bad_source_and_options(void) {
   hybrid_kernel_destroy(kernel);
 }
 
+static bool gradient_mentions(const hybrid_source_options *options, const char *words) {
+  static const char square[] = "def square(x):\n    x[()] *= x[()]\n    return x\n";
+  hybrid_kernel *kernel = NULL;
+  hybrid_program *program = NULL, *gradient = NULL;
+  char *text = NULL;
+  SUCCEEDS(hybrid_kernel_create(square, strlen(square), options, &kernel));
+  SUCCEEDS(hybrid_program_from_signature(kernel, "float32[]", &program));
+  SUCCEEDS(hybrid_program_vjp(program, NULL, &gradient));
+  SUCCEEDS(hybrid_program_emit(gradient, HYBRID_STAGE_HYBRID, false, NULL, &text));
+  bool mentions = text && strstr(text, words);
+  hybrid_text_destroy(text);
+  hybrid_program_destroy(gradient);
+  hybrid_program_destroy(program);
+  hybrid_kernel_destroy(kernel);
+  return mentions;
+}
+
+static void test_math_mode(void) {
+  hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
+  CHECK(!gradient_mentions(&options, "hybrid.math"));
+  options.math = HYBRID_MATH_EXACT;
+  CHECK(gradient_mentions(&options, "hybrid.math = \"exact\""));
+  memset(&options.is_decoded + 1, 0xFF, sizeof options - offsetof(hybrid_source_options, is_decoded) - 1);
+  hybrid_kernel *kernel = NULL;
+  FAILS(hybrid_kernel_create(source, strlen(source), &options, &kernel), VALUE, "no math mode -1");
+  /* The struct of 0.1.0, with rubbish in its padding. */
+  options.struct_size = 32;
+  CHECK(!gradient_mentions(&options, "hybrid.math"));
+}
+
 static void *select_and_run(void *kernel) {
   for (int by = -6; by < 6; by++) {
     Call call;
@@ -349,6 +379,7 @@ int main(void) {
   test_gradients();
   test_bad_dialect();
   test_bad_source_and_options();
+  test_math_mode();
   test_threads();
   test_gpu_target();
   test_users_library();

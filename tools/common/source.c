@@ -10,11 +10,22 @@ const char *display_name(const char *path) {
   return strcmp(path, "-") == 0 ? "<stdin>" : path;
 }
 
-bool load_kernel(const char *path, const char *name, hybrid_kernel **kernel) {
-  Bytes source;
-  if (!read_file(path, &source))
-    return false;
+static bool choose_math(const char *word, hybrid_math *math) {
+  static const char *const names[] = {
+      [HYBRID_MATH_DEFAULT] = "default", [HYBRID_MATH_EXACT] = "exact", [HYBRID_MATH_FAST] = "fast"};
+  for (size_t mode = 0; mode < sizeof names / sizeof *names; mode++)
+    if (strcmp(word, names[mode]) == 0) {
+      *math = (hybrid_math)mode;
+      return true;
+    }
+  return fail("unknown math mode '%s'; use exact, default or fast", word);
+}
+
+bool load_kernel(const char *path, const char *name, const char *math, hybrid_kernel **kernel) {
   hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
+  Bytes source;
+  if ((math && !choose_math(math, &options.math)) || !read_file(path, &source))
+    return false;
   options.file = display_name(path);
   options.name = name;
   bool done = succeeded(hybrid_kernel_create(source.data, source.size, &options, kernel));

@@ -7,8 +7,8 @@
 /* What messages call the file at `path`, which may be "-". */
 const char *display_name(const char *path);
 
-/* `name` may be NULL, for the only kernel in the file. */
-bool load_kernel(const char *path, const char *name, hybrid_kernel **kernel);
+/* `name` may be NULL, for the only kernel in the file, and so may `math`, the value of --math. */
+bool load_kernel(const char *path, const char *name, const char *math, hybrid_kernel **kernel);
 
 /* `signature` is NULL if the user left the option out. */
 bool specialise(const hybrid_kernel *kernel, const char *signature, hybrid_program **program);

@@ -16,6 +16,7 @@
   "                   go in, and a gradient for each float tensor comes out\n"                                         \
   "  --wrt NAME       With --vjp, only this parameter's gradient; may be repeated\n"
 #define TARGET_HELP                                                                                                    \
+  "  --math MODE      What may be reordered and fused: exact (nothing), default or fast\n"                             \
   "  --target NAME    cpu (the default) or cuda\n"                                                                     \
   "  --cpu NAME       The CPU to compile for, such as x86-64-v3; the default is this machine's\n"                      \
   "  --arch NAME      With --target cuda, the GPU to compile for, such as sm_90\n"
@@ -75,7 +76,7 @@ static const char build_help[] =
 
 typedef struct Request {
   Words operands, outputs, wanted;
-  const char *signature, *target, *cpu, *arch;
+  const char *signature, *target, *cpu, *arch, *math;
   bool bench, vjp;
   hybrid_compile_options options;
   hybrid_kernel *kernel;
@@ -172,7 +173,7 @@ static bool open_kernel(Request *request) {
   bool done = path != NULL || fail("out of memory");
   for (int i = 0; done && i < request->outputs.count; i++)
     done = !is_same_file(path, request->outputs.items[i]) || fail("-o would overwrite the source, '%s'", path);
-  done = done && load_kernel(path, colon ? colon + 1 : NULL, &request->kernel);
+  done = done && load_kernel(path, colon ? colon + 1 : NULL, request->math, &request->kernel);
   free(path);
   return done;
 }
@@ -180,15 +181,11 @@ static bool open_kernel(Request *request) {
 static bool perform(char **arguments, const char *command_help, bool (*command)(Request *)) {
   Request request = {0};
   const Option options[] = {
-      {"-o", .values = &request.outputs},
-      {"--signature", .value = &request.signature},
-      {"--target", .value = &request.target},
-      {"--cpu", .value = &request.cpu},
-      {"--arch", .value = &request.arch},
-      {"--bench", .flag = &request.bench},
-      {"--vjp", .flag = &request.vjp},
-      {"--wrt", .values = &request.wanted},
-      {0},
+      {"-o", .values = &request.outputs},     {"--signature", .value = &request.signature},
+      {"--target", .value = &request.target}, {"--cpu", .value = &request.cpu},
+      {"--arch", .value = &request.arch},     {"--math", .value = &request.math},
+      {"--bench", .flag = &request.bench},    {"--vjp", .flag = &request.vjp},
+      {"--wrt", .values = &request.wanted},   {0},
   };
   bool done = parse_options(arguments, command_help, options, &request.operands) && choose_target(&request) &&
               open_kernel(&request) && command(&request);
