@@ -34,9 +34,17 @@ static void register_targets(void) {
 }
 
 static void start_llvm(void) {
-  /* LLVM 22's peephole pass folds a masked AVX-512 load into its user. The two-address pass may then unfold it with no
-   * mask, so that it reads outside the tensor. The option reaches only this library's own copy of LLVM. */
-  static const char *const options[] = {"hybrid", "-disable-peephole"};
+  /* These reach only this library's own copy of LLVM. */
+  static const char *const options[] = {
+      "hybrid",
+      /* LLVM 22's peephole pass folds a masked AVX-512 load into its user. The two-address pass may then unfold it
+       * with no mask, so that it reads outside the tensor. */
+      "-disable-peephole",
+      /* The search for CRC loops follows every path through a chain of selects, in exponential time. */
+      "-disable-loop-idiom-hashrecognize",
+      /* ptx.c runs this pass itself, and then trims the accesses that it has padded. */
+      "-disable-nvptx-load-store-vectorizer",
+  };
   LLVMParseCommandLineOptions(HY_COUNT(options), options, "");
   register_targets();
 }

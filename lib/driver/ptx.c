@@ -2,6 +2,7 @@
 
 #include "driver/libdevice.h"
 #include "driver/text.h"
+#include "driver/trim_accesses.h"
 #include "ir/diagnostics.h"
 #include "runtime/cuda_call.h"
 #include "target/gpu.h"
@@ -72,6 +73,18 @@ static bool link_libdevice(HyCodegen *codegen) {
   return false;
 }
 
+/* These bring each address to a base and a constant, and then join neighbours. */
+static const char joining_passes[] =
+    "function(infer-address-spaces,separate-const-offset-from-gep,slsr,early-cse,load-store-vectorizer)";
+
+/* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. */
+static bool optimize(HyCodegen *codegen) {
+  if (!hy_codegen_run_passes(codegen, "default<O3>") || !hy_codegen_run_passes(codegen, joining_passes))
+    return false;
+  hy_trim_accesses(codegen->module);
+  return true;
+}
+
 bool hy_generate_gpu_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
   HyGpu gpu;
   MlirOperation device = device_module(module);
@@ -82,9 +95,8 @@ bool hy_generate_gpu_code(HyArena *arena, MlirOperation module, HyCodeKind kind,
                        .cpu = {.name = gpu.name,
                                .triple = "nvptx64-nvidia-cuda",
                                .features = hy_format(arena, "+ptx%d", gpu.ptx_version)}};
-  /* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. */
-  bool done = hy_codegen_translate(&codegen, device) && link_libdevice(&codegen) &&
-              hy_codegen_run_passes(&codegen, "default<O3>") && hy_codegen_emit(&codegen, kind, code);
+  bool done = hy_codegen_translate(&codegen, device) && link_libdevice(&codegen) && optimize(&codegen) &&
+              hy_codegen_emit(&codegen, kind, code);
   hy_codegen_close(&codegen);
   return done;
 }

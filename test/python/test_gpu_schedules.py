@@ -104,3 +104,31 @@ def test_a_piece_that_is_left_empty_still_compiles():
             y[h, i, 0] += a[0, h, 0]
     return y""")
     assert ".entry" in kernel._with(stress=264).ir(np.ones((2, 2, 2), np.int64), 2, 2, stage="ptx")
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float16", "int32", "float32", "float64"])
+@pytest.mark.parametrize("length", [3, 5, 6, 7, 11, 15])
+def test_no_load_is_padded_past_the_end(length, dtype):
+    kernel = hybrid.from_source("""def running(x):
+    y = output_tensor((len(x) + 1,), x.dtype)
+    for i in range(len(x)):
+        y[i + 1] = y[i] + x[i]
+    return y""")
+    x = np.arange(length).astype(dtype)
+    np.testing.assert_array_equal(gpu.run(kernel, x)[1:], np.cumsum(x))
+
+
+def test_no_load_spans_what_another_thread_writes():
+    kernel = hybrid.from_source("""def spread(x):
+    for i in range(len(x) - 1):
+        x[i + 1, 2] = x[i, 0] + x[i, 1] + x[i, 3]""")
+    x = np.arange(260, dtype=np.int32).reshape(65, 4)
+    wanted = x[:-1, [0, 1, 3]].sum(1)
+    gpu.run(kernel, x)
+    np.testing.assert_array_equal(x[1:, 2], wanted)
+
+
+def test_seven_elements_take_three_loads():
+    kernel = hybrid.from_source("def f(x, y):\n    for i in serial(7):\n        y[0] = 3 * y[0] + x[i]")
+    aligned = kernel.ir(np.zeros(7, np.int32), np.zeros(1, np.int32), stage="ptx").split(".entry")[1]
+    assert re.findall(r"ld\.global\.nc(\S*)", aligned) == [".v4.b32", ".v2.b32", ".b32"]
