@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -110,10 +111,19 @@ def best_gpu_seconds(function: Form, arguments: list[Any], budget: float) -> flo
     return best
 
 
-def measure(
-    who: str, name: str, scale: float, hints: bool, budget: float, device: str = "cpu"
-) -> tuple[float, float, list[NDArray[Any]]]:
-    """Seconds for the first call and for the best one, and what the timed code gives for data it has not seen."""
+@dataclass
+class Prepared:
+    function: Form
+    timed: list[Any]
+    checked: list[Any]
+    device: str
+
+
+prepared: list[Prepared] = []  # What `prepare` leaves for `measure`, in the contender's process.
+
+
+def prepare(who: str, name: str, scale: float, hints: bool, device: str) -> float:
+    """Makes the inputs and the first call, and gives that call's seconds."""
     case = BY_NAME[name]
     function = function_of(who, case, hints)
 
@@ -123,12 +133,20 @@ def measure(
         return [torch.from_numpy(array).to(device) for array in arrays] if is_torch else list(arrays)
 
     torch.backends.cudnn.allow_tf32 = False
-    timer = best_gpu_seconds if device == "cuda" else best_seconds
-    timed = arguments(TIMED_SEED)
+    prepared[:] = [Prepared(function, arguments(TIMED_SEED), arguments(CHECKED_SEED), device)]
     start = time.perf_counter()
-    function(*timed)
+    function(*prepared[0].timed)
     first = time.perf_counter() - start
-    return first, timer(function, timed, budget), as_arrays(function(*arguments(CHECKED_SEED)))
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return first
+
+
+def measure(budget: float) -> tuple[float, list[NDArray[Any]]]:
+    """Seconds for the best call, and what the timed code gives for data it has not seen."""
+    job = prepared.pop()
+    timer = best_gpu_seconds if job.device == "cuda" else best_seconds
+    return timer(job.function, job.timed, budget), as_arrays(job.function(*job.checked))
 
 
 def reference(case: Case, scale: float) -> tuple[list[NDArray[Any]], int]:

@@ -12,17 +12,18 @@ A time is the best call, with its output's allocation. The ratio is the fastest 
 from __future__ import annotations
 
 import argparse
+import math
 import multiprocessing
 import os
 import sys
 import time
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
 from pathlib import Path
 
 import report
 import torch
 from cases import CASES, Case
-from contenders import GPU_PEERS, PEERS, agrees, can_run, kernel_source, measure, reference
+from contenders import GPU_PEERS, PEERS, agrees, can_run, kernel_source, measure, prepare, reference
 from inputs import evaluate
 from peak import Machine
 
@@ -44,6 +45,7 @@ def parse_options() -> argparse.Namespace:
     add("--no-hints", action="store_true", help="give hybrid `range` in place of `parallel`")
     add("--scale", type=float, default=1.0, help="multiply the work by this")
     add("--seconds", type=float, default=0.5, help="how long to repeat each call (default: 0.5)")
+    add("--limit", type=float, default=math.inf, metavar="SECONDS", help="start no kernel after this long")
     add("--peak", action="store_true", help="show the share of peak arithmetic or bandwidth; needs cc with OpenMP")
     add("--load", type=Path, metavar="JSON", help="take saved times for the contenders that are not run")
     add("--save", type=Path, metavar="JSON")
@@ -75,21 +77,26 @@ class Bench:
             self.processes[who] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         return self.processes[who]
 
+    def prepare(self, who: str, case: Case) -> Future[float]:
+        options = self.options
+        return self.process(who).submit(prepare, who, case.name, options.scale, not options.no_hints, options.device)
+
     def run(self, case: Case, row: report.Row) -> None:
         options = self.options
         contenders = [who for who in self.running if can_run(who, case)]
         if not contenders:
             return
+        # For a GPU, inputs and compiling take far longer than the timing, so all get ready at once.
+        ready = {who: self.prepare(who, case) for who in contenders if options.device == "cuda"}
         wanted, read_bytes = reference(case, options.scale)
+        wait(ready.values())
         for who in contenders:
             row.seconds.pop(who, None)
             row.failures.pop(who, None)
             time.sleep(SETTLE_SECONDS)
-            job = self.process(who).submit(
-                measure, who, case.name, options.scale, not options.no_hints, options.seconds, options.device
-            )
             try:
-                first, best, got = job.result()
+                first = (ready.get(who) or self.prepare(who, case)).result()
+                best, got = self.process(who).submit(measure, options.seconds).result()
             except Exception as error:
                 row.failures[who] = f"{type(error).__name__}: {error}"
                 if isinstance(error, BrokenExecutor):
@@ -106,6 +113,7 @@ class Bench:
 
 def main() -> int:
     options = parse_options()
+    last_start = time.monotonic() + options.limit
     cases = [case for case in CASES if not options.only or {case.name, case.family} & set(options.only)]
     if options.list:
         for case in cases:
@@ -122,6 +130,9 @@ def main() -> int:
     print(report.text_line(report.heading(shown)))
     rows: list[report.Row] = []
     for case in cases:
+        if time.monotonic() > last_start:
+            print(f"Out of time before {', '.join(left.name for left in cases[len(rows) :])}.")
+            break
         row = saved.get(case.name) or report.Row(case.name, case.family, options.scale)
         bench.run(case, row)
         rows.append(row)
@@ -130,9 +141,9 @@ def main() -> int:
             print(f"  {who}: {failure[:500]}", file=sys.stderr)
         if options.save:  # After each kernel, so that an interrupted run keeps its results.
             report.save(list({**saved, **{row.name: row for row in rows}}.values()), options.save)
+        if options.markdown:
+            options.markdown.write_text(report.markdown(rows, shown))
     print(report.summary(rows))
-    if options.markdown:
-        options.markdown.write_text(report.markdown(rows, shown))
     if options.chart:
         report.draw_chart(rows, options.chart)
     return int(any("hybrid" in row.failures for row in rows))
