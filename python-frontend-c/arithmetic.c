@@ -12,11 +12,14 @@ HyObject hy_apply_unary(HyEmitter *e, HyOperator op, HyObject x) {
   x = op == HY_INVERT ? hy_as_number(e, x) : hy_as_arithmetic(e, x); /* As in NumPy, `~` negates a bool. */
   if (hy_failed(x) || op == HY_ADD)
     return x;
+  HyObject negated;
+  if (x.type.dtype == HY_INT64 && hy_fold_exactly(e, HY_SUBTRACT, hy_weak_int(op == HY_INVERT ? -1 : 0), x, &negated)) {
+    negated.is_literal = x.is_literal && op != HY_INVERT;
+    return negated;
+  }
   if (op == HY_INVERT)
     return hy_is_real(x) ? refuse_real(e, op, &x) : hy_do(e, HY_DO_XOR, x, hy_small_number(x.type, -1));
-  if (x.is_huge && x.integer != INT64_MIN)
-    return hy_refuse(e, NULL, "this integer does not fit in 64 bits");
-  HyObject negated = hy_do_negate(e, x);
+  negated = hy_do_negate(e, x);
   negated.is_literal = x.is_literal;
   return negated;
 }
@@ -79,6 +82,10 @@ static Division divide(HyEmitter *e, HyObject x, HyObject y) {
 HyObject hy_ceil_divide(HyEmitter *e, HyObject x, HyObject y) {
   x = hy_as_arithmetic(e, x);
   y = hy_as_arithmetic(e, y);
+  if (hy_is_exact_integer(x) && hy_is_exact_integer(y) && hy_sign_of_constant(y))
+    return hy_apply_unary(e, HY_SUBTRACT, hy_apply_binary(e, HY_FLOOR_DIVIDE, hy_apply_unary(e, HY_SUBTRACT, x), y));
+  x = hy_must_fit(x);
+  y = hy_must_fit(y);
   if (!hy_meet(e, &x, &y, "divide"))
     return HY_FAILED;
   if (hy_is_real(x))
@@ -93,11 +100,8 @@ HyObject hy_ceil_divide(HyEmitter *e, HyObject x, HyObject y) {
 static HyObject true_divide(HyEmitter *e, HyObject x, HyObject y) {
   if (hy_is_real(x))
     return hy_do(e, HY_DO_DIVIDE, x, y);
-  if (!x.type.is_weak)
-    return hy_refuse(e, NULL, "'/' does not divide %s values; write '//' to round down, or cast them with float32(...)",
-                     hy_type_name(x.type));
-  x = hy_cast_number(e, x, HY_WEAK_FLOAT);
-  return hy_do(e, HY_DO_DIVIDE, x, hy_cast_number(e, y, HY_WEAK_FLOAT));
+  return hy_refuse(e, NULL, "'/' does not divide %s values; write '//' to round down, or cast them with float32(...)",
+                   hy_type_name(x.type));
 }
 
 static HyObject multiply_out(HyEmitter *e, HyObject base, int exponent) {
@@ -108,9 +112,10 @@ static HyObject multiply_out(HyEmitter *e, HyObject base, int exponent) {
   return exponent % 2 ? hy_do(e, HY_DO_MULTIPLY, even, base) : even;
 }
 
+/* An exponent that is only specialised must give the bits that it would at run time, so that is left to lowering. */
 static HyObject real_power(HyEmitter *e, HyObject x, HyObject y) {
   enum { MOST_FACTORS = 4 }; /* Three roundings stay within 4 ULP. */
-  if (x.known || !y.known)
+  if (x.known == HY_AT_COMPILE_TIME || y.known != HY_AT_COMPILE_TIME)
     return hy_do(e, HY_DO_POWER, x, y);
   if (y.real >= 0 && y.real <= MOST_FACTORS && y.real == floor(y.real))
     return hy_made_from(multiply_out(e, x, (int)y.real), y);
@@ -142,8 +147,18 @@ static HyObject integer_power(HyEmitter *e, HyObject x, HyObject y) {
   return hy_cast_number(e, hy_do(e, HY_DO_POWER, x, hy_cast_number(e, y, x.type)), type);
 }
 
+/* As in Python, it is a float. Only a constant exponent can choose the result's type in this way. */
+static HyObject negative_power(HyEmitter *e, HyObject x, HyObject y) {
+  hy_report_exact(e);
+  x = hy_cast_number(e, x, HY_WEAK_FLOAT);
+  hy_demand(e, hy_do_test(e, x, HY_NOT_EQUAL, 0), "ZeroDivisionError", "0 cannot be raised to a negative power", NULL);
+  return real_power(e, x, hy_cast_number(e, y, HY_WEAK_FLOAT));
+}
+
 static HyObject shift(HyEmitter *e, HyOperator op, HyObject x, HyObject count) {
   HyNumberType type;
+  x = op == HY_SHIFT_RIGHT ? hy_must_fit(x) : x;
+  count = count.is_huge ? hy_as_index(e, count, "a count") : count;
   x = hy_meeting_type(e, &x, &count, "shift", &type) ? hy_adopt_type(e, x, type) : HY_FAILED;
   if (hy_failed(x))
     return x;
@@ -169,6 +184,9 @@ static HyObject apply_bitwise(HyEmitter *e, HyOperator op, HyObject x, HyObject 
     return HY_FAILED;
   if (hy_is_real(x) || hy_is_real(y))
     return refuse_real(e, op, hy_is_real(x) ? &x : &y);
+  HyObject folded;
+  if (hy_fold_exactly(e, op, x, y, &folded))
+    return folded;
   if (shifts)
     return shift(e, op, x, y);
   if (!hy_meet(e, &x, &y, "combine"))
@@ -188,9 +206,17 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
     return apply_bitwise(e, op, x, y);
   x = hy_as_arithmetic(e, x);
   y = hy_as_arithmetic(e, y);
-  /* In host code, as in Python, 10 ** -3 is a float. */
-  if (op == HY_POWER && e->pass.frame->host_offset && y.known && !hy_is_real(y) && y.integer < 0)
-    y = hy_cast_number(e, y, HY_WEAK_FLOAT);
+  HyObject folded;
+  if (hy_fold_exactly(e, op, x, y, &folded))
+    return folded;
+  if (op == HY_POWER && hy_same_type(x.type, HY_WEAK_INT) && hy_is_exact_integer(y) && hy_sign_of_constant(y) < 0)
+    return negative_power(e, x, y);
+  if (op == HY_DIVIDE && hy_same_type(x.type, HY_WEAK_INT) && hy_same_type(y.type, HY_WEAK_INT))
+    x = hy_cast_number(e, x, HY_WEAK_FLOAT);
+  if (op > HY_MULTIPLY) { /* These would not give even the low bits of the answer from a constant that had wrapped. */
+    x = hy_must_fit(x);
+    y = hy_must_fit(y);
+  }
   if (!hy_meet(e, &x, &y, actions[op]))
     return HY_FAILED;
   switch (op) {

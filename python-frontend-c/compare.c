@@ -10,6 +10,10 @@ static bool is_uint64(HyObject x) {
   return x.type.dtype == HY_UINT64 || x.is_huge;
 }
 
+static bool is_beyond_64_bits(HyObject x) {
+  return x.is_huge && !hy_huge_fits_uint64(x);
+}
+
 /* No type holds both, so a negative number is settled by its sign. */
 static HyObject compare_with_uint64(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
   HyObject answer = compare_as(e, op, x, y, hy_typed(HY_UINT64));
@@ -44,8 +48,15 @@ static HyObject compare_numbers(HyEmitter *e, HyOperator op, HyObject x, HyObjec
   y = hy_as_number(e, y);
   if (hy_failed(x) || hy_failed(y))
     return HY_FAILED;
+  HyObject answer;
+  if (hy_compare_exactly(e, op, x, y, &answer))
+    return answer;
   if (hy_is_real(x) || hy_is_real(y))
     return compare_as(e, op, x, y, real_comparison_type(x.type, y.type));
+  if (is_beyond_64_bits(x) || is_beyond_64_bits(y)) {
+    int order = is_beyond_64_bits(x) ? hy_sign_of_constant(x) : -hy_sign_of_constant(y);
+    return hy_made_from(hy_made_from(hy_do_test(e, hy_weak_int(order), op, 0), x), y);
+  }
   if (is_uint64(x) || is_uint64(y))
     return compare_with_uint64(e, op, x, y);
   return compare_as(e, op, x, y, integer_comparison_type(x, y));

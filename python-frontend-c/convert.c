@@ -37,8 +37,8 @@ HyObject hy_as_index(HyEmitter *e, HyObject object, const char *role) {
   if (hy_is_real(number))
     return hy_refuse(e, hy_node_of(e, &number), "a %s cannot be %s; write int(%s)", hy_type_name(number.type), role,
                      hy_spell(e, &number));
-  if (number.is_huge) /* It is past any size, and must not turn negative. */
-    return in_place_of(hy_weak_int(INT64_MAX), &object);
+  if (number.is_huge) /* It is past any size, and must keep its sign. */
+    return in_place_of(hy_weak_int(hy_sign_of_constant(number) * INT64_MAX), &object);
   if (number.type.dtype == HY_UINT64)
     number = hy_do(e, HY_DO_MIN, number, hy_integer_object(number.type, INT64_MAX));
   return in_place_of(hy_cast_number(e, number, HY_WEAK_INT), &object);
@@ -104,7 +104,7 @@ static HyObject integer_to_integer(HyEmitter *e, HyObject x, HyNumberType type) 
   bool is_signed = hy_dtype_is_signed(x.type.dtype);
   int growth = hy_dtype_bits(type.dtype) - hy_dtype_bits(x.type.dtype);
   if (x.known)
-    return hy_made_from(hy_integer_object(type, x.integer), x);
+    return hy_constant_to_integer(e, x, type);
   if (type.is_weak) {
     HyObject weak = emit_cast(e, is_signed ? "arith.index_cast" : "arith.index_castui", x, type);
     weak.interval = hy_interval_of(x);
@@ -122,6 +122,9 @@ static HyObject real_to_real(HyEmitter *e, HyObject x, HyNumberType type) {
     return hy_made_from(hy_real_object(type, x.real), x);
   if (x.type.dtype == type.dtype)
     return hy_computed(type, x.ir, x);
+  MlirValue direct = hy_same_type(x.type, HY_WEAK_FLOAT) ? hy_compute_narrowly(e, x.ir, type) : HY_NO_VALUE;
+  if (direct.ptr)
+    return hy_computed(type, direct, x);
   if (hy_dtype_is_half(x.type.dtype) && hy_dtype_is_half(type.dtype))
     x = emit_cast(e, "arith.extf", x, hy_typed(HY_FLOAT32));
   return emit_cast(e, hy_dtype_bits(type.dtype) > hy_dtype_bits(x.type.dtype) ? "arith.extf" : "arith.truncf", x, type);
@@ -141,12 +144,13 @@ static HyObject round_to_odd(HyEmitter *e, HyObject x) {
 }
 
 static HyObject integer_to_real(HyEmitter *e, HyObject x, HyNumberType type) {
+  if (hy_exceeds_int64(x))
+    return hy_constant_to_real(e, x, type);
   if (hy_same_type(x.type, HY_WEAK_INT)) {
     /* Most processors convert vectors of int32 and not of int64. */
     HyInterval range = hy_interval_of(x);
-    HyDtype wide = x.is_huge ? HY_UINT64 : HY_INT64;
-    x = integer_to_integer(e, x,
-                           hy_typed(!x.known && range.low >= INT32_MIN && range.high <= INT32_MAX ? HY_INT32 : wide));
+    x = integer_to_integer(
+        e, x, hy_typed(!x.known && range.low >= INT32_MIN && range.high <= INT32_MAX ? HY_INT32 : HY_INT64));
   }
   bool is_signed = hy_dtype_is_signed(x.type.dtype);
   int bits = hy_dtype_bits(x.type.dtype);
@@ -174,8 +178,10 @@ static int64_t saturate(double x, HyDtype dtype) {
 }
 
 static HyObject real_to_integer(HyEmitter *e, HyObject x, HyNumberType type) {
-  if (x.known)
-    return hy_made_from(hy_integer_object(type, saturate(x.real, type.dtype)), x);
+  if (x.known) {
+    HyObject whole = hy_made_from(hy_integer_object(type, saturate(x.real, type.dtype)), x);
+    return type.is_weak ? hy_with_exact_truncation(e, whole, x.real) : whole;
+  }
   x = emit_cast(e, hy_dtype_is_signed(type.dtype) ? "arith.fptosi" : "arith.fptoui", x, hy_typed(type.dtype));
   return integer_to_integer(e, x, type);
 }
@@ -185,7 +191,7 @@ HyObject hy_cast_number(HyEmitter *e, HyObject number, HyNumberType type) {
     return number;
   HyObject result;
   if (type.dtype == HY_BOOL)
-    result = hy_do_test(e, number, HY_NOT_EQUAL, 0);
+    result = number.is_huge ? hy_made_from(hy_weak_bool(true), number) : hy_do_test(e, number, HY_NOT_EQUAL, 0);
   else if (hy_dtype_is_float(type.dtype))
     result = hy_is_real(number) ? real_to_real(e, number, type) : integer_to_real(e, number, type);
   else
@@ -198,15 +204,19 @@ HyObject hy_cast_number(HyEmitter *e, HyObject number, HyNumberType type) {
 static bool literal_fits(HyObject literal, HyDtype dtype) {
   if (hy_dtype_is_float(dtype))
     return true;
-  if (literal.is_huge || dtype == HY_UINT64)
-    return dtype == HY_UINT64 && (literal.is_huge || literal.integer >= 0);
-  return hy_dtype_wrap(dtype, literal.integer) == literal.integer;
+  return dtype == HY_UINT64 ? literal.integer >= 0 : hy_dtype_wrap(dtype, literal.integer) == literal.integer;
 }
 
 HyObject hy_adopt_type(HyEmitter *e, HyObject number, HyNumberType type) {
-  if (number.is_literal && number.type.dtype == HY_INT64 && type.dtype != HY_BOOL && !literal_fits(number, type.dtype))
-    return hy_refuse(e, hy_node_of(e, &number), "the literal %s does not fit in %s%s", hy_spell(e, &number),
-                     hy_dtype_name(type.dtype), number.is_huge ? "; only uint64 holds it" : "");
+  if (hy_exceeds_int64(number) && hy_same_type(type, HY_WEAK_INT)) {
+    HyObject result = in_place_of(hy_constant_to_integer(e, number, type), &number);
+    result.influence = number.influence;
+    return result;
+  }
+  if (number.is_literal && !number.is_huge && number.type.dtype == HY_INT64 && type.dtype != HY_BOOL &&
+      !literal_fits(number, type.dtype))
+    return hy_refuse(e, hy_node_of(e, &number), "the literal %s does not fit in %s", hy_spell(e, &number),
+                     hy_dtype_name(type.dtype));
   return hy_cast_number(e, number, type);
 }
 
@@ -215,7 +225,7 @@ HyObject hy_explicit_cast(HyEmitter *e, HyObject object, HyNumberType type) {
   if (hy_failed(number))
     return number;
   number.influence = NULL;
-  return hy_adopt_type(e, number, type);
+  return hy_same_type(number.type, type) ? number : hy_adopt_type(e, number, type);
 }
 
 static void refuse_mixture(HyEmitter *e, const HyObject *x, const HyObject *y, const char *action) {
@@ -241,7 +251,7 @@ bool hy_meeting_type(HyEmitter *e, const HyObject *x, const HyObject *y, const c
   } else if (a.is_weak || b.is_weak) {
     *type = a.is_weak ? b : a;
     if (hy_dtype_is_float(a.is_weak ? a.dtype : b.dtype) && !hy_dtype_is_float(type->dtype))
-      *type = hy_typed(HY_FLOAT32);
+      *type = HY_WEAK_FLOAT;
   } else if (a.dtype == b.dtype) {
     *type = a;
   } else {
@@ -280,5 +290,5 @@ HyObject hy_as_element(HyEmitter *e, HyObject object, HyDtype dtype, const char 
       hy_dtype_round(dtype, number.real) != number.real)
     return hy_refuse(e, hy_node_of(e, &number), "%s cannot hold this literal exactly; to round it, write %s(%s)", name,
                      name, hy_spell(e, &number));
-  return hy_adopt_type(e, number, hy_typed(dtype));
+  return hy_adopt_type(e, hy_must_fit(number), hy_typed(dtype));
 }

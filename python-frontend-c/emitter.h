@@ -99,6 +99,7 @@ typedef struct HyPassState {
   const char *tensor_name; /* For a tensor that the current statement declares. */
   HyObject first_half;     /* The current statement's first half-precision operand, for a message. */
   HY_LIST(HyTypeEntry) types;
+  uint64_t *scratch_words; /* For big integers. */
 } HyPassState;
 
 typedef struct HyEmitter {
@@ -172,6 +173,8 @@ HyObject hy_computed(HyNumberType type, MlirValue value, HyObject operand);
 HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y);
 /* A function of one float: an operation, and the C function that folds it. */
 HyObject hy_do_real(HyEmitter *e, const char *op, double (*fold)(double), HyObject x);
+/* x * y + z, rounded once. */
+HyObject hy_do_fma(HyEmitter *e, HyObject x, HyObject y, HyObject z);
 HyObject hy_do_compare(HyEmitter *e, HyOperator op, HyObject x, HyObject y);
 /* Compares with a small constant of the same type. */
 HyObject hy_do_test(HyEmitter *e, HyObject x, HyOperator op, int constant);
@@ -182,6 +185,33 @@ HyObject hy_do_negate(HyEmitter *e, HyObject x);
 void hy_demand(HyEmitter *e, HyObject condition, const char *error, const char *message, const HyObject *shown);
 /* As above, but gives `value` back for an operation that is safe only if the condition holds. */
 HyObject hy_guard(HyEmitter *e, HyObject condition, const char *error, const char *message, HyObject value);
+
+/* constant.c: Python integers that are known at compile time, and may be huge. Only these functions take a huge one. */
+
+bool hy_is_exact_integer(HyObject x);
+/* True of a huge constant, and of an `int(x)` that saturated. */
+bool hy_exceeds_int64(HyObject x);
+bool hy_huge_fits_uint64(HyObject x);
+int hy_sign_of_constant(HyObject x);
+/* The digits may follow a minus sign. */
+HyObject hy_integer_from_digits(HyEmitter *e, const char *digits, int base);
+/* The weak integer that `real` gave, with the value that other constants and floats see if it saturated. */
+HyObject hy_with_exact_truncation(HyEmitter *e, HyObject saturated, double real);
+/* Marks a huge constant as one that may not wrap, as a literal may not. */
+HyObject hy_must_fit(HyObject x);
+/* These report a constant that does not fit, but still give a number. */
+HyObject hy_constant_to_integer(HyEmitter *e, HyObject x, HyNumberType type);
+HyObject hy_constant_to_real(HyEmitter *e, HyObject x, HyNumberType type);
+/* False if the operands are not both such constants, or if the usual rules serve. */
+bool hy_fold_exactly(HyEmitter *e, HyOperator op, HyObject x, HyObject y, HyObject *result);
+bool hy_compare_exactly(HyEmitter *e, HyOperator op, HyObject x, HyObject y, HyObject *result);
+/* Tells an interpreter that the current node follows Python's own rules. */
+void hy_report_exact(HyEmitter *e);
+
+/* narrow.c */
+
+/* A float64 result, computed again in a narrower float; or null if that might not be the same as rounding it. */
+MlirValue hy_compute_narrowly(HyEmitter *e, MlirValue value, HyNumberType type);
 
 /* convert.c: the type rules */
 

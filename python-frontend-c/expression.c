@@ -2,13 +2,22 @@
 #include "python-frontend-c/emitter.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <string.h>
 
-static HyObject evaluate_literal(const HyNode *node) {
-  bool is_real = node->kind == HY_NODE_FLOAT;
-  HyObject literal = is_real ? hy_real_object(HY_WEAK_FLOAT, node->real) : hy_weak_int((int64_t)node->integer);
+static HyObject literal_value(HyEmitter *e, const HyNode *node) {
+  if (node->kind == HY_NODE_FLOAT)
+    return hy_real_object(HY_WEAK_FLOAT, node->real);
+  if (node->kind == HY_NODE_BIG_INT)
+    return hy_integer_from_digits(e, node->text + 1, node->text[0]);
+  if (node->integer > INT64_MAX)
+    return hy_integer_from_digits(e, hy_format(&e->pass.arena, "%" PRIu64, node->integer), 10);
+  return hy_weak_int((int64_t)node->integer);
+}
+
+static HyObject evaluate_literal(HyEmitter *e, const HyNode *node) {
+  HyObject literal = literal_value(e, node);
   literal.is_literal = true;
-  literal.is_huge = !is_real && node->integer > INT64_MAX;
   return literal;
 }
 
@@ -76,7 +85,7 @@ static HyObject evaluate_attribute(HyEmitter *e, const HyNode *node) {
     return hy_dtype_object(owner.tensor->storage->dtype);
   if (owner.kind == HY_OBJECT_TENSOR && strcmp(node->text, "shape") == 0)
     return hy_tensor_shape(e, owner.tensor);
-  if (owner.kind == HY_OBJECT_NUMBER && !owner.type.is_weak && is_dtype)
+  if (owner.kind == HY_OBJECT_NUMBER && (!owner.type.is_weak || hy_is_real(owner)) && is_dtype)
     return hy_dtype_object(owner.type.dtype);
   return refuse_attribute(e, &owner, node->text);
 }
@@ -97,8 +106,9 @@ static HyObject dispatch(HyEmitter *e, const HyNode *node) {
   case HY_NODE_NAME:
     return hy_is_local(e, node->text) ? hy_read_variable(e, node) : hy_read_outside(e, node, false);
   case HY_NODE_INT:
+  case HY_NODE_BIG_INT:
   case HY_NODE_FLOAT:
-    return evaluate_literal(node);
+    return evaluate_literal(e, node);
   case HY_NODE_BOOL:
     return hy_weak_bool(node->integer);
   case HY_NODE_STRING:
@@ -123,8 +133,6 @@ static HyObject dispatch(HyEmitter *e, const HyNode *node) {
     return evaluate_attribute(e, node);
   case HY_NODE_SUBSCRIPT:
     return evaluate_subscript(e, node);
-  case HY_NODE_TOO_LARGE:
-    return hy_refuse(e, node, "this integer does not fit in 64 bits; write it as a float");
   case HY_NODE_UNSUPPORTED:
     return hy_refuse_type(e, node, "%s are not supported in a kernel", node->text);
   default:
@@ -138,8 +146,10 @@ static HyObject evaluate(HyEmitter *e, const HyNode *node, bool loads) {
   HyObject value = hy_spend(e, 1) ? dispatch(e, node) : HY_FAILED;
   if (loads && value.kind == HY_OBJECT_TENSOR && value.tensor->is_view && !value.tensor->rank)
     value = hy_as_number(e, value);
-  if (node->kind != HY_NODE_INT && node->kind != HY_NODE_FLOAT && node->kind != HY_NODE_UNARY &&
-      node->kind != HY_NODE_TUPLE)
+  if ((node->kind == HY_NODE_UNARY || node->kind == HY_NODE_CALL) && hy_exceeds_int64(value))
+    hy_report_exact(e);
+  if (node->kind != HY_NODE_INT && node->kind != HY_NODE_BIG_INT && node->kind != HY_NODE_FLOAT &&
+      node->kind != HY_NODE_UNARY && node->kind != HY_NODE_TUPLE)
     value = hy_without_literals(e, value);
   assert(!hy_failed(value) || e->pass.diagnostics.list.count || e->pass.quiet);
   e->pass.node = outer;

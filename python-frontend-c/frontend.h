@@ -155,6 +155,8 @@ bool hy_parse_signature(const char *text, HyArguments *arguments, HyDiagnostics 
  *                       `ast.arg` of a parameter that is assigned again. The type is the scalar's for life.
  *   HY_SITE_CHOICE      An `ast.IfExp`, or an `ast.BoolOp` whose value is used, that chooses at run time.
  *   HY_SITE_RESULT      The `ast.Call` of a helper that chooses its `return` at run time.
+ *   HY_SITE_EXACT       No conversion, but an operator, comparison, call or `ast.AugAssign` on Python integers that
+ *                       follows Python's own rules, where those of 64 bits would give something else.
  * A tuple has an entry for each number in it, and `leaf` counts those numbers from 0, depth first. For a scalar it is
  * 0.
  *
@@ -162,7 +164,7 @@ bool hy_parse_signature(const char *text, HyArguments *arguments, HyDiagnostics 
  * "/LINE:COLUMN", the start of the `ast.Call`; in the body of a `const_range` loop, or of a loop over a tuple, it has
  * gained "/#N", where N counts the iterations from 0. Lines are those of the file, and columns are `col_offset`s in the
  * text that was parsed: UTF-8 bytes from 0. */
-typedef enum HySiteKind { HY_SITE_ASSIGNMENT, HY_SITE_CHOICE, HY_SITE_RESULT } HySiteKind;
+typedef enum HySiteKind { HY_SITE_ASSIGNMENT, HY_SITE_CHOICE, HY_SITE_RESULT, HY_SITE_EXACT } HySiteKind;
 
 typedef struct HyTypeEntry {
   HySiteKind site;

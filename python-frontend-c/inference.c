@@ -43,7 +43,7 @@ static void widen(HyEmitter *e, HyLifetime *lifetime, HyNumberType type, bool wa
   if (type.is_weak)
     lifetime->weak_type = type;
   e->pass.must_repeat |= was_used;
-  /* While it passed for an integer, it may have met a typed one and given that type to a scalar that is float32. */
+  /* While it passed for an integer, it may have met a typed one and given that type to a scalar that is a float. */
   e->pass.must_retype |= was_used && hy_same_type(type, HY_WEAK_FLOAT);
 }
 
@@ -81,7 +81,8 @@ HyObject hy_fit_lifetime(HyEmitter *e, HyLifetime *lifetime, HyObject value, con
   if (value.influence && value.influence != lifetime->influence)
     HY_PUSH(&e->pass.arena, &value.influence->followers, lifetime->influence);
   value.is_literal &= !lifetime->type.is_weak;
-  value = hy_adopt_type(e, value, lifetime->type);
+  if (!hy_same_type(value.type, lifetime->type))
+    value = hy_adopt_type(e, hy_must_fit(value), lifetime->type);
   value.influence = lifetime->type.is_weak ? lifetime->influence : NULL;
   return value;
 }

@@ -48,6 +48,8 @@ static HyObject magnitude(HyEmitter *e, HyObject x) {
 
 INTRINSIC(absolute) {
   HyObject x = hy_as_arithmetic(e, arguments[0]);
+  if (hy_is_exact_integer(x))
+    return hy_sign_of_constant(x) < 0 ? hy_apply_unary(e, HY_SUBTRACT, x) : x;
   return hy_failed(x) ? x : magnitude(e, x);
 }
 
@@ -55,6 +57,8 @@ INTRINSIC(sign) {
   HyObject x = hy_as_arithmetic(e, arguments[0]);
   if (hy_failed(x))
     return x;
+  if (x.is_huge)
+    return hy_made_from(hy_weak_int(hy_sign_of_constant(x)), x);
   HyObject rest = magnitude(e, x); /* 0, or NaN. */
   HyObject not_positive = hy_do_select(e, hy_do_test(e, x, HY_LESS, 0), hy_small_number(x.type, -1), rest);
   return hy_do_select(e, hy_do_test(e, x, HY_GREATER, 0), hy_small_number(x.type, 1), not_positive);
@@ -87,8 +91,28 @@ INTRINSIC(classify) {
 INTRINSIC(angle) {
   HyObject y = hy_as_number(e, arguments[0]);
   HyObject x = hy_as_number(e, arguments[1]);
+  if (!hy_failed(x) && !hy_failed(y) && x.type.is_weak && y.type.is_weak)
+    x = real_argument(e, self, x);
   y = hy_meet(e, &y, &x, "take the angle of") ? real_argument(e, self, y) : HY_FAILED;
   return hy_failed(y) ? y : hy_do(e, HY_DO_ATAN2, y, real_argument(e, self, x));
+}
+
+INTRINSIC(fused_multiply_add) {
+  HyObject x[3];
+  HyObject common = hy_weak_bool(false); /* The first of them that has the type in which all meet. */
+  for (int i = 0; i < 3; i++) {
+    x[i] = hy_as_number(e, arguments[i]);
+    HyNumberType type;
+    if (hy_failed(x[i]) || !hy_meeting_type(e, &common, &x[i], "multiply and add", &type))
+      return HY_FAILED;
+    common = hy_same_type(type, common.type) ? common : x[i];
+  }
+  common = real_argument(e, self, common);
+  if (hy_failed(common))
+    return common;
+  for (int i = 0; i < 3; i++)
+    x[i] = hy_cast_number(e, x[i], common.type);
+  return hy_do_fma(e, x[0], x[1], x[2]);
 }
 
 INTRINSIC(power) {
@@ -103,6 +127,8 @@ INTRINSIC(count_ones) {
   HyObject x = hy_as_arithmetic(e, arguments[0]);
   if (hy_failed(x) || hy_is_real(x))
     return hy_refuse_object(e, &x, "an integer");
+  if (x.is_huge)
+    x = hy_cast_number(e, hy_adopt_type(e, hy_must_fit(x), hy_typed(HY_UINT64)), HY_WEAK_INT);
   uint64_t mask = UINT64_MAX >> (64 - hy_dtype_bits(x.type.dtype));
   if (x.known)
     return hy_made_from(hy_integer_object(x.type, __builtin_popcountll((uint64_t)x.integer & mask)), x);
@@ -121,7 +147,14 @@ INTRINSIC(extreme) {
   bool is_min = strcmp(self->name, "min") == 0;
   HyObject best = hy_as_number(e, arguments[0]);
   for (int i = 1; i < count; i++) {
-    HyObject next = hy_as_number(e, arguments[i]);
+    HyObject next = hy_must_fit(hy_as_number(e, arguments[i]));
+    HyObject wins;
+    if (hy_is_exact_integer(best) && hy_is_exact_integer(next) &&
+        hy_compare_exactly(e, is_min ? HY_LESS : HY_GREATER, next, best, &wins)) {
+      best = hy_made_from(wins.integer ? next : best, wins);
+      continue;
+    }
+    best = hy_must_fit(best);
     if (!hy_meet(e, &best, &next, is_min ? "take the minimum of" : "take the maximum of"))
       return HY_FAILED;
     best = hy_do(e, is_min ? HY_DO_MIN : HY_DO_MAX, best, next);
@@ -221,6 +254,7 @@ static const HyIntrinsic intrinsics[] = {
     {"popcount", count_ones, 1, 1},
     {"sigmoid", sigmoid, 1, 1},
     {"atan2", angle, 2, 2},
+    {"fma", fused_multiply_add, 3, 3},
     {"isnan", classify, 1, 1},
     {"isinf", classify, 1, 1},
     {"isfinite", classify, 1, 1},

@@ -71,14 +71,18 @@ void hy_scan_number(HyLexer *lexer) {
     hy_syntax_error(lexer, start, lexer->at, "a decimal integer cannot start with 0; write 0o for octal");
 }
 
-/* The host program may have set a locale whose decimal point is a comma. */
-static double read_real(HyArena *arena, const char *text, int length) {
+static char *without_underscores(HyArena *arena, const char *text, int length) {
   char *plain = hy_alloc(arena, (size_t)length + 1);
   for (int i = 0, kept = 0; i < length; i++)
     if (text[i] != '_')
       plain[kept++] = text[i];
+  return plain;
+}
+
+/* The host program may have set a locale whose decimal point is a comma. */
+static double read_real(HyArena *arena, const char *text, int length) {
   locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
-  double real = strtod_l(plain, NULL, c_locale);
+  double real = strtod_l(without_underscores(arena, text, length), NULL, c_locale);
   freelocale(c_locale);
   return real;
 }
@@ -106,7 +110,9 @@ void hy_read_number(HyArena *arena, const char *text, int length, HyNode *node) 
     for (const char *at = digits; at < text + length; at++)
       if (*at != '_' && (__builtin_mul_overflow(node->integer, base, &node->integer) ||
                          __builtin_add_overflow(node->integer, digit_value(*at), &node->integer)))
-        node->kind = HY_NODE_TOO_LARGE;
+        node->kind = HY_NODE_BIG_INT;
+    if (node->kind == HY_NODE_BIG_INT)
+      node->text = hy_format(arena, "%c%s", base, without_underscores(arena, digits, (int)(text + length - digits)));
   }
 }
 

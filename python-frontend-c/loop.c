@@ -13,6 +13,8 @@ static HyObject unknown_index(HyEmitter *e) {
 
 static bool read_range(HyEmitter *e, const HyObjects *arguments, Range *range) {
   int count = arguments->count;
+  if (count > 1 && arguments->items[0].is_huge)
+    hy_adopt_type(e, hy_must_fit(arguments->items[0]), HY_WEAK_INT); /* Only a stop or a step may saturate. */
   range->start = count > 1 ? hy_as_index(e, arguments->items[0], "a loop bound") : hy_weak_int(0);
   range->stop = hy_as_index(e, arguments->items[count > 1], "a loop bound");
   range->step = count > 2 ? hy_as_index(e, arguments->items[2], "a loop's step") : hy_weak_int(1);

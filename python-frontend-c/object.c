@@ -57,6 +57,10 @@ static bool identical_outside(const HyConstant *a, const HyConstant *b) {
   return a == b || (a->kind == HY_CONSTANT_FUNCTION && a->function == b->function && a->scope == b->scope);
 }
 
+static bool same_exact_value(const HyObject *a, const HyObject *b) {
+  return a->exact.count == b->exact.count && (!a->exact.count || !hy_big_compare(a->exact, b->exact));
+}
+
 bool hy_identical(const HyObject *a, const HyObject *b) {
   if (a->kind != b->kind)
     return false;
@@ -64,7 +68,7 @@ bool hy_identical(const HyObject *a, const HyObject *b) {
   case HY_OBJECT_NUMBER:
     if (!hy_same_type(a->type, b->type) || a->known != b->known || a->known == HY_WHEN_SPECIALISED)
       return false;
-    return a->known ? a->integer == b->integer && a->is_huge == b->is_huge : hy_same(a->ir, b->ir);
+    return a->known ? a->integer == b->integer && same_exact_value(a, b) : hy_same(a->ir, b->ir);
   case HY_OBJECT_TUPLE:
     for (int i = 0; i < a->count && a->count == b->count && a->items != b->items; i++)
       if (!hy_identical(&a->items[i], &b->items[i]))

@@ -3,6 +3,7 @@
 #ifndef HY_FRONTEND_OBJECT_H
 #define HY_FRONTEND_OBJECT_H
 
+#include "dialect/big_integer.h"
 #include "python-frontend-c/syntax.h"
 
 /* A weak type is int64, float64 or bool. A bool is always weak. */
@@ -51,7 +52,7 @@ typedef struct HyObject {
   HyObjectKind kind : 8;
   HyKnown known : 8;
   bool is_literal : 1; /* Written as a number just here, perhaps with a sign; or a tuple with one such. */
-  bool is_huge : 1;    /* A weak constant from 2**63 up, whose bits `integer` holds. */
+  bool is_huge : 1;    /* A weak constant outside int64. `integer` has its low bits. */
   bool varies : 1;     /* It depends on tensor data or on a loop variable. */
   HyNumberType type;   /* Of a number; a dtype object uses `type.dtype`. */
   union {
@@ -65,7 +66,8 @@ typedef struct HyObject {
     const HyConstant *outside;
   };
   union {
-    HyInterval interval; /* Of a weak integer. */
+    HyInterval interval; /* Of a weak integer that is not known. */
+    HyBig exact;         /* Of a huge constant, or of an `int(x)` that saturated; else its count is 0. */
     struct {
       int count;
       int weight, depth; /* The objects in a tuple at any depth, and how deep they go. */

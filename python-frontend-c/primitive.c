@@ -1,7 +1,9 @@
 /* Single operations on numbers. Each folds when its operands are known, so whatever is built of them folds too. */
 #include "python-frontend-c/emitter.h"
 
+#include <assert.h>
 #include <math.h>
+#include <string.h>
 
 MlirType hy_ir_type(HyEmitter *e, HyNumberType type) {
   MlirContext context = e->request->context;
@@ -21,6 +23,7 @@ MlirType hy_ir_type(HyEmitter *e, HyNumberType type) {
 }
 
 MlirValue hy_ir_value(HyEmitter *e, HyObject number) {
+  assert(!number.is_huge);
   if (!number.known)
     return number.ir;
   MlirType type = hy_ir_type(e, number.type);
@@ -220,7 +223,32 @@ static const char *primitive_name(HyPrimitive primitive, HyDtype dtype) {
                                                                       : names[primitive].integer;
 }
 
+/* True of a maths function whose last bits depend on who computes it. */
+static bool is_approximate(const char *op) {
+  static const char *const exact[] = {"absf", "ceil", "copysign", "floor", "roundeven", "sqrt", "trunc"};
+  if (strncmp(op, "math.", 5) != 0)
+    return false;
+  for (int i = 0; i < HY_COUNT(exact); i++)
+    if (strcmp(op + 5, exact[i]) == 0)
+      return false;
+  return true;
+}
+
+/* A function of sizes and parameters folds when they are specialised. So that it has the same bits when they are not,
+ * it is then computed as it would be folded: by the C library, in float64. */
+static HyObject uniform_function(HyEmitter *e, const char *op, const HyObject *operands, int count) {
+  HyNumberType wide = hy_typed(HY_FLOAT64);
+  MlirValue values[2];
+  for (int i = 0; i < count; i++)
+    values[i] = hy_ir_value(e, hy_cast_number(e, operands[i], wide));
+  HyOpParts parts = {{values, count},
+                     HY_TYPES(hy_ir_type(e, wide)),
+                     HY_ATTRS({"hybrid.uniform", mlirUnitAttrGet(e->request->context)})};
+  return hy_cast_number(e, hy_computed(wide, hy_build_value(hy_here(e), op, parts), operands[0]), operands[0].type);
+}
+
 HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y) {
+  assert(!x.is_huge && !y.is_huge);
   HyObject result;
   if (x.known && y.known && hy_is_real(x)) {
     result = hy_real_object(x.type, fold_reals(primitive, x.real, y.real));
@@ -230,6 +258,8 @@ HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y) {
     result = x;
   } else if (is_neutral(primitive, x, false)) {
     result = y;
+  } else if (hy_is_real(x) && !x.varies && !y.varies && is_approximate(primitive_name(primitive, x.type.dtype))) {
+    result = uniform_function(e, primitive_name(primitive, x.type.dtype), (HyObject[]){x, y}, 2);
   } else {
     MlirValue first = hy_ir_value(e, x);
     MlirValue value = hy_binary(hy_here(e), primitive_name(primitive, x.type.dtype), first, hy_ir_value(e, y));
@@ -241,10 +271,29 @@ HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y) {
 }
 
 HyObject hy_do_real(HyEmitter *e, const char *op, double (*fold)(double), HyObject x) {
-  HyObject result = x.known ? hy_made_from(hy_real_object(x.type, fold(x.real)), x)
-                            : hy_computed(x.type, hy_unary(hy_here(e), op, x.ir), x);
+  HyObject result;
+  if (x.known)
+    result = hy_made_from(hy_real_object(x.type, fold(x.real)), x);
+  else if (!x.varies && is_approximate(op))
+    result = uniform_function(e, op, &x, 1);
+  else
+    result = hy_computed(x.type, hy_unary(hy_here(e), op, x.ir), x);
   hy_add_influence(e, &result, &x);
   return result;
+}
+
+HyObject hy_do_fma(HyEmitter *e, HyObject x, HyObject y, HyObject z) {
+  HyObject result;
+  if (x.known && y.known && z.known && x.type.dtype == HY_FLOAT64) { /* A narrower float would be rounded twice. */
+    result = hy_real_object(x.type, fma(x.real, y.real, z.real));
+  } else {
+    MlirValue values[] = {hy_ir_value(e, x), HY_NO_VALUE, HY_NO_VALUE};
+    values[1] = hy_ir_value(e, y);
+    values[2] = hy_ir_value(e, z);
+    HyOpParts parts = {{values, 3}, HY_TYPES(hy_ir_type(e, x.type))};
+    result = hy_computed(x.type, hy_build_value(hy_here(e), "math.fma", parts), x);
+  }
+  return from_both(e, from_both(e, result, &x, &y), &z, &z);
 }
 
 static bool fold_comparison(HyOperator op, HyObject x, HyObject y) {

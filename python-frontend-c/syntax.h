@@ -64,7 +64,7 @@ typedef enum HyNodeKind {
   HY_NODE_ATTRIBUTE,   /* a.text */
   HY_NODE_SUBSCRIPT,   /* a[b] */
   HY_NODE_SLICE,       /* a:b:c, each of which may be NULL */
-  HY_NODE_TOO_LARGE,   /* An integer past 64 bits */
+  HY_NODE_BIG_INT,     /* text: a byte that holds the base, then the digits of an integer from 2**64 up */
   HY_NODE_UNSUPPORTED, /* text says what, in the plural */
 
   HY_NODE_PASS,

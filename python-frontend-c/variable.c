@@ -203,12 +203,14 @@ static HyObject settle_numbers(HyEmitter *e, HyVariable *variable, const HyNode 
       return HY_FAILED;
 
     *varies |= number->varies;
-    if (variable->slot->in_memory)
+    if (variable->slot->in_memory) {
+      *number = hy_adopt_type(e, *number, number->type); /* Memory holds only 64 bits of a huge constant. */
       hy_emit_store(e, hy_ir_value(e, *number), cell_of(e, variable, leaf), NULL);
+    }
   }
   const HyObject *next = numbers.items;
   value = hy_without_literals(e, hy_replace_numbers(e, &value, &next));
-  if (is_typed)
+  if (is_typed && !hy_exceeds_int64(value))
     hy_report_types(e, HY_SITE_ASSIGNMENT, name, &value);
   return value;
 }
@@ -313,6 +315,8 @@ static bool select_numbers(HyEmitter *e, HyVariable *variable, HyObject conditio
   for (int i = 0; i < numbers[0].count; i++) {
     HyNumberType type = first_leaf(value) ? numbers[0].items[i].type : lifetime_of(e, variable, 0)->type;
     if (first_leaf(value) && !hy_same_type(type, numbers[1].items[i].type))
+      return false;
+    if (hy_exceeds_int64(numbers[0].items[i]) || hy_exceeds_int64(numbers[1].items[i]))
       return false;
     if (condition.known) { /* The other arm may be gone. */
       HyObject *unused = &numbers[condition.integer].items[i];

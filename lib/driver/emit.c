@@ -208,8 +208,10 @@ hybrid_status hybrid_private_program_with_types(const hybrid_kernel *kernel, con
 }
 
 bool hybrid_private_program_type(const hybrid_program *program, size_t position, HyTypedSite *site) {
-  static const char *const site_names[] = {
-      [HY_SITE_ASSIGNMENT] = "assignment", [HY_SITE_CHOICE] = "choice", [HY_SITE_RESULT] = "result"};
+  static const char *const site_names[] = {[HY_SITE_ASSIGNMENT] = "assignment",
+                                           [HY_SITE_CHOICE] = "choice",
+                                           [HY_SITE_RESULT] = "result",
+                                           [HY_SITE_EXACT] = "exact"};
   if (position >= (size_t)program->types.count)
     return false;
   const HyTypeEntry *entry = &program->types.items[position];

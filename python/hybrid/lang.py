@@ -29,6 +29,7 @@ __all__ = [
     "float32",
     "float64",
     "floor",
+    "fma",
     "grid",
     "int8",
     "int16",
@@ -186,6 +187,7 @@ isfinite: Callable[[Any], bool] = _Intrinsic("isfinite")
 
 power: Callable[[Any, Any], Any] = _Intrinsic("power")
 atan2: Callable[[Any, Any], Any] = _Intrinsic("atan2")
+fma: Callable[[Any, Any, Any], Any] = _Intrinsic("fma")
 ceil_div: Callable[[Any, Any], Any] = _Intrinsic("ceil_div")
 
 attr: Callable[..., AbstractContextManager[None]] = _Intrinsic("attr")

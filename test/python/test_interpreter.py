@@ -68,6 +68,7 @@ def value_of(expression, result, **scalars):
         ("n or 7", "int64", {"n": 0}, 7),
     ],
 )
+@pytest.mark.filterwarnings("ignore:integer overflow")
 def test_number_rules(expression, result, scalars, wanted):
     got = value_of(expression, result, **scalars)
     assert got.dtype.name == result

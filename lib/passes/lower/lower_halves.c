@@ -112,6 +112,30 @@ static MlirValue integer_to_odd_f32(HyBuilder *b, const char *conversion, MlirVa
   return round_to_odd_f32(b, wide);
 }
 
+/* x * y + z in a float whose products are exact, rounded to odd. What the sum lost comes from Knuth's two-sum. */
+static MlirValue fma_to_odd(HyBuilder *b, MlirValue x, MlirValue y, MlirValue z) {
+  MlirValue product = hy_binary(b, "arith.mulf", x, y);
+  MlirValue sum = hy_binary(b, "arith.addf", product, z);
+  MlirValue kept_z = hy_binary(b, "arith.subf", sum, product);
+  MlirValue lost_product = hy_binary(b, "arith.subf", product, hy_binary(b, "arith.subf", sum, kept_z));
+  MlirValue lost = hy_binary(b, "arith.addf", lost_product, hy_binary(b, "arith.subf", z, kept_z));
+  MlirValue bits = hy_as_integer(b, sum);
+  int width = hy_bits(hy_type(bits));
+  MlirValue grew = with_int(b, "arith.shrui", hy_binary(b, "arith.xori", bits, hy_as_integer(b, lost)), width - 1);
+  MlirValue odd = with_int(b, "arith.ori", hy_binary(b, "arith.subi", bits, grew), 1);
+  MlirValue is_inexact = hy_cmpf(b, HY_ONE, lost, hy_zero(b, hy_type(lost)));
+  return hy_select(b, is_inexact, hy_reinterpret(b, odd, hy_type(sum)), sum);
+}
+
+/* A product of two bfloat16 can leave the range of float32. */
+static MlirValue half_fma(HyBuilder *b, MlirType half, MlirValue *operands) {
+  bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
+  for (int i = 0; i < 3 && !is_f16; i++)
+    operands[i] = hy_convert(b, "arith.extf", operands[i], hy_shaped_like(mlirF64TypeGet(b->context), half));
+  MlirValue result = fma_to_odd(b, operands[0], operands[1], operands[2]);
+  return is_f16 ? result : round_to_odd_f32(b, result);
+}
+
 /* The operation's result, in float32 if it was a half. */
 static MlirValue compute(Halves *halves, MlirOperation op) {
   HyBuilder *b = &halves->b;
@@ -123,6 +147,8 @@ static MlirValue compute(Halves *halves, MlirOperation op) {
   MlirValue first = operands.items[0];
   if (hy_is(op, "arith.truncf"))
     return hy_bits(hy_type(first)) == 32 ? first : round_to_odd_f32(b, first);
+  if (hy_is(op, "math.fma"))
+    return half_fma(b, type, operands.items);
   if (hy_is(op, "arith.extf") && hy_bits(type) == 32)
     return first;
   bool from_integer = hy_is(op, "arith.sitofp") || hy_is(op, "arith.uitofp");

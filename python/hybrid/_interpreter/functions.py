@@ -5,12 +5,25 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from .operators import OPERATORS, arithmetic, unary, width_of
-from .values import DTYPES, FLOATS, NUMBERS, dtype_of, number, promote, round_float, unify, weak_float, weak_int
+from .values import (
+    DTYPES,
+    FLOATS,
+    NUMBERS,
+    convert,
+    dtype_of,
+    number,
+    promote,
+    round_float,
+    unify,
+    weak_float,
+    weak_int,
+)
 
 Function = Callable[..., Any]
 
@@ -19,8 +32,8 @@ def real(on_float64: Function) -> Function:
     """Computed in float64 and rounded once. A weak integer gives a weak float."""
 
     def apply(value: Any) -> Any:
-        value = number(value)
-        return round_float(float(on_float64(np.float64(value))), type(value) if type(value) in FLOATS else float)
+        kind = type(number(value))
+        return round_float(float(on_float64(convert(value, np.float64))), kind if kind in FLOATS else float)
 
     return apply
 
@@ -40,8 +53,26 @@ def sign(value: Any) -> Any:
 
 
 def popcount(value: Any) -> Any:
-    value = OPERATORS["UAdd"](value)
-    return type(value)((int(value) % (1 << width_of(type(value)))).bit_count())
+    kind = int if type(number(value)) is bool else type(number(value))
+    return kind((int(value) % (1 << width_of(kind))).bit_count())
+
+
+def fma(*operands: Any) -> Any:
+    """Computed as a fraction and rounded once."""
+    kind = type(functools.reduce(lambda model, operand: unify(model, operand)[0], operands, 0.0))
+    x, y, z = (float(convert(operand, kind)) for operand in operands)
+    if not (math.isfinite(x) and math.isfinite(y)):
+        return kind(x * y + z)
+    if not math.isfinite(z):
+        return kind(z)
+    exact = Fraction(x) * Fraction(y) + Fraction(z)
+    try:
+        nearest = float(exact) if exact else x * y + z  # That gives a zero its sign.
+    except OverflowError:
+        return kind(math.inf if exact > 0 else -math.inf)
+    if kind not in (float, np.float64) and nearest != exact and nearest / math.ulp(nearest) % 2 == 0:
+        nearest = math.nextafter(nearest, math.inf if exact > nearest else -math.inf)  # Odd, so it is never a tie.
+    return round_float(nearest, kind)
 
 
 def extreme(direction: int) -> Function:
@@ -69,10 +100,11 @@ FUNCTIONS: dict[str, Any] = {
     "sigmoid": real(sigmoid),
     "atan2": arithmetic(None, lambda y, x: np.arctan2(np.float64(y), np.float64(x))),
     "power": OPERATORS["Pow"],
+    "fma": fma,
     "ceil_div": arithmetic(lambda left, right: -(-left // right), lambda left, right: -(-left // right)),
-    "isnan": lambda value: math.isnan(number(value)),
-    "isinf": lambda value: math.isinf(number(value)),
-    "isfinite": lambda value: math.isfinite(number(value)),
+    "isnan": lambda value: type(number(value)) in FLOATS and math.isnan(number(value)),
+    "isinf": lambda value: type(number(value)) in FLOATS and math.isinf(number(value)),
+    "isfinite": lambda value: type(number(value)) not in FLOATS or math.isfinite(number(value)),
     "abs": unary(abs),
     "sign": unary(sign),
     "popcount": popcount,

@@ -109,6 +109,8 @@ class Linker:
         return self.intrinsic(name) if self.has_intrinsic(name) else value
 
     def member(self, owner: Any, name: str) -> Any:
+        if type(owner) is float and name == "dtype":
+            return dtype_of("float64")
         if not (isinstance(owner, Library) or any(owner is module for module in (math, np, lang))):
             return getattr(owner, name)
         if name in LIBRARY_CONSTANTS:
@@ -262,5 +264,5 @@ class Linker:
 
     def call(self, site: Site, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if self.machine.is_intrinsic(function):
-            return function(*arguments, **keywords)
+            return self.machine.exact(("exact", *site[1:]), function)(*arguments, **keywords)
         return self.machine.inline(site, self.runnable(self.helper(function)), arguments, keywords)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .exact import exact_version, name_of_intrinsic
 from .functions import FUNCTIONS
 from .halves import Accumulator, Ledger, narrow, widen
 from .operators import OPERATORS
-from .values import DTYPES, HALVES, KIND_OF_ELEMENT, TYPED_FLOATS, TYPED_INTEGERS, Kind, convert, dtype_of, number
+from .values import DTYPES, HALVES, KIND_OF_ELEMENT, TYPED_FLOATS, TYPED_INTEGERS, Kind, adopt, dtype_of, number
 
 Site = tuple[str, int, int, int, int]  # What it is, then where it starts and ends.
 WEAK_KINDS = {"int64": int, "float64": float, "bool": bool}
@@ -68,6 +69,7 @@ class Machine:
             "load_accumulator": self.load_accumulator,
             "store": self.store,
             "typed": self.typed,
+            "exact": self.exact,
             "iterate": self.iterate,
             "widen": widen,
             "narrow": narrow,
@@ -139,23 +141,30 @@ class Machine:
         kind = KIND_OF_ELEMENT[tensor.dtype.type]
         if kind in HALVES:
             self.ledger.touch(tensor, index, writes=True)
-        tensor[index] = convert(value, kind)
+        tensor[index] = adopt(value, kind)
 
     def typed(self, value: Any, site: Site) -> Any:
         """The value in the type that the checker gave this place."""
         kinds = self.types.get((self.path, site))
-        if kinds is None or type(value) is kinds[0]:
+        if kinds is None:
             return value
+        if type(value) is kinds[0]:
+            return adopt(value, int) if kinds[0] is int else value
         remaining = iter(kinds)
 
         def visit(item: Any) -> Any:
             if type(item) is tuple:
                 return tuple(map(visit, item))
-            if type(item) in KIND_OF_ELEMENT or (type(item) is np.ndarray and item.ndim == 0):
-                return convert(item, next(remaining, type(number(item))))
+            if type(item) in KIND_OF_ELEMENT or isinstance(item, int) or (type(item) is np.ndarray and item.ndim == 0):
+                return adopt(item, next(remaining, type(number(item))))
             return item
 
         return visit(value)
+
+    def exact(self, site: Site, usual: Any, name: str | None = None) -> Any:
+        """The operator or function to use here: Python's own if the checker folded constants by it."""
+        name = name or name_of_intrinsic(usual)
+        return exact_version(name, usual) if name and (self.path, site) in self.types else usual
 
     def loop(self, *bounds: Any, is_serial: bool = False) -> Iterable[int]:
         steps = range(*map(int, bounds))

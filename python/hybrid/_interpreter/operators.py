@@ -17,10 +17,12 @@ from .values import (
     KIND_OF_ELEMENT,
     TYPED_FLOATS,
     TYPED_INTEGERS,
+    convert,
     number,
     round_float,
     unify,
     wrap,
+    wrap_and_warn,
 )
 
 Binary = Callable[[Any, Any], Any]
@@ -28,17 +30,18 @@ LOWEST, HIGHEST = INTEGER_LIMITS[int]
 
 
 def ring_operator(native: Binary) -> Binary:
-    """For + - and *, where NumPy's scalars already round and wrap as the language does."""
-    ready = frozenset(FLOATS | TYPED_INTEGERS)
+    """For + - and *, where NumPy's floats already round as the language does."""
 
     def apply(left: Any, right: Any) -> Any:
         kind = type(left)
         if kind is type(right):
             if kind is int:
                 result = native(left, right)
-                return result if LOWEST <= result <= HIGHEST else wrap(result, int)
-            if kind in ready:
+                return result if LOWEST <= result <= HIGHEST else wrap_and_warn(result, int)
+            if kind in FLOATS:
                 return native(left, right)
+            if kind in TYPED_INTEGERS:
+                return wrap_and_warn(native(int(left), int(right)), kind)
         if kind is Accumulator:
             return left.after(native, right)
         if type(right) is Accumulator:
@@ -54,10 +57,12 @@ def arithmetic(on_integers: Callable[[int, int], int] | None, on_floats: Binary)
     """`on_integers` is exact, and its result wraps. `on_floats` works in NumPy's float32 or float64."""
 
     def apply(left: Any, right: Any) -> Any:
+        if not on_integers and isinstance(left, int) and isinstance(right, int):
+            left = convert(left, float)
         left, right = unify(left, right)
         kind = type(left)
         if kind not in FLOATS and on_integers:
-            return wrap(on_integers(int(left), int(right)), kind)
+            return wrap_and_warn(on_integers(int(left), int(right)), kind)
         working: Any = np.float32 if kind is np.float32 or kind in HALVES else np.float64
         return round_float(float(on_floats(working(left), working(right))), kind if kind in FLOATS else float)
 
@@ -67,12 +72,16 @@ def arithmetic(on_integers: Callable[[int, int], int] | None, on_floats: Binary)
 def integer_power(base: int, exponent: int) -> int:
     if exponent < 0:
         raise ValueError("an integer cannot be raised to a negative power; cast it to a float first")
-    return pow(base, exponent, 1 << 64)
+    if abs(base) < 2 or exponent <= 64:
+        return int(base**exponent)
+    return pow(base, exponent, 1 << 64) + (1 << 64)  # The same low bits, and as surely too large.
 
 
 def bitwise(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
         left, right = number(left), number(right)
+        if type(left) is int and type(right) is int:
+            return wrap_and_warn(native(left, right), int)
         return native(left, right) if type(left) is type(right) else native(*unify(left, right))
 
     return apply
@@ -85,9 +94,10 @@ def width_of(kind: Any) -> int:
 
 def shift(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
-        count, left = int(right), unify(left, right)[0]
+        count, left = int(right), unify(left, type(number(right))(0))[0]
         width = width_of(type(left))
-        return wrap(native(int(left), count if 0 <= count < width else width), type(left))
+        shifted = native(int(left), count if 0 <= count < width else width)
+        return wrap_and_warn(shifted, int) if type(left) is int else wrap(shifted, type(left))  # As in NumPy.
 
     return apply
 
@@ -96,24 +106,23 @@ def comparison(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
         if type(left) is int and type(right) is int:
             return native(left, right)
-        if not all(type(side) in KIND_OF_ELEMENT or isinstance(side, np.ndarray) for side in (left, right)):
+        if not all(type(side) in KIND_OF_ELEMENT or isinstance(side, int | np.ndarray) for side in (left, right)):
             return native(left, right)  # Tuples, dtypes and strings.
-        left, right = number(left), number(right)
-        kinds = {type(left), type(right)}
+        kinds = {type(number(left)), type(number(right))}
         if not kinds & FLOATS:
             return native(int(left), int(right))
         if kinds & TYPED_FLOATS and kinds & {int, float, bool}:
             left, right = unify(left, right)
-        return native(float(left), float(right))
+        return native(convert(left, float), convert(right, float))
 
     return apply
 
 
-def unary(native: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def unary(native: Callable[[Any], Any], fit: Callable[[int, Any], Any] = wrap_and_warn) -> Callable[[Any], Any]:
     def apply(value: Any) -> Any:
         value = number(value)
         kind = type(value)
-        return native(value) if kind in FLOATS else wrap(native(int(value)), int if kind is bool else kind)
+        return native(value) if kind in FLOATS else fit(native(int(value)), int if kind is bool else kind)
 
     return apply
 
@@ -151,6 +160,6 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "NotIn": lambda item, items: not OPERATORS["In"](item, items),
     "UAdd": unary(operator.pos),
     "USub": unary(operator.neg),
-    "Invert": unary(operator.invert),
+    "Invert": unary(operator.invert, wrap),
     "Not": operator.not_,
 }

@@ -45,6 +45,13 @@ class Rewriter(ast.NodeTransformer):
     def typed(self, value: ast.expr, site: Site, at: ast.AST) -> ast.expr:
         return call("typed", at, value, constant(site)) if site in self.machine.typed_sites else value
 
+    def operate(self, operator: ast.AST, at: ast.expr | ast.stmt, *operands: ast.expr) -> ast.Call:
+        name, site = type(operator).__name__, site_of("exact", at)
+        result = call(name, at, *operands)
+        if site in self.machine.typed_sites:
+            result.func = call("exact", at, constant(site), result.func, constant(name))
+        return result
+
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         module = ast.Module(statements, [])
         self.generic_visit(module)
@@ -66,12 +73,12 @@ class Rewriter(ast.NodeTransformer):
     # Expressions
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        return call(type(node.op).__name__, node, self.visit(node.left), self.visit(node.right))
+        return self.operate(node.op, node, self.visit(node.left), self.visit(node.right))
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         if literal_value(node) is not None:
             return node
-        return call(type(node.op).__name__, node, self.visit(node.operand))
+        return self.operate(node.op, node, self.visit(node.operand))
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         links: list[ast.expr] = []
@@ -80,7 +87,7 @@ class Rewriter(ast.NodeTransformer):
             right, name = self.visit(operand), self.temporary()
             if count < len(node.ops):
                 right = ast.NamedExpr(ast.Name(name, ast.Store()), right)
-            links.append(call(type(relation).__name__, node, left, right))
+            links.append(self.operate(relation, node, left, right))
             left = read(name)
         return links[0] if len(links) == 1 else ast.copy_location(ast.BoolOp(ast.And(), links), node)
 
@@ -106,7 +113,7 @@ class Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         is_intrinsic = self.machine.is_intrinsic(self.outside_value(node.func))
         self.generic_visit(node)
-        if not is_intrinsic:
+        if not is_intrinsic or site_of("exact", node) in self.machine.typed_sites:
             node.args = [constant(site_of("result", node)), node.func, *node.args]
             node.func = read(PREFIX + "call")
         return node
@@ -152,7 +159,7 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
         if isinstance(node.target, ast.Name):
-            value = call(type(node.op).__name__, node, read(node.target.id), self.visit(node.value))
+            value = self.operate(node.op, node, read(node.target.id), self.visit(node.value))
             return self.stored(node.target, value, node)
         return self.updated(node.target, node.op, node.value, node)
 

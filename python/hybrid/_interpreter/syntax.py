@@ -11,7 +11,7 @@ from .machine import Site
 REDUCTIONS: dict[type[ast.operator], str] = {ast.Add: "sum", ast.Sub: "sum", ast.Mult: "product"}
 
 
-def site_of(what: str, node: ast.expr | ast.arg) -> Site:
+def site_of(what: str, node: ast.expr | ast.stmt | ast.arg) -> Site:
     return what, node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
 
 

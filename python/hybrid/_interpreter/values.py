@@ -6,6 +6,8 @@ A weak number is a Python int or float, a bool is a Python bool, and a typed num
 from __future__ import annotations
 
 import math
+import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,12 @@ TYPED_FLOATS: set[Kind] = {np.float32, np.float64, *HALVES}
 TYPED_INTEGERS: set[Kind] = set(INTEGER_LIMITS) - {int}
 FLOATS: set[Kind] = {float, *TYPED_FLOATS}
 NUMBERS: set[Kind] = {bool, *INTEGER_LIMITS, *FLOATS}
+
+
+class Saturated(int):
+    """What `int` gives for a constant float past 64 bits. Other constants, and floats, meet its exact value."""
+
+    exact: int
 
 
 class Dtype:
@@ -92,6 +100,18 @@ def wrap(value: int, kind: Kind) -> Any:
     return kind(value if low <= value <= high else (value - low) % (high - low + 1) + low)
 
 
+def wrap_and_warn(value: int, kind: Kind) -> Any:
+    """For an integer that the kernel did not ask to wrap. The warning names the kernel's line."""
+    low, high = INTEGER_LIMITS[kind]
+    if low <= value <= high:
+        return kind(value)
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"integer overflow: the result wraps in {np.dtype(kind).name}", RuntimeWarning, stacklevel=level)
+    return wrap(value, kind)
+
+
 def saturate(value: float, kind: Kind) -> Any:
     low, high = INTEGER_LIMITS[kind]
     return kind(0 if math.isnan(value) else low if value <= low else high if value >= high else int(value))
@@ -113,9 +133,9 @@ def round_float(value: float, kind: Kind) -> Any:
 
 def convert(value: Any, kind: Kind) -> Any:
     """A cast: integers wrap, floats saturate to integers, and there is one rounding at most."""
-    if type(value) is kind:
+    if type(value) is kind and kind is not int:
         return value
-    value = number(value)
+    value = value.exact if type(value) is Saturated and kind in FLOATS else number(value)
     if kind is bool:
         return bool(value)
     if type(value) in FLOATS:
@@ -125,6 +145,11 @@ def convert(value: Any, kind: Kind) -> Any:
     whole = int(value)
     exact = kind in (float, np.float64) or abs(whole) <= 1 << 53
     return round_float(float(whole) if exact else float_rounded_to_odd(whole), kind)
+
+
+def adopt(value: Any, kind: Kind) -> Any:
+    """A conversion that the kernel does not spell out."""
+    return wrap_and_warn(value, kind) if type(value) is int and kind in INTEGER_LIMITS else convert(value, kind)
 
 
 def weak_int(value: Any) -> Any:
@@ -137,16 +162,15 @@ def weak_float(value: Any) -> Any:
 
 def unify(left: Any, right: Any) -> tuple[Any, Any]:
     """Two operands of arithmetic in the one type that it is done in. The checker has refused two unlike typed ones."""
-    left, right = number(left), number(right)
-    first, second = type(left), type(right)
+    first, second = type(number(left)), type(number(right))
     kind: Kind
     if first in TYPED_FLOATS or second in TYPED_FLOATS:
         kind = first if first in TYPED_FLOATS else second
-    elif first in TYPED_INTEGERS or second in TYPED_INTEGERS:
-        kind = np.float32 if float in (first, second) else first if first in TYPED_INTEGERS else second
+    elif float in (first, second):
+        kind = float
     else:
-        kind = float if float in (first, second) else int
-    return convert(left, kind), convert(right, kind)
+        kind = first if first in TYPED_INTEGERS else second if second in TYPED_INTEGERS else int
+    return adopt(left, kind), adopt(right, kind)
 
 
 def promote(first: Any, second: Any) -> Dtype:

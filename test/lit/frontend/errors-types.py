@@ -15,13 +15,13 @@ def types(a, h, n, u):
     a[0] = h[0]
     # CHECK: :[[#@LINE+1]]:12: error: cannot store a float in 'n', which holds int32; write int32(0.5)
     n[0] = 0.5
-    # CHECK: :[[#@LINE+1]]:5: error: cannot store a float32 in 'n', which holds int32; write int32(...)
+    # CHECK: :[[#@LINE+1]]:5: error: cannot store a float in 'n', which holds int32; write int32(...)
     n[0] *= 0.5
     # CHECK: :[[#@LINE+1]]:12: error: float16 cannot hold this literal exactly; to round it, write float16(0.1)
     h[0] = 0.1
     # CHECK: :[[#@LINE+1]]:19: error: the literal 256 does not fit in uint8
     u[0] = u[1] + 256
-    # CHECK: :[[#@LINE+1]]:12: error: this integer does not fit in 64 bits; write it as a float
+    # CHECK: :[[#@LINE+1]]:12: error: the literal 18446744073709551616 does not fit in int32; write it as a float
     n[0] = 18446744073709551616
     # CHECK: :[[#@LINE+1]]:12: error: '/' does not divide int32 values; write '//' to round down, or cast them with float32(...)
     n[0] = n[1] / n[2]
