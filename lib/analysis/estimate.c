@@ -163,12 +163,12 @@ double hy_operation_weight(MlirOperation op) {
     const char *prefix;
     double weight;
   } weights[] = {
-      {"arith.constant", 0}, {"arith.divf", 8},     {"arith.div", 12},     {"arith.rem", 12},  {"arith.floordiv", 4},
-      {"arith.ceildiv", 4},  {"arith.maximumf", 3}, {"arith.minimumf", 3}, {"arith.fpto", 3},  {"arith.", 1},
-      {"math.abs", 1},       {"math.floor", 1},     {"math.ceil", 1},      {"math.trunc", 1},  {"math.round", 1},
-      {"math.is", 1},        {"math.sqrt", 8},      {"math.rsqrt", 8},     {"math.exp", 16},   {"math.pow", 60},
-      {"math.", 28},         {"affine.load", 1},    {"affine.store", 1},   {"memref.load", 1}, {"memref.store", 1},
-      {"hybrid.check", 1},   {"scf.if", 1},
+      {"arith.constant", 0}, {"arith.divf", 8},     {"arith.div", 12},     {"arith.rem", 12},   {"arith.floordiv", 4},
+      {"arith.ceildiv", 4},  {"arith.maximumf", 3}, {"arith.minimumf", 3}, {"arith.fpto", 3},   {"arith.", 1},
+      {"math.abs", 1},       {"math.floor", 1},     {"math.ceil", 1},      {"math.trunc", 1},   {"math.round", 1},
+      {"math.is", 1},        {"math.sqrt", 8},      {"math.rsqrt", 8},     {"math.exp", 16},    {"math.pow", 60},
+      {"math.fma", 1},       {"math.", 28},         {"affine.load", 1},    {"affine.store", 1}, {"memref.load", 1},
+      {"memref.store", 1},   {"hybrid.check", 1},   {"scf.if", 1},
   };
   for (int i = 0; i < HY_COUNT(weights); i++)
     if (hy_name_starts(op, weights[i].prefix))

@@ -1,5 +1,9 @@
 /* Needs: no half types. Leaves: only the maths operations that are instructions; the others are inline code or calls.
- * Upstream's approximations and its expansions of expm1 and log1p are far outside 4 ULP. */
+ * Upstream's approximations and its expansions of expm1 and log1p are far outside 4 ULP.
+ *
+ * On one target a function has one algorithm, whatever its lanes, its place, and which of its operands are constants.
+ * Specialising a kernel changes all three, and must not change its answer. The exception is a function of sizes and
+ * parameters, marked `hybrid.uniform`: it calls the scalar C library, as the front end does when it folds one. */
 #include "passes/lower/elementary.h"
 #include "passes/lower/passes.h"
 #include "target/gpu.h"
@@ -7,8 +11,9 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* Past this many in a module, calls keep the compile time down. */
+/* Past this many in a module, calls to one copy of each keep the compile time down. */
 enum { INLINE_BUDGET = 160 };
 
 /* glibc has had every function below in libmvec since 2.35. */
@@ -47,18 +52,11 @@ typedef struct Lowering {
   HyBuilder b;
   HyCpu cpu;
   int inlined;
-  HyAttrSpan pure; /* For the library's functions, whose errno nobody reads. */
+  HyAttrSpan pure; /* For functions that we call. Nobody reads errno, and LLVM must not put in its own versions. */
 } Lowering;
 
 /* Computes on operands of exactly the lanes that it was asked for. */
 typedef MlirValue Piece(Lowering *lowering, const char *name, HyValueSpan operands);
-
-/* The lanes of the narrowest register that holds the value, or of the widest. */
-static int register_lanes(MlirValue x, int narrowest_bits, int widest_bits) {
-  int bits = hy_round_up_to_power_of_two(hy_lane_count(x)) * hy_bits(hy_type(x));
-  bits = bits < narrowest_bits ? narrowest_bits : bits;
-  return (bits > widest_bits ? widest_bits : bits) / hy_bits(hy_type(x));
-}
 
 static MlirValue in_pieces(Lowering *lowering, Piece *piece, const char *name, HyValueSpan operands, int lanes) {
   HyBuilder *b = &lowering->b;
@@ -73,6 +71,18 @@ static MlirValue in_pieces(Lowering *lowering, Piece *piece, const char *name, H
     results[i] = piece(lowering, name, (HyValueSpan){parts, operands.count});
   }
   return lanes == 1 ? hy_from_lanes(b, results, count) : hy_slice_lanes(b, hy_join_lanes(b, results, count), 0, total);
+}
+
+/* In pieces of the widest register, a scalar too, since each width has its own algorithm. */
+static MlirValue in_registers(Lowering *lowering, Piece *piece, const char *name, HyValueSpan operands) {
+  HyBuilder *b = &lowering->b;
+  int lanes = lowering->cpu.vector_bits / hy_bits(hy_type(operands.items[0]));
+  if (hy_is_vector(operands.items[0]))
+    return in_pieces(lowering, piece, name, operands, lanes);
+  MlirValue *vectors = HY_NEW(b->arena, MlirValue, operands.count);
+  for (int i = 0; i < operands.count; i++)
+    vectors[i] = hy_broadcast(b, operands.items[i], lanes);
+  return hy_get_lane(b, piece(lowering, name, (HyValueSpan){vectors, operands.count}), 0);
 }
 
 /* A vector's name follows the x86-64 vector function ABI: the instruction set, the lanes, and a `v` for each operand.
@@ -91,13 +101,14 @@ static MlirValue call_once(Lowering *lowering, const char *name, HyValueSpan ope
   return hy_call_outside(b, name, operands, type, lowering->pure);
 }
 
+static MlirValue call_for_each_lane(Lowering *lowering, const char *name, HyValueSpan operands) {
+  return hy_is_vector(operands.items[0]) ? in_pieces(lowering, call_once, name, operands, 1)
+                                         : call_once(lowering, name, operands);
+}
+
 static MlirValue call_library(Lowering *lowering, const char *name, HyValueSpan operands) {
-  MlirValue x = operands.items[0];
-  if (!hy_is_vector(x))
-    return call_once(lowering, name, operands);
-  bool vectorized = HAVE_LIBMVEC && hy_cpu_is_x86(&lowering->cpu) && hy_lane_count(x) > 1;
-  return in_pieces(lowering, call_once, name, operands,
-                   vectorized ? register_lanes(x, 128, lowering->cpu.vector_bits) : 1);
+  return HAVE_LIBMVEC && hy_cpu_is_x86(&lowering->cpu) ? in_registers(lowering, call_once, name, operands)
+                                                       : call_for_each_lane(lowering, name, operands);
 }
 
 /* A lane's result must not depend on its neighbours, so the others keep theirs. */
@@ -111,13 +122,34 @@ static MlirValue mend_large_angles(Lowering *lowering, const char *name, MlirVal
   return result;
 }
 
-static MlirValue lower_function(Lowering *lowering, const Function *function, HyValueSpan operands) {
-  MlirValue x = operands.items[0];
-  if (hy_bits(hy_type(x)) > function->widest || !lowering->cpu.fused_multiply_add || lowering->inlined == INLINE_BUDGET)
-    return call_library(lowering, function->name, operands);
-  lowering->inlined++;
+static MlirValue expand(Lowering *lowering, const Function *function, MlirValue x) {
   MlirValue result = function->expand(&lowering->b, x);
   return function->takes_angle ? mend_large_angles(lowering, function->name, x, result) : result;
+}
+
+/* Calls the module's one copy of the expansion for this type, which the first call defines. */
+static MlirValue call_expansion(Lowering *lowering, const Function *function, MlirValue x) {
+  HyBuilder *b = &lowering->b;
+  MlirType type = hy_type(x);
+  int lanes = hy_is_vector(x) ? hy_lanes(type) : 0;
+  const char *name = hy_format(b->arena, "hybrid.%s.%dxf%d", function->name, lanes, hy_bits(type));
+  MlirValue result = hy_call_outside(b, name, HY_VALUES(x), type, lowering->pure);
+  MlirOperation copy = mlirBlockGetFirstOperation(hy_body(hy_enclosing_here(b, "builtin.module")));
+  if (strcmp(hy_text_attr(copy, "sym_name"), name) != 0 || hy_body(copy).ptr) /* A new declaration comes first. */
+    return result;
+  hy_set_attr(copy, "linkage", hy_parse_attr(b, "#llvm.linkage<internal>"));
+  Lowering inside = *lowering;
+  inside.b = hy_at_end(b->arena, hy_add_block(copy, 0, HY_TYPES(type)));
+  MlirValue value = expand(&inside, function, mlirBlockGetArgument(inside.b.block, 0));
+  hy_build(&inside.b, "llvm.return", (HyOpParts){.operands = HY_VALUES(value)});
+  return result;
+}
+
+static MlirValue lower_function(Lowering *lowering, const Function *function, HyValueSpan operands) {
+  MlirValue x = operands.items[0];
+  if (hy_bits(hy_type(x)) > function->widest || !lowering->cpu.fused_multiply_add)
+    return call_library(lowering, function->name, operands);
+  return ++lowering->inlined > INLINE_BUDGET ? call_expansion(lowering, function, x) : expand(lowering, function, x);
 }
 
 static MlirValue reciprocal(HyBuilder *b, MlirValue x) {
@@ -135,13 +167,11 @@ static MlirValue estimate_rsqrt(Lowering *lowering, const char *name, HyValueSpa
 static MlirValue lower_rsqrt(Lowering *lowering, MlirValue x) {
   HyBuilder *b = &lowering->b;
   const HyCpu *cpu = &lowering->cpu;
-  if (!hy_cpu_is_x86(cpu) || !cpu->fused_multiply_add || hy_bits(hy_type(x)) != 32 || hy_lane_count(x) < 8)
+  if (!hy_cpu_is_x86(cpu) || !cpu->fused_multiply_add || hy_bits(hy_type(x)) != 32 || cpu->vector_bits < 256)
     return reciprocal(b, hy_unary(b, "math.sqrt", x));
-  int lanes = register_lanes(x, 256, cpu->vector_bits);
-  const char *instruction = lanes == 8 ? "llvm.x86.avx.rsqrt.ps.256" : "llvm.x86.avx512.rsqrt14.ps.512";
+  const char *instruction = cpu->vector_bits == 256 ? "llvm.x86.avx.rsqrt.ps.256" : "llvm.x86.avx512.rsqrt14.ps.512";
   MlirValue failed;
-  MlirValue usual =
-      hy_refine_rsqrt(b, x, in_pieces(lowering, estimate_rsqrt, instruction, HY_VALUES(x), lanes), &failed);
+  MlirValue usual = hy_refine_rsqrt(b, x, in_registers(lowering, estimate_rsqrt, instruction, HY_VALUES(x)), &failed);
   HyBuilder rarely;
   MlirValue result = hy_unless_rare(b, hy_any_lane(b, failed), usual, &rarely);
   MlirValue accurate = reciprocal(&rarely, hy_unary(&rarely, "math.sqrt", x));
@@ -149,17 +179,36 @@ static MlirValue lower_rsqrt(Lowering *lowering, MlirValue x) {
   return result;
 }
 
-/* Null unless the exponent is a constant for which a few products are as accurate. */
-static MlirValue small_power(HyBuilder *b, MlirValue x, MlirValue exponent) {
-  double constant = 0;
-  if (!hy_uniform_float(exponent, &constant))
-    return HY_NO_VALUE;
-  if (constant == 1 || constant == -1)
-    return constant == 1 ? x : reciprocal(b, x);
-  if (constant != 2 && constant != 3 && constant != 4)
-    return HY_NO_VALUE;
+/* Exponents for which a few instructions are as accurate as the library, and far quicker. */
+static const double simple_exponents[] = {-1, 0.5, 1, 2, 3, 4};
+
+static MlirValue simple_power(HyBuilder *b, MlirValue x, double exponent) {
+  if (exponent == 1 || exponent == -1)
+    return exponent == 1 ? x : reciprocal(b, x);
+  if (exponent == 0.5) { /* A power differs from a root at -0 and at -inf. */
+    MlirValue is_least = hy_cmpf(b, HY_OEQ, x, hy_float(b, hy_type(x), -INFINITY));
+    return hy_unary(b, "math.absf", hy_select(b, is_least, x, hy_unary(b, "math.sqrt", x)));
+  }
   MlirValue square = hy_binary(b, "arith.mulf", x, x);
-  return constant == 2 ? square : hy_binary(b, "arith.mulf", square, constant == 3 ? x : square);
+  return exponent == 2 ? square : hy_binary(b, "arith.mulf", square, exponent == 3 ? x : square);
+}
+
+/* An exponent that is known only at run time gives the same bits as a constant one. */
+static MlirValue real_power(Lowering *lowering, HyValueSpan operands, bool on_gpu) {
+  HyBuilder *b = &lowering->b;
+  MlirValue x = operands.items[0], exponent = operands.items[1];
+  double constant = 0;
+  bool is_constant = hy_uniform_float(exponent, &constant);
+  for (int i = 0; is_constant && i < HY_COUNT(simple_exponents); i++)
+    if (constant == simple_exponents[i])
+      return simple_power(b, x, constant);
+  MlirValue result =
+      on_gpu ? call_for_each_lane(lowering, "__nv_pow", operands) : call_library(lowering, "pow", operands);
+  for (int i = 0; !is_constant && i < HY_COUNT(simple_exponents); i++) {
+    MlirValue is_simple = hy_cmpf(b, HY_OEQ, exponent, hy_float(b, hy_type(x), simple_exponents[i]));
+    result = hy_select(b, is_simple, simple_power(b, x, simple_exponents[i]), result);
+  }
+  return result;
 }
 
 /* By squaring, until no lane has bits of its exponent left. The exponent counts as unsigned. */
@@ -195,6 +244,17 @@ static double lower_bound(MlirValue x, int depth) {
   return hy_is(op, "arith.mulf") && hy_same(hy_operand(op, 0), hy_operand(op, 1)) ? 0 : -INFINITY;
 }
 
+static const Function *function_of(MlirOperation op) {
+  for (int i = 0; i < HY_COUNT(functions); i++)
+    if (hy_is(op, functions[i].op))
+      return &functions[i];
+  return NULL;
+}
+
+bool hy_is_approximate(MlirOperation op) {
+  return function_of(op) || hy_is(op, "math.rsqrt");
+}
+
 /* NVIDIA's libdevice is within 4 ULP, and so is the instruction for rsqrt. The back end's own remainder is inexact. */
 static MlirValue lower_for_gpu(Lowering *lowering, MlirOperation op, HyValueSpan operands) {
   MlirValue x = operands.items[0];
@@ -205,14 +265,11 @@ static MlirValue lower_for_gpu(Lowering *lowering, MlirOperation op, HyValueSpan
   }
   if (hy_is(op, "math.rsqrt"))
     return reciprocal(&lowering->b, hy_unary(&lowering->b, "math.sqrt", x));
-  const char *name = hy_is(op, "arith.remf") ? "fmod" : NULL;
-  for (int i = 0; i < HY_COUNT(functions); i++)
-    if (hy_is(op, functions[i].op))
-      name = functions[i].name;
-  if (!name)
-    return HY_NO_VALUE;
-  name = hy_format(lowering->b.arena, "__nv_%s", name);
-  return hy_is_vector(x) ? in_pieces(lowering, call_once, name, operands, 1) : call_once(lowering, name, operands);
+  if (hy_is(op, "arith.remf"))
+    return call_for_each_lane(lowering, "__nv_fmod", operands);
+  const Function *function = function_of(op);
+  return function ? call_for_each_lane(lowering, hy_format(lowering->b.arena, "__nv_%s", function->name), operands)
+                  : HY_NO_VALUE;
 }
 
 /* Null if the operation stays. */
@@ -231,13 +288,15 @@ static MlirValue replacement(Lowering *lowering, MlirOperation op) {
   if (hy_is(op, "math.isinf") || hy_is(op, "math.isfinite"))
     return hy_cmpf(b, hy_is(op, "math.isinf") ? HY_OEQ : HY_OLT, hy_unary(b, "math.absf", x),
                    hy_float(b, hy_type(x), INFINITY));
-  MlirValue result = hy_is(op, "math.powf") ? small_power(b, x, operands.items[1]) : HY_NO_VALUE;
-  if (!result.ptr && hy_is_device_code(op))
-    return lower_for_gpu(lowering, op, HY_SPAN_OF(HyValueSpan, operands));
-  for (int i = 0; !result.ptr && i < HY_COUNT(functions); i++)
-    if (hy_is(op, functions[i].op))
-      result = lower_function(lowering, &functions[i], HY_SPAN_OF(HyValueSpan, operands));
-  return result;
+  HyValueSpan span = HY_SPAN_OF(HyValueSpan, operands);
+  const Function *function = function_of(op);
+  if (function && hy_has_attr(op, "hybrid.uniform") && !hy_is_device_code(op))
+    return call_for_each_lane(lowering, function->name, span);
+  if (hy_is(op, "math.powf"))
+    return real_power(lowering, span, hy_is_device_code(op));
+  if (hy_is_device_code(op))
+    return lower_for_gpu(lowering, op, span);
+  return function ? lower_function(lowering, function, span) : HY_NO_VALUE;
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
@@ -247,7 +306,8 @@ static bool run(HyArena *arena, MlirOperation module) {
   const char *no_memory = "#llvm.memory_effects<other = none, argMem = none, inaccessibleMem = none, errnoMem = none, "
                           "targetMem0 = none, targetMem1 = none>";
   lowering.pure = HY_ATTRS({"memory_effects", hy_parse_attr(&lowering.b, no_memory)},
-                           {"will_return", mlirUnitAttrGet(lowering.b.context)});
+                           {"will_return", mlirUnitAttrGet(lowering.b.context)},
+                           {"passthrough", hy_parse_attr(&lowering.b, "[\"nobuiltin\"]")});
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
     if (!hy_name_starts(*op, "math.") && !hy_is(*op, "arith.remf"))

@@ -5,6 +5,7 @@
 #include "passes/pass.h"
 
 extern const HyPass hy_group_accesses;
+extern const HyPass hy_shield_constants;
 extern const HyPass hy_pad_lanes;
 extern const HyPass hy_lower_halves;
 extern const HyPass hy_add_entry_points;
@@ -16,5 +17,8 @@ extern const HyPass hy_place_temporaries;
 extern const HyPass hy_unpack_tensors;
 extern const HyPass hy_lower_accesses;
 extern const HyPass hy_lower_checks;
+
+/* True of a maths function whose last bits depend on the target. */
+bool hy_is_approximate(MlirOperation op);
 
 #endif

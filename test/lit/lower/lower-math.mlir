@@ -16,7 +16,9 @@ func.func @exponential(%x: vector<16xf32>) -> vector<16xf32> {
 // FMA: math.fma
 // FMA: %[[LARGE:.*]] = llvm.intr.expect
 // FMA: scf.if %[[LARGE]]
-// FMA-NEXT: llvm.call @sinf
+// AVX2: llvm.call @_ZGVdN8v_sinf
+// AVX512: llvm.call @_ZGVeN16v_sinf
+// NEON-NEXT: llvm.call @sinf
 func.func @sine(%x: f32) -> f32 {
   %0 = math.sin %x : f32
   return %0 : f32

@@ -6,6 +6,7 @@
 #include "passes/pass.h"
 
 extern const HyPass hy_gpu_lower_matrices;
+extern const HyPass hy_gpu_place_maths;
 extern const HyPass hy_gpu_place_temporaries;
 extern const HyPass hy_gpu_outline;
 extern const HyPass hy_gpu_lower_checks;
