@@ -6,6 +6,7 @@
 #include "ir/loop.h"
 #include "ir/range.h"
 #include "passes/passes.h"
+#include "passes/rewrite/rounding.h"
 #include "passes/rewrite/tidy.h"
 #include "support/map.h"
 
@@ -162,6 +163,7 @@ static bool tidy_only(HyArena *arena, MlirOperation function) {
 }
 
 static bool run(HyArena *arena, MlirOperation function) {
+  hy_expand_rounding_modes(arena, function);
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops) {
     if (loop_kind(*op))

@@ -169,3 +169,33 @@ def test_a_hoisted_check_floors_a_negative_quotient_in_128_bits():
     is_below = np.zeros((), bool)
     kernel(-64, is_below)
     assert is_below
+
+
+@pytest.mark.parametrize("mode", ["to_nearest_even", "to_nearest_away", "toward_zero", "upward", "downward"])
+@pytest.mark.parametrize(("wide", "half"), [("f32", "f16"), ("f64", "bf16")])
+def test_truncation_follows_its_rounding_mode(wide, half, mode):
+    steps = ladder(half)
+    places = np.repeat(np.arange(len(steps) - 1), 4)
+    parts = np.tile([0, 0.25, 0.5, 0.75], len(steps) - 1)
+    x = steps[places] + parts * np.diff(steps)[places]
+    steps[-1] = np.inf
+    ties_go_up = places % 2 == 1 if mode == "to_nearest_even" else True
+    nearest = (parts > 0.5) | ((parts == 0.5) & ties_go_up)
+    grows = {"toward_zero": (False, False), "upward": (parts > 0, False), "downward": (False, parts > 0)}
+    positive, negative = (steps[places + each] for each in grows.get(mode, (nearest, nearest)))
+    given = np.concatenate([x, -x, EDGES]).astype(DTYPES[wide])
+    for lanes, cpu in [(0, "native"), (8, RUNNABLE_CPUS[1]), (0, GPUS[0])]:
+        got = elementwise(f"%r = arith.truncf %x0 {mode} : T0 to R", [wide], half, lanes, cpu)(given)
+        assert_identical(got, np.concatenate([positive, -negative, EDGES]))
+
+
+@pytest.mark.parametrize("cpu", [*RUNNABLE_CPUS, *GPUS])
+@pytest.mark.parametrize(("element", "digits"), [("f16", 11), ("bf16", 8), ("f32", 24), ("f64", 53)])
+def test_fma_rounds_once_on_every_target(element, digits, cpu):
+    """The product lies halfway between two floats, so the sign of a tiny addend decides."""
+    unit = 2.0 ** (1 - digits)
+    x, y, z = (np.array(each, DTYPES[element]) for each in ([1 + unit] * 2, [1536] * 2, [2.0**-24, -(2.0**-24)]))
+    if digits > 11:
+        z = (z.astype(float) * 2.0**-60).astype(z.dtype)
+    got = elementwise("%r = math.fma %x0, %x1, %x2 : R", [element] * 3, element, 0 if cpu in GPUS else 4, cpu)(x, y, z)
+    assert got.astype(float).tolist() == [1536 + 2048 * unit, 1536 + 1024 * unit]

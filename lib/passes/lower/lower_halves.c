@@ -5,6 +5,7 @@
 #include "ir/clone.h"
 #include "passes/lower/emit.h"
 #include "passes/lower/passes.h"
+#include "passes/rewrite/rounding.h"
 #include "target/gpu.h"
 
 typedef struct Halves {
@@ -201,6 +202,7 @@ static bool run(HyArena *arena, MlirOperation module) {
   HyGpu gpu;
   if (!hy_cpu_of(module, &cpu) || !hy_gpu_of(module, &gpu))
     return false;
+  hy_expand_rounding_modes(arena, module); /* For IR that was scheduled by hand. */
   HyOps ops = hy_collect(arena, module, NULL);
   /* Users first: each must still see which half its operands are. */
   for (int i = ops.count - 1; i >= 0; i--) {
