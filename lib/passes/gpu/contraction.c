@@ -82,15 +82,22 @@ static bool is_scalar_access(MlirOperation op) {
   return tensor.ptr && !hy_rank(tensor) && hy_is_private(tensor);
 }
 
-/* Threads past the edge repeat the prologue of the nearest element, so it must not read what it writes. */
+/* Threads past the edge repeat the prologue of the nearest element, so it must not read what it writes. Where it reads
+ * what the epilogue writes they may get zero, which must not fail a check. */
 static bool is_safe_to_repeat(const Reader *r) {
+  bool reads_results = false, has_check = false;
   HY_EACH (statement, r->c->prologue) {
+    has_check |= hy_is(*statement, "hybrid.check") || hy_collect(r->arena, *statement, "hybrid.check").count > 0;
     HyAccesses accesses = hy_accesses_in(r->arena, *statement);
-    HY_EACH (access, accesses)
-      if (!access->writes && !is_scalar_access(access->op) && changes_early(r, access->tensor))
+    HY_EACH (access, accesses) {
+      if (access->writes || is_scalar_access(access->op))
+        continue;
+      if (changes_early(r, access->tensor))
         return false;
+      reads_results |= hy_is_written_in(r->arena, access->tensor, r->c->band.items[0]);
+    }
   }
-  return true;
+  return !reads_results || !has_check;
 }
 
 static bool read_shape(Reader *r) {

@@ -137,20 +137,50 @@ static MlirValue is_valid(HyBuilder *b, const HyTile *tile, const Registers *reg
                 registers->valid[HY_COLUMNS][element_along(tile, copy, HY_COLUMNS)]);
 }
 
-/* An element past the edge repeats the nearest one, but for its stores. */
+/* A side of several loops has spare elements in its middle, and the nearest real one may be in another block. */
+static bool repeats_other_blocks(const HyTile *tile) {
+  for (int side = 0; side < 2; side++)
+    if (tile->sides[side].axes.count > 1 && !hy_is_whole(&tile->sides[side]))
+      return true;
+  return false;
+}
+
+/* A load that is left out gives zero. */
+static void guard_access(HyBuilder *b, MlirOperation op, MlirValue valid, HyMap *map, MlirOperation original) {
+  if (!valid.ptr)
+    return;
+  if (!hy_is_load(op)) {
+    HyBuilder inside = hy_open_guard(b, valid);
+    hy_insert(&inside, op);
+    return;
+  }
+  MlirValue loaded = hy_result(op);
+  MlirOperation branch = hy_if(b, valid, HY_TYPES(hy_type(loaded)), true);
+  mlirValueReplaceAllUsesOfWith(loaded, hy_result(branch));
+  if (hy_is_load(original))
+    hy_map_value(b->arena, map, hy_result(original), hy_result(branch));
+  HyBuilder real = hy_at_end(b->arena, hy_block(branch, 0)), spare = hy_at_end(b->arena, hy_block(branch, 1));
+  hy_insert(&real, op);
+  hy_yield(&real, HY_VALUES(loaded));
+  hy_yield(&spare, HY_VALUES(hy_zero(&spare, hy_type(loaded))));
+}
+
+/* An element past the edge repeats the nearest one, but for its stores and for loads that could race with another
+ * block's. */
 static void emit_prologue(HyBuilder *b, const HyTile *tile, const Registers *registers, int copy) {
-  HY_EACH (statement, tile->contraction->prologue) {
+  const HyContraction *c = tile->contraction;
+  HY_EACH (statement, c->prologue) {
     MlirOperation clone = hy_clone(b, *statement, &registers->copies[copy]);
     HyOps ops = hy_collect(b->arena, clone, NULL);
     HY_PUSH(b->arena, &ops, clone);
     HY_EACH (op, ops) {
       bool writes = false;
       MlirValue tensor = hy_touched_tensor(*op, &writes);
-      if (!writes || hy_is_private(tensor))
+      if (!tensor.ptr || hy_is_private(tensor) ||
+          !(writes || (repeats_other_blocks(tile) && hy_is_written_in(b->arena, tensor, c->band.items[0]))))
         continue;
       HyBuilder here = hy_before(b->arena, *op);
-      here = hy_open_guard(&here, is_valid(&here, tile, registers, copy));
-      hy_insert(&here, *op);
+      guard_access(&here, *op, is_valid(&here, tile, registers, copy), &registers->copies[copy], *statement);
     }
   }
 }
