@@ -41,11 +41,7 @@ RANDOM_SECONDS = 90  # No batch of random kernels starts after this.
 BENCHMARK_MARGIN = 45  # No kernel of the benchmark starts this near its limit.
 
 SEEDS_IN_A_BATCH = 50
-SANITIZED = sorted(
-    str(path.relative_to(ROOT))
-    for name in ("schedules", "operators")
-    for path in ROOT.glob(f"test/python/test_gpu_{name}.py")
-)
+SANITIZED = ("test/python/test_gpu_schedules.py", "test/python/test_gpu_operators.py")
 BENCHMARKS = (
     "matmul_ijk,matmul_half,matvec,squared_distance,causal_attention,lower_matmul,conv_nchw,max_pool,laplacian_3d,"
     "row_sum,column_moments,rms_norm,cross_entropy,gated_chain,transpose,row_cumsum,embedding_bag,histogram"

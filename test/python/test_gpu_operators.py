@@ -1,0 +1,31 @@
+"""Models' operators give right answers on a GPU, under the schedules that they get at full size."""
+
+import gpu
+import numpy as np
+import pytest
+from model_cases import CASES, check, transformations
+
+
+def described(array):
+    """A GPU's tensor of this layout, to compile for. It has the memory of one element."""
+    stand_in = gpu.Array(np.empty((1,) * array.ndim, array.dtype))
+    for axis, (size, stride) in enumerate(zip(array.shape, array.strides, strict=True)):
+        stand_in.tensor.shape[axis], stand_in.tensor.strides[axis] = size, stride // array.itemsize
+    return stand_in
+
+
+def remarks(kernel, *arguments):
+    return kernel._remarks(*(described(each) if isinstance(each, np.ndarray) else each for each in arguments))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_operator_on_a_gpu(name):
+    case = CASES[name]
+    assert transformations(name, case.gpu, remarks) >= transformations(name, case.full, remarks) > set()
+    check(name, case.gpu, gpu.run)
+
+
+@pytest.mark.skipif(not gpu.is_real(), reason="needs a GPU")
+@pytest.mark.parametrize("name", CASES)
+def test_operator_on_a_gpu_at_larger_sizes(name):
+    check(name, CASES[name].cpu, gpu.run)
