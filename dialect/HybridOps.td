@@ -2,6 +2,7 @@
 #define HYBRID_OPS_TD
 
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Hybrid_Dialect : Dialect {
@@ -103,6 +104,26 @@ def Hybrid_StoreOp : Hybrid_Op<"store", [
   let arguments = (ins AnyType:$value, Arg<AnyMemRef, "", [MemWrite]>:$tensor, Variadic<Index>:$indices);
   let assemblyFormat = "$value `,` $tensor `[` $indices `]` attr-dict `:` type($tensor)";
   let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Built-in functions
+//===----------------------------------------------------------------------===//
+
+def Hybrid_BuiltinOp : Hybrid_Op<"builtin", [Pure, SameOperandsAndResultType]> {
+  let summary = "Names the function that other operations have computed";
+  let description = [{
+    Gives `expansion` back, and says that it is `function` of `arguments`. A gradient follows that function's rule and
+    ignores the operations behind `expansion`. `--convert-hybrid-to-affine` removes it. The functions with a rule are
+    `sigmoid`, `sign` and `sqrt` of one argument, and Python's `mod` and `floordiv` of two.
+
+    ```mlir
+    %s = hybrid.builtin "sigmoid"(%x) = %quotient : f32
+    ```
+  }];
+  let arguments = (ins StrAttr:$function, Variadic<AnyFloat>:$arguments, AnyFloat:$expansion);
+  let results = (outs AnyFloat:$result);
+  let assemblyFormat = "$function `(` $arguments `)` `=` $expansion attr-dict `:` type($result)";
 }
 
 //===----------------------------------------------------------------------===//

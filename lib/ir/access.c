@@ -212,9 +212,10 @@ int64_t hy_known_bytes(MlirValue tensor) {
 }
 
 bool hy_is_pure(MlirOperation op) {
-  static const char *const others[] = {
-      "memref.dim",       "affine.apply",     "hybrid.check_index", "hybrid.thread_count", "vector.step",
-      "vector.broadcast", "vector.reduction", "vector.shuffle",     "vector.extract",      "vector.from_elements"};
+  static const char *const others[] = {"memref.dim",           "affine.apply",   "hybrid.check_index",
+                                       "hybrid.thread_count",  "vector.step",    "vector.broadcast",
+                                       "vector.reduction",     "vector.shuffle", "vector.extract",
+                                       "vector.from_elements", "hybrid.builtin"};
   if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math."))
     return true;
   for (int i = 0; i < HY_COUNT(others); i++)

@@ -6,7 +6,7 @@ static bool is_source_operation(MlirOperation op) {
   static const char *const names[] = {"hybrid.for",    "hybrid.serial",      "hybrid.parallel",      "hybrid.vectorize",
                                       "hybrid.reduce", "hybrid.allocate",    "hybrid.output_tensor", "hybrid.load",
                                       "hybrid.store",  "hybrid.check_index", "hybrid.check",         "scf.if",
-                                      "scf.yield",     "memref.dim",         "func.return"};
+                                      "scf.yield",     "memref.dim",         "func.return",          "hybrid.builtin"};
   for (int result = 0; result < hy_result_count(op); result++) {
     MlirType type = hy_type(mlirOperationGetResult(op, result));
     if (mlirTypeIsAShaped(type) && !hy_is(op, "hybrid.allocate") && !hy_is(op, "hybrid.output_tensor"))

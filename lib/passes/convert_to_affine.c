@@ -1,6 +1,7 @@
 /* Needs: the hybrid dialect as the front end emits it.
  * Leaves: `affine.for` loops of step 1, unchecked accesses behind `hybrid.check_index`, and explicit zero-filling. */
 #include "ir/access.h"
+#include "ir/builtin.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
@@ -162,7 +163,7 @@ static bool tidy_only(HyArena *arena, MlirOperation function) {
   return true;
 }
 
-static bool run(HyArena *arena, MlirOperation function) {
+bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function) {
   hy_expand_rounding_modes(arena, function);
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops) {
@@ -176,6 +177,13 @@ static bool run(HyArena *arena, MlirOperation function) {
   unify_sizes(arena, function);
   hy_restore_affine_form(arena, function);
   return hy_edit(arena, function, tidy_only, true);
+}
+
+static bool run(HyArena *arena, MlirOperation function) {
+  HyOps builtins = hy_collect(arena, function, "hybrid.builtin");
+  HY_EACH (op, builtins)
+    hy_replace(*op, hy_expansion(*op));
+  return hy_convert_keeping_builtins(arena, function);
 }
 
 const HyPass hy_convert_to_affine = {.name = "convert-hybrid-to-affine",

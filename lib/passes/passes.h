@@ -5,6 +5,8 @@
 #include "passes/pass.h"
 
 extern const HyPass hy_convert_to_affine;
+/* That pass without its removal of `hybrid.builtin`, which gradients need. */
+bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function);
 extern const HyPass hy_prove_checks;
 extern const HyPass hy_merge_branches;
 extern const HyPass hy_drop_fills;

@@ -181,7 +181,8 @@ def test_every_maths_function_twice():
         ("max(log(v), -2.0)", [0, 1], [0, 1]),
         ("1.0 / (1.0 + exp(-v))", [-1000, 0, 1000], [0, 0.25, 0]),
         ("abs(v)", [-2, 0, 2], [-1, 0, 1]),
-        ("max(v, 0.0) + 10.0 * min(0.0, v)", [-1, 0, 1], [10, 1, 1]),
+        ("max(v, 0.0) + 10.0 * min(0.0, v)", [-1, 0, 1], [10, 5.5, 1]),
+        ("max(v, 0.0) + log1p(exp(-abs(v)))", [-1000, 0, 1000], [0, 0.5, 1]),
         ("v ** float32(v - v) + v ** 2.5", [0, 4], [0, 20]),
     ],
 )
@@ -192,11 +193,31 @@ def test_kinks_and_discarded_infinities(expression, points, slopes):
 
 
 @pytest.mark.parametrize(("update", "winner"), [("max(top, a[i])", 70), ("max(a[i], top)", 900)])
-def test_the_first_operand_wins_a_tie_in_a_reduction_too(update, winner):
+def test_the_first_operand_wins_a_tie_in_a_reduction(update, winner):
     f = on_vectors(f"\ntop = -1.0\nfor i in range(n):\n    top = {update}\ny[0] = top")
     a = np.zeros(1000, np.float32)
     a[[70, 300, 900]] = 1
     assert np.flatnonzero(f.vjp(a, a, None, np.ones_like(a))[0]).tolist() == [winner]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    ("loops", "slopes"),
+    [
+        ("for r in range(2):\n    for i in range(2):\n        y[i] = max(y[i], a[2 * r + i] + 1.0)", [1, 1, 0, 0]),
+        ("for i in serial(n):\n    y[at[i]] = min(y[at[i]], a[i] - 1.0)", [1, 0, 1, 0]),
+        ("for i in range(0, n, 2):\n    y[0] = max(y[0], a[i] + 1.0, a[i + 1] + 1.0)", [1, 0, 0, 0]),
+        ("for i in range(n - 3):\n    y[0] = max(y[0], a[i])", [0, 0, 0, 0]),
+        # The rest are no reductions.
+        ("for i in range(0, n, 2):\n    y[0] = max(y[0], max(a[i], a[i + 1]) + 1.0)", [0.5, 0.5, 0, 0]),
+        ("for i in range(n):\n    a[i] = max(a[i], 0.0)\nfor i in range(n):\n    y[i] = a[i]", [0.5] * 4),
+        ("for i in range(n):\n    v = a[i]\n    v = max(v, 0.0)\n    y[i] = v", [0.5] * 4),
+        ("top = 0.0\nfor i in range(2):\n    top = max(top, a[i])\n    y[i] = top", [0.75, 0.5, 0, 0]),
+    ],
+)
+def test_a_tie_is_shared_only_outside_a_reduction(loops, slopes, dynamic):
+    f, a = on_vectors(f"\n{loops}")._with(dynamic=dynamic), np.zeros(4)
+    assert f.vjp(a, a, np.int32([2, 2, 0, 0]), np.ones(4))[0].tolist() == slopes
 
 
 def test_a_second_derivative_is_right_where_the_cotangent_is_zero():

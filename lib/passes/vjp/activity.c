@@ -94,7 +94,7 @@ static bool find_active(HySweep *sweep, int seed_count) {
     MlirOperation op = hy_definer(value);
     if (!hy_is_load(op) && !hy_has_rule(op))
       return refuse(op);
-    for (int i = 0; i < hy_operand_count(op); i++)
+    for (int i = 0; i < hy_argument_count(op); i++)
       reach_if_varied(sweep, &pending, hy_operand(op, i));
   }
   return true;

@@ -135,7 +135,8 @@ static void store_results(HyArena *arena, MlirOperation branch) {
 }
 
 void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int count) {
-  apply(arena, function, &hy_convert_to_affine);
+  hy_convert_keeping_builtins(arena, function);
+  open_scopes(arena, function);
   apply(arena, function, &hy_prove_checks);
   choose_results(arena, function, returned, count);
   hy_simplify(function);

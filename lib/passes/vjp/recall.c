@@ -1,5 +1,6 @@
 /* Brings the kernel's values into the gradient, by computing them again or by finding them in memory. */
 #include "analysis/estimate.h"
+#include "ir/builtin.h"
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "passes/vjp/sweep.h"
@@ -112,6 +113,10 @@ static bool has_earlier_address(const HySweep *sweep, const HyAccess *store, Mli
   return true;
 }
 
+static MlirOperation last_step(MlirOperation op) {
+  return hy_is(op, "hybrid.builtin") && hy_definer(hy_expansion(op)).ptr ? hy_definer(hy_expansion(op)) : op;
+}
+
 /* A value that the kernel stored for good, in a tensor that the gradient has anyway, is read from there. */
 static const HyPlace *find_holder(HySweep *sweep, MlirOperation op) {
   HyOps users = hy_users(sweep->arena, hy_result(op));
@@ -122,7 +127,7 @@ static const HyPlace *find_holder(HySweep *sweep, MlirOperation op) {
       continue;
     const HyTensor *tensor = hy_tensor(sweep, store.tensor);
     bool is_replayed = tensor->replayed_until > hy_position(sweep, *user);
-    bool is_dear = hy_operation_weight(op) >= WORTH_A_LOAD;
+    bool is_dear = hy_operation_weight(last_step(op)) >= WORTH_A_LOAD;
     bool needs_state = reads_state(sweep, hy_result(op), &(int){64});
     /* A temporary of one iteration is cheap to fill, and the replay that finds the state may be computing it anyway. */
     is_replayed |= is_dear && needs_state && hy_parent(hy_definer(store.tensor)).ptr != sweep->kernel.ptr;

@@ -68,7 +68,7 @@ static void reverse_value(HySweep *sweep, HyBuilder *b, MlirOperation op, const 
     hy_add_to(b, total.value, adjoint, hy_recall_index(sweep, NULL, load.index, load.rank));
     return;
   }
-  for (int i = 0; i < hy_operand_count(op); i++)
+  for (int i = 0; i < hy_argument_count(op); i++)
     if (takes_adjoint(sweep, hy_operand(op, i)))
       contribute(sweep, b, hy_operand(op, i), hy_pull_back(sweep, b, op, i, total));
 }

@@ -1,6 +1,9 @@
-/* The derivative of each arithmetic operation. */
+/* The derivative of each arithmetic operation and built-in function. A rule may be differentiated in its turn, so it
+ * must not bend where the function is smooth. */
+#include "ir/builtin.h"
 #include "passes/vjp/sweep.h"
 
+#include <float.h>
 #include <math.h>
 
 /* One operand of one operation, and the adjoint `g` of its result. */
@@ -79,15 +82,38 @@ static MlirValue of_product(const Site *s) {
 }
 
 static MlirValue of_quotient(const Site *s) {
-  MlirValue scaled = divide(s, s->g, input(s, 1));
-  return s->operand ? negate(s, multiply(s, scaled, output(s))) : scaled;
+  if (!s->operand)
+    return divide(s, s->g, input(s, 1));
+  MlirValue quotient = output(s);
+  return negate(s, times(s, divide(s, quotient, input(s, 1))));
+}
+
+/* For a product and a sum in one. */
+static MlirValue of_fma(const Site *s) {
+  return s->operand == 2 ? s->g : of_product(s);
+}
+
+/* The whole number n for which `rest` is x + n * y. */
+static MlirValue multiple_added(const Site *s, MlirValue rest) {
+  MlirValue added = subtract(s, rest, input(s, 0));
+  return hy_unary(s->b, "math.roundeven", divide(s, added, input(s, 1)));
 }
 
 static MlirValue of_remainder(const Site *s) {
+  return s->operand ? times(s, multiple_added(s, output(s))) : s->g;
+}
+
+/* Python's remainder is C's, or that plus the divisor. The slope along the divisor is -(x // y). */
+static MlirValue of_modulo(const Site *s) {
   if (!s->operand)
     return s->g;
-  MlirValue multiple = subtract(s, output(s), input(s, 0));
-  return times(s, hy_unary(s->b, "math.roundeven", divide(s, multiple, input(s, 1))));
+  MlirValue x = input(s, 0);
+  MlirValue y = input(s, 1);
+  MlirValue zero = number(s, 0);
+  MlirValue rest = hy_binary(s->b, "arith.remf", x, y);
+  MlirValue multiple = multiple_added(s, hy_select(s->b, against_zero(s, HY_OEQ, y), zero, rest));
+  MlirValue has_one_more = hy_cmpf(s->b, HY_ONE, output(s), rest);
+  return times(s, hy_select(s->b, has_one_more, add(s, multiple, number(s, 1)), multiple));
 }
 
 static MlirValue of_conversion(const Site *s) {
@@ -98,11 +124,17 @@ static MlirValue of_select(const Site *s) {
   return share(s, hy_recall(s->sweep, hy_operand(s->op, 0)), s->operand == 1);
 }
 
-/* As in Python, the first operand wins a tie. */
+/* Equal operands share the gradient. As in PyTorch, both get all of it if one is NaN. */
 static MlirValue of_extremum(const Site *s) {
   MlirValue first = input(s, 0);
   MlirValue second = input(s, 1);
-  return share(s, hy_cmpf(s->b, hy_is(s->op, "arith.maximumf") ? HY_OGT : HY_OLT, second, first), s->operand == 1);
+  HyFloatPredicate beats = hy_is(s->op, "arith.maximumf") ? HY_OGT : HY_OLT;
+  if (hy_has_attr(s->op, HY_FIRST_WINS))
+    return share(s, hy_cmpf(s->b, beats, second, first), s->operand == 1);
+  MlirValue loses = s->operand ? hy_cmpf(s->b, beats, first, second) : hy_cmpf(s->b, beats, second, first);
+  MlirValue untied = share(s, loses, false);
+  MlirValue half = times(s, number(s, 0.5));
+  return hy_select(s->b, hy_cmpf(s->b, HY_OEQ, first, second), half, untied);
 }
 
 static MlirValue of_abs(const Site *s) {
@@ -118,18 +150,29 @@ static MlirValue of_copysign(const Site *s) {
   return multiply(s, magnitude, hy_binary(s->b, "math.copysign", number(s, 1), input(s, 1)));
 }
 
-static MlirValue of_power(const Site *s) {
+/* x ** 0 is 1 for every x, so its slope is 0 even where x ** -1 is not finite. */
+static MlirValue of_base(const Site *s) {
   MlirValue x = input(s, 0);
   MlirValue y = input(s, 1);
   MlirValue one = number(s, 1);
+  MlirValue least = number(s, hy_bits(hy_type(x)) == 64 ? DBL_MIN : FLT_MIN);
+  MlirValue has_no_inverse = hy_not(s->b, hy_cmpf(s->b, HY_OGE, hy_unary(s->b, "math.absf", x), least));
+  MlirValue is_constant = hy_binary(s->b, "arith.andi", has_no_inverse, against_zero(s, HY_OEQ, y));
+  MlirValue base = hy_select(s->b, is_constant, one, x);
+  return times(s, multiply(s, y, hy_binary(s->b, "math.powf", base, subtract(s, y, one))));
+}
+
+/* 0 ** y is 0 for every positive y, and its slope is taken to be 0 at y = 0 too. */
+static MlirValue of_exponent(const Site *s) {
+  MlirValue x = input(s, 0);
   MlirValue at_zero = against_zero(s, HY_OEQ, x);
-  if (s->operand) {
-    MlirValue logarithm = hy_unary(s->b, "math.log", hy_select(s->b, at_zero, one, x));
-    return times(s, multiply(s, output(s), logarithm));
-  }
-  MlirValue is_constant = hy_binary(s->b, "arith.andi", at_zero, against_zero(s, HY_OEQ, y));
-  MlirValue exponent = hy_select(s->b, is_constant, one, subtract(s, y, one));
-  return times(s, multiply(s, y, hy_binary(s->b, "math.powf", x, exponent)));
+  MlirValue is_constant = hy_binary(s->b, "arith.andi", at_zero, against_zero(s, HY_OGE, input(s, 1)));
+  MlirValue logarithm = hy_unary(s->b, "math.log", hy_select(s->b, is_constant, number(s, 1), x));
+  return times(s, multiply(s, output(s), logarithm));
+}
+
+static MlirValue of_power(const Site *s) {
+  return s->operand ? of_exponent(s) : of_base(s);
 }
 
 static MlirValue of_exp(const Site *s) {
@@ -188,21 +231,37 @@ static MlirValue of_tanh(const Site *s) {
   return times(s, subtract(s, number(s, 1), squared));
 }
 
+/* sigmoid(x) * sigmoid(-x), since 1 - sigmoid(x) would lose the upper tail. The second factor shares its exponential
+ * with the front end's expansion of the first. */
+static MlirValue of_sigmoid(const Site *s) {
+  MlirValue x = input(s, 0);
+  MlirValue one = number(s, 1);
+  MlirValue tail = hy_unary(s->b, "math.exp", negate(s, hy_unary(s->b, "math.absf", x)));
+  MlirValue numerator = hy_select(s->b, against_zero(s, HY_OLT, x), one, tail);
+  MlirValue expansion = divide(s, numerator, add(s, one, tail));
+  MlirValue mirrored = hy_builtin(s->b, "sigmoid", HY_VALUES(negate(s, x)), expansion);
+  return times(s, multiply(s, output(s), mirrored));
+}
+
 static MlirValue of_atan(const Site *s) {
   MlirValue squared = square(s, input(s, 0));
   return divide(s, s->g, add(s, squared, number(s, 1)));
 }
 
-/* Both are divided by the larger first, so that their squares neither overflow nor vanish. */
+/* Both are divided by the larger first, so that their squares neither overflow nor vanish. As in PyTorch, the
+ * reciprocal of the sum of squares counts as 0 at the origin. */
 static MlirValue of_atan2(const Site *s) {
-  MlirValue parts[] = {HY_NO_VALUE, HY_NO_VALUE};
   MlirValue larger = hy_unary(s->b, "math.absf", input(s, 0));
   larger = hy_binary(s->b, "arith.maximumf", larger, hy_unary(s->b, "math.absf", input(s, 1)));
+  MlirValue is_far = hy_cmpf(s->b, HY_OEQ, larger, number(s, INFINITY));
+  MlirValue is_level = hy_binary(s->b, "arith.ori", is_far, against_zero(s, HY_OEQ, larger));
+  larger = hy_select(s->b, is_level, number(s, 1), larger);
+  MlirValue parts[] = {HY_NO_VALUE, HY_NO_VALUE};
   for (int i = 0; i < 2; i++)
     parts[i] = divide(s, input(s, i), larger);
   MlirValue norm = square(s, parts[0]);
-  norm = multiply(s, add(s, norm, square(s, parts[1])), larger);
-  MlirValue part = times(s, divide(s, parts[!s->operand], norm));
+  norm = hy_select(s->b, is_level, number(s, INFINITY), add(s, norm, square(s, parts[1])));
+  MlirValue part = times(s, divide(s, divide(s, parts[!s->operand], norm), larger));
   return s->operand ? negate(s, part) : part;
 }
 
@@ -222,6 +281,7 @@ typedef struct Rule {
   const char *name;
   MlirValue (*apply)(const Site *site);
   Slope slope;
+  int arguments; /* If this is not 0, the name is that of a built-in function. */
 } Rule;
 
 static const Rule rules[] = {
@@ -236,6 +296,7 @@ static const Rule rules[] = {
     {"arith.maximumf", of_extremum, CHOICE},
     {"arith.minimumf", of_extremum, CHOICE},
     {"arith.mulf", of_product, TAME},
+    {"math.fma", of_fma, TAME},
     {"math.sin", of_sin, TAME},
     {"math.cos", of_cos, TAME},
     {"math.tan", of_tan, TAME},
@@ -254,11 +315,14 @@ static const Rule rules[] = {
     {"math.sqrt", of_sqrt, SINGULAR},
     {"math.rsqrt", of_rsqrt, SINGULAR},
     {"math.atan2", of_atan2, SINGULAR},
+    {"sigmoid", of_sigmoid, TAME, 1},
+    {"sqrt", of_sqrt, SINGULAR, 1},
+    {"mod", of_modulo, SINGULAR, 2},
 };
 
 static const Rule *rule_for(MlirOperation op) {
   for (int i = 0; i < HY_COUNT(rules); i++)
-    if (hy_is(op, rules[i].name))
+    if (rules[i].arguments ? hy_is_builtin(op, rules[i].name, rules[i].arguments) : hy_is(op, rules[i].name))
       return &rules[i];
   return NULL;
 }
@@ -273,7 +337,11 @@ bool hy_is_flat(MlirOperation op) {
   for (int i = 0; i < HY_COUNT(prefixes); i++)
     if (hy_name_starts(op, prefixes[i]))
       return true;
-  return false;
+  return hy_is_builtin(op, "sign", 1) || hy_is_builtin(op, "floordiv", 2);
+}
+
+int hy_argument_count(MlirOperation op) {
+  return hy_operand_count(op) - hy_is(op, "hybrid.builtin");
 }
 
 /* A value that counts for nothing gets no gradient, whatever its slope. Testing for the NaN, and not just for the
@@ -285,6 +353,8 @@ static MlirValue spare_unused(const Site *s, MlirValue part) {
 }
 
 static bool has_constant_slope(MlirOperation op, int operand) {
+  if ((!operand && hy_is_builtin(op, "mod", 2)) || (operand == 2 && hy_is(op, "math.fma")))
+    return true;
   return (hy_is(op, "arith.mulf") || (hy_is(op, "arith.divf") && !operand)) &&
          hy_is(hy_definer(hy_operand(op, !operand)), "arith.constant") &&
          isnormal(mlirFloatAttrGetValueDouble(hy_attr(hy_definer(hy_operand(op, !operand)), "value")));

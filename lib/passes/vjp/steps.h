@@ -53,7 +53,11 @@ typedef struct HyWinner {
 
 typedef HY_LIST(HyWinner) HyWinners;
 
-/* Adds the code that finds each winner. Simplifying the function would drop it. */
+/* The attribute of a minimum or maximum that is a step of a reduction. In a tie its first operand takes the whole
+ * gradient, as a winner does. */
+#define HY_FIRST_WINS "hybrid.first_wins"
+
+/* Adds the code that finds each winner, which simplifying the function would drop, and sets HY_FIRST_WINS. */
 HyWinners hy_track_winners(HyArena *arena, MlirOperation function);
 
 /* What follows edits the gradient. */

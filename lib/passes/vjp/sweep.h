@@ -95,6 +95,8 @@ int hy_horizon(const HySweep *sweep, MlirOperation op, MlirBlock block);
 /* True if the operation's derivative is 0 wherever it has one. */
 bool hy_is_flat(MlirOperation op);
 bool hy_has_rule(MlirOperation op);
+/* How many operands, from the first, a gradient may pass to: all but the expansion of a built-in. */
+int hy_argument_count(MlirOperation op);
 HyAdjoint hy_pull_back(HySweep *sweep, HyBuilder *b, MlirOperation op, int operand, HyAdjoint result);
 
 /* recall.c */

@@ -1,15 +1,42 @@
 /* Run backwards as it stands, `top = max(top, x[j])` would need every running maximum, one after the other. It is
  * enough to know which iteration won. */
 #include "analysis/bounds.h"
-#include "analysis/reduction.h"
+#include "analysis/dependence.h"
 #include "ir/clone.h"
 #include "passes/vjp/steps.h"
 
 static const char tracked[] = "hybrid.tracked";
 
 static bool is_extremum(const HyUpdate *update) {
-  return update->chain.count == 1 &&
+  return update->combiner &&
          (hy_is(update->chain.items[0], "arith.maximumf") || hy_is(update->chain.items[0], "arith.minimumf"));
+}
+
+static bool revisits_elements(HyArena *arena, MlirOperation loop, HyAccesses stores) {
+  if (hy_defined_in(stores.items[0].tensor, loop))
+    return false;
+  HyOrder earlier = {hy_variable(loop), hy_variable(loop), -1};
+  return !hy_address_inside(&stores.items[0], loop) ||
+         hy_may_conflict(arena, stores, stores, (HyPairing){loop, loop, &earlier, 1});
+}
+
+/* Many reductions have no single winner to track, such as the maxima of columns with the loop over rows outside.
+ * Their ties must come out the same. `accesses` are all that the loop makes to one tensor. */
+static void mark_reduction(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
+  HyAccesses stores = hy_only_stores(arena, accesses);
+  if (accesses.count != 2 * stores.count)
+    return;
+  HyOps steps = {0};
+  HY_EACH (store, stores) {
+    HyUpdate update;
+    if (!hy_update_of(arena, store, &update) || !is_extremum(&update))
+      return;
+    HY_EACH (step, update.chain)
+      HY_PUSH(arena, &steps, *step);
+  }
+  if (revisits_elements(arena, loop, stores))
+    HY_EACH (step, steps)
+      hy_set_flag(*step, HY_FIRST_WINS);
 }
 
 static bool stays_put(HyArena *arena, const HyAccess *store, MlirOperation loop) {
@@ -81,12 +108,14 @@ HyWinners hy_track_winners(HyArena *arena, MlirOperation function) {
   HY_EACH (loop, loops) {
     HyAccessGroups groups = hy_accesses_by_tensor(arena, *loop);
     HY_EACH (group, groups) {
+      mark_reduction(arena, *loop, *group);
       const HyAccess *store = &group->items[group->count - 1];
       HyUpdate update;
       HyWinner winner = {0};
       if (group->count != 2 || !store->writes || !hy_is_float(hy_type(store->tensor)) ||
           hy_has_attr(store->op, tracked) || !hy_update_of(arena, store, &update) ||
-          update.load.op.ptr != group->items[0].op.ptr || (update.combiner && !is_extremum(&update)) ||
+          update.load.op.ptr != group->items[0].op.ptr ||
+          (update.combiner && (!is_extremum(&update) || update.chain.count > 1)) ||
           !find_stores(arena, *loop, &update, &winner.stores))
         continue;
       track(arena, *loop, &update, &winner);

@@ -77,3 +77,10 @@ func.func @scheduled(%a: memref<8x8xf32>, %ends: memref<?xindex>, %k: vector<4xi
   }
   return
 }
+
+// CHECK-LABEL: func.func @builtin
+func.func @builtin(%x: f16, %y: f16, %expansion: f16) -> f16 {
+  // CHECK-NEXT: hybrid.builtin "mod"(%arg0, %arg1) = %arg2 : f16
+  %rest = hybrid.builtin "mod"(%x, %y) = %expansion : f16
+  return %rest : f16
+}

@@ -42,3 +42,13 @@ func.func @too_late(%x: memref<f32>) {
 
 // expected-error @below {{a kernel is a function of one block}}
 func.func private @declared(memref<f32>)
+
+// -----
+
+func.func @wrong_count(%x: memref<f32> {hybrid.written}) -> memref<f32> {
+  %old = hybrid.load %x[] : memref<f32>
+  // expected-error @below {{cannot differentiate 'hybrid.builtin'}}
+  %new = hybrid.builtin "mod"(%old) = %old : f32
+  hybrid.store %new, %x[] : memref<f32>
+  return %x : memref<f32>
+}

@@ -1,0 +1,23 @@
+#include "ir/builtin.h"
+
+#include <string.h>
+
+MlirValue hy_builtin(HyBuilder *b, const char *function, HyValueSpan arguments, MlirValue expansion) {
+  HyValues operands = {0};
+  for (int i = 0; i < arguments.count; i++)
+    HY_PUSH(b->arena, &operands, arguments.items[i]);
+  HY_PUSH(b->arena, &operands, expansion);
+  HyOpParts parts = {.operands = {operands.items, operands.count},
+                     .results = HY_TYPES(hy_type(expansion)),
+                     .attributes = HY_ATTRS({"function", hy_string_attr(b, function)})};
+  return hy_build_value(b, "hybrid.builtin", parts);
+}
+
+bool hy_is_builtin(MlirOperation op, const char *function, int argument_count) {
+  return hy_is(op, "hybrid.builtin") && hy_operand_count(op) == argument_count + 1 &&
+         strcmp(hy_text_attr(op, "function"), function) == 0;
+}
+
+MlirValue hy_expansion(MlirOperation builtin) {
+  return hy_operand(builtin, hy_operand_count(builtin) - 1);
+}
