@@ -1,5 +1,5 @@
 /* Python's arithmetic and bit operators, with its rounding and its errors. */
-#include "python-frontend-c/emitter.h"
+#include "python-frontend-c/builtin.h"
 
 #include <math.h>
 
@@ -79,6 +79,10 @@ static Division divide(HyEmitter *e, HyObject x, HyObject y) {
   return hy_is_real(x) ? divide_reals(e, x, y) : divide_integers(e, x, y);
 }
 
+static HyObject floor_divide(HyEmitter *e, HyObject x, HyObject y) {
+  return hy_name_builtin(e, "floordiv", (HyObject[]){x, y}, 2, divide(e, x, y).quotient);
+}
+
 HyObject hy_ceil_divide(HyEmitter *e, HyObject x, HyObject y) {
   x = hy_as_arithmetic(e, x);
   y = hy_as_arithmetic(e, y);
@@ -89,7 +93,7 @@ HyObject hy_ceil_divide(HyEmitter *e, HyObject x, HyObject y) {
   if (!hy_meet(e, &x, &y, "divide"))
     return HY_FAILED;
   if (hy_is_real(x))
-    return hy_do_negate(e, divide(e, hy_do_negate(e, x), y).quotient);
+    return hy_do_negate(e, floor_divide(e, hy_do_negate(e, x), y));
   if (x.type.is_weak && y.known && y.integer > 0 && hy_interval_of(x).high <= INT64_MAX - y.integer)
     return hy_do(e, HY_DO_DIVIDE, hy_do(e, HY_DO_ADD, x, hy_weak_int(y.integer - 1)), y);
   Division division = divide(e, x, y);
@@ -126,7 +130,7 @@ static HyObject real_power(HyEmitter *e, HyObject x, HyObject y) {
   /* A power differs from a root at -0 and at -inf. */
   HyObject root = hy_do_real(e, "math.absf", fabs, hy_do_real(e, "math.sqrt", sqrt, x));
   HyObject is_least = hy_do_compare(e, HY_EQUAL, x, hy_real_object(x.type, -INFINITY));
-  return hy_do_select(e, is_least, hy_real_object(x.type, INFINITY), root);
+  return hy_name_builtin(e, "sqrt", &x, 1, hy_do_select(e, is_least, hy_real_object(x.type, INFINITY), root));
 }
 
 static HyObject integer_power(HyEmitter *e, HyObject x, HyObject y) {
@@ -229,9 +233,9 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
   case HY_DIVIDE:
     return true_divide(e, x, y);
   case HY_FLOOR_DIVIDE:
-    return divide(e, x, y).quotient;
+    return floor_divide(e, x, y);
   case HY_MODULO:
-    return divide(e, x, y).remainder;
+    return hy_name_builtin(e, "mod", (HyObject[]){x, y}, 2, divide(e, x, y).remainder);
   default:
     return hy_is_real(x) ? real_power(e, x, y) : integer_power(e, x, y);
   }

@@ -1,5 +1,5 @@
 /* The built-in functions. */
-#include "python-frontend-c/emitter.h"
+#include "python-frontend-c/builtin.h"
 #include "python-frontend-c/lexer.h"
 
 #include <limits.h>
@@ -61,7 +61,8 @@ INTRINSIC(sign) {
     return hy_made_from(hy_weak_int(hy_sign_of_constant(x)), x);
   HyObject rest = magnitude(e, x); /* 0, or NaN. */
   HyObject not_positive = hy_do_select(e, hy_do_test(e, x, HY_LESS, 0), hy_small_number(x.type, -1), rest);
-  return hy_do_select(e, hy_do_test(e, x, HY_GREATER, 0), hy_small_number(x.type, 1), not_positive);
+  HyObject result = hy_do_select(e, hy_do_test(e, x, HY_GREATER, 0), hy_small_number(x.type, 1), not_positive);
+  return hy_name_builtin(e, "sign", &x, 1, result);
 }
 
 /* exp(-|x|) cannot overflow, and keeps its accuracy far into either tail. */
@@ -73,7 +74,8 @@ INTRINSIC(sigmoid) {
   HyObject one = hy_small_number(x.type, 1);
   HyObject tail = hy_do_real(e, "math.exp", exp, hy_do_negate(e, magnitude(e, x)));
   HyObject numerator = hy_do_select(e, hy_do_test(e, x, HY_LESS, 0), tail, one);
-  return hy_cast_number(e, hy_do(e, HY_DO_DIVIDE, numerator, hy_do(e, HY_DO_ADD, one, tail)), given.type);
+  HyObject result = hy_do(e, HY_DO_DIVIDE, numerator, hy_do(e, HY_DO_ADD, one, tail));
+  return hy_cast_number(e, hy_name_builtin(e, "sigmoid", &x, 1, result), given.type);
 }
 
 INTRINSIC(classify) {
