@@ -86,6 +86,7 @@ typedef enum HyConstantKind {
   HY_CONSTANT_DTYPE,  /* `dtype` */
   HY_CONSTANT_TUPLE,  /* `items` and `count` */
   /* The rest come only from a resolver. */
+  HY_CONSTANT_BIG_INT,    /* One outside int64: `text` has its hexadecimal digits, after any minus sign. */
   HY_CONSTANT_LIBRARY,    /* math, numpy, hybrid.lang or the like, whose attributes are our intrinsics. */
   HY_CONSTANT_INTRINSIC,  /* A function of such a library, or a builtin, under any alias: `text` is its own name. */
   HY_CONSTANT_NAMESPACE,  /* Any other module or object. Its attributes are resolved in `scope`. */

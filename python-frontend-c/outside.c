@@ -33,6 +33,8 @@ HyObject hy_constant_object(HyEmitter *e, const HyConstant *constant) {
     return hy_weak_bool(constant->integer);
   case HY_CONSTANT_INT:
     return hy_weak_int(constant->integer);
+  case HY_CONSTANT_BIG_INT:
+    return hy_integer_from_digits(e, constant->text, 16);
   case HY_CONSTANT_FLOAT:
     return hy_real_object(HY_WEAK_FLOAT, constant->real);
   case HY_CONSTANT_SCALAR:

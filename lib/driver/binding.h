@@ -8,12 +8,13 @@
 /* ---- Outside names ---- */
 
 typedef enum HySymbolKind {
-  HY_SYMBOL_VALUE,      /* `value` */
-  HY_SYMBOL_LIBRARY,    /* A module whose attributes are intrinsics. */
-  HY_SYMBOL_INTRINSIC,  /* `text` is its own name. */
-  HY_SYMBOL_NAMESPACE,  /* Its attributes are resolved in `scope`. */
-  HY_SYMBOL_FUNCTION,   /* `function` and `scope`. `value` is a tuple: empty, or each parameter's default. */
-  HY_SYMBOL_UNSUPPORTED /* `text` says what it is. */
+  HY_SYMBOL_VALUE,       /* `value` */
+  HY_SYMBOL_LIBRARY,     /* A module whose attributes are intrinsics. */
+  HY_SYMBOL_INTRINSIC,   /* `text` is its own name. */
+  HY_SYMBOL_NAMESPACE,   /* Its attributes are resolved in `scope`. */
+  HY_SYMBOL_FUNCTION,    /* `function` and `scope`. `value` is a tuple: empty, or each parameter's default. */
+  HY_SYMBOL_UNSUPPORTED, /* `text` says what it is. */
+  HY_SYMBOL_BIG_INT      /* `text` has its hexadecimal digits, after any minus sign. */
 } HySymbolKind;
 
 typedef struct HySymbol {

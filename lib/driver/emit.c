@@ -28,7 +28,7 @@ void hybrid_private_answer(HyLookup *lookup, const HySymbol *symbol) {
   static const HyConstantKind kinds[] = {
       [HY_SYMBOL_LIBRARY] = HY_CONSTANT_LIBRARY,         [HY_SYMBOL_INTRINSIC] = HY_CONSTANT_INTRINSIC,
       [HY_SYMBOL_NAMESPACE] = HY_CONSTANT_NAMESPACE,     [HY_SYMBOL_FUNCTION] = HY_CONSTANT_FUNCTION,
-      [HY_SYMBOL_UNSUPPORTED] = HY_CONSTANT_UNSUPPORTED,
+      [HY_SYMBOL_UNSUPPORTED] = HY_CONSTANT_UNSUPPORTED, [HY_SYMBOL_BIG_INT] = HY_CONSTANT_BIG_INT,
   };
   HyConstant *constant = lookup->constant;
   *constant = (HyConstant){0};

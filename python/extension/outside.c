@@ -15,6 +15,7 @@ static bool read_symbol(PyObject *reply, HyConverter *converter, HySymbol *symbo
   case HY_SYMBOL_FUNCTION:
     symbol->function = ((HyFunctionObject *)payload)->kernel;
     return hy_convert(converter, defaults, &symbol->value);
+  case HY_SYMBOL_BIG_INT:
   case HY_SYMBOL_INTRINSIC:
   case HY_SYMBOL_UNSUPPORTED:
     symbol->text = PyUnicode_AsUTF8AndSize(payload, NULL);

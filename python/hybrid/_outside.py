@@ -28,6 +28,7 @@ class _Kind(enum.IntEnum):
     NAMESPACE = 3
     FUNCTION = 4
     UNSUPPORTED = 5
+    BIG_INT = 6
 
 
 class _Symbol(NamedTuple):
@@ -120,6 +121,8 @@ class Resolver:
         return self._describe(value, scope, is_dotted)
 
     def _describe(self, value: Any, scope: _Scope, is_dotted: bool) -> _Symbol:
+        if type(value) is int and not -(1 << 63) <= value < 1 << 63:
+            return _Symbol(_Kind.BIG_INT, f"{value:x}")
         has_fields = isinstance(value, enum.Enum) or (isinstance(value, tuple) and hasattr(value, "_fields"))
         if _is_value(value) and not (is_dotted and has_fields):
             return _Symbol(_Kind.VALUE, value)

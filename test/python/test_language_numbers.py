@@ -102,6 +102,20 @@ def test_constants_fold_as_in_python():
             assert run(np.zeros(1)).tolist() == wanted
 
 
+def test_a_captured_integer_may_be_huge():
+    avogadro, lowest, mask = 6022 * 10**20, -(2**70), 2**64 - 1
+
+    @hybrid.kernel
+    def scale(x, bits):
+        x[0] *= avogadro
+        x[1] = lowest >> 68
+        bits[0] = mask - 1
+
+    for run in (scale, scale.interpret):
+        run(x := np.ones(2), bits := np.zeros(1, np.uint64))
+        assert (x.tolist(), bits.tolist()) == ([float(avogadro), -4], [2**64 - 2])
+
+
 def test_random_constants_fold_as_in_python():
     choose = random.Random(0).choice
     leaves = [1, -1, 3, -7, 2**31, 2**53 + 1, 2**63 - 1, 2**63, -(2**63), 2**64 - 1, -(2**64), 10**30]
