@@ -104,7 +104,7 @@ HyObject hy_join_arms(HyEmitter *e, HyObject condition, HyArm *arms) {
     emit_if(e, condition, arms, numbers);
   }
   selects |= condition.known && !arms[0].has_returned && !arms[1].has_returned;
-  hy_merge_assignments(e, arms, selects ? &condition : NULL);
+  hy_merge_assignments(e, arms, &condition, selects);
   const HyObject *next = numbers[0].items;
   return is_sound ? hy_replace_numbers(e, &arms[0].value, &next) : HY_FAILED;
 }

@@ -63,6 +63,7 @@ typedef enum HyAssigned {
 typedef struct HyVariableState {
   HyAssigned assigned;
   bool is_current; /* Of HY_STORED: `value` is also what memory holds. */
+  bool is_uniform; /* As hy_is_uniform says of each number, on every path to here and of the choice between them. */
   int loop_depth;
   HyObject value;
 } HyVariableState;
@@ -313,8 +314,8 @@ typedef struct HyArm {
   HyObject value;
 } HyArm;
 
-/* Gives variables their states after two arms. With a condition, any arm that it may choose has run. */
-void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condition);
+/* Gives variables their states after two arms. If it `selects`, any arm that the condition may choose has run. */
+void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condition, bool selects);
 
 /* branch.c */
 

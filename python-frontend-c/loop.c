@@ -144,7 +144,8 @@ static void run_at_run_time(HyEmitter *e, const HyNode *loop, const HyIntrinsic 
   pass->loop_depth = outer_depth;
   HyArm *arms = HY_NEW(&pass->arena, HyArm, 2);
   arms[0].changes = hy_undo_assignments(e, mark);
-  hy_merge_assignments(e, arms, NULL);
+  HyObject runs = hy_unknown_truth(e);
+  hy_merge_assignments(e, arms, &runs, false);
 }
 
 /* Runs a copy of the body for each item of `items`, or, if that is NULL, for each of `count` steps from `start`. */

@@ -54,6 +54,7 @@ typedef struct HyObject {
   bool is_literal : 1; /* Written as a number just here, perhaps with a sign; or a tuple with one such. */
   bool is_huge : 1;    /* A weak constant outside int64. `integer` has its low bits. */
   bool varies : 1;     /* It depends on tensor data or on a loop variable. */
+  bool is_steady : 1;  /* If it varies, that is only for having been through memory. */
   HyNumberType type;   /* Of a number; a dtype object uses `type.dtype`. */
   union {
     MlirValue ir; /* A number that is not known. */
@@ -84,6 +85,11 @@ typedef struct HyObject {
 
 static inline bool hy_failed(HyObject object) {
   return object.kind == HY_OBJECT_ERROR;
+}
+
+/* True if it is made of nothing but constants, sizes and parameters, so that specialising may fold it. */
+static inline bool hy_is_uniform(HyObject number) {
+  return !number.varies || number.is_steady;
 }
 
 /* Parameters past the 63rd share the last bit. */

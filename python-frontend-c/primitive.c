@@ -42,6 +42,7 @@ HyObject hy_made_from(HyObject result, HyObject operand) {
   if (result.known == HY_AT_COMPILE_TIME && operand.known != HY_AT_COMPILE_TIME)
     result.known = HY_WHEN_SPECIALISED;
   result.is_literal = false;
+  result.is_steady = hy_is_uniform(result) && hy_is_uniform(operand);
   result.varies |= operand.varies;
   result.parameters |= operand.parameters;
   return result;
@@ -235,7 +236,7 @@ static bool is_approximate(const char *op) {
 }
 
 /* A function of sizes and parameters folds when they are specialised. So that it has the same bits when they are not,
- * it is then computed as it would be folded: by the C library, in float64. */
+ * it is then computed as it would be folded: by the C library, in float64. No other maths function is folded. */
 static HyObject uniform_function(HyEmitter *e, const char *op, const HyObject *operands, int count) {
   HyNumberType wide = hy_typed(HY_FLOAT64);
   MlirValue values[2];
@@ -250,19 +251,21 @@ static HyObject uniform_function(HyEmitter *e, const char *op, const HyObject *o
 HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y) {
   assert(!x.is_huge && !y.is_huge);
   HyObject result;
-  if (x.known && y.known && hy_is_real(x)) {
+  const char *name = primitive_name(primitive, x.type.dtype);
+  bool is_uniform = hy_is_uniform(x) && hy_is_uniform(y);
+  if (x.known && y.known && hy_is_real(x) && (is_uniform || !is_approximate(name))) {
     result = hy_real_object(x.type, fold_reals(primitive, x.real, y.real));
-  } else if (x.known && y.known) {
+  } else if (x.known && y.known && !hy_is_real(x)) {
     result = hy_integer_object(x.type, (int64_t)fold_integers(primitive, x.integer, y.integer, x.type.dtype));
   } else if (is_neutral(primitive, y, true)) {
     result = x;
   } else if (is_neutral(primitive, x, false)) {
     result = y;
-  } else if (hy_is_real(x) && !x.varies && !y.varies && is_approximate(primitive_name(primitive, x.type.dtype))) {
-    result = uniform_function(e, primitive_name(primitive, x.type.dtype), (HyObject[]){x, y}, 2);
+  } else if (hy_is_real(x) && is_uniform && is_approximate(name)) {
+    result = uniform_function(e, name, (HyObject[]){x, y}, 2);
   } else {
     MlirValue first = hy_ir_value(e, x);
-    MlirValue value = hy_binary(hy_here(e), primitive_name(primitive, x.type.dtype), first, hy_ir_value(e, y));
+    MlirValue value = hy_binary(hy_here(e), name, first, hy_ir_value(e, y));
     result = hy_computed(x.type, value, x);
     if (hy_same_type(x.type, HY_WEAK_INT))
       result.interval = result_interval(primitive, hy_interval_of(x), hy_interval_of(y));
@@ -272,12 +275,12 @@ HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y) {
 
 HyObject hy_do_real(HyEmitter *e, const char *op, double (*fold)(double), HyObject x) {
   HyObject result;
-  if (x.known)
+  if (x.known && (hy_is_uniform(x) || !is_approximate(op)))
     result = hy_made_from(hy_real_object(x.type, fold(x.real)), x);
-  else if (!x.varies && is_approximate(op))
+  else if (hy_is_uniform(x) && is_approximate(op))
     result = uniform_function(e, op, &x, 1);
   else
-    result = hy_computed(x.type, hy_unary(hy_here(e), op, x.ir), x);
+    result = hy_computed(x.type, hy_unary(hy_here(e), op, hy_ir_value(e, x)), x);
   hy_add_influence(e, &result, &x);
   return result;
 }

@@ -105,7 +105,7 @@ static void need_memory(HyEmitter *e, HyVariable *variable) {
 }
 
 /* Reading a cell cannot fail, so it is no effect. */
-static HyObject load(HyEmitter *e, HyVariable *variable) {
+static HyObject load(HyEmitter *e, HyVariable *variable, bool is_uniform) {
   const HyObject *model = &variable->state.value;
   HyObjects numbers = {0};
   hy_collect_numbers(e, model, &numbers);
@@ -116,6 +116,7 @@ static HyObject load(HyEmitter *e, HyVariable *variable) {
     bool has_type = lifetime->pass == e->pass_number;
     HyNumberType type = has_type ? lifetime->type : numbers.items[i].type;
     numbers.items[i] = hy_run_time_number(type, hy_emit_load(e, cell_of(e, variable, leaf), NULL));
+    numbers.items[i].is_steady = is_uniform;
     numbers.items[i].influence = has_type && type.is_weak ? lifetime->influence : NULL;
   }
   const HyObject *next = numbers.items;
@@ -178,15 +179,17 @@ HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
   if (state->assigned == HY_ASSIGNED || (state->is_current && !e->pass.loop_depth))
     return state->value;
   need_memory(e, variable);
-  return load(e, variable);
+  return load(e, variable, state->is_uniform && !may_be_carried(e, variable));
 }
 
 static bool can_be_stored(const HyObject *value) {
   return value->kind == HY_OBJECT_NUMBER || value->kind == HY_OBJECT_TUPLE;
 }
 
-/* Gives each number its type for life, and stores it if need be. A tuple outside memory keeps its own types. */
-static HyObject settle_numbers(HyEmitter *e, HyVariable *variable, const HyNode *name, HyObject value, bool *varies) {
+/* Gives each number its type for life, and stores it if need be. A tuple outside memory keeps its own types.
+ * `origin` is marked as made from them all. */
+static HyObject settle_numbers(HyEmitter *e, HyVariable *variable, const HyNode *name, HyObject value,
+                               HyObject *origin) {
   bool is_typed = variable->slot->in_memory || value.kind == HY_OBJECT_NUMBER;
   if (value.kind == HY_OBJECT_NUMBER && !variable->held_number) {
     variable->held_number = true;
@@ -202,7 +205,7 @@ static HyObject settle_numbers(HyEmitter *e, HyVariable *variable, const HyNode 
     if (hy_failed(*number))
       return HY_FAILED;
 
-    *varies |= number->varies;
+    *origin = hy_made_from(*origin, *number);
     if (variable->slot->in_memory) {
       *number = hy_adopt_type(e, *number, number->type); /* Memory holds only 64 bits of a huge constant. */
       hy_emit_store(e, hy_ir_value(e, *number), cell_of(e, variable, leaf), NULL);
@@ -249,7 +252,7 @@ void hy_assign_variable(HyEmitter *e, const HyNode *name, HyObject value) {
   if (value.kind == HY_OBJECT_TENSOR && !value.tensor->rank && value.tensor->storage->parameter >= 0 &&
       is_reassigned(e, name))
     value = hy_as_number(e, value);
-  HyVariableState state = {HY_ASSIGNED, false, e->pass.loop_depth, value};
+  HyVariableState state = {HY_ASSIGNED, .loop_depth = e->pass.loop_depth, .value = value};
   const HyVariableState *old = &variable->state;
   bool had_value = holds_value(old);
   if (had_value && old->loop_depth < e->pass.loop_depth && !hy_failed(value)) {
@@ -260,11 +263,12 @@ void hy_assign_variable(HyEmitter *e, const HyNode *name, HyObject value) {
       value = hy_refuse(e, name, "'%s' is %s from before the loop, and a loop can change only numbers; use a new name",
                         name->text, hy_describe_object(&e->pass.arena, &old->value));
   }
-  bool varies = false;
-  state.value = can_be_stored(&value) ? settle_numbers(e, variable, name, value, &varies) : value;
+  HyObject origin = hy_weak_int(0);
+  state.value = can_be_stored(&value) ? settle_numbers(e, variable, name, value, &origin) : value;
+  state.is_uniform = hy_is_uniform(origin) && state.loop_depth == e->pass.loop_depth;
   if (variable->slot->in_memory && can_be_stored(&state.value)) {
     state.assigned = HY_STORED;
-    state.is_current = !varies && !e->pass.loop_depth;
+    state.is_current = !origin.varies && !e->pass.loop_depth;
   }
   /* After an error a scalar keeps its old value, so that what follows is still checked and typed. */
   if (!hy_failed(state.value) || !had_value || old->value.kind != HY_OBJECT_NUMBER)
@@ -289,7 +293,7 @@ void hy_bind_loop_variable(HyEmitter *e, const HyNode *name, HyObject value) {
   variable->hidden = outer && outer->scope == variable->scope ? outer->hidden : outer;
   variable->is_loop_variable = true;
 
-  variable->state = (HyVariableState){HY_ASSIGNED, false, e->pass.loop_depth, value};
+  variable->state = (HyVariableState){HY_ASSIGNED, .loop_depth = e->pass.loop_depth, .value = value};
 }
 
 HyChanges hy_undo_assignments(HyEmitter *e, int mark) {
@@ -331,10 +335,11 @@ static bool select_numbers(HyEmitter *e, HyVariable *variable, HyObject conditio
 }
 
 static HyVariableState merge_states(HyEmitter *e, HyVariable *variable, HyVariableState a, HyVariableState b,
-                                    const HyObject *condition) {
+                                    const HyObject *condition, bool selects) {
   if (a.assigned <= HY_ON_SOME_PATHS || b.assigned <= HY_ON_SOME_PATHS)
     return (HyVariableState){HY_ON_SOME_PATHS};
-  HyVariableState merged = {HY_ASSIGNED, false, a.loop_depth < b.loop_depth ? a.loop_depth : b.loop_depth, a.value};
+  HyVariableState merged = {HY_ASSIGNED, .is_uniform = a.is_uniform && b.is_uniform && hy_is_uniform(*condition),
+                            .loop_depth = a.loop_depth < b.loop_depth ? a.loop_depth : b.loop_depth, .value = a.value};
   bool are_values = a.assigned == HY_ASSIGNED && b.assigned == HY_ASSIGNED;
   if (hy_failed(a.value) || hy_failed(b.value))
     merged.value = HY_FAILED;
@@ -343,25 +348,25 @@ static HyVariableState merge_states(HyEmitter *e, HyVariable *variable, HyVariab
   else if (a.assigned == HY_STORED && b.assigned == HY_STORED)
     merged.assigned = HY_STORED;
   else if (!are_values || !(hy_identical(&a.value, &b.value) ||
-                            (condition && select_numbers(e, variable, *condition, &b.value, &merged.value))))
+                            (selects && select_numbers(e, variable, *condition, &b.value, &merged.value))))
     merged.assigned = HY_NEEDS_MEMORY;
   return merged;
 }
 
 /* The state after an arm whose twin has returned. Values made inside the arm cannot be used beyond it. */
-static HyVariableState sole_state(HyVariableState state, const HyObject *condition) {
+static HyVariableState sole_state(HyVariableState state, bool selects) {
   state.is_current = false;
-  if (state.assigned != HY_ASSIGNED || condition || hy_is_constant_object(&state.value))
+  if (state.assigned != HY_ASSIGNED || selects || hy_is_constant_object(&state.value))
     return state;
   state.assigned = can_be_stored(&state.value) ? HY_NEEDS_MEMORY : HY_AMBIGUOUS;
   return state;
 }
 
-void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condition) {
+void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condition, bool selects) {
   if (arms[0].has_returned || arms[1].has_returned) {
     const HyChanges *changes = &arms[arms[0].has_returned].changes;
     for (int i = 0; i < changes->count; i++)
-      set_state(e, changes->items[i].variable, sole_state(changes->items[i].state, condition));
+      set_state(e, changes->items[i].variable, sole_state(changes->items[i].state, selects));
     return;
   }
   const HyChanges *first = &arms[0].changes;
@@ -375,11 +380,11 @@ void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condi
     HyVariable *variable = first->items[i].variable;
     HyVariableState other = variable->visitor == visitor ? second->items[variable->place].state : variable->state;
     variable->visitor = NULL;
-    set_state(e, variable, merge_states(e, variable, first->items[i].state, other, condition));
+    set_state(e, variable, merge_states(e, variable, first->items[i].state, other, condition, selects));
   }
   for (int i = 0; i < second->count; i++) {
     HyVariable *variable = second->items[i].variable;
     if (variable->visitor == visitor)
-      set_state(e, variable, merge_states(e, variable, variable->state, second->items[i].state, condition));
+      set_state(e, variable, merge_states(e, variable, variable->state, second->items[i].state, condition, selects));
   }
 }

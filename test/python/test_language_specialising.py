@@ -99,6 +99,23 @@ def test_a_function_is_the_same_where_unrolling_leaves_a_constant(run):
     np.testing.assert_array_equal(*run(kernel, x, 0.7))
 
 
+def test_a_function_is_the_same_where_a_known_condition_chooses_its_operand():
+    head = "y = output_tensor((2, 20, len(x)), x.dtype)", "scale = 0.5", "if n > 0:", "    scale = 1 / (len(x) // n)"
+    body = "        y[0, k, i] = tanh(scale * (k + 1))", "        y[1, k, i] = tanh(x[i] if n < 0 else 0.1 * k)"
+    kernel = function("x, n", *head, "for i in range(len(x)):", "    for k in const_range(20):", *body, "return y")
+    x = numbers(np.float64, 23)
+    np.testing.assert_array_equal(kernel(x, 2), kernel._with(dynamic=True)(x, 2))
+
+
+@each_target
+def test_a_function_of_a_checked_quotient_is_the_same_when_it_is_known(run):
+    kernel = rows([f"tanh({top} / (len(x) // n))" for top in range(10, 18)], "x, n")
+    dynamic = kernel._with(dynamic=True)
+    np.testing.assert_array_equal(run(kernel, np.ones(40), 2), run(dynamic, np.ones(40), 2))
+    with pytest.raises(ZeroDivisionError):
+        run(dynamic, np.ones(40), 0)
+
+
 def test_a_function_is_the_same_after_hundreds_of_others():
     body = "    for n in const_range(100):", "        y[n, i] = exp(x[n, i]) + sin(x[n, i] * 1e5)"
     kernel = function("x, y", "for i in range(x.shape[1]):", *body)

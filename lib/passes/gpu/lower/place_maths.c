@@ -9,29 +9,58 @@
  *     %1 = math.exp %p {hybrid.uniform}            %0 = math.exp %t
  */
 #include "ir/access.h"
+#include "ir/clone.h"
 #include "passes/gpu/lower/passes.h"
 #include "passes/lower/passes.h"
 #include "support/map.h"
 
 enum { MOST_VISITS = 1000 };
 
+/* A check that gives a value back stays on the device, and the host takes that value unchecked. */
+static MlirValue unguarded(MlirValue value) {
+  while (hy_is(hy_definer(value), "hybrid.check"))
+    value = hy_operand(hy_definer(value), 1 + (int)mlirOpResultGetResultNumber(value));
+  return value;
+}
+
 static bool can_leave(MlirValue value, MlirOperation launch, int *budget) {
+  value = unguarded(value);
   if (!hy_defined_in(value, launch))
     return true;
   MlirOperation op = hy_definer(value);
-  bool can = op.ptr && hy_is_speculatable(op) && !mlirTypeIsAVector(hy_type(value)) && --*budget > 0;
+  bool can = op.ptr && hy_is_pure(op) && !hy_is(op, "hybrid.check_index") && hy_result_count(op) == 1 &&
+             !hy_is_vector(value) && --*budget > 0;
   for (int i = 0; can && i < hy_operand_count(op); i++)
     can = can_leave(hy_operand(op, i), launch, budget);
   return can;
 }
 
-static void move_before(HyBuilder *host, MlirValue value, MlirOperation launch) {
-  if (!hy_defined_in(value, launch))
-    return;
-  MlirOperation op = hy_definer(value);
+/* The host divides where the device may not have, so it divides by 1 where it would trap. Nothing uses that result. */
+static void defuse_division(HyArena *arena, MlirOperation op) {
+  HyBuilder b = hy_before(arena, op);
+  MlirValue divisor = hy_operand(op, 1);
+  MlirType type = hy_type(divisor);
+  MlirValue traps = hy_cmpi(&b, HY_EQ, divisor, hy_zero(&b, type));
+  if (!hy_is(op, "arith.divui") && !hy_is(op, "arith.remui") && !hy_is(op, "arith.ceildivui")) {
+    MlirValue least = hy_binary(&b, "arith.shli", hy_int(&b, type, 1), hy_int(&b, type, hy_bits(type) - 1));
+    MlirValue is_least = hy_cmpi(&b, HY_EQ, hy_operand(op, 0), least);
+    MlirValue overflows = hy_binary(&b, "arith.andi", is_least, hy_cmpi(&b, HY_EQ, divisor, hy_int(&b, type, -1)));
+    traps = hy_binary(&b, "arith.ori", traps, overflows);
+  }
+  mlirOperationSetOperand(op, 1, hy_select(&b, traps, hy_int(&b, type, 1), divisor));
+}
+
+static MlirValue copy_to_host(HyBuilder *host, MlirValue value, MlirOperation launch, HyMap *copies) {
+  MlirValue source = hy_mapped(copies, unguarded(value));
+  if (!hy_defined_in(source, launch))
+    return source;
+  MlirOperation op = hy_definer(source);
   for (int i = 0; i < hy_operand_count(op); i++)
-    move_before(host, hy_operand(op, i), launch);
-  hy_insert(host, op);
+    hy_map_value(host->arena, copies, hy_operand(op, i), copy_to_host(host, hy_operand(op, i), launch, copies));
+  MlirOperation copy = hy_clone(host, op, copies);
+  if (!hy_is_speculatable(copy))
+    defuse_division(host->arena, copy);
+  return hy_result(copy);
 }
 
 static void hoist_uniform(HyArena *arena, MlirOperation launch) {
@@ -40,7 +69,7 @@ static void hoist_uniform(HyArena *arena, MlirOperation launch) {
   HY_EACH (op, ops)
     if (hy_has_attr(*op, "hybrid.uniform") && hy_result_count(*op) == 1 &&
         can_leave(hy_result(*op), launch, &(int){MOST_VISITS}))
-      move_before(&host, hy_result(*op), launch);
+      hy_replace(*op, copy_to_host(&host, hy_result(*op), launch, &(HyMap){0}));
 }
 
 /* The host's other maths functions and what it computes from them, in order. */
