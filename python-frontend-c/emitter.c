@@ -97,8 +97,10 @@ int hy_line_of(const HyEmitter *e, const HyNode *node) {
 MlirLocation hy_node_location(HyEmitter *e, const HyNode *node) {
   const HyFrame *frame = e->pass.frame;
   HyPlace place = hy_source_place(frame->function->source, node->start);
-  MlirLocation location = mlirLocationFileLineColGet(e->request->context, hy_ref(frame->function->source->file),
-                                                     (unsigned)place.line, (unsigned)place.column + 1);
+  HyPlace end = hy_source_place(frame->function->source, node->end);
+  MlirLocation location =
+      mlirLocationFileLineColRangeGet(e->request->context, hy_ref(frame->function->source->file), (unsigned)place.line,
+                                      (unsigned)place.column + 1, (unsigned)end.line, (unsigned)end.column + 1);
   return frame->call_location.ptr ? mlirLocationCallSiteGet(location, frame->call_location) : location;
 }
 

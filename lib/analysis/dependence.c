@@ -85,7 +85,7 @@ static bool is_private(MlirValue tensor, HyPairing pairing) {
 
 typedef struct Member {
   HyAccess access;
-  const HyUpdate *update; /* The one that it is part of, if that may be reordered. */
+  const HyUpdate *update; /* The one that it is part of, unless a `serial` loop holds that. */
 } Member;
 
 /* The accesses to one tensor, without those that repeat another's address and executions. */
@@ -114,6 +114,7 @@ static void add_member(HyArena *arena, Groups *groups, Member member) {
   const void *key = (const void *)((hash << 1) | 1);
   const Member *twin = hy_map_get(&groups->by_hash, key);
   if (twin && twin->access.writes == access->writes && role_of(twin->update) == role_of(member.update) &&
+      (!member.update || twin->update->is_ordered == member.update->is_ordered) &&
       mlirOperationGetBlock(twin->access.op).ptr == mlirOperationGetBlock(access->op).ptr &&
       hy_same_address(&twin->access, access))
     return;
@@ -191,8 +192,14 @@ static bool is_partitioned(HyArena *arena, const Group *group, HyPairing pairing
 
 static void add_reduction(HyArena *arena, HyDependences *result, const Group *group, const HyUpdate *update) {
   bool whole = true;
-  HY_EACH (member, group->members)
+  HY_EACH (member, group->members) {
     whole &= role_of(member->update) == role_of(update);
+    if (member->update && member->update->is_ordered) {
+      result->first = member->update->store;
+      result->second = member->update->load;
+      result->by_mode = true;
+    }
+  }
   HY_EACH (known, result->reductions)
     if (update->combiner ? hy_same(known->update.store.tensor, update->store.tensor)
                          : known->update.branch.ptr == update->branch.ptr) {
@@ -253,6 +260,8 @@ static HyDependences analyse(HyArena *arena, MlirOperation loop, MlirOperation r
         !is_partitioned(arena, group, pairing) && !examine(arena, group, pairing, &budget, &result))
       break;
   }
+  if (result.carry == HY_REDUCING && result.by_mode)
+    return (HyDependences){.carry = HY_SEQUENTIAL, .first = result.first, .second = result.second, .by_mode = true};
   return result;
 }
 

@@ -18,6 +18,7 @@ typedef struct HyDependences {
   HY_LIST(HyReduction) reductions;
   HyAccess first, second; /* Two that make the loop sequential. Unset for a `serial` loop. */
   bool undecided;         /* They were not shown to conflict; the budget ran out. */
+  bool by_mode;           /* It would be reducing, but the math mode keeps an update in order. */
 } HyDependences;
 
 /* What different iterations of `loop` share. With `root` the loop itself, the loops around it stand still. With an

@@ -1,11 +1,14 @@
 #include "analysis/reduction.h"
 
 #include "ir/loop.h"
+#include "ir/math_mode.h"
+
+#include <string.h>
 
 /* How far apart an update's load and store may stand. */
 enum { LONGEST_UPDATE = 4096 };
 
-static const char *combiner_of(MlirOperation op, int position) {
+const char *hy_combiner_of(MlirOperation op, int position) {
   static const char *const names[] = {"arith.addf",     "arith.addi",  "arith.mulf",  "arith.muli",  "arith.maximumf",
                                       "arith.minimumf", "arith.maxsi", "arith.minsi", "arith.maxui", "arith.minui",
                                       "arith.andi",     "arith.ori",   "arith.xori"};
@@ -31,7 +34,7 @@ static bool trace(HyArena *arena, MlirValue value, HyUpdate *update, int depth) 
     return update->combiner && hy_access_of(arena, op, &update->load) && hy_same_address(&update->load, &update->store);
   const char *before = update->combiner;
   for (int position = 0; depth < LONGEST_UPDATE / 8 && position < 2; position++) {
-    update->combiner = combiner_of(op, position);
+    update->combiner = hy_combiner_of(op, position);
     if (update->combiner && (!before || before == update->combiner) &&
         trace(arena, hy_operand(op, position), update, depth + 1)) {
       HY_PUSH(arena, &update->chain, op);
@@ -101,11 +104,27 @@ static bool keeps_best(HyArena *arena, HyUpdate *update) {
          !touched_between(arena, &update->load, branch) && only_keeps(arena, update);
 }
 
+bool hy_combines_by(const HyUpdate *update, const char *combiner) {
+  return update->combiner && strcmp(update->combiner, combiner) == 0;
+}
+
+static bool is_ordered_by_mode(const HyUpdate *update) {
+  bool is_product = hy_combines_by(update, "arith.mulf");
+  if (!is_product && !hy_combines_by(update, "arith.addf"))
+    return false;
+  HyMathMode mode = hy_math_mode(update->store.op);
+  HY_EACH (multiply, update->chain)
+    if (is_product && mode == HY_MATH_DEFAULT && !hy_has_attr(*multiply, HY_REORDERABLE))
+      return true;
+  return mode == HY_MATH_EXACT;
+}
+
 bool hy_update_of(HyArena *arena, const HyAccess *store, HyUpdate *update) {
   *update = (HyUpdate){.store = *store};
-  if (trace(arena, hy_operand(store->op, 0), update, 0))
-    return !touched_between(arena, &update->load, store->op);
-  return keeps_best(arena, update);
+  if (!trace(arena, hy_operand(store->op, 0), update, 0))
+    return keeps_best(arena, update);
+  update->is_ordered = is_ordered_by_mode(update);
+  return !touched_between(arena, &update->load, store->op);
 }
 
 bool hy_is_ordered_by_hint(MlirOperation op, MlirOperation loop) {

@@ -135,6 +135,10 @@ typedef struct HyRemark {
   int line, column;
 } HyRemark;
 
+/* The remarks of the neutral passes, which say where half-precision sums are rounded. NULL if it has no such values. */
+HYBRID_API hybrid_status hybrid_private_program_explain_halves(hybrid_program *program,
+                                                               hybrid_explanation **explanation);
+
 /* Borrowed. NULL past the last one. */
 HYBRID_API const HyRemark *hybrid_private_explanation_remark(const hybrid_explanation *explanation, size_t position);
 

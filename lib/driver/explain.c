@@ -217,9 +217,9 @@ static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
   return hy_copy_text(&explanation->arena, table.text.data, table.text.length);
 }
 
-static hybrid_status explain(HyJob *job, hybrid_explanation **result) {
+static hybrid_status explain(HyJob *job, HyPipelineStage stage, hybrid_explanation **result) {
   hy_set_flag(job->module, "hybrid.explain");
-  if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_SCHEDULED))
+  if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, stage))
     return hy_job_fail(job);
   HyArena arena = {0};
   hybrid_explanation *explanation = *result = HY_NEW(&arena, hybrid_explanation, 1);
@@ -238,7 +238,21 @@ hybrid_status hybrid_program_explain(hybrid_program *program, const hybrid_compi
     return HY_FAIL_NULL();
   HyJob job;
   hybrid_status status = hy_job_begin(&job, program, options);
-  return status ? status : hy_job_end(&job, explain(&job, explanation));
+  return status ? status : hy_job_end(&job, explain(&job, HY_PIPELINE_SCHEDULED, explanation));
+}
+
+hybrid_status hybrid_private_program_explain_halves(hybrid_program *program, hybrid_explanation **explanation) {
+  *explanation = NULL;
+  HyJob job;
+  hybrid_status status = hy_job_begin(&job, program, NULL);
+  if (status)
+    return status;
+  bool has_halves = false;
+  HyOps ops = hy_collect(&job.arena, job.module, NULL);
+  HY_EACH (op, ops)
+    has_halves |=
+        hy_result_count(*op) && hy_is_float(hy_type(hy_result(*op))) && hy_bits(hy_type(hy_result(*op))) == 16;
+  return hy_job_end(&job, has_halves ? explain(&job, HY_PIPELINE_AFFINE, explanation) : HYBRID_OK);
 }
 
 void hybrid_explanation_destroy(hybrid_explanation *explanation) {

@@ -88,6 +88,26 @@ bool hy_location_place(MlirLocation location, const char **file, int *line, int 
   return true;
 }
 
+static const char *path_to(HyArena *arena, MlirLocation location, bool with_end) {
+  if (mlirLocationIsAName(location))
+    return path_to(arena, mlirLocationNameGetChildLoc(location), with_end);
+  if (mlirLocationIsACallSite(location)) {
+    const char *calls = path_to(arena, mlirLocationCallSiteGetCaller(location), false);
+    return hy_format(arena, "%s%s", calls, path_to(arena, mlirLocationCallSiteGetCallee(location), with_end));
+  }
+  if (!mlirLocationIsAFileLineColRange(location))
+    return "/0:0";
+  const char *start = hy_format(arena, "/%d:%d", mlirLocationFileLineColRangeGetStartLine(location),
+                                mlirLocationFileLineColRangeGetStartColumn(location) - 1);
+  return !with_end ? start
+                   : hy_format(arena, "%s:%d:%d", start, mlirLocationFileLineColRangeGetEndLine(location),
+                               mlirLocationFileLineColRangeGetEndColumn(location) - 1);
+}
+
+const char *hy_location_path(HyArena *arena, MlirLocation location) {
+  return path_to(arena, location, true);
+}
+
 const char *hy_tensor_name(HyArena *arena, MlirValue tensor) {
   MlirOperation declaration = hy_definer(tensor);
   const char *name = declaration.ptr ? hy_text_attr(declaration, "name") : NULL;

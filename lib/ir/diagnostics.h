@@ -16,6 +16,7 @@ void hy_warning(MlirLocation at, const char *format, ...) __attribute__((format(
  *   jam         the text is the copies in a register tile
  *   reason      why it is not parallel or not vectorised
  *   check       a check that is made at run time
+ *   unrounded   for the interpreter: a half-precision operation, the loop that rounds its result, and that loop's axis
  * Any other topic (fused, interchanged, packed, unrolled, ...) names a transformation, and its text describes it. */
 void hy_remark(MlirOperation op, const char *topic, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
@@ -25,6 +26,8 @@ bool hy_explaining(MlirOperation op);
 const char *hy_location_name(MlirLocation location);
 /* The innermost place in a source file; false if there is none. The file name is owned by the context. */
 bool hy_location_place(MlirLocation location, const char **file, int *line, int *column);
+/* The calls that lead to a place, and its span, with columns from 0: "/12:8/3:11:3:16". */
+const char *hy_location_path(HyArena *arena, MlirLocation location);
 /* That place alone, as the location of a loop that the user did not write. */
 MlirLocation hy_unnamed(MlirLocation location);
 /* The user's name for a tensor, for messages. Never NULL. */

@@ -81,6 +81,17 @@ HyOps hy_collect(HyArena *arena, MlirOperation root, const char *name) {
   return found;
 }
 
+bool hy_same_form(MlirOperation a, MlirOperation b) {
+  if (mlirOperationGetName(a).ptr != mlirOperationGetName(b).ptr || hy_operand_count(a) != hy_operand_count(b) ||
+      !mlirTypeEqual(hy_type(hy_result(a)), hy_type(hy_result(b))) ||
+      mlirOperationGetNumAttributes(a) != mlirOperationGetNumAttributes(b))
+    return false;
+  for (int i = 0; i < mlirOperationGetNumAttributes(a); i++)
+    if (!mlirAttributeEqual(mlirOperationGetAttribute(a, i).attribute, mlirOperationGetAttribute(b, i).attribute))
+      return false;
+  return true;
+}
+
 void hy_erase(MlirOperation op) {
   mlirOperationDestroy(op);
 }
@@ -109,6 +120,25 @@ const char *hy_text_attr(MlirOperation op, const char *name) {
     return NULL;
   MlirStringRef text = mlirStringAttrGetValue(value);
   return text.length ? text.data : "";
+}
+
+typedef struct Printout {
+  HyArena arena;
+  const char *text;
+} Printout;
+
+static void print_part(MlirStringRef part, void *context) {
+  Printout *printout = context;
+  printout->text = hy_format(&printout->arena, "%s%.*s", printout->text, (int)part.length, part.data);
+}
+
+bool hy_attr_says(MlirOperation op, const char *name, const char *text) {
+  Printout printout = {.text = ""};
+  if (hy_has_attr(op, name))
+    mlirAttributePrint(hy_attr(op, name), print_part, &printout);
+  bool says = strstr(printout.text, text) != NULL;
+  hy_arena_free(&printout.arena);
+  return says;
 }
 
 void hy_set_attr(MlirOperation op, const char *name, MlirAttribute value) {

@@ -51,6 +51,8 @@ bool hy_contains(MlirOperation outer, MlirOperation inner);
 MlirOperation hy_enclosing(MlirOperation op, const char *name);
 /* Everything inside `root` with that name (any name, if NULL), parents before children. */
 HyOps hy_collect(HyArena *arena, MlirOperation root, const char *name);
+/* For operations with one result: true if they differ at most in which values their operands are. */
+bool hy_same_form(MlirOperation a, MlirOperation b);
 void hy_erase(MlirOperation op);
 /* Sends the uses of the only result to `value`, then erases. */
 void hy_replace(MlirOperation op, MlirValue value);
@@ -61,6 +63,8 @@ bool hy_has_attr(MlirOperation op, const char *name);
 int64_t hy_int_attr(MlirOperation op, const char *name, int64_t otherwise);
 /* NUL-terminated and owned by the context; NULL if absent. */
 const char *hy_text_attr(MlirOperation op, const char *name);
+/* True if the attribute, when printed, has this text in it. The C API can only print those of other dialects. */
+bool hy_attr_says(MlirOperation op, const char *name, const char *text);
 void hy_set_attr(MlirOperation op, const char *name, MlirAttribute value);
 void hy_set_int_attr(MlirOperation op, const char *name, int64_t value);
 void hy_set_text_attr(MlirOperation op, const char *name, const char *text);

@@ -3,6 +3,7 @@
 #include "analysis/dependence.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
+#include "ir/math_mode.h"
 #include "passes/passes.h"
 #include "passes/rewrite/tidy.h"
 
@@ -18,6 +19,13 @@ static const char *describe_access(HyArena *arena, const HyAccess *access) {
 static const char *describe(HyArena *arena, const HyDependences *dependences) {
   if (!dependences->first.op.ptr)
     return "it is serial";
+  if (dependences->by_mode)
+    return hy_format(
+        arena,
+        hy_math_mode(dependences->first.op) == HY_MATH_EXACT
+            ? "the math mode 'exact' keeps the updates of '%s' in order"
+            : "partial products of '%s' could overflow or vanish; write the loop with 'reduce' if they cannot",
+        hy_tensor_name(arena, dependences->first.tensor));
   if (dependences->undecided)
     return hy_format(arena, "it has too many accesses to '%s' to compare",
                      hy_tensor_name(arena, dependences->first.tensor));
@@ -35,7 +43,7 @@ static bool check_hints(HyArena *arena, MlirOperation function) {
     HyDependences dependences = hy_dependences(arena, *loop, *loop);
     if (dependences.carry == HY_SEQUENTIAL) {
       hy_remark(*loop, "reason", "%s", describe(arena, &dependences));
-      if (hint && !dependences.undecided)
+      if (hint && !dependences.undecided && !dependences.by_mode)
         hy_warning(mlirOperationGetLocation(*loop), "loop '%s' cannot be '%s', and runs as 'range': %s",
                    hy_loop_name(*loop), hint, describe(arena, &dependences));
     }

@@ -4,9 +4,11 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_convert_to_affine,
     &hy_prove_checks,
     /* These see the loops as the user wrote them. */
+    &hy_expose_updates,
     &hy_merge_branches,
     &hy_drop_fills,
     &hy_shrink_temporaries,
+    &hy_grant_liberties,
     &hy_check_hints,
     &hy_widen_half_sums,
     /* These bring every way of writing a computation to one form. */
@@ -41,6 +43,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_count_trips,
     &hy_cpu_threads,
     &hy_promote, /* Blocks and tasks keep their accumulators in memory. */
+    &hy_cpu_shorten_sums,
     &hy_cpu_split_reductions,
     &hy_cpu_narrow_indices,
     &hy_cpu_vectorize,

@@ -4,30 +4,45 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
+#include "ir/math_mode.h"
 #include "passes/passes.h"
 #include "passes/rewrite/shadow.h"
 #include "passes/rewrite/tidy.h"
 
 #include <string.h>
 
-/* A product fuses with its addition, so it is not rounded. */
-static MlirValue widen_term(HyBuilder *b, MlirOperation user, MlirValue term, MlirType wide) {
+/* The loops of one `grid` share their place. */
+static void report(HyArena *arena, MlirOperation op, MlirOperation loop) {
+  if (!hy_explaining(op))
+    return;
+  const char *place = hy_location_path(arena, mlirOperationGetLocation(loop));
+  int axis = 0;
+  for (MlirOperation outer = hy_parent(loop); outer.ptr; outer = hy_parent(outer))
+    axis += hy_is_loop(outer) && strcmp(hy_location_path(arena, mlirOperationGetLocation(outer)), place) == 0;
+  hy_remark(op, "unrounded", "%s %s %d", hy_location_path(arena, mlirOperationGetLocation(op)), place, axis);
+}
+
+/* A product that fuses with its addition is not rounded. */
+static MlirValue widen_term(HyBuilder *b, MlirOperation user, MlirValue term, MlirType wide, MlirOperation loop) {
   MlirOperation product = hy_definer(term);
-  if (hy_is(user, "arith.mulf") || !hy_is(product, "arith.mulf"))
+  if (hy_is(user, "arith.mulf") || !hy_is(product, "arith.mulf") || !hy_has_fast_math_flag(product, "contract"))
     return hy_convert(b, "arith.extf", term, wide);
+  report(b->arena, product, loop);
   MlirValue first = hy_convert(b, "arith.extf", hy_operand(product, 0), wide);
-  return hy_binary(b, "arith.mulf", first, hy_convert(b, "arith.extf", hy_operand(product, 1), wide));
+  MlirValue second = hy_convert(b, "arith.extf", hy_operand(product, 1), wide);
+  return hy_result(hy_rebuild(b, product, HY_VALUES(first, second), HY_TYPES(wide)));
 }
 
 /* Follows the only uses from a load of the wide temporary to its store. */
-static void widen_chain(HyArena *arena, MlirValue value) {
+static void widen_chain(HyArena *arena, MlirValue value, MlirOperation loop) {
   MlirType wide = hy_type(value);
   for (MlirOperation op; !hy_is_store(op = hy_users(arena, value).items[0]); value = hy_result(op)) {
     HyBuilder b = hy_before(arena, op);
     int other = hy_same(hy_operand(op, 0), value);
     if (!mlirTypeEqual(hy_type(hy_operand(op, other)), wide))
-      mlirOperationSetOperand(op, other, widen_term(&b, op, hy_operand(op, other), wide));
+      mlirOperationSetOperand(op, other, widen_term(&b, op, hy_operand(op, other), wide, loop));
     mlirValueSetType(hy_result(op), wide);
+    report(arena, op, loop);
   }
 }
 
@@ -45,8 +60,7 @@ static bool widen(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
   if (dependences.carry != HY_REDUCING)
     return false;
   HyReduction reduction = dependences.reductions.items[0];
-  const char *combiner = reduction.update.combiner;
-  if (!combiner || (strcmp(combiner, "arith.addf") != 0 && strcmp(combiner, "arith.mulf") != 0))
+  if (!hy_combines_by(&reduction.update, "arith.addf") && !hy_combines_by(&reduction.update, "arith.mulf"))
     return false; /* A minimum or a maximum is exact in any type. */
   if (!reduction.whole)
     accesses = hy_isolated_accesses(arena, loop, accesses, &reduction.update.store);
@@ -57,7 +71,7 @@ static bool widen(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
   HyAccesses moved = hy_accesses_to(arena, wide, loop);
   HY_EACH (access, moved)
     if (!access->writes)
-      widen_chain(arena, hy_result(access->op));
+      widen_chain(arena, hy_result(access->op), loop);
   return true;
 }
 

@@ -253,6 +253,9 @@ static PyObject *list_types(HyCallArguments *arguments, int Py_UNUSED(stage)) {
   hy_begin_compilation(&compilation, arguments->function);
   hybrid_status status =
       hybrid_private_program_with_types(arguments->function->kernel, arguments->values, arguments->count, &program);
+  hybrid_explanation *halves = NULL;
+  if (!status)
+    status = hybrid_private_program_explain_halves(program, &halves);
   PyObject *sites = NULL;
   if (hy_end_compilation(&compilation, status)) {
     hy_arguments_show_originals(arguments, true);
@@ -264,7 +267,9 @@ static PyObject *list_types(HyCallArguments *arguments, int Py_UNUSED(stage)) {
                                             site.end_column, site.leaf, site.dtype, PyBool_FromLong(site.is_weak))))
       Py_CLEAR(sites);
   hybrid_program_destroy(program);
-  return sites;
+  PyObject *reply = sites ? Py_BuildValue("NN", sites, halves ? list_remarks(halves) : PyList_New(0)) : NULL;
+  hybrid_explanation_destroy(halves);
+  return reply;
 }
 
 /* Whether the program reads each parameter from `first` on. */

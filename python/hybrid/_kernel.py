@@ -213,9 +213,12 @@ class Kernel(KernelOperator):
         """The arguments by name. A parameter left to a default that only the source holds is absent."""
         return self._refresh().bind(args, kwargs)
 
-    def _types(self, args: tuple[object, ...], kwargs: dict[str, object]) -> list[TypeEntry]:
-        """The types report, after every check that a call makes before it compiles or runs."""
-        return [TypeEntry(*entry) for entry in self._refresh().types(args, kwargs)]
+    def _types(
+        self, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> tuple[list[TypeEntry], list[tuple[str, int, str]]]:
+        """The types report and the remarks on half precision, after every check that a call makes before it runs."""
+        entries, remarks = self._refresh().types(args, kwargs)
+        return [TypeEntry(*entry) for entry in entries], remarks
 
     def _remarks(self, /, *args: object, **kwargs: object) -> list[tuple[str, int, str]]:
         """For tests: the topic, line and text of each remark that the passes make."""

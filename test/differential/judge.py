@@ -14,7 +14,6 @@ import numpy as np
 import on_gpu
 from case import Case
 from hybrid._interpreter import interpret
-from hybrid._interpreter.halves import Accumulator
 from hybrid._interpreter.values import FLOATS, HALVES, convert, unify
 
 THREAD_COUNTS = (1, 2, 7)
@@ -46,7 +45,7 @@ class Watch:
     def __call__(self, table):
         exact = {"Add": float.__add__, "Sub": float.__sub__, "Mult": float.__mul__}
         table.update({name: self.exactly(table[name], native) for name, native in exact.items()})
-        for name in ("load", "load_accumulator", "store", "FloorDiv", "Mod", "fail"):
+        for name in ("load", "store", "FloorDiv", "Mod", "fail"):
             table[name] = self.tolerant(name, table[name])
 
     def exactly(self, operation, native):
@@ -58,7 +57,7 @@ class Watch:
             self.operations_left -= 1
             if self.operations_left < 0:
                 raise UnfitError("long")
-            if kind in FLOATS or kind is Accumulator:
+            if kind in FLOATS:
                 self.check_exact(native, left, right, result)
             return result
 
@@ -67,9 +66,6 @@ class Watch:
     def check_exact(self, native, left, right, result):
         self.zeros_keep_sign = False
         kind = type(result)
-        if kind is Accumulator:
-            kind, result = result.kind, result.value
-            left, right = (side.value if type(side) is Accumulator else side for side in (left, right))
         left, right = float(left), float(right)
         exact = native(left, right)
         if not (-LARGEST <= exact <= LARGEST) and math.isfinite(left) and math.isfinite(right):

@@ -89,7 +89,7 @@ def grows(n, x):
 
 
 def test_an_atomic_update_that_changes_nothing_compiles():
-    source = "def f(y, at):\n    for i in range(len(at)):\n        y[at[i]] *= float32(1)\n"
+    source = "def f(y, at):\n    for i in reduce(len(at)):\n        y[at[i]] *= float32(1)\n"
     y, at = np.zeros(50_000, np.float32), np.zeros(100_000, np.int32)
     assert "ld.relaxed" in hybrid.from_source(source).ir(y, at, stage="ptx")
 

@@ -35,9 +35,9 @@ def register_tile(lanes):
         lines.append(f"%all{row} = vector.broadcast %a{row} : f32 to {vector}")
         for column in range(2):
             n, place = f"{row}{column}", f"%c[%i{row}, %j{column}] steps [0, 1]"
-            lines.append(f"%product{n} = arith.mulf %all{row}, %b{column} : {vector}")
+            lines.append(f"%product{n} = arith.mulf %all{row}, %b{column} fastmath<contract> : {vector}")
             lines.append(f"%old{n} = hybrid.vector_load {place} : {table}[index, index] -> {vector}")
-            lines.append(f"%new{n} = arith.addf %old{n}, %product{n} : {vector}")
+            lines.append(f"%new{n} = arith.addf %old{n}, %product{n} fastmath<contract> : {vector}")
             lines.append(f"hybrid.vector_store %new{n}, {place} : {vector} -> {table}[index, index]")
     return f"""func.func @k(%a: {table}, %b: {table}, %c: {table}, %n: index) {{
       hybrid.tasks %t < %n {{ affine.for %k = 0 to 512 {{ {" ".join(lines)} }} }}

@@ -4,6 +4,7 @@
 #include "analysis/estimate.h"
 #include "analysis/variation.h"
 #include "ir/clone.h"
+#include "ir/math_mode.h"
 #include "ir/range.h"
 #include "passes/cpu/marks.h"
 
@@ -202,7 +203,7 @@ static void emit_elementwise(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue
   adjust_operands(l, b, op, operands, mask);
   MlirOperation wide =
       hy_rebuild(b, op, (HyValueSpan){operands, hy_operand_count(op)}, (HyTypeSpan){types, hy_result_count(op)});
-  if (extremum && is_accumulator(l->arena, op, swap))
+  if (extremum && is_accumulator(l->arena, op, swap) && hy_math_mode(op) != HY_MATH_EXACT)
     hy_set_attr(wide, "fastmath", mlirAttributeParseGet(b->context, hy_ref("#arith.fastmath<nsz>")));
   for (int i = 0; i < hy_result_count(op); i++)
     hy_map_value(l->arena, &l->values, mlirOperationGetResult(op, i), mlirOperationGetResult(wide, i));

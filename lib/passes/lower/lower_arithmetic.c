@@ -1,57 +1,16 @@
 /* Needs: no half types. Leaves: the language's rules for numbers spelt out where LLVM's differ or are slow.
- * Multiplies and adds may fuse, and conversions to integers saturate. */
+ * Conversions to integers saturate, and in the math mode "fast" any multiply may fuse with an add. */
+#include "ir/math_mode.h"
 #include "passes/lower/emit.h"
 #include "passes/lower/passes.h"
-#include "support/map.h"
 #include "target/gpu.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct Lowering {
   HyBuilder b;
   HyCpu cpu;
-  HyMap contracted; /* From a fast-math attribute to the same with `contract`. */
 } Lowering;
-
-typedef struct Text {
-  HyArena *arena;
-  const char *data;
-} Text;
-
-static void append_text(MlirStringRef part, void *context) {
-  Text *text = context;
-  text->data = hy_format(text->arena, "%s%.*s", text->data, (int)part.length, part.data);
-}
-
-/* The C API can only print another dialect's attribute. */
-static bool attribute_says(HyArena *arena, MlirOperation op, const char *name, const char *word) {
-  Text text = {arena, ""};
-  if (hy_has_attr(op, name))
-    mlirAttributePrint(hy_attr(op, name), append_text, &text);
-  return strstr(text.data, word) != NULL;
-}
-
-static bool has_flag(HyArena *arena, MlirOperation op, const char *flag) {
-  return attribute_says(arena, op, "fastmath", flag) || attribute_says(arena, op, "fastmath", "<fast>");
-}
-
-static void allow_fusing(Lowering *lowering, MlirOperation op) {
-  static const char *const flags[] = {"reassoc", "nnan", "ninf", "nsz", "arcp", "afn"};
-  HyBuilder *b = &lowering->b;
-  MlirAttribute old = hy_attr(op, "fastmath");
-  const void *key = old.ptr ? old.ptr : flags;
-  MlirAttribute contracted = {hy_map_get(&lowering->contracted, key)};
-  if (!contracted.ptr) {
-    const char *list = "contract";
-    for (int i = 0; i < HY_COUNT(flags); i++)
-      if (has_flag(b->arena, op, flags[i]))
-        list = hy_format(b->arena, "%s,%s", list, flags[i]);
-    contracted = hy_parse_attr(b, hy_format(b->arena, "#arith.fastmath<%s>", list));
-    hy_map_put(b->arena, &lowering->contracted, key, contracted.ptr);
-  }
-  hy_set_attr(op, "fastmath", contracted);
-}
 
 /* LLVM's saturating intrinsics handle a vector one lane at a time on x86. */
 static MlirValue to_integer(HyBuilder *b, MlirValue x, MlirType type, bool is_signed) {
@@ -106,7 +65,7 @@ static MlirValue extreme(HyBuilder *b, bool is_max, MlirValue x, MlirValue y, bo
 }
 
 static MlirValue reduce_extreme(HyBuilder *b, MlirOperation op, bool is_max) {
-  bool any_zero = has_flag(b->arena, op, "nsz");
+  bool any_zero = hy_has_fast_math_flag(op, "nsz");
   MlirValue x = hy_operand(op, 0);
   /* Two lanes at the least, which keeps to the vector instructions. A lane may count twice. */
   for (int half = hy_round_up_to_power_of_two(hy_lane_count(x)) / 2; half > 0; half /= 2) {
@@ -164,23 +123,26 @@ static MlirValue replacement(Lowering *lowering, MlirOperation op) {
   if (!hy_cpu_is_x86(&lowering->cpu) || hy_is_device_code(op))
     return HY_NO_VALUE;
   if (hy_is(op, "arith.maximumf") || hy_is(op, "arith.minimumf"))
-    return extreme(b, hy_is(op, "arith.maximumf"), hy_operand(op, 0), hy_operand(op, 1), has_flag(b->arena, op, "nsz"));
-  if (hy_is(op, "vector.reduction") && attribute_says(b->arena, op, "kind", "imumf"))
-    return reduce_extreme(b, op, attribute_says(b->arena, op, "kind", "maximumf"));
+    return extreme(b, hy_is(op, "arith.maximumf"), hy_operand(op, 0), hy_operand(op, 1),
+                   hy_has_fast_math_flag(op, "nsz"));
+  if (hy_is(op, "vector.reduction") && hy_attr_says(op, "kind", "imumf"))
+    return reduce_extreme(b, op, hy_attr_says(op, "kind", "maximumf"));
   return HY_NO_VALUE;
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
   Lowering lowering = {0};
-  if (!hy_cpu_of(module, &lowering.cpu))
+  if (!hy_cpu_of(module, &lowering.cpu) || !hy_check_math_mode(module))
     return false;
+  bool fuses_all = hy_math_mode(module) == HY_MATH_FAST;
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
     if (hy_result_count(*op) != 1)
       continue;
     lowering.b = hy_before(arena, *op);
     if (hy_is(*op, "arith.mulf") || hy_is(*op, "arith.addf") || hy_is(*op, "arith.subf")) {
-      allow_fusing(&lowering, *op);
+      if (fuses_all)
+        hy_allow_fusing(*op);
       continue;
     }
     MlirValue value = replacement(&lowering, *op);

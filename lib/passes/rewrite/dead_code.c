@@ -10,13 +10,12 @@ static bool has_used_result(MlirOperation op) {
   return false;
 }
 
-static bool is_hollow(MlirOperation op) {
-  for (int region = 0; region < hy_region_count(op); region++) {
-    MlirBlock block = hy_block(op, region);
-    if (block.ptr && mlirBlockGetFirstOperation(block).ptr != mlirBlockGetTerminator(block).ptr)
-      return false;
-  }
-  return true;
+static bool has_no_effect(MlirOperation op) {
+  for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++)
+    HY_EACH_OP (inner, hy_block(op, region))
+      if (inner.ptr != mlirBlockGetTerminator(hy_block(op, region)).ptr && !has_no_effect(inner))
+        return false;
+  return hy_region_count(op) || hy_is_pure(op) || hy_is_load(op) || hy_is(op, "hybrid.vector_load");
 }
 
 static bool awaits_check(HyArena *arena, MlirOperation store) {
@@ -43,7 +42,22 @@ static bool drop_unread(HyArena *arena, MlirOperation temporary) {
   return users.count > 0;
 }
 
-/* True if it dropped stores, which may have left dead code behind it. */
+/* A branch that must stay need not compute a result that nothing uses. True if it did. */
+static bool drop_results(HyArena *arena, MlirOperation branch) {
+  bool dropped = false;
+  for (int i = 0; i < hy_result_count(branch); i++)
+    for (int arm = 0; arm < 2 && !hy_is_used(mlirOperationGetResult(branch, i)); arm++) {
+      MlirOperation yield = mlirBlockGetTerminator(hy_block(branch, arm));
+      if (hy_is(hy_definer(hy_operand(yield, i)), "arith.constant"))
+        continue;
+      HyBuilder b = hy_before(arena, yield);
+      mlirOperationSetOperand(yield, i, hy_zero(&b, hy_type(hy_operand(yield, i))));
+      dropped = true;
+    }
+  return dropped;
+}
+
+/* True if it dropped stores or results, which may have left dead code behind it. */
 static bool sweep(HyArena *arena, MlirOperation function) {
   bool again = false;
   HyOps ops = hy_collect(arena, function, NULL);
@@ -51,10 +65,10 @@ static bool sweep(HyArena *arena, MlirOperation function) {
     MlirOperation op = ops.items[i];
     if (hy_is(op, "memref.alloca"))
       again |= drop_unread(arena, op);
-    else if (!has_used_result(op) &&
-             (hy_region_count(op) ? is_hollow(op)
-                                  : hy_is_pure(op) || hy_is_load(op) || hy_is(op, "hybrid.vector_load")))
+    else if (!has_used_result(op) && has_no_effect(op))
       hy_erase(op);
+    else if (hy_is(op, "scf.if"))
+      again |= drop_results(arena, op);
   }
   return again;
 }

@@ -52,15 +52,10 @@ static const void *hash_of(MlirOperation op) {
 }
 
 static bool are_twins(MlirOperation a, MlirOperation b) {
-  if (mlirOperationGetName(a).ptr != mlirOperationGetName(b).ptr || hy_operand_count(a) != hy_operand_count(b) ||
-      !mlirTypeEqual(hy_type(hy_result(a)), hy_type(hy_result(b))) ||
-      mlirOperationGetNumAttributes(a) != mlirOperationGetNumAttributes(b))
+  if (!hy_same_form(a, b))
     return false;
   for (int i = 0; i < hy_operand_count(a); i++)
     if (!hy_same(hy_operand(a, i), hy_operand(b, i)))
-      return false;
-  for (int i = 0; i < mlirOperationGetNumAttributes(a); i++)
-    if (!mlirAttributeEqual(mlirOperationGetAttribute(a, i).attribute, mlirOperationGetAttribute(b, i).attribute))
       return false;
   return true;
 }

@@ -9,14 +9,14 @@ MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile) {
   HyBuilder b = hy_before(arena, loop);
   HyBounds bounds = hy_bounds(arena, loop);
   int64_t trips = hy_trip_count(bounds);
-  HyBounds across = {.upper = bounds.upper, .step = tile};
+  HyBounds across = {.upper = bounds.upper, .step = tile * bounds.step};
   MlirOperation tiles = hy_loop(&b, hy_bounds_from(arena, across, hy_lower_bound(&b, bounds)));
   if (hy_has_hint(loop, "serial"))
     hy_set_text_attr(tiles, "hybrid.hint", "serial");
   b = hy_at_end(arena, hy_body(tiles));
   hy_insert(&b, loop);
   HyLinear start = hy_linear_atom(arena, hy_variable(tiles));
-  HyBounds within = hy_bounds_between(arena, start, hy_linear_shift(start, tile), 1);
+  HyBounds within = hy_bounds_between(arena, start, hy_linear_shift(start, across.step), bounds.step);
   HY_EACH (upper, bounds.upper)
     if (trips < 0 || trips % tile)
       within = hy_bounds_below(arena, within, *upper);

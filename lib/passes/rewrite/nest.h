@@ -5,7 +5,7 @@
 #include "ir/loop.h"
 #include "support/map.h"
 
-/* Wraps a loop of step 1 in one that steps from tile to tile, and returns that. The loop runs over one tile. */
+/* Wraps a loop in one that steps from tile to tile, and returns that. The loop runs over the iterations of one tile. */
 MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile);
 
 /* Puts the loops of a perfect nest in the given order, outermost first. They remain the same operations. No loop's

@@ -1,6 +1,7 @@
 """Runs a kernel by Python, statement by statement, under the language's rules for numbers and errors.
 
-It shares nothing with the compiler but the checker's types, so that each can test the other.
+It takes from the compiler only the checker's types and which half-precision sums stay unrounded, so that each can test
+the other.
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from .._kernel import Kernel
+from .halves import Sums
 from .linker import Linker
 from .machine import Machine
-from .values import HALVES
 
 FAULTS = (IndexError, ZeroDivisionError, AssertionError, MemoryError, ValueError)
 
@@ -27,17 +28,16 @@ def interpret(
     instrument: Callable[[dict[str, Callable[..., Any]]], None] | None = None,
 ) -> Any:
     """`instrument` may wrap the entries of the table of operations, to watch a run."""
-    machine = Machine(kernel._types(tuple(args), dict(kwargs)))
+    types, remarks = kernel._types(tuple(args), dict(kwargs))
+    machine = Machine(types, Sums(remarks))
     linker = Linker(machine)
     if instrument:
         instrument(machine.operations)
     given = kernel._bind(tuple(args), dict(kwargs))
     values = {name: linker.meaning(value) for name, value in given.items()}
-    machine.has_halves = any(type(value) is np.ndarray and value.dtype.type in HALVES for value in values.values())
     try:
         with np.errstate(all="ignore"):
             result = call_by_name(linker.runnable(linker.helper(kernel)), values)
-            machine.ledger.finish()
     except FAULTS as error:
         raise located(error, linker) from None
     except (RecursionError, SyntaxError) as error:

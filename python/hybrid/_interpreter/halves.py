@@ -1,137 +1,126 @@
-"""Half-precision reductions, which are kept in float32 and rounded once.
+"""Half-precision sums, which are kept in float32 and rounded once.
 
-A loop keeps an accumulator wide if it touches it only by updates of one operator, and if neither it nor a loop between
-it and the update is `serial`. The outermost such loop rounds when it ends. For a scalar, the syntax tree shows which
-loop that is. A tensor's element has many names, so its updates are logged and replayed when something else touches it.
+Whether a loop is such a sum depends on which elements its accesses may share, so the compiler says which operations
+are left unrounded, and until which loop ends. Their results carry the float32 value through variables and tensors.
 """
 
 from __future__ import annotations
 
-import itertools
+import functools
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .values import HALVES, convert
+from .values import HALVES, KIND_OF_ELEMENT, Kind, convert
 
-Native = Callable[[Any, Any], Any]
+Span = tuple[int, ...]  # The line and column where it starts and, for an operation, where it ends.
+Place = tuple[str, Span]  # With the calls that lead to it.
 
 
 @dataclass(slots=True)
-class Accumulator:
-    kind: Any
-    value: Any  # A float32.
-    read_at: int = 0
-    steps: tuple[tuple[Native, Any], ...] = ()  # For a tensor's element, the operators and operands since its read.
+class Run:
+    """One run of a loop that keeps sums unrounded."""
 
-    def after(self, native: Native, operand: Any) -> Accumulator:
-        operand = np.float32(convert(operand, self.kind))
-        steps = (*self.steps, (native, operand)) if self.read_at else ()
-        return Accumulator(self.kind, native(self.value, operand), self.read_at, steps)
+    is_over: bool = False
+    addresses: set[int] = field(default_factory=set)
+
+
+class Unrounded:
+    """To anything but the next step of its sum, it is the rounded number."""
+
+    kind: ClassVar[Kind]
+
+    def __init__(self, wide: Any, run: Run) -> None:
+        self.wide, self.run = wide, run
+
+    @property
+    def dtype(self) -> Any:
+        return np.dtype(self.kind)
+
+    def __float__(self) -> float:
+        return float(convert(self.wide, self.kind))
+
+    def __bool__(self) -> bool:
+        return bool(float(self))
 
     def __repr__(self) -> str:
-        return str(self.value)
+        return str(convert(self.wide, self.kind))
 
 
-def widen(value: Any) -> Any:
-    return Accumulator(type(value), np.float32(value)) if type(value) in HALVES else value
+UNROUNDED = {kind: type("Unrounded", (Unrounded,), {"kind": kind}) for kind in HALVES}
+KIND_OF_ELEMENT.update({carrier: kind for kind, carrier in UNROUNDED.items()})
 
 
-def narrow(value: Any) -> Any:
-    return convert(value.value, value.kind) if type(value) is Accumulator else value
+def read_place(text: str) -> Place:
+    calls, _, span = text.rpartition("/")
+    return calls, tuple(map(int, span.split(":")))
 
 
-class Update(NamedTuple):
-    native: Native
-    operand: Any
-    time: int
-    loops: tuple[int, ...]  # When each loop around it began, outermost first, out to the nearest `serial` one.
+@functools.lru_cache(maxsize=1024)
+def calls_in(path: str) -> str:
+    return re.sub(r"/#\d+", "", path)
 
 
-@dataclass(slots=True)
-class Element:
-    tensor: Any
-    index: tuple[int, ...]
-    touched_at: int = 0  # By anything but the updates in `log`.
-    written_at: int = 0
-    before: Any = None  # Its value before those updates.
-    running: Any = None  # And after them, unrounded. Memory follows it, for `print` and the debugger.
-    log: list[Update] = field(default_factory=list)
+def address_of(tensor: Any, index: tuple[int, ...]) -> int:
+    return int(tensor.ctypes.data + sum(map(operator.mul, index, tensor.strides)))
 
 
-class Ledger:
-    """Every access to an element of a half-precision tensor, by address."""
+class Sums:
+    def __init__(self, remarks: Iterable[tuple[str, int, str]]) -> None:
+        self.owners: dict[Place, tuple[Place, int]] = {}  # For an operation: the loop, and which axis of a `grid`.
+        self.axes: dict[Place, set[int]] = {}
+        for text in (text for topic, _, text in remarks if topic == "unrounded"):
+            operation, loop, axis = text.split()
+            calls, span = read_place(loop)
+            self.owners[read_place(operation)] = (calls, span[:2]), int(axis)
+            self.axes.setdefault((calls, span[:2]), set()).add(int(axis))
+        self.spans = {span for _, span in (*self.owners, *self.axes)}
+        self.runs: dict[tuple[Place, int], Run] = {}
+        self.stored: dict[int, Unrounded] = {}  # By address.
 
-    def __init__(self) -> None:
-        self.now = itertools.count(1).__next__
-        self.running: list[tuple[int, ...]] = [()]  # For each running loop, what an Update in it has as `loops`.
-        self.elements: dict[int, Element] = {}
-        self.addresses: dict[int, tuple[Any, int]] = {}
+    def watch(self, path: str, span: Span, steps: Iterable[Any]) -> Iterator[Any]:
+        loop = calls_in(path), span
+        outer: dict[int, Any] = dict.fromkeys(self.axes.get(loop, ()))  # For each axis, where the earlier ones are.
+        for step in steps:
+            for axis, before in outer.items():
+                outer[axis] = step[:axis] if axis else ()
+                if outer[axis] != before:
+                    self.finish(loop, axis)
+                    self.runs[loop, axis] = Run()
+            yield step
+        for axis in outer:
+            self.finish(loop, axis)
 
-    def watch(self, steps: Iterable[Any], is_serial: bool) -> Iterator[Any]:
-        self.running.append(() if is_serial else (*self.running[-1], self.now()))
-        yield from steps
-        self.running.pop()
+    def finish(self, loop: Place, axis: int) -> None:
+        if run := self.runs.pop((loop, axis), None):
+            run.is_over = True
+            for address in run.addresses:
+                self.stored.pop(address, None)
 
-    def element(self, tensor: Any, index: tuple[int, ...]) -> Element:
-        if id(tensor) not in self.addresses:
-            if len(self.addresses) > 100:  # Views come and go.
-                self.addresses.clear()
-            self.addresses[id(tensor)] = tensor, tensor.ctypes.data
-        address = self.addresses[id(tensor)][1] + sum(map(operator.mul, index, tensor.strides))
-        element = self.elements.get(address)
-        if element is None:
-            element = self.elements[address] = Element(tensor, index)
-        return element
+    def apply(self, path: str, span: Span, operation: Callable[[Any, Any], Any], *operands: Any) -> Any:
+        owner = self.owners.get((calls_in(path), span))
+        run = owner and self.runs.get(owner)
+        operands = tuple(self.load(each, ()) if type(each) is np.ndarray else each for each in operands)
+        kind = next((kind for each in operands if (kind := KIND_OF_ELEMENT.get(type(each))) in HALVES), None)
+        if not run or not kind:
+            return operation(*operands)
+        wide = (
+            each.wide if isinstance(each, Unrounded) and not each.run.is_over else np.float32(convert(each, kind))
+            for each in operands
+        )
+        return UNROUNDED[kind](operation(*wide), run)
 
-    def touch(self, tensor: Any, index: tuple[int, ...], writes: bool) -> None:
-        element = self.element(tensor, index)
-        self.settle(element)
-        element.touched_at = self.now()
-        if writes:
-            element.written_at = element.touched_at
+    def load(self, tensor: Any, index: tuple[int, ...]) -> Any:
+        return self.stored.get(address_of(tensor, index), tensor[index]) if self.stored else tensor[index]
 
-    def update(self, tensor: Any, index: tuple[int, ...], result: Accumulator) -> None:
-        element = self.element(tensor, index)
-        if element.written_at > result.read_at:  # A helper in the operand stored to it.
-            self.touch(tensor, index, writes=True)
-            tensor[index] = narrow(result)
-            return
-        if element.log and (element.log[-1].native is operator.mul) != (result.steps[0][0] is operator.mul):
-            time = element.log[-1].time
-            self.settle(element)
-            element.touched_at = time
-        if not element.log:
-            element.before = tensor[index]
-            element.running = np.float32(element.before)
-        element.written_at = self.now()
-        for native, operand in result.steps:
-            element.log.append(Update(native, operand, element.written_at, self.running[-1]))
-            element.running = native(element.running, operand)
-        tensor[index] = element.running
-
-    def settle(self, element: Element) -> None:
-        """Replays the log. A loop that ran at the touch before it, or that still runs, was no reduction."""
-        if not element.log:
-            return
-        unfinished = {start for loops in self.running for start in loops}
-
-        def owner(update: Update) -> object:
-            whole = (start for start in update.loops if start > element.touched_at and start not in unfinished)
-            return next(whole, object())
-
-        value = element.before
-        for _, updates in itertools.groupby(element.log, owner):
-            wide = np.float32(value)
-            for update in updates:
-                wide = update.native(wide, update.operand)
-            value = convert(wide, type(value))
-        element.tensor[element.index] = value
-        element.log.clear()
-
-    def finish(self) -> None:
-        for element in self.elements.values():
-            self.settle(element)
+    def store(self, value: Any, tensor: Any, index: tuple[int, ...]) -> None:
+        """Notes a store to a half-precision tensor, whose memory has the rounded value."""
+        if isinstance(value, Unrounded) and not value.run.is_over:
+            value.run.addresses.add(address := address_of(tensor, index))
+            self.stored[address] = value
+        elif self.stored:
+            self.stored.pop(address_of(tensor, index), None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .exact import exact_version, name_of_intrinsic
 from .functions import FUNCTIONS
-from .halves import Accumulator, Ledger, narrow, widen
+from .halves import Sums, Unrounded
 from .operators import OPERATORS
 from .values import DTYPES, HALVES, KIND_OF_ELEMENT, TYPED_FLOATS, TYPED_INTEGERS, Kind, adopt, dtype_of, number
 
@@ -41,23 +41,18 @@ def fail(message: object = "assertion failed") -> None:
 
 
 class Machine:
-    def __init__(self, types: Iterable[Any]) -> None:
+    def __init__(self, types: Iterable[Any], sums: Sums) -> None:
         self.path = ""  # Which copy of the source is running, as the checker names it.
         self.types: dict[tuple[str, Site], list[Kind]] = {}
-        self.half_sites: set[Site] = set()
-        self.ledger = Ledger()
-        self.has_halves = False
+        self.sums = sums
         for entry in sorted(types, key=lambda entry: entry.leaf):
             site = entry.site, entry.line, entry.column, entry.end_line, entry.end_column
             kind = WEAK_KINDS[entry.dtype] if entry.is_weak else DTYPES[entry.dtype].kind
             self.types.setdefault((entry.path, site), [])[entry.leaf : entry.leaf + 1] = [kind]
-            if kind in HALVES:
-                self.half_sites.add(site)
         self.typed_sites = {site for _, site in self.types}
         self.intrinsics: dict[str, Any] = {
             **FUNCTIONS,
-            **dict.fromkeys(("range", "parallel", "vectorize", "reduce", "unroll"), self.loop),
-            "serial": self.serial,
+            **dict.fromkeys(("range", "parallel", "vectorize", "reduce", "unroll", "serial"), self.loop),
             "const_range": lambda *bounds: tuple(range(*map(int, bounds))),
             "grid": self.grid,
             "allocate": self.allocate,
@@ -66,13 +61,12 @@ class Machine:
         self.operations: dict[str, Callable[..., Any]] = {
             **OPERATORS,
             "load": self.load,
-            "load_accumulator": self.load_accumulator,
             "store": self.store,
             "typed": self.typed,
             "exact": self.exact,
             "iterate": self.iterate,
-            "widen": widen,
-            "narrow": narrow,
+            "unrounded": lambda *arguments: sums.apply(self.path, *arguments),
+            "summing": lambda *arguments: sums.watch(self.path, *arguments),
             "from_end": FromEnd,
             "slice": slice,
             "tuple": tuple,
@@ -87,7 +81,6 @@ class Machine:
         if min(sizes, default=0) < 0:
             raise ValueError(f"a tensor cannot have the negative size {min(sizes)}")
         kind = dtype_of(dtype).kind
-        self.has_halves |= kind in HALVES
         try:
             return np.zeros(sizes, kind)
         except (MemoryError, ValueError):
@@ -110,17 +103,9 @@ class Machine:
                     return value
         index = checked_index(base, index)
         value = base[index]
-        if type(value) in HALVES and base.flags.writeable:
-            self.ledger.touch(base, index, writes=False)
-            return base[index]
+        if type(value) in HALVES:
+            return self.sums.load(base, index)
         return value if type(value) is np.ndarray else number(value)
-
-    def load_accumulator(self, tensor: Any, index: Any) -> Any:
-        """The read in `tensor[index] += operand`."""
-        if not self.has_halves or tensor.dtype.type not in HALVES:
-            return self.load(tensor, index)
-        value = tensor[checked_index(tensor, index)]
-        return Accumulator(type(value), np.float32(value), self.ledger.now())
 
     def store(self, value: Any, tensor: Any, index: Any) -> None:
         if type(value) is tensor.dtype.type and type(value) in ORDINARY:
@@ -135,12 +120,9 @@ class Machine:
                 else:
                     return
         index = checked_index(tensor, index)
-        if type(value) is Accumulator:
-            self.ledger.update(tensor, index, value)
-            return
         kind = KIND_OF_ELEMENT[tensor.dtype.type]
         if kind in HALVES:
-            self.ledger.touch(tensor, index, writes=True)
+            self.sums.store(value, tensor, index)
         tensor[index] = adopt(value, kind)
 
     def typed(self, value: Any, site: Site) -> Any:
@@ -155,6 +137,9 @@ class Machine:
         def visit(item: Any) -> Any:
             if type(item) is tuple:
                 return tuple(map(visit, item))
+            if isinstance(item, Unrounded):  # It has its type already.
+                next(remaining, None)
+                return item
             if type(item) in KIND_OF_ELEMENT or isinstance(item, int) or (type(item) is np.ndarray and item.ndim == 0):
                 return adopt(item, next(remaining, type(number(item))))
             return item
@@ -166,19 +151,13 @@ class Machine:
         name = name or name_of_intrinsic(usual)
         return exact_version(name, usual) if name and (self.path, site) in self.types else usual
 
-    def loop(self, *bounds: Any, is_serial: bool = False) -> Iterable[int]:
-        steps = range(*map(int, bounds))
-        return self.ledger.watch(steps, is_serial) if self.has_halves else steps
-
-    def serial(self, *bounds: Any) -> Iterable[int]:
-        return self.loop(*bounds, is_serial=True)
+    def loop(self, *bounds: Any) -> Iterable[int]:
+        return range(*map(int, bounds))
 
     def grid(self, *sizes: Any) -> Iterator[tuple[int, ...]]:
         if len(sizes) == 1 and type(sizes[0]) is tuple:
             sizes = sizes[0]
-        if not self.has_halves or not sizes:
-            return itertools.product(*(range(int(size)) for size in sizes))
-        return ((first, *rest) for first in self.loop(sizes[0]) for rest in self.grid(sizes[1:]))
+        return itertools.product(*(range(int(size)) for size in sizes))
 
     def iterate(self, items: Any) -> Any:
         return self.unrolled(items) if type(items) is tuple else items
@@ -191,9 +170,8 @@ class Machine:
         self.path = outside
 
     def inline(self, site: Site, helper: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
-        outside, depth = self.path, len(self.ledger.running)
+        outside = self.path
         self.path = f"{outside}/{site[1]}:{site[2]}"
         result = helper(*arguments, **keywords)
         self.path = outside
-        del self.ledger.running[depth:]
         return self.typed(result, site)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from .halves import Accumulator
 from .values import (
     FLOATS,
     HALVES,
@@ -42,10 +41,6 @@ def ring_operator(native: Binary) -> Binary:
                 return native(left, right)
             if kind in TYPED_INTEGERS:
                 return wrap_and_warn(native(int(left), int(right)), kind)
-        if kind is Accumulator:
-            return left.after(native, right)
-        if type(right) is Accumulator:
-            return right.after(native, left)
         if kind in (tuple, str) or type(right) is tuple:
             return native(left, right)
         return apply(*unify(left, right))

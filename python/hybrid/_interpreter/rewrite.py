@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .machine import Machine, Site
-from .syntax import as_update, is_debugging, literal_value, parameters_of, scalar_accumulators, site_of
+from .syntax import is_debugging, literal_value, parameters_of, site_of
 
 PREFIX = "_hybrid_"
 
@@ -36,8 +36,6 @@ class Rewriter(ast.NodeTransformer):
         self.outside_value = outside_value
         self.numbers = itertools.count()
         self.constants: dict[str, Any] = {}  # Globals that the rewritten code needs.
-        self.accumulator: ast.expr | None = None  # The read in the present statement, if that is an update.
-        self.wide: set[str] = set()
 
     def temporary(self) -> str:
         return f"{PREFIX}{next(self.numbers)}"
@@ -50,6 +48,8 @@ class Rewriter(ast.NodeTransformer):
         result = call(name, at, *operands)
         if site in self.machine.typed_sites:
             result.func = call("exact", at, constant(site), result.func, constant(name))
+        if site[1:] in self.machine.sums.spans and len(operands) == 2:
+            return call("unrounded", at, constant(site[1:]), result.func, *operands)
         return result
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -119,8 +119,7 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        operation = "load_accumulator" if node is self.accumulator else "load"
-        return call(operation, node, self.visit(node.value), self.index(node.slice))
+        return call("load", node, self.visit(node.value), self.index(node.slice))
 
     def index(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Tuple | ast.List):
@@ -149,8 +148,6 @@ class Rewriter(ast.NodeTransformer):
         return self.visit_Assign(ast.copy_location(ast.Assign([node.target], node.value), node))
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
-        update = as_update(node)
-        self.accumulator = update.old if update else None
         if len(node.targets) == 1:
             return self.stored(node.targets[0], self.visit(node.value), node)
         name = self.temporary()
@@ -165,8 +162,8 @@ class Rewriter(ast.NodeTransformer):
 
     def updated(self, target: Any, operator: ast.operator, operand: ast.expr, at: ast.stmt) -> list[ast.stmt]:
         tensor, index = self.temporary(), self.temporary()
-        old = call("load_accumulator" if as_update(at) else "load", target, read(tensor), read(index))
-        new = call(type(operator).__name__, at, old, self.visit(operand))
+        old = call("load", target, read(tensor), read(index))
+        new = self.operate(operator, at, old, self.visit(operand))
         return [
             assign(tensor, self.visit(target.value), at),
             assign(index, self.index(target.slice), at),
@@ -191,23 +188,12 @@ class Rewriter(ast.NodeTransformer):
             statements += self.stored(part, read(name.id), at)
         return statements
 
-    def loop_function(self, loop: ast.For) -> Any:
-        return self.outside_value(loop.iter.func) if isinstance(loop.iter, ast.Call) else None
-
-    def visit_For(self, node: ast.For) -> list[ast.stmt]:
-        machine = self.machine
-        is_unrolled = self.loop_function(node) not in (machine.loop, machine.serial, machine.grid)
-        names: set[str] = set()
-        if machine.half_sites and not is_unrolled:
-            targets = scalar_accumulators(node, lambda loop: self.loop_function(loop) == machine.serial)
-            names = {name.id for name in targets if site_of("assignment", name) in machine.half_sites} - self.wide
-        self.wide |= names
+    def visit_For(self, node: ast.For) -> ast.stmt:
+        function = self.outside_value(node.iter.func) if isinstance(node.iter, ast.Call) else None
+        span = node.lineno, node.col_offset
         self.generic_visit(node)
-        self.wide -= names
-        if is_unrolled:
+        if function not in (self.machine.loop, self.machine.grid):
             node.iter = call("iterate", node.iter, node.iter)
-        before, after = (
-            [assign(name, call(change, node.iter, read(name)), node.iter) for name in sorted(names)]
-            for change in ("widen", "narrow")
-        )
-        return [*before, node, *after]
+        if span in self.machine.sums.spans:
+            node.iter = call("summing", node.iter, constant(span), node.iter)
+        return node

@@ -51,7 +51,8 @@ class Dtype:
         return self._kind
 
     def __call__(self, value: Any) -> Any:
-        return convert(value, self.kind)
+        is_unrounded = getattr(value, "kind", None) is self.kind  # A cast to its own type does not end a sum.
+        return value if is_unrounded else convert(value, self.kind)
 
     def __eq__(self, other: object) -> bool:
         return other is self or (isinstance(other, str) and other == self.name)
@@ -92,6 +93,8 @@ def number(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray):
         value = value[()]
+    elif not isinstance(value, int | np.generic):  # A sum that is not yet rounded.
+        return value.kind(float(value))
     return int(value) if isinstance(value, int) else KIND_OF_ELEMENT[type(value)](value)
 
 

@@ -4,7 +4,7 @@
 
 
 def last(row):
-    # PLACES-DAG: views.py":[[#@LINE+1]]:12)
+    # PLACES-DAG: views.py":[[#@LINE+1]]:12 to :19)
     return row[-1]
 
 

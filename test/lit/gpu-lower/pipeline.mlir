@@ -28,8 +28,8 @@ func.func @k(%a: memref<32xf32>, %out: memref<32x?xbf16>, %n: index) {
     %0 = arith.divf %small, %x : f32
     %1 = math.sqrt %0 : f32
     %2 = math.rsqrt %1 : f32
-    %3 = arith.mulf %2, %2 : f32
-    %4 = arith.addf %3, %small : f32
+    %3 = arith.mulf %2, %2 fastmath<contract> : f32
+    %4 = arith.addf %3, %small fastmath<contract> : f32
     %5 = math.rsqrt %4 : f32
     %6 = arith.truncf %5 : f32 to bf16
     affine.for %i = 0 to %n {

@@ -2,8 +2,8 @@
 // RUN: hybrid-opt %s --hybrid-set-cpu=cpu=aarch64 --hybrid-lower-arithmetic | FileCheck %s --check-prefixes=CHECK,ARM
 
 // CHECK-LABEL: func @flags
-// CHECK-NEXT: arith.mulf {{.*}} fastmath<contract>
-// CHECK-NEXT: arith.addf {{.*}} fastmath<reassoc,contract>
+// CHECK-NEXT: arith.mulf %arg0, %arg0 : f32
+// CHECK-NEXT: arith.addf {{.*}} fastmath<reassoc>
 // CHECK-NEXT: arith.divf %{{[0-9]+}}, %arg0 : f32
 func.func @flags(%x: f32) -> f32 {
   %0 = arith.mulf %x, %x : f32
