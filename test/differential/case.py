@@ -8,14 +8,23 @@ import re
 import textwrap
 import zlib
 
-import ml_dtypes  # noqa: F401  Gives NumPy the name bfloat16.
+import ml_dtypes
 import numpy as np
+from values import REAL_VALUES
 
 HELPERS = {
     "clamp": "def clamp(x, low, high):\n    if x < low:\n        return low\n    return high if x > high else x\n",
     "ordered": "def ordered(x, y):\n    if y < x:\n        return y, x\n    return x, y\n",
 }
 LAYOUTS = ("permuted", "strided", "reversed", "sliced", "broadcast", "unaligned")
+
+
+class UnfitError(Exception):
+    """The case cannot be judged: the language lets its result vary, or it runs too long."""
+
+
+class DifferenceError(Exception):
+    """Its arguments are the kind of failure and the details."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Input:
     shape: list  # Of formulas in the case's sizes.
     values: str  # See make_values.
     layout: str = "plain"
+    twin: str | None = None  # The input whose values it has, if their shapes are the same.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Case:
     rounds_halves: bool = False  # Half-precision sums are inexact on purpose, in loops where the rule leaves no choice.
     is_large: bool = False  # Reaches the real tiles and thresholds, and is slow to interpret.
     mutated: bool = False  # So the checker may rightly refuse it.
+    kind: str = "whole"  # See kinds.py.
+    math: str = "default"
 
     def but(self, **changes):
         return dataclasses.replace(self, **changes)
@@ -89,7 +101,7 @@ class Case:
         """Fresh arguments, and for each tensor the whole buffer that it is a view of."""
         pairs = []
         for item in self.used_inputs():
-            random = np.random.default_rng([self.seed, zlib.crc32(item.name.encode())])
+            random = np.random.default_rng([self.seed, zlib.crc32((item.twin or item.name).encode())])
             shape = [self.evaluate(formula) for formula in item.shape]
             pairs.append(lay_out(make_values(self, item, shape, random), item.layout, random))
         numbers = [self.sizes[name] for name, text in self.size_definitions().items() if not text]
@@ -105,14 +117,19 @@ class Case:
                 data = f" = {value.tolist()}" if value.size <= 40 else ""
                 value = f"{value.dtype}{list(value.shape)}{steps}{'' if value.flags.aligned else ' unaligned'}{data}"
             lines.append(f"# {name}: {value}")
-        return "\n".join([*lines, f"# stress={self.stress} dynamic={self.dynamic} cpu={self.cpu} gpu={self.gpu}"])
+        switches = (f"{name}={getattr(self, name)}" for name in ("math", "stress", "dynamic", "cpu", "gpu"))
+        return "\n".join([*lines, f"# {' '.join(switches)}"])
 
 
 def make_values(case, item, shape, random):
-    """Small whole numbers keep sums exact in any order, so that results can be compared for equality."""
+    """All but the real kinds are small whole numbers, whose sums are exact in any order."""
     kind, _, limit = item.values.partition(":")
     dtype = np.dtype(item.dtype)
     is_float = "float" in item.dtype
+    if kind in REAL_VALUES:
+        values = REAL_VALUES[kind](shape, ml_dtypes.finfo(dtype), random, *map(int, limit))
+        with np.errstate(over="ignore"):
+            return np.asarray(values).astype(dtype)
     if kind in ("below", "ascending"):
         top = min(max(case.evaluate(limit), 1), np.iinfo(dtype).max)
         values = random.integers(0, top, shape)

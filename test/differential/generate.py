@@ -6,12 +6,13 @@ import platform
 import random
 
 import gpu_patterns
+import numerics
 import patterns
 import respelt
 from case import Case
 from freeform import freeform
 from mutate import NEAR_MISSES, RESPELLINGS, RISKS, mutate
-from sketch import Sketch
+from sketch import Sketch, is_float
 
 FAMILY_WEIGHTS = {
     freeform: 24,
@@ -41,19 +42,23 @@ FAMILY_WEIGHTS = {
 GPU_WEIGHTS = FAMILY_WEIGHTS | {gpu_patterns.half_product: 6, gpu_patterns.loaded_control: 5, patterns.layout: 6}
 FAMILIES = {family.__name__: family for family in GPU_WEIGHTS}
 NEVER_MUTATED = (patterns.half_sum, patterns.number_rules, gpu_patterns.loaded_control)
+MOST_ITERATIONS_ON_DUALS = 1500
 OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
 
 
-def propose(seed, family, chooser, is_large):
+def propose(seed, family, chooser, is_large, kind):
     s = Sketch(chooser, is_large)
+    while kind not in ("whole", "gradients") and not is_float(s.dtype):
+        s.dtype = s.any_dtype()
+    if kind == "kinks":
+        s.budget = min(s.budget, MOST_ITERATIONS_ON_DUALS)
     family(s)
-    count = (
-        0 if family in NEVER_MUTATED else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 0, 1, 1, 1, 2, 3)
-    )
+    is_fixed = family in NEVER_MUTATED or family.__module__ == numerics.__name__
+    count = 0 if is_fixed else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 0, 1, 1, 1, 2, 3)
     edits = [s.pick(*NEAR_MISSES) for _ in range(count)]
-    if family not in NEVER_MUTATED and s.chance(0.2):
+    if not is_fixed and s.chance(0.2):
         edits.append(s.pick(*RESPELLINGS))
-    has_risk = family not in NEVER_MUTATED and s.chance(0.12)
+    has_risk = kind == "whole" and not is_fixed and s.chance(0.12)
     mutate(s, edits + [s.pick(*RISKS)] * has_risk)
     case = Case(
         seed=seed,
@@ -68,6 +73,7 @@ def propose(seed, family, chooser, is_large):
         rounds_halves=s.rounds_halves,
         is_large=is_large,
         mutated=bool(edits) or has_risk,
+        kind=kind,
     )
     return case, has_risk or not edits or s.chance(0.2)
 
@@ -75,17 +81,18 @@ def propose(seed, family, chooser, is_large):
 def tamed(case):
     """With data that grows more slowly."""
     inputs = [
-        dataclasses.replace(item, values="sparse") if item.values in ("small", "wide") else item for item in case.inputs
+        dataclasses.replace(item, values="sparse") if item.values in ("small", "wide", "extremes") else item
+        for item in case.inputs
     ]
     return case.but(inputs=inputs)
 
 
-def proposals(seed, families=(), is_large=False, weights=FAMILY_WEIGHTS):
-    """Endless cases of one family, each with whether it may be a faulting one. The first that can be judged counts."""
+def proposals(seed, families=(), is_large=False, weights=FAMILY_WEIGHTS, kind="whole"):
+    """Endless cases of one family, each with whether it may be a faulting one."""
     chooser = random.Random(seed)
     allowed = [FAMILIES[name] for name in families] or list(weights)
     if is_large and not families:
         allowed = [family for family in allowed if family not in NEVER_MUTATED]
     family = chooser.choices(allowed, [weights.get(family, 1) for family in allowed])[0]
     while True:
-        yield propose(seed, family, chooser, is_large)
+        yield propose(seed, family, chooser, is_large, kind)

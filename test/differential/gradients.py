@@ -1,20 +1,13 @@
-"""Compares gradients with central differences in float64. As a program, it is the worker of `run.py --gradients`."""
+"""Compares gradients with central differences in float64."""
 
 import ast
 import dataclasses
-import json
-import os
-import random
 import re
-import sys
-import warnings
 
 import hybrid
 import numpy as np
-from case import Case, lay_out
-from generate import proposals
-from judge import FAULTS, THREAD_COUNTS, DifferenceError, UnfitError
-from runner import MOST_PROPOSALS, Failure, Runner
+from case import DifferenceError, UnfitError, lay_out
+from judge import FAULTS, call, kernel_of, thread_counts
 
 STEPS = (1e-6, 3e-7)
 TOLERANCE = 1e-6
@@ -51,23 +44,6 @@ def smoothed(case, chooser):
     names |= set(re.findall(r"\b(s\d+) = (?:float64|-?\d+\.)", body))
     body = ast.unparse(Curver(names, chooser).visit(ast.parse(body)))
     return case.but(body=body, inputs=inputs, mutated=True, rounds_halves=False)
-
-
-class GradientRunner(Runner):
-    def __init__(self, timeout=60):
-        super().__init__(timeout, (sys.executable, __file__))
-
-    def run_seed(self, seed, families=(), is_large=False):
-        chooser = random.Random(seed)
-        for _, (case, _) in zip(range(MOST_PROPOSALS), proposals(seed, families, is_large), strict=False):
-            case = smoothed(case, chooser)
-            if not any(item.dtype == "float64" for item in case.used_inputs()):
-                continue
-            verdict = self.judge(case)
-            if verdict["outcome"] != "unfit":
-                return self.record(case, verdict)
-            self.unfit[verdict["detail"]] += 1
-        return Failure(case, "no fit case", "")
 
 
 def is_real(value):
@@ -108,7 +84,7 @@ def central_difference(function, position, direction, cotangents):
     return slopes[0][0], 4 * error
 
 
-def check(function, kernel, random, order):
+def check(case, function, kernel, random, order):
     """Returns the gradient as a function."""
     values = function.values()
     if any(np.any(abs(each) > LARGEST, where=np.isfinite(each)) for each in values.values()):
@@ -124,10 +100,9 @@ def check(function, kernel, random, order):
     layout = random.choice(["plain", "plain", "permuted", "strided"])
     arguments = [*function.arguments, *(lay_out(each, layout, random)[0] for each in cotangents.values())]
     gradient = kernel._gradient(tuple(wanted), tuple(seeds), tuple(saved))
-    for threads in THREAD_COUNTS:
-        gradient._threads = threads
+    for threads in thread_counts(case):
         try:
-            got = gradient(*arguments, *(values[number] for number in saved))
+            got = call(case, gradient, [*arguments, *(values[number] for number in saved)], threads)
         except Exception as error:
             raise DifferenceError(f"{type(error).__name__} in the gradient", str(error)) from None
         for position, each in zip(wanted, got, strict=True):
@@ -155,32 +130,15 @@ def real_arguments(case, random):
 
 
 def judge(case):
-    plain = hybrid.from_source(case.source())
-    kernel = plain._with(**{name: getattr(case, name) for name in ("stress", "dynamic", "cpu") if getattr(case, name)})
     random = np.random.default_rng(case.seed)
-    function = Function(plain, real_arguments(case, random))
-    topics = []
+    function = Function(hybrid.from_source(case.source()), real_arguments(case, random))
     try:
-        gradient = check(function, kernel, random, 1)
+        gradient = check(case, function, kernel_of(case), random, 1)
         text = gradient.kernel.ir(*gradient.arguments)
-        topics = [topic for topic in ("tape_", "best_", "kept") if f'"{topic}' in text]
+        topics = [topic.strip("_") for topic in ("tape_", "best_", "kept") if f'"{topic}' in text]
         if case.seed % 4 == 0 and text.count("\n") < LONGEST_FOR_SECOND_ORDER:
-            check(gradient, gradient.kernel, random, 2)
+            check(case, gradient, gradient.kernel, random, 2)
             topics.append("second derivative")
-    except (UnfitError, ValueError, TypeError, *FAULTS) as reason:
-        return {"outcome": "unfit", "detail": str(reason) if isinstance(reason, UnfitError) else "refused or faults"}
-    except DifferenceError as failure:
-        return {"outcome": failure.args[0], "detail": failure.args[1]}
-    return {"outcome": "passed", "faults": False, "oracle_seconds": 0, "topics": [each.strip("_") for each in topics]}
-
-
-def serve():
-    warnings.simplefilter("ignore")
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    for line in sys.stdin:
-        print(json.dumps(judge(Case.from_json(json.loads(line)[1]))), file=replies, flush=True)
-
-
-if __name__ == "__main__":
-    serve()
+    except (ValueError, TypeError, *FAULTS):
+        raise UnfitError("refused or faults") from None
+    return {"topics": topics}

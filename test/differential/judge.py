@@ -1,18 +1,13 @@
-"""Compares compiled code with the interpreter on one case. Run as a program, it is the worker behind runner.py."""
+"""Compares compiled code with the interpreter on one case. The other judges share its ways to run a kernel."""
 
-import contextlib
-import json
 import math
-import os
 import re
 import sys
-import time
-import warnings
 
 import hybrid
 import numpy as np
 import on_gpu
-from case import Case
+from case import DifferenceError, UnfitError
 from hybrid._interpreter import interpret
 from hybrid._interpreter.values import FLOATS, HALVES, convert, unify
 
@@ -21,14 +16,6 @@ FAULTS = (IndexError, ZeroDivisionError, AssertionError)
 # Far enough below 2^24 that a sum of sixteenths stays exact in float32 whatever its order.
 LARGEST, STEPS_IN_ONE = 2.0**16, 16
 MOST_OPERATIONS, MOST_OPERATIONS_IF_LARGE = 400_000, 10_000_000
-
-
-class UnfitError(Exception):
-    """The case cannot be judged: the language lets its result vary, or it runs too long."""
-
-
-class DifferenceError(Exception):
-    """Its arguments are the kind of failure and the details."""
 
 
 class Watch:
@@ -112,10 +99,20 @@ def thread_counts(case):
     return (1,) if case.gpu else THREAD_COUNTS
 
 
-def run_compiled(case, kernel, threads):
+def kernel_of(case):
+    switches = {name: getattr(case, name) for name in ("stress", "dynamic", "cpu") if getattr(case, name)}
+    return hybrid.from_source(case.source(), compile_attrs={"math": case.math})._with(**switches)
+
+
+def call(case, kernel, arguments, threads):
     if case.gpu:
-        return run_once(case, lambda arguments: on_gpu.run(kernel, arguments, case.gpu))
-    return run_once(case, lambda arguments: kernel._with(threads=threads)(*arguments))
+        return on_gpu.run(kernel, arguments, case.gpu)
+    kernel._threads = threads
+    return kernel(*arguments)
+
+
+def run_compiled(case, kernel, threads):
+    return run_once(case, lambda arguments: call(case, kernel, arguments, threads))
 
 
 def difference(case, got, wanted, zeros_keep_sign):
@@ -181,7 +178,7 @@ def agrees_with_serial_loops(case, kernel):
 
 
 def judge_with_interpreter(case, kernel, may_fault):
-    start, watch = time.process_time(), Watch(case)
+    watch = Watch(case)
     try:
         wanted = run_once(case, lambda arguments: interpret(kernel, arguments, {}, watch))
     except UnfitError as reason:
@@ -196,41 +193,19 @@ def judge_with_interpreter(case, kernel, may_fault):
         raise DifferenceError("refused", str(error)) from None
     if watch.faults and not may_fault:
         raise UnfitError("faults")
-    seconds = time.process_time() - start
     compare(case, kernel, watch, wanted)
-    return {"faults": bool(watch.faults), "oracle_seconds": seconds}
+    return {"faults": bool(watch.faults)}
+
+
+def refuse_bare_maths(case):
+    """Only rounding hides a maths function's error, and shrinking may have removed it."""
+    if re.search(r"(?<!round\()\b(exp|sin|tanh)\(", case.body):
+        raise UnfitError("inexact")
 
 
 def judge(case, may_fault):
-    """A dictionary whose "outcome" is "passed", "unfit" or the kind of failure."""
-    switches = {name: getattr(case, name) for name in ("stress", "dynamic", "cpu") if getattr(case, name)}
-    kernel = hybrid.from_source(case.source())._with(**switches)
-    verdict = {"outcome": "passed", "faults": False, "oracle_seconds": 0, "topics": []}
-    try:
-        if re.search(r"(?<!round\()\b(exp|sin|tanh)\(", case.body):  # Shrinking has bared a maths function's error.
-            raise UnfitError("inexact")
-        if case.gpu and not case.used_inputs():  # Shrinking has removed the last tensor.
-            raise UnfitError("refused")
-        if not (case.is_large and agrees_with_serial_loops(case, kernel)):
-            verdict |= judge_with_interpreter(case, kernel, may_fault)
-    except UnfitError as reason:
-        return {"outcome": "unfit", "detail": str(reason)}
-    except DifferenceError as failure:
-        return {"outcome": failure.args[0], "detail": failure.args[1]}
-    with contextlib.suppress(*FAULTS):  # One that is certain may be reported before the passes run.
-        arguments = on_gpu.uploaded(case.arguments()[0], case.gpu) if case.gpu else case.arguments()[0]
-        verdict["topics"] = sorted({topic for topic, _, _ in kernel._remarks(*arguments)})
-    return verdict
-
-
-def serve():
-    warnings.simplefilter("ignore")
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    for line in sys.stdin:
-        may_fault, text = json.loads(line)
-        print(json.dumps(judge(Case.from_json(text), may_fault)), file=replies, flush=True)
-
-
-if __name__ == "__main__":
-    serve()
+    refuse_bare_maths(case)
+    kernel = kernel_of(case)
+    if case.is_large and agrees_with_serial_loops(case, kernel):
+        return {}
+    return judge_with_interpreter(case, kernel, may_fault)

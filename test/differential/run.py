@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Compare compiled code with `.interpret` on random kernels, at 1, 2 and 7 threads, and shrink what differs.
+"""Judge compiled code on random kernels of several kinds, at 1, 2 and 7 threads, and shrink what differs.
 
 run.py 0:20000 --save failures     a range of seeds
+run.py 0:1000 --kind exact         one kind alone
 run.py 417 --show                  one seed, with its kernel
 run.py --replay failures/417.json  a shrunk case again
 """
@@ -13,8 +14,8 @@ from pathlib import Path
 
 from case import Case
 from generate import FAMILIES
-from gradients import GradientRunner
-from runner import GpuRunner, Runner
+from kinds import KINDS
+from runner import Runner
 
 
 def seed_range(text):
@@ -26,6 +27,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("seeds", nargs="*", type=seed_range, metavar="SEED|FIRST:END")
+    add("--kind", action="append", default=[], choices=KINDS, help="only this kind, in place of the seed's own")
     add(
         "--family",
         action="append",
@@ -35,7 +37,7 @@ def parse_options():
     )
     add("--large", action="store_true", help="millions of iterations, with the real tiles and thresholds")
     add("--gpu", action="store_true", help="compile for a GPU, and run on the simulator if there is none")
-    add("--gradients", action="store_true", help="compare gradients with central differences instead")
+    add("--gradients", action="append_const", dest="kind", const="gradients", help="the same as --kind gradients")
     add("--show", action="store_true", help="print each case")
     add("--shrink", type=float, default=20, metavar="SECONDS", help="the most to spend on one failure (default: 20)")
     add("--alike", type=int, default=3, metavar="N", help="how many failures of one kind to show (default: 3)")
@@ -54,14 +56,13 @@ def results(runner, options):
         yield runner.record(case, runner.judge(case))
     for seeds in options.seeds:
         for seed in seeds:
-            yield runner.run_seed(seed, options.family, options.large)
+            yield runner.run_seed(seed, options.kind, options.family, options.large)
 
 
 def main():
     options = parse_options()
     failed, shown = collections.defaultdict(list), collections.Counter()
-    runner_class = GradientRunner if options.gradients else GpuRunner if options.gpu else Runner
-    with runner_class(options.timeout) as runner:
+    with Runner(options.timeout, on_gpu=options.gpu) as runner:
         for count, failure in enumerate(results(runner, options), 1):
             if count % 500 == 0:
                 print(f"{count} cases, {sum(map(len, failed.values()))} failed", file=sys.stderr, flush=True)
@@ -69,8 +70,8 @@ def main():
                 if options.show:
                     print(runner.latest.describe() + "\n")
                 continue
-            failed[failure.signature].append(failure.case.seed)
-            kind = failure.signature, failure.signature == failure.outcome and failure.case.family
+            failed[f"{failure.signature} ({failure.case.kind})"].append(failure.case.seed)
+            kind = failure.signature, failure.signature == failure.outcome and (failure.case.kind, failure.case.family)
             shown[kind] += 1
             if shown[kind] <= options.alike:
                 failure = runner.shrunk(failure, options.shrink)

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -9,14 +10,15 @@ import select
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from case import Case
-from generate import GPU_WEIGHTS, proposals, tamed
-from on_gpu import for_gpu
+from generate import tamed
+from kinds import cases
 from shrink import shrink
 
-WORKER = (sys.executable, str(Path(__file__).with_name("judge.py")))
+WORKER = (sys.executable, str(Path(__file__).with_name("worker.py")))
 WORKER_ENVIRONMENT = {
     "HYBRID_CACHE_DIR": "",
     "OMP_WAIT_POLICY": "passive",
@@ -42,15 +44,16 @@ class Failure:
         return self.outcome + re.sub(r"\w*\d\w*", "N", f": {cause[0][:100]}" if cause else "")
 
     def __str__(self):
-        return f"Seed {self.case.seed} ({self.case.family}): {self.outcome}\n{self.detail}\n{self.case.describe()}\n"
+        case = self.case
+        return f"Seed {case.seed} ({case.kind}, {case.family}): {self.outcome}\n{self.detail}\n{case.describe()}\n"
 
 
 class Runner:
-    def __init__(self, timeout=60, command=WORKER):
-        self.timeout, self.command = timeout, command
+    def __init__(self, timeout=60, command=WORKER, on_gpu=False):
+        self.timeout, self.command, self.on_gpu = timeout, command, on_gpu
         self.worker = self.log = self.latest = None
         self.passed, self.topics, self.unfit = collections.Counter(), collections.Counter(), collections.Counter()
-        self.faulting, self.oracle_seconds = 0, 0.0
+        self.kinds, self.seconds, self.faulting = collections.Counter(), collections.Counter(), 0
 
     def __enter__(self):
         return self
@@ -81,29 +84,28 @@ class Runner:
             return json.loads(reply)
         return {"outcome": f"crash (status {worker.wait()})", "detail": self.stop_worker()}
 
-    def proposals(self, seed, families, is_large):
-        return proposals(seed, families, is_large)
-
-    def run_seed(self, seed, families=(), is_large=False):
+    def run_seed(self, seed, kinds=(), families=(), is_large=False):
         """None if it passes."""
-        for _, (case, may_fault) in zip(range(MOST_PROPOSALS), self.proposals(seed, families, is_large), strict=False):
+        start = time.monotonic()
+        for case, may_fault in itertools.islice(cases(seed, kinds, families, is_large, self.on_gpu), MOST_PROPOSALS):
             verdict = self.judge(case, may_fault)
-            if verdict.get("detail") == "inexact":
+            if verdict.get("detail") == "inexact" and case.kind == "whole":
                 case = tamed(case)
                 verdict = self.judge(case, may_fault)
             if verdict["outcome"] != "unfit":
+                self.seconds[case.kind] += time.monotonic() - start
                 return self.record(case, verdict)
             self.unfit[verdict["detail"]] += 1
         return Failure(case, "no fit case", verdict["detail"])
 
     def record(self, case, verdict):
         self.latest = case
+        self.kinds[case.kind] += 1
         if verdict["outcome"] != "passed":
             return Failure(case, verdict["outcome"], verdict["detail"])
         self.passed[case.family] += 1
         self.topics.update(verdict["topics"])
         self.faulting += verdict["faults"]
-        self.oracle_seconds += verdict["oracle_seconds"]
         return None
 
     def shrunk(self, failure, seconds):
@@ -124,17 +126,10 @@ class Runner:
         def listed(counts):
             return ", ".join(f"{name} {count}" for name, count in counts.most_common()) or "none"
 
-        total = self.passed.total()
+        kinds = (f"{kind} {n} ({self.seconds[kind] / n * 1e3:.0f} ms each)" for kind, n in self.kinds.most_common())
         return (
-            f"Passed: {total}, of which {self.faulting} fault on purpose. {listed(self.passed)}\n"
-            f"Cases with each remark: {listed(self.topics)}\n"
+            f"Passed: {self.passed.total()}, of which {self.faulting} fault on purpose. {listed(self.passed)}\n"
+            f"Sampled cases with each remark: {listed(self.topics)}\n"
             f"Proposals set aside: {listed(self.unfit)}\n"
-            f"Interpreter: {self.oracle_seconds / max(total, 1) * 1e3:.0f} ms a case"
+            f"Kinds: {', '.join(kinds)}"
         )
-
-
-class GpuRunner(Runner):
-    def proposals(self, seed, families, is_large):
-        """It is a tensor argument that sends a call to the GPU."""
-        cases = proposals(seed, families, is_large, GPU_WEIGHTS)
-        return ((for_gpu(case), may_fault) for case, may_fault in cases if case.used_inputs())

@@ -17,7 +17,8 @@ def plainer_settings(case):
     if set(case.spellings.values()) - {"shape"}:
         yield case.but(spellings=dict.fromkeys(case.spellings, "shape"))
     body = re.sub(r"\b(parallel|vectorize|reduce|serial|unroll|const_range)\(", "range(", case.body)
-    yield case.but(body=body)
+    if case.kind != "serial":
+        yield case.but(body=body)
     for item in case.used_inputs():
         changes = [{"layout": "plain"}, *([{"values": "small"}] if item.values in ("special", "any") else [])]
         for change in changes:

@@ -1,17 +1,23 @@
-"""Compiled code against `.interpret` on random kernels, and the machinery that does the comparing."""
+"""Compiled code on random kernels of each kind, and the machinery that does the comparing."""
 
 import os
 import sys
 
+import duals
 import hybrid
+import kinks
 import numpy as np
+import plain
 import pytest
-from case import Case, Input
-from generate import proposals
-from gradients import Function, GradientRunner, check
-from judge import DifferenceError, UnfitError, Watch, difference, interpret, judge
-from runner import GpuRunner, Runner
+import rounding
+from case import Case, DifferenceError, Input, UnfitError
+from gradients import Function, check
+from judge import Watch, difference, interpret
+from kinds import CYCLE, cases
+from runner import Runner
 from shrink import shrink
+from spellings import respelt
+from worker import verdict_on
 
 SEEDS = int(os.environ.get("HYBRID_RANDOM_CASES", "200"))
 GPU_SEEDS = int(os.environ.get("HYBRID_RANDOM_GPU_CASES", "48"))
@@ -22,34 +28,95 @@ def case_of(body, size=40, values="small"):
     return Case(0, "example", body, {"I": size}, {"I": "shape"}, [Input("a1", "float32", ["I"], values)])
 
 
-@pytest.mark.parametrize("batch", range(BATCHES))
-@pytest.mark.parametrize(("runner_class", "seeds"), [(Runner, SEEDS), (GpuRunner, GPU_SEEDS)], ids=["cpu", "gpu"])
-def test_compiled_code_agrees_with_the_interpreter(runner_class, seeds, batch):
-    with runner_class() as runner:
-        for seed in range(batch, seeds, BATCHES):
-            if failure := runner.run_seed(seed):
+def run_seeds(seeds, kinds, on_gpu=False):
+    with Runner(on_gpu=on_gpu) as runner:
+        for seed in seeds:
+            if failure := runner.run_seed(seed, kinds):
                 pytest.fail(str(runner.shrunk(failure, seconds=20)), pytrace=False)
         print(runner.summary())
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+@pytest.mark.parametrize(("on_gpu", "seeds"), [(False, SEEDS), (True, GPU_SEEDS)], ids=["cpu", "gpu"])
+def test_compiled_code_agrees_with_the_interpreter(on_gpu, seeds, batch):
+    run_seeds(range(batch, seeds, BATCHES), ["whole"], on_gpu)
+
+
+@pytest.mark.parametrize("batch", range(2))
+@pytest.mark.parametrize(("on_gpu", "seeds"), [(False, SEEDS), (True, GPU_SEEDS)], ids=["cpu", "gpu"])
+def test_rounding_special_values_and_kinks(on_gpu, seeds, batch):
+    """The seeds keep their own kinds, so that `run.py SEED` repeats a failure."""
+    run_seeds([seed for seed in range(batch, seeds, 2) if CYCLE[seed % len(CYCLE)] != "whole"], [], on_gpu)
 
 
 def test_gradients_agree_with_central_differences():
-    with GradientRunner() as runner:
-        for seed in range(SEEDS // 10):
-            if failure := runner.run_seed(seed):
-                pytest.fail(str(runner.shrunk(failure, seconds=20)), pytrace=False)
-        print(runner.summary())
+    run_seeds(range(SEEDS // 10), ["gradients"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "values", "right", "wrong"),
+    [
+        ("elementwise", "float32", "real", "y1[i] = a1[i] * 0.1 - 0.3", "y1[i] = fma(a1[i], 0.1, -0.3)"),
+        ("exact", "float32", "kinks", "y1[i] = 0.0 - a1[i]", "y1[i] = -a1[i]"),
+        ("halves", "bfloat16", "positive", "y1[0] += a1[i]", "y1[0] = abs(y1[0] + a1[i])"),
+        ("reordered", "float32", "balanced:0", "y1[i] = a1[i]", "y1[i] = a1[i] * 3e38 * 3e38 / 3e38 / 3e38"),
+        ("kinks", "float64", "kinks", "y1[i] = max(a1[i], 0.0)", "y1[i] = a1[i] if a1[i] >= 0.0 else 0.0"),
+        ("kinks", "float64", "kinks", "y1[i] = sigmoid(a1[i])", "y1[i] = sigmoid(sign(a1[i]) * abs(a1[i]))"),
+    ],
+)
+def test_each_judge_notices_its_kind_of_fault(kind, dtype, values, right, wrong, monkeypatch):
+    body = f"y1 = output_tensor((I,), {dtype})\nfor i in range(I):\n    {right}"
+    case = case_of(body, 400).but(kind=kind, inputs=[Input("a1", dtype, ["I"], values)])
+    assert verdict_on(case)["outcome"] == "passed"
+    for module in (rounding, kinks):
+        monkeypatch.setattr(module, "kernel_of", lambda _: hybrid.from_source(case.source().replace(right, wrong)))
+    assert verdict_on(case)["outcome"] == "wrong result"
+
+
+def test_a_respelling_means_the_same_to_python():
+    changed = 0
+    for seed in range(40):
+        case = next(cases(seed, ["exact"]))[0]
+        other = case.but(body=respelt(case.body, seed))
+        try:
+            wanted = rounding.by_python(case)
+        except UnfitError:
+            continue
+        assert difference(case, rounding.by_python(other), wanted, zeros_keep_sign=True) is None, other.source()
+        changed += other.body != case.body
+    assert changed > 25
+
+
+def test_dual_numbers_have_pytorchs_slopes_at_kinks():
+    torch = pytest.importorskip("torch")
+    theirs = {name: getattr(torch, name) for name in "sigmoid tanh sin cos atan erf exp log1p sign floor round".split()}
+    theirs |= {"min": torch.minimum, "max": torch.maximum}
+    ours = duals.built_ins(duals.Ties(set()))
+    texts = [f"{name}(x) * y" for name in theirs if name not in ("min", "max")]
+    for text in [*texts, "min(x, y)", "max(y, x)", "abs(x) / y", "x % y", "x - y if x > y else -x"]:
+        for point in [(0.0, 2.0), (-0.0, -1.0), (3.0, 3.0), (-0.5, 0.5)]:
+            x, y = (torch.tensor(each, dtype=torch.float64, requires_grad=True) for each in point)
+            dx, dy = torch.autograd.grad(eval(text, theirs, {"x": x, "y": y}), (x, y), materialize_grads=True)
+            result = eval(text, ours, {"x": duals.Dual(point[0], 1.0), "y": duals.Dual(point[1], 10.0)})
+            assert result.slope == pytest.approx(float(dx + 10 * dy), abs=1e-14), (text, point)
+
+
+def test_the_reference_for_fma_rounds_once():
+    x = np.float32(1 + 2**-12)
+    assert plain.fma(x, x, -(x * x)) == 2**-24
+    assert plain.fma(x, x, np.float32(2**-100)) == np.nextafter(x * x, np.float32(2))
 
 
 def test_a_gradient_that_is_slightly_off_is_a_difference():
     right, wrong = (hybrid.from_source(f"def f(a):\n    a[0] = {x} * sin(a[1])") for x in ("1.0", "1.001"))
     with pytest.raises(DifferenceError, match="Derivative 1 along argument 0"):
-        check(Function(right, [np.array([0.3, 0.4])]), wrong, np.random.default_rng(0), 1)
+        check(case_of(""), Function(right, [np.array([0.3, 0.4])]), wrong, np.random.default_rng(0), 1)
 
 
 def test_a_seed_always_means_the_same_case():
-    first, second = (next(proposals(11))[0] for _ in range(2))
+    first, second = (next(cases(11))[0] for _ in range(2))
     assert first == second == Case.from_json(first.to_json())
-    assert first != next(proposals(12))[0]
+    assert first != next(cases(12))[0]
 
 
 @pytest.mark.parametrize("statement", ["a1[i] = a1[i] * 0.1", "a1[0] = a1[0] * 3.0 + 1.0"])
@@ -64,7 +131,7 @@ def test_any_of_several_faults_is_allowed():
     watch = Watch(case)
     interpret(hybrid.from_source(case.source()), case.arguments()[0], {}, watch)
     assert watch.faults == {("IndexError", 4), ("AssertionError", 5)}
-    assert judge(case, may_fault=True)["outcome"] == "passed"
+    assert verdict_on(case, may_fault=True)["outcome"] == "passed"
 
 
 def test_one_wrong_element_is_a_difference():
