@@ -73,7 +73,7 @@ bool hy_reads_follow_writes(HyArena *arena, HyAccesses accesses, MlirOperation r
       covered = q.budget-- > 0 && is_covered(&q, read, accesses, root);
     }
   if (q.context)
-    isl_ctx_free(q.context);
+    hy_isl_finish(q.context);
   return covered;
 }
 
@@ -98,6 +98,6 @@ bool hy_writes_cover(HyArena *arena, HyAccesses accesses, MlirOperation root, co
       wanted = remove_written(&q, wanted, write, statement, false, NULL);
   }
   bool covered = is_empty(wanted);
-  isl_ctx_free(q.context);
+  hy_isl_finish(q.context);
   return covered;
 }

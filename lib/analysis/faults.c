@@ -138,6 +138,6 @@ bool hy_predict_fault(HyArena *arena, MlirOperation root, MlirOperation at, HyLi
   isl_set *indices = isl_set_from_params(hy_solutions(&system, context, formula));
   indices = isl_set_coalesce(isl_set_move_dims(indices, isl_dim_set, 0, isl_dim_param, 0, 1));
   bool described = describe(arena, indices, fault);
-  isl_ctx_free(context);
+  hy_isl_finish(context);
   return described;
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/bounds.h"
 #include "ir/range.h"
+#include "support/work.h"
 
 #include <isl/constraint.h>
 #include <isl/id.h>
@@ -11,6 +12,8 @@
 #include <isl/val.h>
 
 enum { ISL_OPERATIONS = 100000, MOST_VARIABLES = 96, CONDITION_BUDGET = 48 };
+/* An operation of isl's is a step over a matrix, so a question with many variables gets fewer of them. */
+enum { QUESTION_WORK = 4 * 1000 * 1000, LEAST_OPERATION_WORK = 8, ENTRIES_IN_A_UNIT = 16 };
 
 struct HyVariable {
   MlirValue value;
@@ -37,10 +40,31 @@ struct HyFormula {
 };
 
 isl_ctx *hy_isl_context(void) {
+  hy_shield_work();
   isl_ctx *context = isl_ctx_alloc();
   isl_options_set_on_error(context, ISL_ON_ERROR_CONTINUE);
   isl_ctx_set_max_operations(context, ISL_OPERATIONS);
   return context;
+}
+
+/* isl does not tell its count, but an allocation fails unless the limit is above it. */
+static int64_t operations_done(isl_ctx *context) {
+  for (int64_t limit = 256;; limit *= 2) {
+    isl_ctx_set_max_operations(context, (unsigned long)limit);
+    isl_val *probe = isl_val_zero(context);
+    if (probe || limit > ISL_OPERATIONS) {
+      isl_val_free(probe);
+      return limit;
+    }
+  }
+}
+
+void hy_isl_finish(isl_ctx *context) {
+  int64_t allowed = (int64_t)isl_ctx_get_max_operations(context);
+  int64_t work = operations_done(context) * (allowed < ISL_OPERATIONS ? QUESTION_WORK / allowed : LEAST_OPERATION_WORK);
+  isl_ctx_free(context);
+  hy_unshield_work();
+  hy_spend_work(work);
 }
 
 static const HyFormula *keep(HySystem *system, HyFormula formula) {
@@ -309,9 +333,16 @@ static __isl_give isl_set *set_of(HySystem *system, __isl_keep isl_space *space,
   return set;
 }
 
+static void limit_operations(isl_ctx *context, int variables) {
+  unsigned long allowed = QUESTION_WORK / (LEAST_OPERATION_WORK + (variables * variables / ENTRIES_IN_A_UNIT));
+  if (allowed < isl_ctx_get_max_operations(context))
+    isl_ctx_set_max_operations(context, allowed);
+}
+
 static __isl_give isl_set *whole_set(HySystem *system, isl_ctx *context, const HyFormula *formula) {
   if (system->variables.count > MOST_VARIABLES)
     return NULL;
+  limit_operations(context, system->variables.count);
   int parameters = 0;
   HY_EACH (variable, system->variables)
     parameters += (*variable)->is_parameter;
@@ -342,6 +373,6 @@ bool hy_may_hold(HySystem *system, const HyFormula *formula) {
   isl_set *set = whole_set(system, context, formula);
   bool empty = isl_set_is_empty(set) == isl_bool_true;
   isl_set_free(set);
-  isl_ctx_free(context);
+  hy_isl_finish(context);
   return !empty;
 }

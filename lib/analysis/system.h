@@ -29,6 +29,8 @@ typedef struct HySystem {
 
 /* A context that gives up, returning NULL or an error, instead of running for long. */
 isl_ctx *hy_isl_context(void);
+/* Frees it, and counts what it did as the pass's work. */
+void hy_isl_finish(isl_ctx *context);
 
 /* NULL is the formula that always holds. */
 const HyFormula *hy_both(HySystem *system, const HyFormula *a, const HyFormula *b);

@@ -123,7 +123,7 @@ static const char *phrase(Table *table, const HyRemark *remark) {
 
 /* Loops that the compiler made, such as those that fill a tensor, have no name and are not the user's concern. */
 static bool is_for_user(const HyRemark *remark) {
-  return *remark->variable || is_about(remark, "check") || is_about(remark, "loop");
+  return *remark->variable || is_about(remark, "check") || is_about(remark, "loop") || is_about(remark, "plainer");
 }
 
 /* NULL where a remark adds nothing to the table. */

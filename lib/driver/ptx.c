@@ -4,6 +4,7 @@
 #include "driver/text.h"
 #include "driver/trim_accesses.h"
 #include "ir/diagnostics.h"
+#include "passes/rewrite/stress.h"
 #include "runtime/cuda_call.h"
 #include "target/gpu.h"
 
@@ -11,6 +12,9 @@
 #include <llvm-c/Linker.h>
 
 #include <string.h>
+
+/* In LLVM's instructions. A block costs the optimiser as much as several. */
+enum { MOST_OPTIMIZED = 60000, MATHS_FUNCTION_SIZE = 80, BLOCK_SIZE = 8 };
 
 static MlirOperation device_module(MlirOperation module) {
   HY_EACH_OP (op, hy_body(module))
@@ -20,10 +24,13 @@ static MlirOperation device_module(MlirOperation module) {
   return HY_NO_OP;
 }
 
+static bool is_from_libdevice(LLVMValueRef function) {
+  return strncmp(LLVMGetValueName2(function, &(size_t){0}), "__nv_", strlen("__nv_")) == 0;
+}
+
 static bool calls_libdevice(LLVMModuleRef module) {
   for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
-    if (LLVMIsDeclaration(function) &&
-        strncmp(LLVMGetValueName2(function, &(size_t){0}), "__nv_", strlen("__nv_")) == 0)
+    if (LLVMIsDeclaration(function) && is_from_libdevice(function))
       return true;
   return false;
 }
@@ -73,16 +80,41 @@ static bool link_libdevice(HyCodegen *codegen) {
   return false;
 }
 
+static const char plain_passes[] = "nvvm-reflect,function(sroa,early-cse,simplifycfg),globaldce";
+
 /* These bring each address to a base and a constant, and then join neighbours. */
 static const char joining_passes[] =
     "function(infer-address-spaces,separate-const-offset-from-gep,slsr,early-cse,load-store-vectorizer)";
 
-/* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. */
-static bool optimize(HyCodegen *codegen) {
-  if (!hy_codegen_run_passes(codegen, "default<O3>") || !hy_codegen_run_passes(codegen, joining_passes))
+/* About how many instructions the module will have once libdevice's functions are inlined. */
+static int64_t inlined_size(LLVMModuleRef module) {
+  int64_t size = 0;
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
+      size += BLOCK_SIZE;
+      for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+        size += LLVMIsACallInst(at) && is_from_libdevice(LLVMGetCalledValue(at)) ? MATHS_FUNCTION_SIZE : 1;
+    }
+  return size;
+}
+
+/* Some stressed kernels count as long, so that tests reach that path. */
+static bool is_long(HyCodegen *codegen, MlirOperation device) {
+  uint64_t stress = hy_stress(device);
+  return inlined_size(codegen->module) > MOST_OPTIMIZED || (stress && hy_stress_choice(&stress, 16) == 0);
+}
+
+/* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. That takes more than linear time, so long
+ * code is only tidied, and calls its maths functions. */
+static bool link_and_optimize(HyCodegen *codegen, MlirOperation device) {
+  bool is_plain = is_long(codegen, device);
+  if (!link_libdevice(codegen))
     return false;
+  bool done = is_plain
+                  ? hy_codegen_run_passes(codegen, plain_passes)
+                  : hy_codegen_run_passes(codegen, "default<O3>") && hy_codegen_run_passes(codegen, joining_passes);
   hy_trim_accesses(codegen->module);
-  return true;
+  return done;
 }
 
 bool hy_generate_gpu_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
@@ -95,7 +127,7 @@ bool hy_generate_gpu_code(HyArena *arena, MlirOperation module, HyCodeKind kind,
                        .cpu = {.name = gpu.name,
                                .triple = "nvptx64-nvidia-cuda",
                                .features = hy_format(arena, "+ptx%d", gpu.ptx_version)}};
-  bool done = hy_codegen_translate(&codegen, device) && link_libdevice(&codegen) && optimize(&codegen) &&
+  bool done = hy_codegen_translate(&codegen, device) && link_and_optimize(&codegen, device) &&
               hy_codegen_emit(&codegen, kind, code);
   hy_codegen_close(&codegen);
   return done;

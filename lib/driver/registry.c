@@ -2,7 +2,7 @@
 
 #include "dialect/shim.h"
 #include "driver/pipelines.h"
-#include "passes/pass.h"
+#include "passes/budget.h"
 #include "passes/vjp/vjp.h"
 
 #include <mlir-c/Dialect/Affine.h>
@@ -43,11 +43,8 @@ static void *share(void *pass) {
 }
 
 static void run_pass(MlirOperation op, MlirExternalPass external, void *data) {
-  const HyPass *pass = data;
-  HyArena arena = {0};
-  if (!pass->run(&arena, op))
+  if (!hy_run_pass(data, op))
     mlirExternalPassSignalFailure(external);
-  hy_arena_free(&arena);
 }
 
 /* A pass may build operations of any dialect, so each depends on all that its target has. */

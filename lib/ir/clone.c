@@ -1,5 +1,9 @@
 #include "ir/clone.h"
 
+#include "support/work.h"
+
+enum { WORK_OF_A_COPY = 30 };
+
 void hy_map_value(HyArena *arena, HyMap *map, MlirValue from, MlirValue to) {
   hy_map_put(arena, map, from.ptr, to.ptr);
 }
@@ -10,6 +14,7 @@ MlirValue hy_mapped(const HyMap *map, MlirValue value) {
 }
 
 static void remap(MlirOperation op, const HyMap *map) {
+  hy_count_work(WORK_OF_A_COPY);
   for (int i = 0; i < hy_operand_count(op); i++) {
     const void *mapped = hy_map_get(map, hy_operand(op, i).ptr);
     if (mapped)
@@ -22,6 +27,7 @@ static void remap(MlirOperation op, const HyMap *map) {
 }
 
 MlirOperation hy_clone(HyBuilder *b, MlirOperation op, HyMap *map) {
+  hy_spend_work(1);
   MlirOperation copy = mlirOperationClone(op);
   remap(copy, map);
   hy_insert(b, copy);

@@ -1,6 +1,14 @@
 #include "ir/diagnostics.h"
 
 #include "dialect/shim.h"
+#include "support/work.h"
+
+struct HyHeldRemark {
+  MlirLocation at;
+  const char *text;
+};
+
+static _Thread_local HyHeldRemarks *held;
 
 /* A fused loop stands for each of the loops that it was made from. */
 static void emit_at_each(MlirLocation at, MlirDiagnosticSeverity severity, const char *text, HyArena *arena) {
@@ -17,10 +25,30 @@ static void emit_at_each(MlirLocation at, MlirDiagnosticSeverity severity, const
 
 __attribute__((format(printf, 4, 0))) static void emit(MlirLocation at, MlirDiagnosticSeverity severity,
                                                        const char *topic, const char *format, va_list arguments) {
+  hy_shield_work();
   HyArena arena = {0};
   const char *text = hy_vformat(&arena, format, arguments);
-  emit_at_each(at, severity, topic ? hy_format(&arena, "%s: %s", topic, text) : text, &arena);
+  text = topic ? hy_format(&arena, "%s: %s", topic, text) : text;
+  if (held && severity == MlirDiagnosticRemark) {
+    HyHeldRemark remark = {at, hy_format(&held->arena, "%s", text)};
+    HY_PUSH(&held->arena, &held->list, hy_copy(&held->arena, &remark, sizeof remark));
+  } else {
+    emit_at_each(at, severity, text, &arena);
+  }
   hy_arena_free(&arena);
+  hy_unshield_work();
+}
+
+void hy_hold_remarks(HyHeldRemarks *remarks) {
+  held = remarks;
+}
+
+void hy_release_remarks(HyHeldRemarks *remarks, bool are_true) {
+  held = NULL;
+  HY_EACH (remark, remarks->list)
+    if (are_true)
+      emit_at_each((*remark)->at, MlirDiagnosticRemark, (*remark)->text, &remarks->arena);
+  hy_arena_free(&remarks->arena);
 }
 
 void hy_error(MlirLocation at, const char *format, ...) {

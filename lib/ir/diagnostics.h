@@ -17,10 +17,21 @@ void hy_warning(MlirLocation at, const char *format, ...) __attribute__((format(
  *   reason      why it is not parallel or not vectorised
  *   check       a check that is made at run time
  *   unrounded   for the interpreter: a half-precision operation, the loop that rounds its result, and that loop's axis
+ *   plainer     on a function: a pass that exceeded its budget
  * Any other topic (fused, interchanged, packed, unrolled, ...) names a transformation, and its text describes it. */
 void hy_remark(MlirOperation op, const char *topic, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 bool hy_explaining(MlirOperation op);
+
+typedef struct HyHeldRemark HyHeldRemark;
+typedef struct HyHeldRemarks {
+  HyArena arena;
+  HY_LIST(HyHeldRemark *) list;
+} HyHeldRemarks;
+
+/* Keeps this thread's remarks back while their work may yet be undone, and then emits or drops them. */
+void hy_hold_remarks(HyHeldRemarks *remarks);
+void hy_release_remarks(HyHeldRemarks *remarks, bool are_true);
 
 /* A loop or a tensor has a name location, which wraps its place in the source. NULL if there is no name. */
 const char *hy_location_name(MlirLocation location);

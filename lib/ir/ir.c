@@ -1,8 +1,12 @@
 #include "ir/ir.h"
 
+#include "support/work.h"
+
 #include <string.h>
 
+/* Every pass asks this all the time, so it is where their work is counted. */
 bool hy_is(MlirOperation op, const char *name) {
+  hy_spend_work(1);
   if (!op.ptr)
     return false;
   MlirStringRef own = mlirIdentifierStr(mlirOperationGetName(op));
@@ -22,6 +26,7 @@ MlirOperation hy_next(MlirOperation op) {
 }
 
 MlirOperation hy_parent(MlirOperation op) {
+  hy_count_work(1);
   return mlirOperationGetParentOperation(op);
 }
 

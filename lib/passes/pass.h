@@ -10,6 +10,8 @@ typedef struct HyPass {
   const char *anchor; /* "func.func" or "builtin.module". */
   /* The arena is freed when it returns. False means that it reported an error. */
   bool (*run)(HyArena *arena, MlirOperation op);
+  /* May be null. It takes the place of an optional pass that exceeds its budget. */
+  const struct HyPass *plainer;
 } HyPass;
 
 /* Each list ends with NULL, and is in the order in which the CPU pipeline runs it. */

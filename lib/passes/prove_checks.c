@@ -3,6 +3,7 @@
 #include "analysis/faults.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
+#include "passes/budget.h"
 #include "passes/passes.h"
 #include "passes/rewrite/tidy.h"
 
@@ -97,9 +98,13 @@ static bool prove_checks(HyArena *arena, MlirOperation function) {
   return true;
 }
 
-/* A function that the analysis cannot read keeps every check where it is. */
+static bool run_proofs(HyArena *arena, MlirOperation function) {
+  return hy_edit(arena, function, prove_checks, true);
+}
+
+/* A function that the analysis cannot read, or not within its budget, keeps every check where it is. */
 static bool run(HyArena *arena, MlirOperation function) {
-  hy_edit(arena, function, prove_checks, true);
+  hy_run_within_budget(&(HyPass){.name = hy_prove_checks.name, .run = run_proofs}, function);
   HyOps left = hy_collect(arena, function, "hybrid.check_index");
   HY_EACH (op, left)
     check_in_place(arena, *op);

@@ -1,5 +1,7 @@
 #include "support/arena.h"
 
+#include "support/work.h"
+
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,16 +18,21 @@ enum { CHUNK_BYTES = 0 }; /* One chunk for each allocation, so that overruns are
 enum { CHUNK_BYTES = 32 * 1024 };
 #endif
 
+enum { BYTES_IN_A_UNIT_OF_WORK = 16 };
+
 static char *add_chunk(HyArena *arena, size_t bytes) {
   HyArenaChunk *chunk = calloc(1, sizeof(HyArenaChunk) + bytes);
   if (!chunk)
     abort(); /* LLVM, which holds far more of a compilation's memory, does the same. */
+  if (!arena->chunks)
+    hy_adopt_arena(arena);
   chunk->previous = arena->chunks;
   arena->chunks = chunk;
   return (char *)chunk->data;
 }
 
 void *hy_alloc(HyArena *arena, size_t bytes) {
+  hy_count_work(1 + (int64_t)(bytes / BYTES_IN_A_UNIT_OF_WORK));
   if (bytes >= CHUNK_BYTES / 4)
     return add_chunk(arena, bytes);
   size_t rounded = (bytes | (alignof(max_align_t) - 1)) + 1;
@@ -68,6 +75,7 @@ char *hy_format(HyArena *arena, const char *format, ...) {
 }
 
 void hy_arena_free(HyArena *arena) {
+  hy_disown_arena(arena);
   while (arena->chunks) {
     HyArenaChunk *previous = arena->chunks->previous;
     free(arena->chunks);

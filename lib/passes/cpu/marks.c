@@ -21,6 +21,12 @@ void hy_mark(MlirOperation loop, const char *name, int value) {
     hy_remove_attr(loop, name);
 }
 
+void hy_remove_marks(MlirOperation op) {
+  static const char *const marks[] = {HY_LANES, HY_COPIES, HY_UNROLL, HY_TRIPS, HY_PACK};
+  for (int i = 0; i < HY_COUNT(marks); i++)
+    hy_remove_attr(op, marks[i]);
+}
+
 void hy_add_number(HyArena *arena, HyNumbers *numbers, int64_t number) {
   HY_EACH (known, *numbers)
     if (*known == number)

@@ -17,6 +17,7 @@ int hy_marked_copies(MlirOperation loop);
 bool hy_is_marked(MlirOperation loop);
 /* A value of 1 removes the mark. */
 void hy_mark(MlirOperation loop, const char *name, int value);
+void hy_remove_marks(MlirOperation op);
 
 /* From the bounds if they differ by a constant, or else from the mark. Empty if not known. */
 HyNumbers hy_possible_trips(HyArena *arena, MlirOperation loop);

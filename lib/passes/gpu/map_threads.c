@@ -87,11 +87,13 @@ static void map_band(HyArena *arena, const HyPlan *plan) {
     hy_copy_for_each_block(arena, launch, *tensor, threads);
 }
 
-static bool map_threads(HyArena *arena, MlirOperation function) {
+typedef HyPlan Planner(HyArena *arena, MlirOperation launch, HyOps band);
+
+static bool map_with(HyArena *arena, MlirOperation function, Planner *planner) {
   HyOps launches = hy_unmapped_launches(arena, function);
   HY_EACH (launch, launches) {
     HyOps band = hy_promoted_band_of(arena, *launch);
-    HyPlan plan = hy_plan_launch(arena, *launch, band);
+    HyPlan plan = planner(arena, *launch, band);
     if (band.count) {
       flatten_padding(arena, plan.body, *launch);
       map_band(arena, &plan);
@@ -104,5 +106,27 @@ static bool map_threads(HyArena *arena, MlirOperation function) {
   return launches.count > 0;
 }
 
-HY_EDIT_PASS(hy_gpu_map_threads, "hybrid-gpu-map-threads", "Deal each launch's loops to blocks and threads",
-             map_threads, true);
+static bool map_threads(HyArena *arena, MlirOperation function) {
+  return map_with(arena, function, hy_plan_launch);
+}
+
+static bool map_plainly(HyArena *arena, MlirOperation function) {
+  return map_with(arena, function, hy_plan_plainly);
+}
+
+static bool run(HyArena *arena, MlirOperation function) {
+  return hy_edit(arena, function, map_threads, true);
+}
+
+static bool run_plainly(HyArena *arena, MlirOperation function) {
+  return hy_edit(arena, function, map_plainly, true);
+}
+
+static const HyPass plain_mapping = {
+    .name = "the plain mapping", .summary = "each independent iteration gets one thread", .run = run_plainly};
+
+const HyPass hy_gpu_map_threads = {.name = "hybrid-gpu-map-threads",
+                                   .summary = "Deal each launch's loops to blocks and threads",
+                                   .anchor = "func.func",
+                                   .run = run,
+                                   .plainer = &plain_mapping};

@@ -365,9 +365,14 @@ static Style choose_style(HyArena *arena, const HyPlan *plan) {
   return iterations >= HY_WARP_THREADS ? COLUMNS : ROWS;
 }
 
-HyPlan hy_plan_launch(HyArena *arena, MlirOperation launch, HyOps band) {
+HyPlan hy_plan_plainly(HyArena *arena, MlirOperation launch, HyOps band) {
   int fast = band.count ? hy_fastest_axis(arena, band) : 0;
-  HyPlan plan = {launch, band, band.count ? hy_innermost(band) : launch, {fast, fast, 1}, 1, 1};
+  return (HyPlan){launch, band, band.count ? hy_innermost(band) : launch, {fast, fast, 1}, SMALL_BLOCK, 1};
+}
+
+HyPlan hy_plan_launch(HyArena *arena, MlirOperation launch, HyOps band) {
+  HyPlan plan = hy_plan_plainly(arena, launch, band);
+  plan.teams = 1;
   plan.spreads = find_spreads(arena, plan.body, true);
   if (!band.count) {
     if (plan.spreads.count)

@@ -32,6 +32,8 @@ typedef struct HyPlan {
 
 /* Accumulators must be scalars inside `body`. */
 HyPlan hy_plan_launch(HyArena *arena, MlirOperation launch, HyOps band);
+/* One thread for each iteration of the band, which copies no code. */
+HyPlan hy_plan_plainly(HyArena *arena, MlirOperation launch, HyOps band);
 
 /* What a team does with a statement. */
 typedef enum HyRole {

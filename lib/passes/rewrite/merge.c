@@ -4,6 +4,7 @@
 #include "ir/range.h"
 #include "passes/rewrite/fold.h"
 #include "passes/rewrite/tidy.h"
+#include "support/work.h"
 
 /* What was learnt in a block holds until the walk leaves it. */
 typedef struct Scope {
@@ -78,7 +79,7 @@ static bool belongs_at_top(const Merger *m, MlirOperation op) {
 
 static MlirValue merge_pure(Merger *m, MlirOperation op, const Scope *scope) {
   HyBuilder b = hy_before(m->arena, op);
-  MlirValue folded = hy_is(op, "arith.constant") ? HY_NO_VALUE : hy_fold(&b, op);
+  MlirValue folded = hy_is(op, "arith.constant") || hy_is_overworked() ? HY_NO_VALUE : hy_fold(&b, op);
   if (folded.ptr) {
     if (!hy_is_used(folded) && hy_is(hy_definer(folded), "arith.constant"))
       folded = merge_pure(m, hy_definer(folded), scope);
