@@ -1,6 +1,7 @@
 /* Needs: affine loops with their checks settled.
  * Leaves: one store after an `if` whose arms both ended by storing to one element, so that the element is seen to be
- * written; and an `if` for `x = e if e > x else x`, so that it is seen to be a reduction. */
+ * written; and an `if` for `x = e if e > x else x`, so that it is seen to be a reduction. A half-precision scalar of
+ * one iteration becomes the results of the branches that assign it. */
 #include "ir/access.h"
 #include "ir/clone.h"
 #include "ir/loop.h"
@@ -89,8 +90,70 @@ static bool guard_store(HyArena *arena, MlirOperation op) {
   return true;
 }
 
+static MlirValue forward_through(HyArena *arena, MlirBlock block, MlirValue scalar, MlirValue value);
+
+/* Gives the branch one more result, the scalar's value after it. */
+static MlirValue forward_through_branch(HyArena *arena, MlirOperation branch, MlirValue scalar, MlirValue value) {
+  HY_LIST(MlirType) types = {0};
+  for (int i = 0; i <= hy_result_count(branch); i++)
+    HY_PUSH(arena, &types, hy_type(i < hy_result_count(branch) ? mlirOperationGetResult(branch, i) : value));
+  HyBuilder b = hy_before(arena, branch);
+  MlirOperation wider = hy_if(&b, hy_operand(branch, 0), (HyTypeSpan){types.items, types.count}, true);
+  for (int arm = 0; arm < 2; arm++) {
+    MlirBlock old = hy_block(branch, arm);
+    MlirValue *results = HY_NEW(arena, MlirValue, types.count);
+    results[types.count - 1] = old.ptr ? forward_through(arena, old, scalar, value) : value;
+    for (int i = 0; i < types.count - 1; i++)
+      results[i] = hy_operand(mlirBlockGetTerminator(old), i);
+    HyBuilder inside = hy_at_end(arena, hy_block(wider, arm));
+    if (old.ptr)
+      hy_move_block(&inside, old);
+    hy_yield(&inside, (HyValueSpan){results, types.count});
+  }
+  for (int i = 0; i < types.count - 1; i++)
+    mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(branch, i), mlirOperationGetResult(wider, i));
+  hy_erase(branch);
+  return mlirOperationGetResult(wider, types.count - 1);
+}
+
+/* Replaces the block's accesses to a scalar that holds `value` at its start, and returns what it holds at its end. */
+static MlirValue forward_through(HyArena *arena, MlirBlock block, MlirValue scalar, MlirValue value) {
+  HY_EACH_OP (op, block) {
+    if (hy_is_pure(op) || !hy_accesses_to(arena, scalar, op).count)
+      continue;
+    if (hy_is_load(op)) {
+      hy_replace(op, value);
+    } else if (hy_is_store(op)) {
+      value = hy_operand(op, 0);
+      hy_erase(op);
+    } else {
+      value = forward_through_branch(arena, op, scalar, value);
+    }
+  }
+  return value;
+}
+
+/* A half-precision sum must be seen as one even where it passes through a scalar that branches assign, since it would
+ * otherwise be rounded at each step. */
+static bool forward_half(HyArena *arena, MlirOperation declaration) {
+  MlirValue scalar = hy_result(declaration);
+  MlirOperation loop = hy_enclosing(declaration, "affine.for");
+  if (!loop.ptr || hy_rank(scalar) || !hy_is_float(hy_type(scalar)) || hy_bits(hy_type(scalar)) != 16)
+    return false;
+  HyOps users = hy_users(arena, scalar);
+  HY_EACH (user, users)
+    if (hy_enclosing(*user, "affine.for").ptr != loop.ptr)
+      return false;
+  HyBuilder b = hy_before(arena, declaration);
+  forward_through(arena, mlirOperationGetBlock(declaration), scalar, hy_zero(&b, hy_element_type(hy_type(scalar))));
+  return true;
+}
+
 static bool merge_branches(HyArena *arena, MlirOperation function) {
   bool changed = false;
+  HyOps declarations = hy_collect(arena, function, "memref.alloca");
+  HY_EACH (declaration, declarations)
+    changed |= forward_half(arena, *declaration);
   HyOps branches = hy_collect(arena, function, "scf.if");
   for (int i = branches.count - 1; i >= 0; i--)
     changed |= sink_stores(arena, branches.items[i]);

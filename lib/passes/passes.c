@@ -4,8 +4,8 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_convert_to_affine,
     &hy_prove_checks,
     /* These see the loops as the user wrote them. */
-    &hy_expose_updates,
     &hy_merge_branches,
+    &hy_expose_updates,
     &hy_drop_fills,
     &hy_shrink_temporaries,
     &hy_grant_liberties,
