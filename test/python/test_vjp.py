@@ -1,6 +1,7 @@
 """Gradients: against central differences of `.interpret`, at kinks, in what they store, and by each way in."""
 
 import ctypes
+import itertools
 import math
 import pickle
 import re
@@ -266,6 +267,28 @@ def test_a_long_scan_keeps_checkpoints(dynamic):
         dw, dh = dw + 0.5 * dz * states[step], 0.5 * dz * w
     for got, right in zip(f.vjp(x, w, dout), (dx, dw), strict=True):
         np.testing.assert_allclose(got, right, atol=1e-12)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_gpu_has_room_for_the_checkpoints_of_a_triangle(dynamic):
+    body = """
+        y = output_tensor((len(x), 64), x.dtype)
+        for i in range(len(x)):
+            for j in range(64):
+                s = 0.0
+                for k in range(i + 1):
+                    s = sin(s + x[k])
+                y[i, j] = s
+        return y"""
+    f, x, dout = make("x", body), normal(20), normal(20, 64)
+
+    def loss(x):
+        return list(itertools.accumulate(x, lambda s, term: np.sin(s + term), initial=0))[1:] @ dout.sum(1)
+
+    right = central_differences(loss, [x], 0)
+    gradient = f._with(stress=1, dynamic=dynamic)._gradient((0,), (0,))
+    assert gradient.ir(x, dout).count('"tape_') == 2
+    np.testing.assert_allclose(gpu.run(gradient, x, dout)[0], right, atol=1e-6)
 
 
 def test_a_tape_may_have_more_axes_than_any_tensor():

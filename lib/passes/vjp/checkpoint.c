@@ -41,6 +41,21 @@ static MlirValue root_of(HyBuilder *b, MlirValue count) {
   return hy_binary(b, "arith.addi", hy_binary(b, "arith.minsi", root, hy_index(b, 1 << 28)), hy_index(b, 1));
 }
 
+/* The side of a square that holds every iteration. Where it can be, it is the same for each run of the loop, because a
+ * GPU must size the tapes of all its threads before they start. */
+static HyLinear side_of_square(HyBuilder b, MlirOperation loop, HyLinear low, HyLinear high) {
+  HyOps around = hy_loops_around(b.arena, loop, HY_NO_OP);
+  HyLinear longest;
+  if (around.count && hy_tape_length(b.arena, loop, around.items[0], &longest)) {
+    b = hy_before(b.arena, around.items[0]);
+    low = hy_linear_constant(0);
+    high = longest;
+  }
+  MlirValue start = hy_linear_value(&b, low);
+  MlirValue stop = hy_binary(&b, "arith.maxsi", hy_linear_value(&b, high), start);
+  return hy_linear_exact(b.arena, root_of(&b, hy_binary(&b, "arith.subi", stop, start)));
+}
+
 /* Returns the loop over the chunks. */
 static MlirOperation cut_into_chunks(HyArena *arena, MlirOperation loop) {
   HyBuilder b = hy_before(arena, loop);
@@ -50,11 +65,8 @@ static MlirOperation cut_into_chunks(HyArena *arena, MlirOperation loop) {
   int64_t trips = hy_trip_count(bounds);
   HyLinear length = hy_linear_constant(trips < 0 ? 0 : (int64_t)sqrt((double)trips) + 1);
   HyLinear count = hy_linear_constant(trips < 0 ? 0 : (trips + length.constant - 1) / length.constant);
-  if (trips < 0) { /* A square of this side holds every iteration. */
-    MlirValue start = hy_linear_value(&b, low);
-    MlirValue stop = hy_binary(&b, "arith.maxsi", hy_linear_value(&b, high), start);
-    count = length = hy_linear_exact(arena, root_of(&b, hy_binary(&b, "arith.subi", stop, start)));
-  }
+  if (trips < 0)
+    count = length = side_of_square(b, loop, low, high);
   b.location = hy_unnamed(b.location);
   MlirOperation chunks = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), count, 1));
   b = hy_at_end(arena, hy_body(chunks));

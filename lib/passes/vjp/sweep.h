@@ -113,6 +113,8 @@ bool hy_is_final(HySweep *sweep, const HyAccess *access);
 
 /* tape.c */
 
+/* The length that a tape declared before `top` needs along the loop. False if it must be measured. */
+bool hy_tape_length(HyArena *arena, MlirOperation loop, MlirOperation top, HyLinear *trips);
 /* Adds a tape to the frame of the load's tensor, unless one has the value already. */
 HyPlace hy_tape_overwritten(HySweep *sweep, const HyAccess *load);
 /* Adds a tape, with an element for each execution of the load, to a frame outside that of its tensor. */

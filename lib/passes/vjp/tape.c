@@ -60,6 +60,12 @@ static HyTapeAxis axis_for(HyArena *arena, MlirOperation loop, MlirOperation top
   return axis;
 }
 
+bool hy_tape_length(HyArena *arena, MlirOperation loop, MlirOperation top, HyLinear *trips) {
+  HyTapeAxis axis = axis_for(arena, loop, top);
+  *trips = axis.extent;
+  return !axis.is_measured;
+}
+
 static HyTape *add_tape(HySweep *sweep, HyFrame *frame, HyTape plan, HyOps loops) {
   HyArena *arena = sweep->arena;
   HyTape *tape = hy_copy(arena, &plan, sizeof plan);
