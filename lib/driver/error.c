@@ -17,6 +17,7 @@ static const char *const status_names[] = {
     [HYBRID_MEMORY_ERROR] = "MemoryError",
     [HYBRID_RUNTIME_ERROR] = "RuntimeError",
     [HYBRID_OS_ERROR] = "OSError",
+    [HYBRID_INTERRUPTED] = "KeyboardInterrupt",
 };
 
 static _Thread_local hybrid_error last_error = {.message = "", .cause = "", .file = "", .source_line = ""};

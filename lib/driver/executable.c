@@ -107,23 +107,24 @@ static bool succeeded(const HyCall *call, HyFault *fault) {
   return false;
 }
 
-static bool enter(HyEntry *entry, HySlot *slots, int threads, HyFault *fault) {
+bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault *fault) {
   HyCall call;
-  hy_call_start(&call, threads);
-  hy_call_entry(entry, &call, slots);
+  hy_call_start(&call, 1);
+  hy_call_entry(executable->shapes, &call, slots);
   return succeeded(&call, fault);
 }
 
-bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault *fault) {
-  return enter(executable->shapes, slots, 1, fault);
-}
-
-bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault) {
-  return enter(executable->run, slots, threads, fault);
+bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyStop stop, HyFault *fault) {
+  HyCall call;
+  hy_call_start(&call, threads);
+  call.stop = stop;
+  hy_call_watched(executable->run, &call, slots);
+  return succeeded(&call, fault);
 }
 
 bool hy_executable_launch(const HyExecutable *executable, HySlot *slots, HyLaunch launch, HyFault *fault) {
-  HyCudaCall call = {.code = executable->gpu_code,
+  HyCudaCall call = {.call.stop = launch.stop,
+                     .code = executable->gpu_code,
                      .state = executable->gpu_state,
                      .device = launch.device,
                      .stream = launch.stream,

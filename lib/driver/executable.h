@@ -33,13 +33,14 @@ bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault
 /* Runs the kernel. Each result's slot is as hy_executable_shapes left it for the same sizes and numbers, with `data`
  * pointing at uninitialised memory where `same_as` is -1. The caller has checked the arguments against the function's
  * types, and that a written one shares no element with another. The slots are not changed.
- * `threads` is 0 for OpenMP's setting, which OMP_NUM_THREADS gives. False means a fault. */
-bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault);
+ * `threads` is 0 for OpenMP's setting, which OMP_NUM_THREADS gives. False means a fault or a stop. */
+bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyStop stop, HyFault *fault);
 
 typedef struct HyLaunch {
   int device;
   void *stream;
   bool defers_checks;
+  HyStop stop;
 } HyLaunch;
 
 /* The same for a GPU, where the work may only have been queued. */

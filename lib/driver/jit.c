@@ -6,6 +6,7 @@
 
 #include <llvm-c/LLJIT.h>
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 struct HyJit {
@@ -45,6 +46,10 @@ static LLVMErrorRef define_symbols(LLVMOrcLLJITRef linker) {
 
 /* A library that is missing matters only if the object needs one of its symbols, and then that is the error. */
 static void search_library(LLVMOrcLLJITRef linker, const char *file) {
+  /* LLVM closes its libraries at exit, when another thread may still be running a kernel. */
+  void *library = dlopen(file, RTLD_LAZY | RTLD_NODELETE);
+  if (library)
+    dlclose(library);
   LLVMOrcDefinitionGeneratorRef generator = NULL;
   LLVMErrorRef error = LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&generator, file, '\0', NULL, NULL);
   if (error)

@@ -223,14 +223,14 @@ static hybrid_status attach_memory(Call *call, const hybrid_value *arguments, si
 }
 
 /* A deferred fault is raised by the kernel's next call, whatever code that gets. */
-static hybrid_status launch(const Call *call, void *stream) {
+static hybrid_status launch(const Call *call, void *stream, HyStop stop) {
   const hybrid_executable *executable = call->executable;
   HyFault fault;
   for (const HyVariant *variant = executable->owner ? executable->owner->variants : NULL; variant;
        variant = variant->next)
     if (hy_executable_take_deferred(variant->executable->code, &fault))
       return raise_fault(variant->executable->prototype, &fault);
-  HyLaunch where = {call->device, stream, executable->defers_checks};
+  HyLaunch where = {call->device, stream, executable->defers_checks, stop};
   return hy_executable_launch(executable->code, call->slots, where, &fault) ? HYBRID_OK
                                                                             : raise_fault(call->prototype, &fault);
 }
@@ -250,9 +250,10 @@ hybrid_status hybrid_executable_run(const hybrid_executable *executable, const h
   if (!status)
     status = attach_memory(&call, arguments, count, outputs, output_count);
   HyFault fault;
+  HyStop stop = {chosen.should_stop, chosen.user};
   if (!status && executable->is_for_gpu)
-    status = launch(&call, chosen.stream);
-  else if (!status && !hy_executable_run(executable->code, call.slots, chosen.threads, &fault))
+    status = launch(&call, chosen.stream, stop);
+  else if (!status && !hy_executable_run(executable->code, call.slots, chosen.threads, stop, &fault))
     status = raise_fault(call.prototype, &fault);
   return end_call(&call, status);
 }

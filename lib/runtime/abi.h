@@ -2,6 +2,7 @@
 #ifndef HY_RUNTIME_ABI_H
 #define HY_RUNTIME_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { HY_SLOT_RANK = 8, HY_FAULT_VALUES = 16 };
@@ -20,12 +21,22 @@ typedef struct HySlot {
   int64_t same_as;
 } HySlot;
 
+/* How a caller stops a call. Only the thread that made the call asks. */
+typedef struct HyStop {
+  bool (*is_wanted)(void *user); /* May be NULL. */
+  void *user;
+} HyStop;
+
 /* The state of one call, shared by its threads. */
 typedef struct HyCall {
   int64_t threads;
   /* NULL, or the first fault's error class, message, file, line and column: five strings, one after another. */
   const char *site;
   __int128 values[HY_FAULT_VALUES];
+  /* Compiled code reads nothing from here on. */
+  HyStop stop;
+  int64_t next_question; /* When to ask, in nanoseconds; 0 before the first poll. */
+  const void *caller;    /* Stands for the thread that made the call. */
 } HyCall;
 
 typedef void HyEntry(HyCall *call, HySlot *slots);

@@ -7,6 +7,7 @@ void hy_call_start(HyCall *call, int threads) {
   /* libgomp ends the threads that a smaller team leaves out, so we use the same number as its other users. */
   call->threads = threads > 0 ? threads : omp_get_max_threads();
   call->site = NULL;
+  call->stop = (HyStop){0};
 }
 
 #ifdef __clang__

@@ -177,7 +177,7 @@ void hy_cuda_run(HyCudaCall *call, HyEntry *entry, HySlot *slots) {
   HyCudaVisit visit;
   if (call->gpu && hy_cuda_enter(&visit, call->gpu, &call->error)) {
     if (prepare(call))
-      hy_call_entry(entry, &call->call, slots);
+      hy_call_watched(entry, &call->call, slots);
     finish(call);
     hy_cuda_leave(&visit);
   }
@@ -197,6 +197,7 @@ void hy_cuda_launch(HyCudaCall *call, int64_t kernel, int64_t blocks, int64_t th
   else if (blocks > 0)
     TRY(call, cuLaunchKernel, call->module->kernels[kernel], (unsigned)blocks, 1, 1, (unsigned)threads, 1, 1, 0,
         call->stream, parameters, NULL);
+  hy_call_poll(); /* Host code looks at the site after each launch. */
   stop_on_error(call);
 }
 

@@ -36,7 +36,7 @@ typedef struct HyCudaState {
 
 typedef struct HyCudaCall {
   HyCall call; /* If `error` is set, its site says nothing more. */
-  /* The caller sets these, and leaves the rest zero. */
+  /* The caller sets these and `call.stop`, and leaves the rest zero. */
   const HyCudaCode *code;
   HyCudaState *state;
   int device;

@@ -9,6 +9,15 @@ void hy_call_start(HyCall *call, int threads);
 
 void hy_call_entry(HyEntry *entry, HyCall *call, HySlot *slots);
 
+/* The same, for an entry that polls. It is the thread's current call until it returns. */
+void hy_call_watched(HyEntry *entry, HyCall *call, HySlot *slots);
+/* NULL in a built library, whose calls nobody stops. */
+HyCall *hy_call_current(void);
+/* For a thread that helps with another's call, and with NULL once it has done so. */
+void hy_call_adopt(HyCall *call);
+/* 0 if the current call has failed or been stopped. On the calling thread it asks HyStop now and then. */
+int32_t hy_call_poll(void);
+
 /* Records a fault unless the call already has one. */
 void hy_call_fail(HyCall *call, const char *site, const __int128 *values);
 
@@ -45,6 +54,7 @@ int32_t hy_omp_loop_next(void *place, int32_t thread, int32_t *is_last, uint64_t
  * in the same program may define. */
 #define HY_RUNTIME_SYMBOLS(X)                                                                                          \
   X("hy_call_fail", hy_call_fail)                                                                                      \
+  X("hy_call_poll", hy_call_poll)                                                                                      \
   X("hy_scratch_acquire", hy_scratch_acquire)                                                                          \
   X("hy_scratch_release", hy_scratch_release)                                                                          \
   X("hy_scratch_close", hy_scratch_close)                                                                              \

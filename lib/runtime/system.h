@@ -7,6 +7,22 @@
 
 /* Linux gives these the same values on x86-64 and AArch64. */
 enum { HY_MADV_HUGEPAGE = 14, HY_RTLD_LAZY = 1, HY_RTLD_NOLOAD = 4, HY_OMP_PAUSE_SOFT = 1 };
+enum {
+  HY_CLOCK_MONOTONIC = 1,
+  HY_CLOCK_MONOTONIC_COARSE = 6,
+  HY_FUTEX_WAIT_PRIVATE = 128,
+  HY_FUTEX_WAKE_PRIVATE = 129
+};
+
+#ifdef __x86_64__
+enum { HY_SYS_FUTEX = 202 };
+#else
+enum { HY_SYS_FUTEX = 98 };
+#endif
+
+typedef struct HyTime {
+  long seconds, nanoseconds;
+} HyTime;
 
 /* For a `constructor` LLVM's C API would emit the old .ctors section, which not every linker runs. */
 #define HY_RUN_FROM(table, function)                                                                                   \
@@ -19,6 +35,10 @@ void free(void *memory);
 size_t strlen(const char *text);
 int madvise(void *memory, size_t bytes, int advice);
 int strcmp(const char *a, const char *b);
+int strncasecmp(const char *a, const char *b, size_t most);
+char *getenv(const char *name);
+int clock_gettime(int clock, HyTime *time);
+long syscall(long number, ...);
 int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
 void *dlopen(const char *file, int mode);
 void *dlsym(void *library, const char *name);
@@ -32,6 +52,7 @@ const HyCpuidLeaf *__x86_get_cpuid_feature_leaf(unsigned leaf); /* NOLINT(bugpro
 
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
 int omp_get_max_threads(void);
+int omp_get_num_procs(void);
 int omp_get_num_threads(void);
 int omp_get_thread_num(void);
 

@@ -1,5 +1,6 @@
 /* Parallel regions. The `omp` dialect calls LLVM's runtime, but the pool worth sharing is libgomp's, which PyTorch
  * uses. A region holds one loop, with a step and a chunk of 1 and no barrier. */
+#include "runtime/join.h"
 #include "runtime/runtime.h"
 #include "runtime/system.h"
 
@@ -13,14 +14,21 @@ enum { DYNAMIC_SCHEDULE = 35, SCHEDULE_BITS = 0xFF };
 typedef struct Team {
   HyRegionBody *body;
   void *captured;
+  HyCall *call;
+  HyJoin join;
   atomic_ullong claimed; /* Iterations of a dynamic loop that some thread has taken. */
 } Team;
 
-typedef struct Member {
+/* A thread's part in a region. */
+typedef struct Share {
   Team *team;
   int32_t number, team_size;
   uint64_t first, last; /* Of the iterations that this thread may yet take. */
   bool is_dynamic;
+} Share;
+
+typedef struct Member {
+  Share share;
   int32_t requested; /* The size of the next team that this thread starts. */
   bool pool_ended, pool_lost;
 } Member;
@@ -53,17 +61,25 @@ static void watch_forks(void) {
 }
 HY_RUN_FROM(".init_array", watch_forks);
 
+/* The thread may be in another team already, if the function that says whether to stop that call has made this one. */
 static void work(Team *team, int32_t number, int32_t team_size) {
-  this_thread.team = team;
-  this_thread.number = number;
-  this_thread.team_size = team_size;
+  Share outer = this_thread.share;
+  this_thread.share = (Share){team, number, team_size};
   int32_t zero = 0;
   team->body(&number, &zero, team->captured);
-  this_thread.team = NULL;
+  this_thread.share = outer;
 }
 
-static void work_in_team(void *team) {
-  work(team, omp_get_thread_num(), omp_get_num_threads());
+static void work_in_team(void *data) {
+  Team *team = data;
+  int32_t number = omp_get_thread_num(), size = omp_get_num_threads();
+  if (number > 0)
+    hy_call_adopt(team->call);
+  work(team, number, size);
+  if (number > 0)
+    hy_call_adopt(NULL);
+  if (team->call && team->call->stop.is_wanted)
+    (number > 0 ? hy_join_arrive : hy_join_await)(&team->join, size - 1);
 }
 
 /* NOLINTBEGIN(misc-unused-parameters): LLVM fixes these signatures. */
@@ -80,7 +96,7 @@ void hy_omp_request_threads(void *place, int32_t thread, int32_t count) {
 void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...) {
   va_list arguments;
   va_start(arguments, body);
-  Team team = {.body = body, .captured = count > 0 ? va_arg(arguments, void *) : NULL};
+  Team team = {.body = body, .captured = count > 0 ? va_arg(arguments, void *) : NULL, .call = hy_call_current()};
   va_end(arguments);
   if (this_thread.requested <= 1 || this_thread.pool_lost)
     work(&team, 0, 1);
@@ -90,20 +106,22 @@ void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...) {
 
 void hy_omp_loop_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,
                        int64_t chunk) {
-  this_thread.is_dynamic = (schedule & SCHEDULE_BITS) == DYNAMIC_SCHEDULE && this_thread.team_size > 1;
-  this_thread.first = first + (this_thread.is_dynamic ? 0 : (uint64_t)this_thread.number);
-  this_thread.last = last;
+  Share *share = &this_thread.share;
+  share->is_dynamic = (schedule & SCHEDULE_BITS) == DYNAMIC_SCHEDULE && share->team_size > 1;
+  share->first = first + (share->is_dynamic ? 0 : (uint64_t)share->number);
+  share->last = last;
 }
 
 int32_t hy_omp_loop_next(void *place, int32_t thread, int32_t *is_last, uint64_t *first, uint64_t *last,
                          uint64_t *stride) {
-  *first = this_thread.first;
-  if (this_thread.is_dynamic)
-    *first += atomic_fetch_add_explicit(&this_thread.team->claimed, 1, memory_order_relaxed);
+  Share *share = &this_thread.share;
+  *first = share->first;
+  if (share->is_dynamic)
+    *first += atomic_fetch_add_explicit(&share->team->claimed, 1, memory_order_relaxed);
   else
-    this_thread.first += (uint64_t)this_thread.team_size;
+    share->first += (uint64_t)share->team_size;
   *last = *first;
-  return *first <= this_thread.last;
+  return *first <= share->last && hy_call_poll();
 }
 
 /* NOLINTEND(misc-unused-parameters) */

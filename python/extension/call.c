@@ -2,6 +2,8 @@
 #include "native.h"
 
 #include <structmember.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { INLINE_OUTPUTS = 4 };
 
@@ -130,13 +132,27 @@ static void clear_outputs(Outputs *outputs) {
   }
 }
 
+/* Runs Python's handlers of pending signals, and leaves their exception set. Only the main thread may run them. Another
+ * does not even take the GIL, which would end it in the middle of the kernel if the interpreter were shutting down. */
+static bool signal_handler_raised(void *thread) {
+  if (syscall(SYS_gettid) != getpid())
+    return false;
+  PyEval_RestoreThread(thread);
+  bool has_raised = PyErr_CheckSignals() < 0;
+  PyEval_SaveThread();
+  return has_raised;
+}
+
 static bool run(const hybrid_executable *executable, const HyCallArguments *arguments, const Outputs *outputs,
                 const Place *place) {
   if (place->touch && !announce_writes(executable, arguments, place->touch))
     return false;
   PyThreadState *thread = PyEval_SaveThread();
+  hybrid_run_options options = place->options;
+  options.should_stop = signal_handler_raised;
+  options.user = thread;
   hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
-                                               outputs->count, &place->options);
+                                               outputs->count, &options);
   PyEval_RestoreThread(thread);
   return !status || hy_raise();
 }

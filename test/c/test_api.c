@@ -303,6 +303,48 @@ static void test_threads(void) {
   hybrid_kernel_destroy(kernel);
 }
 
+typedef struct Questions {
+  pthread_t caller;
+  int left;
+} Questions;
+
+static bool stop_at_last_question(void *user) {
+  Questions *questions = user;
+  CHECK(pthread_equal(pthread_self(), questions->caller));
+  return --questions->left == 0;
+}
+
+static void test_stopping(void) {
+  static const char spin[] = "def spin(x, n):\n"
+                             "    for i in parallel(len(x)):\n"
+                             "        for j in serial(n):\n"
+                             "            x[i] = x[i] * 3 + 1\n";
+  hybrid_kernel *kernel = NULL;
+  hybrid_program *program = NULL;
+  hybrid_executable *executable = NULL;
+  SUCCEEDS(hybrid_kernel_create(spin, strlen(spin), NULL, &kernel));
+  SUCCEEDS(hybrid_program_from_signature(kernel, "int32[N], int", &program));
+  SUCCEEDS(hybrid_program_compile(program, NULL, &executable));
+  int32_t x[256] = {0};
+  DLTensor tensor = vector(x, (int64_t[]){256});
+  hybrid_value values[] = {{.kind = HYBRID_VALUE_TENSOR, .as.tensor = &tensor},
+                           {.kind = HYBRID_VALUE_INT, .as.integer = INT64_MAX}};
+  Questions questions = {pthread_self(), 2};
+  hybrid_run_options options = HYBRID_RUN_OPTIONS;
+  options.threads = 3;
+  options.should_stop = stop_at_last_question;
+  options.user = &questions;
+  CHECK(failed_with(hybrid_executable_run(executable, values, 2, NULL, 0, &options), HYBRID_INTERRUPTED, "stopped"));
+  CHECK(questions.left == 0 && strcmp(hybrid_status_name(HYBRID_INTERRUPTED), "KeyboardInterrupt") == 0);
+  memset(x, 0, sizeof x);
+  values[1].as.integer = 3;
+  SUCCEEDS(hybrid_executable_run(executable, values, 2, NULL, 0, &options));
+  CHECK(x[0] == 13 && x[255] == 13);
+  hybrid_executable_destroy(executable);
+  hybrid_program_destroy(program);
+  hybrid_kernel_destroy(kernel);
+}
+
 /* None of this reaches a driver. */
 static void test_gpu_target(void) {
   hybrid_kernel *kernel = create_kernel();
@@ -381,6 +423,7 @@ int main(void) {
   test_bad_source_and_options();
   test_math_mode();
   test_threads();
+  test_stopping();
   test_gpu_target();
   test_users_library();
   return failures > 0;

@@ -41,7 +41,7 @@ bool hybrid_test_shapes(const HyExecutable *executable, HySlot *slots, HyFault *
 }
 
 bool hybrid_test_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault) {
-  return hy_executable_run(executable, slots, threads, fault);
+  return hy_executable_run(executable, slots, threads, (HyStop){0}, fault);
 }
 
 bool hybrid_test_launch(const HyExecutable *executable, HySlot *slots, HyFault *fault) {

@@ -5,6 +5,7 @@
 #include "passes/pass.h"
 
 extern const HyPass hy_group_accesses;
+extern const HyPass hy_place_polls;
 extern const HyPass hy_shield_constants;
 extern const HyPass hy_pad_lanes;
 extern const HyPass hy_lower_halves;
