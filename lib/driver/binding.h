@@ -74,6 +74,8 @@ HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_progra
 /* Frees the temporaries that are kept for later calls, so that a benchmark can see what a call needs. */
 HYBRID_API void hybrid_private_release_scratch(void);
 
+HYBRID_API hybrid_status hybrid_private_wait_for_stream(int device, void *stream);
+
 /* Records a failure that has no place in the source. */
 HYBRID_API hybrid_status hybrid_private_fail(hybrid_status status, const char *message);
 

@@ -62,6 +62,34 @@ hybrid_status hy_fail_cuda(const HyCudaError *error) {
   return hy_fail(error->is_out_of_memory ? HYBRID_MEMORY_ERROR : HYBRID_RUNTIME_ERROR, "%s", text);
 }
 
+static bool enter(int device, HyCudaVisit *visit, HyCudaError *error) {
+  HyCudaDevice *gpu = hy_cuda_device(device, error);
+  return gpu && hy_cuda_enter(visit, gpu, error);
+}
+
+static hybrid_status leave(HyCudaVisit *visit, const HyCudaError *error) {
+  hy_cuda_leave(visit);
+  return error->what ? hy_fail_cuda(error) : HYBRID_OK;
+}
+
+hybrid_status hy_clear_on_gpu(int device, void *memory, size_t bytes, void *stream) {
+  HyCudaError error = {0};
+  HyCudaVisit visit;
+  if (!enter(device, &visit, &error))
+    return hy_fail_cuda(&error);
+  HY_CUDA_TRY(visit.device->driver, &error, cuMemsetD8Async, (uintptr_t)memory, 0, bytes, stream);
+  return leave(&visit, &error);
+}
+
+hybrid_status hybrid_private_wait_for_stream(int device, void *stream) {
+  HyCudaError error = {0};
+  HyCudaVisit visit;
+  if (!enter(device, &visit, &error))
+    return hy_fail_cuda(&error);
+  HY_CUDA_TRY(visit.device->driver, &error, cuStreamSynchronize, stream);
+  return leave(&visit, &error);
+}
+
 static void transfer(const HyCudaDriver *driver, HyTransfer what, void **memory, void *host, size_t bytes,
                      HyCudaError *error) {
   HyCuAddress address = (uintptr_t)*memory;
@@ -82,10 +110,8 @@ static void transfer(const HyCudaDriver *driver, HyTransfer what, void **memory,
 hybrid_status hybrid_private_transfer(HyTransfer what, void **memory, void *host, size_t bytes) {
   HyCudaError error = {0};
   HyCudaVisit visit;
-  HyCudaDevice *gpu = hy_cuda_device(0, &error);
-  if (gpu && hy_cuda_enter(&visit, gpu, &error)) {
-    transfer(gpu->driver, what, memory, host, bytes, &error);
-    hy_cuda_leave(&visit);
-  }
-  return error.what ? hy_fail_cuda(&error) : HYBRID_OK;
+  if (!enter(0, &visit, &error))
+    return hy_fail_cuda(&error);
+  transfer(visit.device->driver, what, memory, host, bytes, &error);
+  return leave(&visit, &error);
 }

@@ -25,6 +25,9 @@ const char *hy_mixed_devices(HyArena *arena, const hybrid_value *values, size_t 
 /* The architecture for that GPU, or for the first if `device` is none. The default one if it cannot be asked. */
 const char *hy_architecture_for(int device);
 
+/* Queues the filling of memory with zeros. */
+hybrid_status hy_clear_on_gpu(int device, void *memory, size_t bytes, void *stream);
+
 /* The error's text, in a buffer of the caller's. */
 void hy_describe_cuda_error(const HyCudaError *error, char *text, size_t capacity);
 hybrid_status hy_fail_cuda(const HyCudaError *error);

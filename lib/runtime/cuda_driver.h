@@ -38,6 +38,7 @@ struct CUmemPoolProps_st;
   X(cuMemPoolSetAttribute, (HyCuPool, unsigned, void *))                                                               \
   X(cuMemAllocFromPoolAsync, (HyCuAddress *, size_t, HyCuPool, HyCuStream))                                            \
   X(cuMemFreeAsync, (HyCuAddress, HyCuStream))                                                                         \
+  X(cuMemsetD8Async, (HyCuAddress, unsigned char, size_t, HyCuStream))                                                 \
   X(cuMemsetD32Async, (HyCuAddress, unsigned, size_t, HyCuStream))                                                     \
   X(cuMemcpyHtoDAsync_v2, (HyCuAddress, const void *, size_t, HyCuStream))                                             \
   X(cuMemcpyDtoHAsync_v2, (void *, HyCuAddress, size_t, HyCuStream))                                                   \

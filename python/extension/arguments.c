@@ -13,7 +13,8 @@ static bool reserve(HyCallArguments *arguments, const HyFunctionObject *function
   arguments->function = function;
   arguments->count = 0;
   arguments->converter = (HyConverter){0};
-  arguments->has_copies = false;
+  arguments->has_copies = arguments->has_strangers = arguments->has_framework_tensors = false;
+  arguments->stream = NULL;
   arguments->device = (DLDevice){kDLCPU, 0};
   bool fits = function->count <= HY_INLINE_ARGUMENTS;
   arguments->passed = fits ? arguments->inline_passed : PyMem_Calloc(function->count, sizeof(HyPassed));
@@ -176,8 +177,10 @@ static bool convert_foreign(HyCallArguments *arguments, size_t position) {
   HyPassed *passed = &arguments->passed[position];
   hybrid_value *value = &arguments->values[position];
   *value = (hybrid_value){.kind = HYBRID_VALUE_TENSOR, .as.tensor = &passed->tensor};
-  if (!hy_read_foreign_tensor(passed, &value->read_only))
+  if (!hy_read_foreign_tensor(passed, arguments->stream, &value->read_only))
     return false;
+  if (hy_is_gpu(passed->tensor.device.device_type))
+    *(passed->is_stranger ? &arguments->has_strangers : &arguments->has_framework_tensors) = true;
   if (arguments->device.device_type == kDLCPU && passed->tensor.device.device_type != kDLCUDAHost)
     arguments->device = passed->tensor.device;
   return true;
@@ -226,7 +229,7 @@ bool hy_arguments_convert(HyCallArguments *arguments) {
 }
 
 void hy_arguments_aim(const HyCallArguments *arguments, hybrid_compile_options *options) {
-  if (arguments->device.device_type == kDLCUDA || arguments->device.device_type == kDLCUDAManaged)
+  if (hy_is_gpu(arguments->device.device_type))
     options->target = HYBRID_TARGET_CUDA;
 }
 

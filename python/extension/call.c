@@ -74,10 +74,10 @@ static bool announce_writes(const hybrid_executable *executable, const HyCallArg
   return true;
 }
 
-static PyObject *new_foreign_output(const hybrid_result *result, PyObject *empty, void **data) {
+static PyObject *new_foreign_output(const hybrid_result *result, PyObject *empty, void *stream, void **data) {
   PyObject *tensor = PyObject_CallFunction(empty, "Ns", hy_shape_to_tuple(result->shape, result->ndim),
                                            hybrid_dtype_name(result->dtype));
-  if (tensor && !hy_find_data(tensor, data))
+  if (tensor && !hy_find_data(tensor, stream, data))
     Py_CLEAR(tensor);
   return tensor;
 }
@@ -88,8 +88,15 @@ static PyObject *create_output(Outputs *outputs, size_t position, const HyCallAr
     return Py_NewRef(arguments->passed[result->argument].object);
   if ((size_t)result->same_as != position)
     return Py_NewRef(PyTuple_GetItem(outputs->tuple, result->same_as));
+  if (!empty && hy_is_gpu(arguments->device.device_type)) {
+    hy_refuse(arguments->function, HYBRID_VALUE_ERROR,
+              "output %zu cannot be made on a GPU for tensors of an unknown library; pass PyTorch's, JAX's or CuPy's, "
+              "or write the result to an argument",
+              position);
+    return NULL;
+  }
   void *data = NULL;
-  PyObject *array = empty ? new_foreign_output(result, empty, &data) : hy_new_output(result);
+  PyObject *array = empty ? new_foreign_output(result, empty, arguments->stream, &data) : hy_new_output(result);
   if (array) {
     outputs->tensors[position] = (DLTensor){.data = empty ? data : PyArray_DATA((PyArrayObject *)array),
                                             .device = empty ? arguments->device : (DLDevice){kDLCPU, 0},
@@ -143,6 +150,12 @@ static bool signal_handler_raised(void *thread) {
   return has_raised;
 }
 
+/* An unknown library cannot be made to wait for our stream. It would read what we have yet to write, or reuse what we
+ * have yet to read, so the call waits instead. A place that was given only such tensors is that library's own. */
+static bool must_wait(const HyCallArguments *arguments, const Place *place) {
+  return arguments->has_strangers && (!place->empty || arguments->has_framework_tensors);
+}
+
 static bool run(const hybrid_executable *executable, const HyCallArguments *arguments, const Outputs *outputs,
                 const Place *place) {
   if (place->touch && !announce_writes(executable, arguments, place->touch))
@@ -153,6 +166,10 @@ static bool run(const hybrid_executable *executable, const HyCallArguments *argu
   options.user = thread;
   hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
                                                outputs->count, &options);
+  if (must_wait(arguments, place)) {
+    hybrid_status waited = hybrid_private_wait_for_stream(arguments->device.device_id, options.stream);
+    status = status ? status : waited;
+  }
   PyEval_RestoreThread(thread);
   return !status || hy_raise();
 }
@@ -229,7 +246,9 @@ static PyObject *launch(PyObject *object, PyObject *request) {
     return NULL;
   HyCallArguments arguments;
   PyObject *returned = NULL;
-  if (hy_arguments_take(&arguments, function, objects) && hy_arguments_convert(&arguments))
+  bool is_taken = hy_arguments_take(&arguments, function, objects);
+  arguments.stream = place.options.stream;
+  if (is_taken && hy_arguments_convert(&arguments))
     returned = call_with(function, &arguments, &place);
   hy_arguments_clear(&arguments);
   Py_DECREF(&function->base);

@@ -25,28 +25,56 @@ typedef struct Exchange {
   int (*view)(void *object, DLTensor *tensor);
 } Exchange;
 
-/* The table of C functions that a type may offer. The last answer is kept, and so is its type. */
-static const Exchange *exchange_of(PyTypeObject *type) {
-  static PyObject *last_type;
-  static const Exchange *last;
-  if ((PyObject *)type == last_type)
-    return last;
-  PyObject *capsule = PyObject_GetAttrString((PyObject *)type, "__dlpack_c_exchange_api__");
+/* The stream arguments of `__dlpack__` that are no handles. */
+enum { DO_NOT_WAIT = -1, LEGACY_DEFAULT_STREAM = 1 };
+
+/* The table of C functions that a type may offer. */
+static const Exchange *find_exchange(PyObject *type) {
+  PyObject *capsule = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
   const Exchange *exchange = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
   Py_XDECREF(capsule);
   PyErr_Clear();
   while (exchange && exchange->version.major != 1)
     exchange = exchange->older;
+  return exchange && exchange->view ? exchange : NULL;
+}
+
+static bool belongs_to_framework(PyObject *object) {
+  static PyObject *name_of;
+  if (!name_of) {
+    PyObject *frameworks = PyImport_ImportModule("hybrid._frameworks");
+    name_of = frameworks ? PyObject_GetAttrString(frameworks, "name_of") : NULL;
+    Py_XDECREF(frameworks);
+  }
+  PyObject *name = name_of ? PyObject_CallFunctionObjArgs(name_of, object, NULL) : NULL;
+  bool belongs = name && name != Py_None;
+  Py_XDECREF(name);
+  PyErr_Clear();
+  return belongs;
+}
+
+typedef struct Producer {
+  const Exchange *exchange; /* May be NULL. */
+  bool is_framework;        /* Then a call launches on its current stream. */
+} Producer;
+
+/* The last answer is kept, and so is its type. */
+static Producer producer_of(PyObject *object) {
+  static PyObject *last_type;
+  static Producer last;
+  PyObject *type = (PyObject *)Py_TYPE(object);
+  if (type == last_type)
+    return last;
+  Producer producer = {find_exchange(type), belongs_to_framework(object)};
   PyObject *earlier = last_type;
-  last_type = Py_NewRef((PyObject *)type);
-  last = exchange && exchange->view ? exchange : NULL;
-  exchange = last;
+  last_type = Py_NewRef(type);
+  last = producer;
   Py_XDECREF(earlier);
-  return exchange;
+  return producer;
 }
 
 bool hy_is_foreign_tensor(PyObject *object) {
-  return exchange_of(Py_TYPE(object)) || PyObject_HasAttrString(object, "_hybrid_tensor") ||
+  return producer_of(object).exchange || PyObject_HasAttrString(object, "_hybrid_tensor") ||
          (!PyType_Check(object) && PyObject_HasAttrString(object, "__dlpack__"));
 }
 
@@ -60,6 +88,10 @@ static bool set_rank(HyPassed *passed, Py_ssize_t rank) {
 
 /* The producer's shape may change once the GIL is released, so it is copied. */
 static bool copy_description(HyPassed *passed, const DLTensor *tensor) {
+  if (tensor->ndim > 0 && !tensor->shape) {
+    PyErr_SetString(PyExc_BufferError, "a DLPack tensor has no shape");
+    return false;
+  }
   passed->tensor = *tensor;
   passed->tensor.strides = tensor->strides ? passed->strides : NULL;
   if (!set_rank(passed, tensor->ndim))
@@ -71,17 +103,18 @@ static bool copy_description(HyPassed *passed, const DLTensor *tensor) {
   return true;
 }
 
-/* The kernel runs on the producer's own stream, so a device's tensor is asked not to wait for another. */
-static PyObject *export_capsule(PyObject *object) {
+/* For a GPU's tensor, the producer makes that stream wait for its own work. */
+static PyObject *export_capsule(PyObject *object, long long stream) {
   PyObject *device = PyObject_CallMethod(object, "__dlpack_device__", NULL);
   int device_type = 0, device_id = 0;
   bool has_device = device && PyArg_ParseTuple(device, "ii", &device_type, &device_id);
   Py_XDECREF(device);
   PyObject *method = has_device ? PyObject_GetAttrString(object, "__dlpack__") : NULL;
   PyObject *none = method ? PyTuple_New(0) : NULL;
-  PyObject *keywords = !none                    ? NULL
-                       : device_type == kDLCUDA ? Py_BuildValue("{s(ii)si}", "max_version", 1, 0, "stream", -1)
-                                                : Py_BuildValue("{s(ii)}", "max_version", 1, 0);
+  PyObject *keywords = !none ? NULL
+                       : hy_is_gpu((DLDeviceType)device_type)
+                           ? Py_BuildValue("{s(ii)sL}", "max_version", 1, 0, "stream", stream)
+                           : Py_BuildValue("{s(ii)}", "max_version", 1, 0);
   PyObject *capsule = keywords ? PyObject_Call(method, none, keywords) : NULL;
   if (keywords && !capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
     PyErr_Clear();
@@ -94,12 +127,18 @@ static PyObject *export_capsule(PyObject *object) {
 }
 
 /* The capsule is never marked as used, so it frees the tensor when it is dropped. */
-static bool read_capsule(HyPassed *passed, bool *read_only) {
-  passed->capsule = export_capsule(passed->object);
+static bool read_capsule(HyPassed *passed, void *stream, bool *read_only) {
+  long long handle = stream ? (long long)(uintptr_t)stream : LEGACY_DEFAULT_STREAM;
+  passed->capsule = export_capsule(passed->object, passed->is_stranger ? handle : DO_NOT_WAIT);
   if (!passed->capsule)
     return false;
   if (PyCapsule_IsValid(passed->capsule, "dltensor_versioned")) {
     const VersionedTensor *managed = PyCapsule_GetPointer(passed->capsule, "dltensor_versioned");
+    if (managed->version.major != 1) {
+      PyErr_Format(PyExc_BufferError, "a tensor has DLPack version %u.%u, and only 1.x can be read",
+                   managed->version.major, managed->version.minor);
+      return false;
+    }
     *read_only = managed->flags & (READ_ONLY_FLAG | COPIED_FLAG);
     return copy_description(passed, &managed->tensor);
   }
@@ -125,31 +164,42 @@ static bool read_type(HyPassed *passed, PyObject *description) {
   return !PyErr_Occurred();
 }
 
-bool hy_read_foreign_tensor(HyPassed *passed, bool *read_only) {
+static bool read_view(HyPassed *passed, const Exchange *exchange) {
+  DLTensor tensor;
+  if (exchange->view(passed->object, &tensor) != 0)
+    return false;
+  if (!passed->is_stranger || !hy_is_gpu(tensor.device.device_type))
+    return copy_description(passed, &tensor);
+  PyErr_SetString(PyExc_TypeError,
+                  "a GPU tensor of an unknown library needs __dlpack__, to order its work before ours");
+  return false;
+}
+
+bool hy_read_foreign_tensor(HyPassed *passed, void *stream, bool *read_only) {
   *read_only = false;
-  const Exchange *exchange = exchange_of(Py_TYPE(passed->object));
-  if (exchange) {
-    DLTensor tensor;
-    return exchange->view(passed->object, &tensor) == 0 && copy_description(passed, &tensor);
-  }
+  Producer producer = producer_of(passed->object);
+  passed->is_stranger = !producer.is_framework;
+  /* A view is quicker than a capsule, but orders no streams and has no read-only flag. */
+  if (producer.exchange && (producer.is_framework || !PyObject_HasAttrString(passed->object, "__dlpack__")))
+    return read_view(passed, producer.exchange);
   PyObject *description = PyObject_GetAttrString(passed->object, "_hybrid_tensor");
   if (!description) {
     PyErr_Clear();
-    return read_capsule(passed, read_only);
+    return read_capsule(passed, stream, read_only);
   }
   bool is_read = read_type(passed, description);
   Py_DECREF(description);
   return is_read;
 }
 
-bool hy_find_data(PyObject *object, void **data) {
+bool hy_find_data(PyObject *object, void *stream, void **data) {
   if (PyArray_Check(object)) {
     *data = PyArray_DATA((PyArrayObject *)object);
     return true;
   }
   HyPassed passed = {.object = object};
   bool read_only = false;
-  bool is_read = hy_read_foreign_tensor(&passed, &read_only);
+  bool is_read = hy_read_foreign_tensor(&passed, stream, &read_only);
   *data = is_read && passed.tensor.data ? (char *)passed.tensor.data + passed.tensor.byte_offset : NULL;
   Py_XDECREF(passed.capsule);
   return is_read;

@@ -93,6 +93,7 @@ typedef struct HyPassed {
   PyObject *object;    /* NULL for a default in the source. */
   PyArrayObject *copy; /* Stands in for an array that DLPack cannot describe. */
   PyObject *capsule;   /* Holds a tensor that came through `__dlpack__`. */
+  bool is_stranger;    /* For a foreign tensor: its library is none of our frameworks. */
   DLTensor tensor;
   int64_t shape[HYBRID_MAX_RANK], strides[HYBRID_MAX_RANK];
 } HyPassed;
@@ -105,7 +106,9 @@ typedef struct HyCallArguments {
   hybrid_value *values;
   HyConverter converter;
   bool has_copies;
-  DLDevice device; /* That of the first tensor that is not on the CPU, if there is one. */
+  bool has_strangers, has_framework_tensors; /* Among those on a GPU. */
+  void *stream;                              /* Where a call on a GPU will launch. It starts as the default stream. */
+  DLDevice device;                           /* That of the first tensor that is not on the CPU, if there is one. */
   HyPassed inline_passed[HY_INLINE_ARGUMENTS];
   hybrid_value inline_values[HY_INLINE_ARGUMENTS];
 } HyCallArguments;
@@ -129,11 +132,15 @@ void hy_arguments_clear(HyCallArguments *arguments);
 
 /* dlpack.c */
 
+static inline bool hy_is_gpu(DLDeviceType type) {
+  return type == kDLCUDA || type == kDLCUDAManaged;
+}
+
 bool hy_is_foreign_tensor(PyObject *object);
-/* Describes `passed->object`, and may set `passed->capsule`. */
-bool hy_read_foreign_tensor(HyPassed *passed, bool *read_only);
+/* Describes `passed->object`, and may set `passed->capsule`. A GPU's tensor is then ready for work on the stream. */
+bool hy_read_foreign_tensor(HyPassed *passed, void *stream, bool *read_only);
 /* The first element of an array of any kind. */
-bool hy_find_data(PyObject *object, void **data);
+bool hy_find_data(PyObject *object, void *stream, void **data);
 PyObject *hy_shape_to_tuple(const int64_t *shape, int rank);
 
 /* outside.c */

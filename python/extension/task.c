@@ -19,10 +19,10 @@ static bool read_tensor(HyTaskObject *task, size_t position) {
   HyPassed *passed = &task->tensors[position];
   PyObject *entry = PyTuple_GetItem(task->entries, (Py_ssize_t)position), *array;
   bool read_only = false;
-  if (!PyArg_ParseTuple(entry, "OO", &passed->object, &array) || !hy_read_foreign_tensor(passed, &read_only))
+  if (!PyArg_ParseTuple(entry, "OO", &passed->object, &array) || !hy_read_foreign_tensor(passed, NULL, &read_only))
     return false;
   task->address_count += array == Py_None;
-  return array == Py_None || hy_find_data(array, &passed->tensor.data);
+  return array == Py_None || hy_find_data(array, NULL, &passed->tensor.data);
 }
 
 HyTaskObject *hy_create_task(PyObject *entries) {
@@ -81,7 +81,7 @@ static PyObject *run(PyObject *object, PyObject *request) {
   bool is_read = addresses || PyErr_NoMemory();
   for (size_t position = 0; is_read && position < self->address_count; position++) {
     PyObject *tensor = PyTuple_GetItem(tensors, (Py_ssize_t)position);
-    is_read = tensor && hy_find_data(tensor, &addresses[position]);
+    is_read = tensor && hy_find_data(tensor, (void *)(uintptr_t)stream, &addresses[position]);
   }
   hybrid_status status = HYBRID_OK;
   if (is_read) {

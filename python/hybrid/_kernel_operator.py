@@ -60,6 +60,11 @@ def _tensor_parameters(args: Arguments) -> list[int]:
 def make_outline(args: Arguments, results: Sequence[Result], written: Sequence[int], is_tuple: bool) -> Outline:
     parameters = _tensor_parameters(args)
     device = next((args[at].device for at in parameters if args[at].device != CPU), CPU)
+    if not {*written, *(argument for _, _, argument, _ in results if argument >= 0)} <= set(parameters):
+        raise TypeError(
+            "only a plain call of a kernel can write or return a tensor of an unknown library; "
+            "convert it with numpy.from_dlpack, or your framework's from_dlpack"
+        )
     outputs: list[TensorType] = []
     numbers: list[int] = []
     for position, (shape, dtype, argument, same_as) in enumerate(results):

@@ -393,6 +393,12 @@ HyCuResult cuMemFreeAsync(HyCuAddress address, HyCuStream stream) {
   return enqueue(stream, (Work){RELEASE, .to = address});
 }
 
+HyCuResult cuMemsetD8Async(HyCuAddress to, unsigned char value, size_t bytes, HyCuStream stream) {
+  ENTER();
+  REQUIRE(value == 0 && data_at(to, bytes), INVALID_VALUE);
+  return enqueue(stream, (Work){FILL, .to = to, .bytes = bytes});
+}
+
 HyCuResult cuMemsetD32Async(HyCuAddress to, unsigned value, size_t count, HyCuStream stream) {
   ENTER();
   REQUIRE(value == 0 && data_at(to, 4 * count), INVALID_VALUE);
