@@ -1,5 +1,7 @@
 /* Calls a user's function that has MindSpore's aot signature, and its Init and InferShape. */
+#include "custom/binding.h"
 #include "custom/extra.h"
+#include "custom/guard.h"
 #include "custom/library.h"
 #include "driver/error.h"
 #include "driver/values.h"
@@ -23,6 +25,8 @@ struct hybrid_aot {
   MainFunction *main;
   InitFunction *init;
   void *infer_shape;
+  HyTraits traits;
+  bool is_built_kernel; /* One of ours, which writes every output and reports every failure. */
 };
 
 struct hybrid_aot_instance {
@@ -30,6 +34,8 @@ struct hybrid_aot_instance {
   hybrid_aot function;
   HyExtra *extra;
   size_t tensor_count, workspace_bytes;
+  size_t input_count; /* All the tensors, unless the caller has said. */
+  _Atomic bool is_known_to_write;
   DLDataType *types;
   /* The tensors, then the workspaces. */
   HY_LIST(int) ndims;
@@ -41,10 +47,11 @@ struct hybrid_aot_instance {
 hybrid_status hybrid_aot_load(const char *path, const char *function, hybrid_aot **aot) {
   if (!hy_clear_result(aot) || !path || !function)
     return HY_FAIL_NULL();
-  void *library = NULL;
-  hybrid_status status = hy_open_user_library(path, &library);
+  HyUserLibrary opened;
+  hybrid_status status = hy_open_user_library(path, &opened);
   if (status)
     return status;
+  void *library = opened.handle;
   void *main = dlsym(library, function);
   if (!main)
     return hy_fail(HYBRID_RUNTIME_ERROR, "'%s' has no symbol '%s'; in C++, declare it extern \"C\"", path, function);
@@ -54,8 +61,15 @@ hybrid_status hybrid_aot_load(const char *path, const char *function, hybrid_aot
   (*aot)->main = (MainFunction *)main;
   (*aot)->init = (InitFunction *)dlsym(library, hy_format(&arena, "%sInit", function));
   (*aot)->infer_shape = dlsym(library, hy_format(&arena, "%sInferShape", function));
+  (*aot)->traits = opened.traits;
+  (*aot)->is_built_kernel =
+      dlsym(library, hy_format(&arena, "%s_run", function)) && dlsym(library, hy_format(&arena, "%s_shapes", function));
   (*aot)->arena = arena;
   return HYBRID_OK;
+}
+
+bool hybrid_private_aot_may_use_gpu(const hybrid_aot *aot) {
+  return aot->traits.uses_cuda || (!aot->is_built_kernel && (aot->traits.has_own_needs || aot->traits.may_load_more));
 }
 
 void hybrid_aot_destroy(hybrid_aot *aot) {
@@ -111,7 +125,7 @@ static void add_parameter(hybrid_aot_instance *instance, int rank, const int64_t
 }
 
 static hybrid_status add_tensors(hybrid_aot_instance *instance, const DLTensor *tensors, size_t count) {
-  instance->tensor_count = count;
+  instance->tensor_count = instance->input_count = count;
   instance->types = HY_NEW(&instance->arena, DLDataType, count);
   for (size_t i = 0; i < count; i++) {
     if (!hybrid_dtype_name(tensors[i].dtype))
@@ -252,6 +266,10 @@ hybrid_status hybrid_aot_instantiate(const hybrid_aot *aot, const DLTensor *tens
   return status;
 }
 
+void hybrid_private_aot_set_inputs(hybrid_aot_instance *instance, size_t input_count) {
+  instance->input_count = input_count;
+}
+
 size_t hybrid_aot_instance_workspace(const hybrid_aot_instance *instance) {
   return instance ? instance->workspace_bytes : 0;
 }
@@ -280,6 +298,36 @@ static hybrid_status check_tensors(const hybrid_aot_instance *instance, const DL
   return HYBRID_OK;
 }
 
+static hybrid_status run_main(void *call) {
+  return make_call(call_main, call, "");
+}
+
+static hybrid_status run_guarded(Call *call, const DLTensor *tensors) {
+  hybrid_aot_instance *instance = call->instance;
+  const hybrid_aot *function = &instance->function;
+  bool is_on_gpu = false;
+  for (size_t i = 0; i < instance->tensor_count; i++)
+    is_on_gpu |= hy_is_on_gpu(&tensors[i]);
+  if (function->is_built_kernel) {
+    hybrid_status status = run_main(call);
+    if (status && function->traits.uses_cuda && !is_on_gpu)
+      return hy_fail(status, "'%s' in '%s' returned %d: it was built for a GPU, but its tensors are on the CPU",
+                     function->name, function->path, call->code);
+    return status;
+  }
+  return hy_run_guarded(&(HyGuardedCall){
+      .run = run_main,
+      .data = call,
+      .name = function->name,
+      .path = function->path,
+      .traits = &function->traits,
+      .is_on_gpu = is_on_gpu,
+      .stream = call->stream,
+      .outputs = instance->input_count < instance->tensor_count ? &tensors[instance->input_count] : NULL,
+      .output_count = instance->tensor_count - instance->input_count,
+      .is_known_to_write = &instance->is_known_to_write});
+}
+
 static hybrid_status run(Call *call, const DLTensor *tensors, char *workspace) {
   hybrid_aot_instance *instance = call->instance;
   for (size_t i = 0; i < instance->tensor_count; i++)
@@ -291,7 +339,7 @@ static hybrid_status run(Call *call, const DLTensor *tensors, char *workspace) {
   bool has_data = hy_extra_has_data(instance->extra);
   if (has_data)
     pthread_mutex_lock(&instance->busy);
-  hybrid_status status = make_call(call_main, call, "");
+  hybrid_status status = run_guarded(call, tensors);
   if (has_data)
     pthread_mutex_unlock(&instance->busy);
   return status;

@@ -30,7 +30,7 @@ static const char *const settings[] = {"CC",        "CXX",     "CUDACXX", "CFLAG
 
 /* The loader takes a name that it knows for the same file, even one that has been rebuilt. Under a new spelling it
  * compares the files themselves. */
-static hybrid_status load(HyArena *arena, const char *file, const char *path, void **handle) {
+static hybrid_status load(HyArena *arena, const char *file, const char *path, HyUserLibrary *library) {
   static _Atomic unsigned loads;
   const char *name = strrchr(file, '/') + 1;
   HyText spelling = {.arena = arena};
@@ -38,9 +38,11 @@ static hybrid_status load(HyArena *arena, const char *file, const char *path, vo
   for (unsigned bits = loads++; bits; bits >>= 1)
     hy_append(&spelling, "%s", bits & 1 ? "./" : "/");
   hy_append(&spelling, "%s", name);
-  *handle = dlopen(spelling.data, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (*handle)
+  library->handle = dlopen(spelling.data, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (library->handle) {
+    library->traits = hy_read_traits(file, library->handle);
     return HYBRID_OK;
+  }
   const char *cause = dlerror();
   if (strncmp(cause, spelling.data, spelling.length) == 0)
     cause += spelling.length + strlen(": ");
@@ -146,24 +148,24 @@ static hybrid_status fetch_or_compile(Build *build) {
 typedef struct Built {
   const struct Built *next;
   const char *description, *inputs;
-  void *handle;
+  HyUserLibrary library;
 } Built;
 
 static const Built *_Atomic all_built;
 
-static void remember(const Build *build, void *handle) {
+static void remember(const Build *build, HyUserLibrary library) {
   const char *end = skip_unchanged(build->arena, build->entry.data);
   if (!end)
     return;
   HyArena arena = {0};
   Built *built = HY_NEW(&arena, Built, 1);
   *built = (Built){all_built, hy_format(&arena, "%s", build->description.data),
-                   hy_copy(&arena, build->entry.data, (size_t)(end - build->entry.data)), handle};
+                   hy_copy(&arena, build->entry.data, (size_t)(end - build->entry.data)), library};
   while (!atomic_compare_exchange_weak(&all_built, &built->next, built)) {
   }
 }
 
-static hybrid_status build_and_load(Build *build, void **handle) {
+static hybrid_status build_and_load(Build *build, HyUserLibrary *library) {
   HyArena *arena = build->arena;
   hy_append(&build->description, "%s\n%s\n", build->command, build->source);
   for (int i = 0; i < HY_COUNT(settings); i++) {
@@ -173,7 +175,7 @@ static hybrid_status build_and_load(Build *build, void **handle) {
   hy_append(&build->description, "%s", hy_read_file(arena, build->source).data);
   for (const Built *built = all_built; built; built = built->next)
     if (strcmp(built->description, build->description.data) == 0 && skip_unchanged(arena, built->inputs)) {
-      *handle = built->handle;
+      *library = built->library;
       return HYBRID_OK;
     }
   const char *error = NULL;
@@ -183,9 +185,9 @@ static hybrid_status build_and_load(Build *build, void **handle) {
   build->library = hy_format(arena, "%s/library.so", build->folder);
   hybrid_status status = fetch_or_compile(build);
   if (!status)
-    status = load(arena, build->library, build->path, handle);
+    status = load(arena, build->library, build->path, library);
   if (!status)
-    remember(build, *handle);
+    remember(build, *library);
   hy_remove_folder(build->folder);
   return status;
 }
@@ -198,13 +200,13 @@ static const char *command_for(const char *path) {
   return NULL;
 }
 
-hybrid_status hy_open_user_library(const char *path, void **handle) {
+hybrid_status hy_open_user_library(const char *path, HyUserLibrary *library) {
   char *absolute = access(path, R_OK) == 0 ? realpath(path, NULL) : NULL;
   if (!absolute)
     return hy_fail(HYBRID_OS_ERROR, "cannot read '%s': %m", path);
   HyArena arena = {0};
   Build build = {&arena, path, absolute, command_for(path), .description = {.arena = &arena}};
-  hybrid_status status = build.command ? build_and_load(&build, handle) : load(&arena, absolute, path, handle);
+  hybrid_status status = build.command ? build_and_load(&build, library) : load(&arena, absolute, path, library);
   hy_arena_free(&arena);
   free(absolute);
   return status;

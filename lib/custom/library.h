@@ -2,9 +2,15 @@
 #ifndef HY_CUSTOM_LIBRARY_H
 #define HY_CUSTOM_LIBRARY_H
 
+#include "custom/traits.h"
+
 #include <hybrid/hybrid.h>
 
-/* Gives a handle for dlsym. */
-hybrid_status hy_open_user_library(const char *path, void **handle);
+typedef struct HyUserLibrary {
+  void *handle; /* For dlsym. */
+  HyTraits traits;
+} HyUserLibrary;
+
+hybrid_status hy_open_user_library(const char *path, HyUserLibrary *library);
 
 #endif

@@ -22,13 +22,19 @@ static PyObject *load_aot(PyObject *Py_UNUSED(module), PyObject *request) {
   return status ? hy_raise() : PyCapsule_New(aot, aot_name, destroy_aot);
 }
 
-/* (library, entries, attributes by name), as the C API takes them. */
+static PyObject *aot_may_use_gpu(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  const hybrid_aot *aot = PyCapsule_GetPointer(capsule, aot_name);
+  return aot ? PyBool_FromLong(hybrid_private_aot_may_use_gpu(aot)) : NULL;
+}
+
+/* (library, entries, attributes by name, and perhaps how many entries are inputs), as the C API takes them. */
 typedef struct AotRequest {
   const hybrid_aot *aot;
   HyTaskObject *task;
   DLTensor *tensors;
   hybrid_attribute *attributes;
   size_t attribute_count;
+  Py_ssize_t input_count;
   HyConverter converter;
 } AotRequest;
 
@@ -51,7 +57,8 @@ static bool read_attributes(AotRequest *request, PyObject *values) {
 static bool read_request(AotRequest *request, PyObject *arguments) {
   PyObject *capsule, *entries, *values;
   *request = (AotRequest){0};
-  if (!PyArg_ParseTuple(arguments, "OO!O!", &capsule, &PyTuple_Type, &entries, &PyDict_Type, &values))
+  if (!PyArg_ParseTuple(arguments, "OO!O!|n", &capsule, &PyTuple_Type, &entries, &PyDict_Type, &values,
+                        &request->input_count))
     return false;
   request->aot = PyCapsule_GetPointer(capsule, aot_name);
   request->task = request->aot ? hy_create_task(entries) : NULL;
@@ -115,6 +122,8 @@ static PyObject *prepare_aot(PyObject *Py_UNUSED(module), PyObject *arguments) {
     hybrid_status status = hybrid_aot_instantiate(request.aot, request.tensors, task->count, request.attributes,
                                                   request.attribute_count, &instance);
     PyEval_RestoreThread(thread);
+    if (instance)
+      hybrid_private_aot_set_inputs(instance, (size_t)request.input_count);
     task->state = instance;
     task->run = run_instance;
     task->release = release_instance;
@@ -160,8 +169,7 @@ static PyObject *prepare_julia(PyObject *Py_UNUSED(module), PyObject *request) {
   return &task->base;
 }
 
-PyMethodDef hy_custom_functions[] = {{"load_aot", load_aot, METH_VARARGS, NULL},
-                                     {"infer_aot", infer_aot, METH_VARARGS, NULL},
-                                     {"prepare_aot", prepare_aot, METH_VARARGS, NULL},
-                                     {"prepare_julia", prepare_julia, METH_VARARGS, NULL},
-                                     {0}};
+PyMethodDef hy_custom_functions[] = {
+    {"load_aot", load_aot, METH_VARARGS, NULL},           {"aot_may_use_gpu", aot_may_use_gpu, METH_O, NULL},
+    {"infer_aot", infer_aot, METH_VARARGS, NULL},         {"prepare_aot", prepare_aot, METH_VARARGS, NULL},
+    {"prepare_julia", prepare_julia, METH_VARARGS, NULL}, {0}};

@@ -104,8 +104,10 @@ def test_on_a_gpu_the_function_gets_the_stream_and_a_workspace_there(tmp_path, m
     monkeypatch.setitem(_frameworks._names, gpu.Array, "cupy")
     info = CustomRegOp().attr("seen", "required", "int", value=seen.ctypes.data).target("GPU").get_op_info()
     x = gpu.upload(X)
-    Custom(f"{tmp_path}/s.cc:f", same, same, "aot", reg_info=info)._execute((x,), Place(stream=77))
-    assert seen.tolist() == [x.address, made[0].address, made[1].address, 77] and made[1].shape == (512,)
+    with gpu.entered():
+        stream = gpu.make("cuStreamCreate", 1)
+    Custom(f"{tmp_path}/s.cc:f", same, same, "aot", reg_info=info)._execute((x,), Place(stream=stream))
+    assert seen.tolist() == [x.address, made[0].address, made[1].address, stream] and made[1].shape == (512,)
 
 
 def test_a_built_kernel_is_an_aot_library_and_may_be_rebuilt(tmp_path):

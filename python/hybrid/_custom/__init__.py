@@ -137,6 +137,8 @@ class Custom(Operator):
             raise ValueError(f"func_type='julia' runs only on the CPU, but the tensors of '{title}' are on a CUDA GPU")
         targets = ("CPU",) if not is_on_gpu else ("GPU", "CPU") if isinstance(self._kind, PyFunc) else ("GPU",)
         registration = self._registrations.choose(title, targets)
+        if is_on_gpu and isinstance(self._kind, Aot) and not self._registrations.names("GPU"):
+            self._kind.check_gpu()
         inputs = registration.sort(title, types)
         registration.output_dtypes(title, inputs.inputs)
         if self._may_be_swapped and are_swapped(self._out_shape, self._bprop, inputs):

@@ -185,6 +185,14 @@ class Aot(_InFile):
         self._library = self._library or _native.load_aot(self._existing_path(), self.title)
         return self._library
 
+    def check_gpu(self) -> None:
+        """Refuses a GPU's tensors if the function could only take their addresses for the host's, and crash."""
+        if not _native.aot_may_use_gpu(self._load()):
+            raise ValueError(
+                f"'{self.title}' in '{self._path}' makes no use of CUDA, but its tensors are on a GPU; "
+                "move them to the CPU, or register the operator for the target 'GPU' if it can take them"
+            )
+
     def infer_shape(self, inputs: Inputs) -> tuple[int, ...]:
         shape: tuple[int, ...] = self._once(self._infer, inputs, ())
         return shape
@@ -193,7 +201,8 @@ class Aot(_InFile):
         return _native.infer_aot(self._load(), entries, dict(inputs.attributes))
 
     def _prepare(self, entries: tuple[tuple[TensorType, Any], ...], inputs: Inputs) -> Prepared:
-        task, scratch = _native.prepare_aot(self._load(), entries, dict(inputs.attributes))
+        count = len(flatten(inputs.inputs))
+        task, scratch = _native.prepare_aot(self._load(), entries, dict(inputs.attributes), count)
         device = next((each.device for each, _ in entries if each.device != CPU), CPU)
         return Prepared(task, (TensorType((scratch,), "uint8", device),) if scratch else ())
 

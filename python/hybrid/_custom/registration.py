@@ -279,6 +279,9 @@ class Registrations:
     def __bool__(self) -> bool:
         return bool(self._by_target)
 
+    def names(self, target: str) -> bool:
+        return target in self._by_target
+
     def choose(self, title: str, targets: Sequence[str]) -> Registration:
         """For the first of the targets that has one."""
         for target in (*targets, None):
