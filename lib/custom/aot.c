@@ -68,8 +68,11 @@ hybrid_status hybrid_aot_load(const char *path, const char *function, hybrid_aot
   return HYBRID_OK;
 }
 
-bool hybrid_private_aot_may_use_gpu(const hybrid_aot *aot) {
-  return aot->traits.uses_cuda || (!aot->is_built_kernel && (aot->traits.has_own_needs || aot->traits.may_load_more));
+HyGpuUse hybrid_private_aot_gpu_use(const hybrid_aot *aot) {
+  if (aot->traits.uses_cuda)
+    return HY_USES_GPU;
+  bool has_other_code = !aot->is_built_kernel && (aot->traits.has_own_needs || aot->traits.may_load_more);
+  return has_other_code ? HY_MAY_USE_GPU : HY_NEVER_USES_GPU;
 }
 
 void hybrid_aot_destroy(hybrid_aot *aot) {

@@ -8,9 +8,10 @@
 extern "C" {
 #endif
 
-/* False if the function's library has no way to reach a GPU, so that it would take a device's address for the host's.
- */
-HYBRID_API bool hybrid_private_aot_may_use_gpu(const hybrid_aot *aot);
+/* What the file of the function's library shows. */
+typedef enum HyGpuUse { HY_NEVER_USES_GPU, HY_MAY_USE_GPU, HY_USES_GPU } HyGpuUse;
+
+HYBRID_API HyGpuUse hybrid_private_aot_gpu_use(const hybrid_aot *aot);
 /* The tensors past the inputs then start each run as zeros, and are checked if CUDA may have failed unseen. */
 HYBRID_API void hybrid_private_aot_set_inputs(hybrid_aot_instance *instance, size_t input_count);
 

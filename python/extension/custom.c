@@ -22,9 +22,9 @@ static PyObject *load_aot(PyObject *Py_UNUSED(module), PyObject *request) {
   return status ? hy_raise() : PyCapsule_New(aot, aot_name, destroy_aot);
 }
 
-static PyObject *aot_may_use_gpu(PyObject *Py_UNUSED(module), PyObject *capsule) {
+static PyObject *aot_gpu_use(PyObject *Py_UNUSED(module), PyObject *capsule) {
   const hybrid_aot *aot = PyCapsule_GetPointer(capsule, aot_name);
-  return aot ? PyBool_FromLong(hybrid_private_aot_may_use_gpu(aot)) : NULL;
+  return aot ? PyLong_FromLong(hybrid_private_aot_gpu_use(aot)) : NULL;
 }
 
 /* (library, entries, attributes by name, and perhaps how many entries are inputs), as the C API takes them. */
@@ -170,6 +170,6 @@ static PyObject *prepare_julia(PyObject *Py_UNUSED(module), PyObject *request) {
 }
 
 PyMethodDef hy_custom_functions[] = {
-    {"load_aot", load_aot, METH_VARARGS, NULL},           {"aot_may_use_gpu", aot_may_use_gpu, METH_O, NULL},
+    {"load_aot", load_aot, METH_VARARGS, NULL},           {"aot_gpu_use", aot_gpu_use, METH_O, NULL},
     {"infer_aot", infer_aot, METH_VARARGS, NULL},         {"prepare_aot", prepare_aot, METH_VARARGS, NULL},
     {"prepare_julia", prepare_julia, METH_VARARGS, NULL}, {0}};

@@ -69,7 +69,7 @@ def test_a_cuda_error_that_the_function_ignores_is_raised(tmp_path, on_gpu):
     op = from_text(tmp_path / "a.c", WITH_RUNTIME)
     with pytest.raises(RuntimeError, match=r"returned 0, but CUDA reports error 4: too many threads$"):
         on_gpu(op, X)
-    with pytest.raises(RuntimeError, match=r"too many threads; .* pass tensors that are on a GPU"):
+    with pytest.raises(ValueError, match=r"too many threads; .* pass tensors that are on a GPU"):
         op(X)
     assert op(X[:1]) == 0
 
@@ -109,7 +109,7 @@ def test_cuda_code_with_host_tensors_runs_only_if_it_can(name, tmp_path):
     for outputs in (1, 2):
         op = Custom(f"{tmp_path}/{name}:launches", (X.shape,) * outputs, ("float32",) * outputs, "aot")
         for _ in range(2):
-            with pytest.raises(RuntimeError, match=f"left its output {outputs - 1} unwritten; .* on a GPU"):
+            with pytest.raises(ValueError, match=f"left its output {outputs - 1} unwritten; .* on a GPU"):
                 op(X)
     on_host = Custom(f"{tmp_path}/{name}:on_host", same, same, "aot")
     assert on_host(0 * X).tolist() == [0] * 5 and on_host(X).tolist() == [0, 2, 4, 6, 0]

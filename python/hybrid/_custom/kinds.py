@@ -29,6 +29,12 @@ from hybrid._operator import (
 )
 
 _MAX_PREPARED = 4096
+# HyGpuUse.
+_NEVER_USES_GPU, _MAY_USE_GPU, _USES_GPU = range(3)
+
+
+class DeviceError(ValueError, RuntimeError):
+    """CUDA code failed on the CPU's tensors. The fault may lie in the call or in the code."""
 
 
 class Recent:
@@ -185,9 +191,18 @@ class Aot(_InFile):
         self._library = self._library or _native.load_aot(self._existing_path(), self.title)
         return self._library
 
+    def run(self, inputs: Inputs, types: Inputs, outputs: Sequence[TensorType], memory: Memory) -> Sequence[Any]:
+        library = self._load()
+        try:
+            return super().run(inputs, types, outputs, memory)
+        except RuntimeError as error:
+            if memory.device == CPU and _native.aot_gpu_use(library) == _USES_GPU:
+                raise DeviceError(str(error)) from None
+            raise
+
     def check_gpu(self) -> None:
         """Refuses a GPU's tensors if the function could only take their addresses for the host's, and crash."""
-        if not _native.aot_may_use_gpu(self._load()):
+        if _native.aot_gpu_use(self._load()) == _NEVER_USES_GPU:
             raise ValueError(
                 f"'{self.title}' in '{self._path}' makes no use of CUDA, but its tensors are on a GPU; "
                 "move them to the CPU, or register the operator for the target 'GPU' if it can take them"
