@@ -35,7 +35,8 @@ typedef struct HyCall {
   __int128 values[HY_FAULT_VALUES];
   /* Compiled code reads nothing from here on. */
   HyStop stop;
-  int64_t next_question; /* When to ask, in nanoseconds; 0 before the first poll. */
+  int64_t polls;         /* By the calling thread. */
+  int64_t next_question; /* When to ask, in nanoseconds; 0 until the clock has been read. */
   const void *caller;    /* Stands for the thread that made the call. */
 } HyCall;
 

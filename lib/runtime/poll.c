@@ -16,7 +16,7 @@ static _Thread_local HyCall *current;
 void hy_call_watched(HyEntry *entry, HyCall *call, HySlot *slots) {
   HyCall *outer = current;
   call->caller = &current;
-  call->next_question = 0;
+  call->polls = call->next_question = 0;
   current = call;
   hy_call_entry(entry, call, slots);
   current = outer;
@@ -55,7 +55,8 @@ int32_t hy_call_poll(void) {
   HyCall *call = current;
   if (!call)
     return true;
-  if (call->caller == &current && call->stop.is_wanted && !has_ended(call)) {
+  /* A short call polls only once, before its task, and so never reads a clock. */
+  if (call->caller == &current && call->stop.is_wanted && !has_ended(call) && call->polls++ > 0) {
     /* The coarse clock takes only a few nanoseconds to read. */
     int64_t now = read_clock(HY_CLOCK_MONOTONIC_COARSE);
     if (!call->next_question)
