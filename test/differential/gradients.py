@@ -87,7 +87,9 @@ def central_difference(function, position, direction, cotangents):
 def check(case, function, kernel, random, order):
     """Returns the gradient as a function."""
     values = function.values()
-    if any(np.any(abs(each) > LARGEST, where=np.isfinite(each)) for each in values.values()):
+    # An infinity that the kernel does not spell out is an overflow, whose slope times a cotangent of 0 is NaN.
+    may_be_infinite = "inf" in case.body
+    if any(np.any(abs(each) > LARGEST, where=np.isfinite(each) | (not may_be_infinite)) for each in values.values()):
         raise UnfitError("too large")
     reals = [position for position, each in enumerate(function.arguments) if is_real(each)]
     wanted = [position for position in reals if random.random() < 0.85] or reals
