@@ -132,3 +132,31 @@ def test_seven_elements_take_three_loads():
     kernel = hybrid.from_source("def f(x, y):\n    for i in serial(7):\n        y[0] = 3 * y[0] + x[i]")
     aligned = kernel.ir(np.zeros(7, np.int32), np.zeros(1, np.int32), stage="ptx").split(".entry")[1]
     assert re.findall(r"ld\.global\.nc(\S*)", aligned) == [".v4.b32", ".v2.b32", ".b32"]
+
+
+def test_a_loose_clamp_is_not_taken_for_a_temporarys_size():
+    kernel = hybrid.from_source("""def mirrored(n, y):
+    for i in range(len(n)):
+        t = allocate((min(int(n[i]), 2**40),), y.dtype)
+        for k in range(len(t)):
+            t[k] = y[i] + k
+        for k in range(len(t)):
+            y[i] += t[len(t) - 1 - k] * t[k]""")
+    y = np.ones(4)
+    gpu.run(kernel, np.int64([0, 1, 2, 3]), y)
+    assert y.tolist() == [1, 2, 5, 11]
+
+
+def test_a_strip_has_the_memory_of_its_real_length():
+    kernel = hybrid.from_source("""def chained(a, b, y):
+    for h, i in grid((len(a), 8)):
+        row = allocate((b.shape[1],), float32)
+        for j, d in grid(b.shape[1:]):
+            row[j] += a[h, i, d] * b[h, j, d]
+        for j, d in grid(b.shape[1:]):
+            y[h, i, d] += row[j] * b[h, j, d]""")._with(dynamic=True)
+    a, b = inputs("2,8,3 2,300,3", small_numbers)
+    y = np.zeros_like(a)
+    assert "strips" in {remark[0] for remark in kernel._remarks(*map(gpu.upload, (a, b, y)))}
+    gpu.run(kernel, a, b, y)
+    np.testing.assert_array_equal(y, a @ b.transpose(0, 2, 1) @ b)

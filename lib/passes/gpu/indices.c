@@ -8,8 +8,9 @@
 /* No run lasts for so many iterations, so counting stops there. */
 static const int64_t MOST_ITERATIONS = INT64_C(1) << 52;
 
-/* The widest range that is taken for a limit, and how many substitutions one search tries. */
-enum { WIDEST_RANGE = 1 << 16, SEARCH_BUDGET = 64 };
+/* The widest range and the widest clamp that are taken for limits, and how many substitutions one search tries. A wider
+ * clamp only guards against overflow, and says nothing of the value. */
+enum { WIDEST_RANGE = 1 << 16, WIDEST_CLAMP = 1 << 22, SEARCH_BUDGET = 64 };
 
 static HyLinear apply(HyBuilder *b, const char *name, HyLinear x, HyLinear y) {
   MlirValue first = hy_linear_value(b, x);
@@ -149,8 +150,11 @@ static HyLinears bounds_of(Search *s, const HyTerm *term) {
     HY_EACH (bound, side)
       HY_PUSH(s->arena, &found, hy_linear_shift(*bound, rising ? -1 : 0));
   } else if (hy_is(op, rising ? "arith.minsi" : "arith.maxsi")) {
-    HY_PUSH(s->arena, &found, hy_linear_exact(s->arena, hy_operand(op, 0)));
-    HY_PUSH(s->arena, &found, hy_linear_exact(s->arena, hy_operand(op, 1)));
+    for (int i = 0; i < 2; i++) {
+      HyLinear operand = hy_linear_exact(s->arena, hy_operand(op, i));
+      if (operand.count || (operand.constant >= -WIDEST_CLAMP && operand.constant <= WIDEST_CLAMP))
+        HY_PUSH(s->arena, &found, operand);
+    }
   } else if (hy_is(op, "hybrid.check")) {
     HY_PUSH(s->arena, &found,
             hy_linear_exact(s->arena, hy_operand(op, 1 + (int)mlirOpResultGetResultNumber(term->value))));

@@ -4,6 +4,7 @@
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "support/numbers.h"
+#include "target/gpu.h"
 
 MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile) {
   HyBuilder b = hy_before(arena, loop);
@@ -86,9 +87,12 @@ void hy_open_box(HyBuilder *b, int rank, const HyLinear *low, const HyLinear *hi
   }
 }
 
+/* A CPU keeps a temporary of constant size on its stack. A GPU's strips are sized at run time to fit its memory, so
+ * there the greatest length that they could have is far too long. */
 static bool find_longest_span(HyArena *arena, MlirOperation loop, MlirOperation root, HyLinear *origin,
                               HyLinear *longest) {
   HyBounds bounds = hy_bounds(arena, loop);
+  bool wants_exact = hy_targets_gpu(loop);
   int64_t least = INT64_MAX;
   HY_EACH (lower, bounds.lower)
     HY_EACH (upper, bounds.upper) {
@@ -98,7 +102,7 @@ static bool find_longest_span(HyArena *arena, MlirOperation loop, MlirOperation 
       if (most < least && (most < 1 << 24 || outside)) {
         least = most;
         *origin = *lower;
-        *longest = most < 1 << 24 ? hy_linear_constant(most) : span;
+        *longest = most >= 1 << 24 || (outside && wants_exact && most > 0) ? span : hy_linear_constant(most);
       }
     }
   return least < INT64_MAX;
