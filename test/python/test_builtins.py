@@ -126,8 +126,9 @@ def excused(text, order, operands, theirs):
 def mistakes(text, order, operands, ours):
     """Ours may match PyTorch in this dtype or, since it need not overflow or round on the way, in float64."""
     limits = torch.finfo(operands.dtype)
-    # PyTorch finds these slopes from the result, and so loses their tails.
-    slack = limits.eps if order and text in ("sigmoid(x)", "expm1(x)") else 4 * limits.tiny * limits.eps
+    # PyTorch finds these slopes from the result and 1, which cancel in the tails. So does our rule for tanh.
+    has_tails = order and text in ("sigmoid(x)", "expm1(x)", "tanh(x)")
+    slack = 4 * limits.eps * (1 if has_tails else limits.tiny)
     answers = [by_pytorch(TABLE[text], each, order).to(operands.dtype) for each in (operands, operands.double())]
     wrong = ~(excused(text, order, operands, answers[0]) | excused(text, order, operands, answers[1]))
     for theirs in answers:
