@@ -33,7 +33,7 @@ set(HYBRID_USE_LLD -B${llvm_bin} -fuse-ld=lld)
 add_library(hybrid_llvm_headers INTERFACE)
 target_include_directories(hybrid_llvm_headers SYSTEM INTERFACE ${llvm_include} ${llvm_include}/polly)
 
-# The linker takes only the members that we reach. dialect/upstream.cpp and lib/driver/registry.c decide which.
+# The linker takes only the members that we reach. dialect/upstream.cpp and lib/pipeline/registry.c decide which.
 file(GLOB archives ${llvm_lib}/libMLIR*.a ${llvm_lib}/libLLVM*.a)
 list(FILTER archives EXCLUDE REGEX "Test[^/]*$")
 list(APPEND archives ${llvm_lib}/libPolly.a ${llvm_lib}/libPollyISL.a)

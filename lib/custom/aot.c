@@ -1,10 +1,10 @@
 /* Calls a user's function that has MindSpore's aot signature, and its Init and InferShape. */
+#include "api/error.h"
+#include "api/values.h"
 #include "custom/binding.h"
 #include "custom/extra.h"
 #include "custom/guard.h"
 #include "custom/library.h"
-#include "driver/error.h"
-#include "driver/values.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -3,9 +3,9 @@
  * no GPU, the outputs show whether anything ran. */
 #include "custom/guard.h"
 
-#include "driver/devices.h"
-#include "driver/error.h"
-#include "driver/values.h"
+#include "api/error.h"
+#include "api/values.h"
+#include "call/devices.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -2,9 +2,9 @@
  *
  * Inside ours it would bring a second LLVM, its own libstdc++ and handlers for SIGSEGV, it could be called from only
  * some threads, and it would not survive a fork. */
+#include "api/error.h"
 #include "custom/binding.h"
-#include "driver/error.h"
-#include "driver/text.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

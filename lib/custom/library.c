@@ -1,8 +1,8 @@
 #include "custom/library.h"
 
-#include "driver/cache.h"
-#include "driver/error.h"
-#include "driver/shell.h"
+#include "api/error.h"
+#include "api/shell.h"
+#include "cache/cache.h"
 
 #include <llvm-c/blake3.h>
 

@@ -14,7 +14,7 @@
 #endif
 #include <numpy/arrayobject.h>
 
-#include "driver/binding.h"
+#include "api/binding.h"
 
 /* module.c */
 

@@ -1,5 +1,5 @@
 /* Whatever the bytes, the front end gives a diagnostic that can be shown, or a module that verifies. */
-#include "driver/registry.h"
+#include "pipeline/registry.h"
 #include "python-frontend-c/frontend.h"
 
 #include <stdlib.h>

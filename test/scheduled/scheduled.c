@@ -1,8 +1,8 @@
 /* Lets the tests run hand-written IR at stage `scheduled`, which the C API does not take. */
-#include "driver/codegen.h"
-#include "driver/executable.h"
-#include "driver/pipelines.h"
-#include "driver/registry.h"
+#include "call/executable.h"
+#include "codegen/codegen.h"
+#include "pipeline/pipelines.h"
+#include "pipeline/registry.h"
 #include "target/gpu.h"
 
 #include <stdio.h>

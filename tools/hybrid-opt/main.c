@@ -1,4 +1,4 @@
-#include "driver/tool_support.h"
+#include "api/tool_support.h"
 #include "tools/common/files.h"
 
 static const char overview[] = "runs passes on the hybrid dialect and the dialects below it.\n"

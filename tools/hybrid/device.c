@@ -1,6 +1,6 @@
 #include "tools/hybrid/device.h"
 
-#include "driver/binding.h"
+#include "api/binding.h"
 #include "tools/common/report.h"
 
 #include <stdlib.h>

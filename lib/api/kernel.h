@@ -1,0 +1,43 @@
+/* The object behind hybrid_kernel. */
+#ifndef HY_API_KERNEL_H
+#define HY_API_KERNEL_H
+
+#include "api/binding.h"
+#include "api/sources.h"
+
+#include <pthread.h>
+
+/* Code that hybrid_kernel_select compiled. */
+typedef struct HyVariant {
+  struct HyVariant *_Atomic next;
+  hybrid_target target;
+  const char *processor; /* Empty for this machine's. */
+  hybrid_executable *executable;
+} HyVariant;
+
+struct hybrid_kernel {
+  HyArena arena; /* Holds this struct and the variants. */
+  HySharedSource *source;
+  const HyFunction *function;
+  HyKernelSettings settings;
+  const struct HyDerivation *derivation; /* NULL unless it is a gradient of that function. */
+  /* Oldest first, so that a call keeps the code it had. Variants are only ever appended, and readers take no lock. */
+  HyVariant *_Atomic variants;
+  pthread_mutex_t compiling;
+};
+
+hybrid_status hy_read_source_options(const hybrid_source_options *given, hybrid_source_options *options);
+
+/* The narrowest type of each parameter for these values, in the arena. */
+hybrid_status hy_kernel_describe(HyArena *arena, const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
+                                 HyArguments *arguments);
+
+/* Leaves every size, integer and stride other than 1 to run time. */
+void hy_forget_numbers(HyArguments arguments);
+
+/* Runs the front end. `values`, which may be NULL, supplies the numbers that turn out to be needed at compile time; the
+ * arguments are changed to match. */
+hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments, const hybrid_value *values,
+                             bool report_types, hybrid_program **program);
+
+#endif

@@ -1,0 +1,29 @@
+/* The disk cache: bytes stored under a hash. It never fails; at worst it has nothing. */
+#ifndef HY_CACHE_CACHE_H
+#define HY_CACHE_CACHE_H
+
+#include "support/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { HY_HASH_BYTES = 32 };
+
+/* One entry of the cache. Its text lives in the arena. */
+typedef struct HyCache {
+  HyArena *arena;
+  char *folder;
+  uint8_t key[HY_HASH_BYTES];
+  const char *name, *path;
+} HyCache;
+
+/* False if the cache is turned off. */
+bool hy_cache_open(HyArena *arena, HyCache *cache);
+/* Picks the entry for this description and this build of the compiler. */
+void hy_cache_choose(HyCache *cache, HyText description);
+
+/* True only with the very bytes that this user wrote for this entry. */
+bool hy_cache_read(const HyCache *cache, HyText *content);
+void hy_cache_write(const HyCache *cache, HyText content);
+
+#endif

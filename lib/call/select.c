@@ -1,0 +1,207 @@
+/* Which code a call gets: code for its own shapes at first, and more general code once they keep changing. */
+#include "api/error.h"
+#include "api/kernel.h"
+#include "api/program.h"
+#include "call/devices.h"
+
+#include <string.h>
+
+/* How many members of a family get code of their own. A family is the calls that differ only in sizes, in strides other
+ * than 1, and in integers. */
+enum { SPECIALISED_VARIANTS = 6 };
+
+typedef HY_LIST(const HyPrototype *) Family;
+
+static const HyArgument weak_integer = {.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
+
+static bool has_options(const HyVariant *variant, const hybrid_compile_options *options) {
+  if (variant->target != options->target || variant->executable->defers_checks != options->defer_checks)
+    return false;
+  return options->processor ? strcmp(variant->processor, options->processor) == 0 : !*variant->processor;
+}
+
+/* Code that does not know of a unit stride would be right, but much slower. */
+static bool hides_unit_stride(const HyPrototype *prototype, const hybrid_value *arguments) {
+  for (int position = 0; position < prototype->formals.count; position++) {
+    const HyArgument *type = &prototype->formals.items[position].type;
+    for (int axis = 0; type->is_strided && axis < type->rank; axis++) {
+      const DLTensor *tensor = arguments[position].as.tensor;
+      if (!tensor->strides ||
+          (type->strides[axis] == HY_DYNAMIC && tensor->strides[axis] == 1 && tensor->shape[axis] > 1))
+        return true;
+    }
+  }
+  return false;
+}
+
+/* The GPUs of one machine need not be alike. */
+static hybrid_compile_options for_device(hybrid_compile_options options, const hybrid_value *arguments, size_t count) {
+  if (options.target == HYBRID_TARGET_CUDA && !options.processor)
+    options.processor = hy_architecture_for(hy_device_of_values(arguments, count));
+  return options;
+}
+
+const hybrid_executable *hybrid_private_kernel_find(const hybrid_kernel *kernel, const hybrid_value *arguments,
+                                                    size_t count, const hybrid_compile_options *options) {
+  hybrid_compile_options chosen = for_device(*options, arguments, count);
+  for (const HyVariant *variant = kernel->variants; variant; variant = variant->next) {
+    const HyPrototype *prototype = variant->executable->prototype;
+    if (hy_prototype_accepts(prototype, arguments, count) && has_options(variant, &chosen) &&
+        !hides_unit_stride(prototype, arguments))
+      return variant->executable;
+  }
+  return NULL;
+}
+
+static bool same_layout(const HyArgument *a, const HyArgument *b) {
+  if (a->kind != b->kind || a->dtype != b->dtype || a->rank != b->rank || a->is_strided != b->is_strided)
+    return false;
+  for (int axis = 0; a->is_strided && axis < a->rank; axis++)
+    if ((a->strides[axis] == 1) != (b->strides[axis] == 1))
+      return false;
+  return true;
+}
+
+static bool is_related(const HyPrototype *prototype, HyArguments arguments, const hybrid_value *values, size_t count) {
+  for (int position = 0; position < arguments.count; position++) {
+    const HyFormal *formal = &prototype->formals.items[position];
+    const HyArgument *argument = &arguments.items[position];
+    bool related = argument->kind == HY_ARGUMENT_TENSOR
+                       ? same_layout(&formal->type, argument)
+                       : (formal->type.is_specialised && argument->is_specialised) ||
+                             hy_formal_accepts(formal, hy_value_at(values, count, position));
+    if (!related)
+      return false;
+  }
+  return true;
+}
+
+/* Leaves to run time whatever differs from an earlier call's. */
+static void widen(HyArgument *argument, const HyArgument *earlier) {
+  if (argument->is_specialised &&
+      (earlier->kind == HY_ARGUMENT_WEAK || earlier->constant.integer != argument->constant.integer))
+    *argument = weak_integer;
+  for (int axis = 0; axis < argument->rank; axis++) {
+    if (argument->sizes[axis] != earlier->sizes[axis])
+      argument->sizes[axis] = HY_DYNAMIC;
+    if (argument->is_strided && argument->strides[axis] != earlier->strides[axis])
+      argument->strides[axis] = HY_DYNAMIC;
+  }
+}
+
+static bool always_equal(Family family, const hybrid_value *values, HyAxis a, HyAxis b) {
+  HY_EACH (member, family) {
+    const HyFormal *first = &(*member)->formals.items[a.formal], *second = &(*member)->formals.items[b.formal];
+    int64_t size = first->type.sizes[a.axis];
+    HyAxis x = first->equal_to[a.axis], y = second->equal_to[b.axis];
+    if (size != second->type.sizes[b.axis] || (size == HY_DYNAMIC && (x.formal != y.formal || x.axis != y.axis)))
+      return false;
+  }
+  return values[a.formal].as.tensor->shape[a.axis] == values[b.formal].as.tensor->shape[b.axis];
+}
+
+/* Sizes that have changed together get one name, from which the compiler can prove indices and fuse loops. */
+static void name_sizes(HyArena *arena, Family family, HyArguments arguments, const hybrid_value *values) {
+  HY_LIST(HyAxis) named = {0};
+  for (int position = 0; position < arguments.count; position++)
+    for (int axis = 0; axis < arguments.items[position].rank; axis++) {
+      if (arguments.items[position].sizes[axis] != HY_DYNAMIC)
+        continue;
+      HyAxis own = {position, axis};
+      int name = 0;
+      while (name < named.count && !always_equal(family, values, named.items[name], own))
+        name++;
+      if (name == named.count)
+        HY_PUSH(arena, &named, own);
+      arguments.items[position].size_names[axis] = hy_format(arena, "N%d", name);
+    }
+}
+
+static void generalise(HyArena *arena, const hybrid_kernel *kernel, const hybrid_compile_options *options,
+                       HyArguments arguments, const hybrid_value *values, size_t count) {
+  Family family = {0};
+  for (const HyVariant *variant = kernel->variants; variant; variant = variant->next)
+    if (has_options(variant, options) && is_related(variant->executable->prototype, arguments, values, count))
+      HY_PUSH(arena, &family, variant->executable->prototype);
+  if (family.count < SPECIALISED_VARIANTS)
+    return;
+  HY_EACH (member, family)
+    for (int position = 0; position < arguments.count; position++)
+      widen(&arguments.items[position], &(*member)->formals.items[position].type);
+  name_sizes(arena, family, arguments, values);
+}
+
+void hy_forget_numbers(HyArguments arguments) {
+  HY_EACH (argument, arguments) {
+    if (argument->is_specialised)
+      *argument = weak_integer;
+    for (int axis = 0; axis < argument->rank; axis++) {
+      argument->sizes[axis] = HY_DYNAMIC;
+      if (argument->strides[axis] != 1)
+        argument->strides[axis] = HY_DYNAMIC;
+    }
+  }
+}
+
+static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *options, hybrid_executable *executable) {
+  HyVariant *variant = HY_NEW(&kernel->arena, HyVariant, 1);
+  variant->target = options->target;
+  variant->processor = hy_format(&kernel->arena, "%s", options->processor ? options->processor : "");
+  variant->executable = executable;
+  executable->owner = kernel;
+  HyVariant *_Atomic *end = &kernel->variants;
+  while (*end)
+    end = &(*end)->next;
+  *end = variant;
+}
+
+/* Threads that need the same code at once wait for the first, and share its result. */
+static hybrid_status compile_variant(hybrid_kernel *kernel, hybrid_program *program, const hybrid_value *arguments,
+                                     size_t count, const hybrid_compile_options *options,
+                                     const hybrid_executable **executable) {
+  HyJob job;
+  hybrid_status status = hy_job_begin(&job, program, options);
+  if (status)
+    return status;
+  pthread_mutex_lock(&kernel->compiling);
+  *executable = hybrid_private_kernel_find(kernel, arguments, count, options);
+  if (!*executable) {
+    hybrid_executable *compiled = NULL;
+    status = hy_job_compile(&job, &compiled);
+    if (!status)
+      add_variant(kernel, options, compiled);
+    *executable = compiled;
+  }
+  pthread_mutex_unlock(&kernel->compiling);
+  return hy_job_end(&job, status);
+}
+
+hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
+                                   const hybrid_compile_options *options, const hybrid_executable **executable) {
+  if (!hy_clear_result(executable) || !kernel || (count > 0 && !arguments))
+    return HY_FAIL_NULL();
+  hybrid_compile_options chosen;
+  hybrid_status status = hy_read_compile_options(options, &chosen);
+  if (status)
+    return status;
+  chosen = for_device(chosen, arguments, count);
+  *executable = hybrid_private_kernel_find(kernel, arguments, count, &chosen);
+  if (*executable)
+    return HYBRID_OK;
+  HyArena arena = {0};
+  HyArguments types = {0};
+  hybrid_program *program = NULL;
+  status = hy_kernel_describe(&arena, kernel, arguments, count, &types);
+  if (!status) {
+    if (kernel->settings.is_dynamic)
+      hy_forget_numbers(types);
+    else
+      generalise(&arena, kernel, &chosen, types, arguments, count);
+    status = hy_kernel_emit(kernel, types, arguments, false, &program);
+  }
+  if (!status)
+    status = compile_variant(kernel, program, arguments, count, &chosen, executable);
+  hybrid_program_destroy(program);
+  hy_arena_free(&arena);
+  return status;
+}

@@ -1,0 +1,170 @@
+#include "codegen/ptx.h"
+
+#include "codegen/libdevice.h"
+#include "codegen/trim_accesses.h"
+#include "ir/diagnostics.h"
+#include "passes/rewrite/stress.h"
+#include "runtime/cuda_call.h"
+#include "support/text.h"
+#include "target/gpu.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Linker.h>
+
+#include <string.h>
+
+/* In LLVM's instructions. A block costs the optimiser as much as several. */
+enum { MOST_OPTIMIZED = 60000, MATHS_FUNCTION_SIZE = 80, BLOCK_SIZE = 8 };
+
+static MlirOperation device_module(MlirOperation module) {
+  HY_EACH_OP (op, hy_body(module))
+    if (hy_is(op, "gpu.module"))
+      return op;
+  hy_error(mlirOperationGetLocation(module), "the module has no GPU code; run --hybrid-gpu-pipeline first");
+  return HY_NO_OP;
+}
+
+static bool is_from_libdevice(LLVMValueRef function) {
+  return strncmp(LLVMGetValueName2(function, &(size_t){0}), "__nv_", strlen("__nv_")) == 0;
+}
+
+static bool calls_libdevice(LLVMModuleRef module) {
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
+    if (LLVMIsDeclaration(function) && is_from_libdevice(function))
+      return true;
+  return false;
+}
+
+static LLVMModuleRef read_libdevice(HyCodegen *codegen) {
+  const char *path = hy_find_libdevice(codegen->arena);
+  LLVMMemoryBufferRef buffer = NULL;
+  LLVMModuleRef library = NULL;
+  char *message = NULL;
+  if (path && !LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &message) &&
+      LLVMGetBitcodeModuleInContext2(codegen->context, buffer, &library))
+    library = NULL;
+  LLVMDisposeMessage(message);
+  if (!library)
+    hy_error(codegen->location,
+             "maths functions on a GPU need NVIDIA's libdevice, which %s; run 'pip install nvidia-nvvm', or set "
+             "CUDA_HOME to a CUDA toolkit or HYBRID_LIBDEVICE to its libdevice.10.bc",
+             path ? hy_format(codegen->arena, "cannot be read from '%s'", path) : "was not found");
+  return library;
+}
+
+static void hide(LLVMValueRef global) {
+  if (!LLVMIsDeclaration(global) && LLVMGetLinkage(global) == LLVMLinkOnceODRLinkage)
+    LLVMSetLinkage(global, LLVMInternalLinkage);
+}
+
+static bool link_libdevice(HyCodegen *codegen) {
+  if (!calls_libdevice(codegen->module))
+    return true;
+  LLVMModuleRef library = read_libdevice(codegen);
+  if (!library)
+    return false;
+  LLVMSetTarget(library, LLVMGetTarget(codegen->module));
+  LLVMSetDataLayout(library, LLVMGetDataLayoutStr(codegen->module));
+  /* With this linkage only what is called is read. */
+  for (LLVMValueRef function = LLVMGetFirstFunction(library); function; function = LLVMGetNextFunction(function))
+    if (!LLVMIsDeclaration(function) && LLVMGetLinkage(function) == LLVMExternalLinkage)
+      LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
+  if (LLVMLinkModules2(codegen->module, library))
+    return false;
+  for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); function;
+       function = LLVMGetNextFunction(function))
+    hide(function);
+  if (!calls_libdevice(codegen->module))
+    return true;
+  hy_error(codegen->location, "'%s' is not NVIDIA's libdevice: it lacks a function", hy_find_libdevice(codegen->arena));
+  return false;
+}
+
+static const char plain_passes[] = "nvvm-reflect,function(sroa,early-cse,simplifycfg),globaldce";
+
+/* These bring each address to a base and a constant, and then join neighbours. */
+static const char joining_passes[] =
+    "function(infer-address-spaces,separate-const-offset-from-gep,slsr,early-cse,load-store-vectorizer)";
+
+/* About how many instructions the module will have once libdevice's functions are inlined. */
+static int64_t inlined_size(LLVMModuleRef module) {
+  int64_t size = 0;
+  for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
+      size += BLOCK_SIZE;
+      for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+        size += LLVMIsACallInst(at) && is_from_libdevice(LLVMGetCalledValue(at)) ? MATHS_FUNCTION_SIZE : 1;
+    }
+  return size;
+}
+
+/* Some stressed kernels count as long, so that tests reach that path. */
+static bool is_long(HyCodegen *codegen, MlirOperation device) {
+  uint64_t stress = hy_stress(device);
+  return inlined_size(codegen->module) > MOST_OPTIMIZED || (stress && hy_stress_choice(&stress, 16) == 0);
+}
+
+/* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. That takes more than linear time, so long
+ * code is only tidied, and calls its maths functions. */
+static bool link_and_optimize(HyCodegen *codegen, MlirOperation device) {
+  bool is_plain = is_long(codegen, device);
+  if (!link_libdevice(codegen))
+    return false;
+  bool done = is_plain
+                  ? hy_codegen_run_passes(codegen, plain_passes)
+                  : hy_codegen_run_passes(codegen, "default<O3>") && hy_codegen_run_passes(codegen, joining_passes);
+  hy_trim_accesses(codegen->module);
+  return done;
+}
+
+bool hy_generate_gpu_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
+  HyGpu gpu;
+  MlirOperation device = device_module(module);
+  if (!device.ptr || !hy_gpu_of(module, &gpu))
+    return false;
+  HyCodegen codegen = {.arena = arena,
+                       .location = mlirOperationGetLocation(module),
+                       .cpu = {.name = gpu.name,
+                               .triple = "nvptx64-nvidia-cuda",
+                               .features = hy_format(arena, "+ptx%d", gpu.ptx_version)}};
+  bool done = hy_codegen_translate(&codegen, device) && link_and_optimize(&codegen, device) &&
+              hy_codegen_emit(&codegen, kind, code);
+  hy_codegen_close(&codegen);
+  return done;
+}
+
+bool hy_embed_gpu_code(HyCodegen *host, MlirOperation module) {
+  if (!hy_targets_gpu(module))
+    return true;
+  HyCode ptx;
+  HyGpu gpu;
+  if (!hy_gpu_of(module, &gpu) || !hy_generate_gpu_code(host->arena, module, HY_CODE_ASSEMBLY, &ptx))
+    return false;
+  MlirOperation device = device_module(module);
+  HyCudaCode *header = HY_NEW(host->arena, HyCudaCode, 1);
+  header->capability = gpu.capability;
+  header->has_checks = hy_has_attr(device, "hybrid.sites");
+  header->has_guards = hy_has_attr(device, "hybrid.guards");
+  HyText text = {.arena = host->arena};
+  hy_append_bytes(&text, header, offsetof(HyCudaCode, text));
+  HY_EACH_OP (op, hy_body(device)) {
+    if (!hy_has_attr(op, "nvvm.kernel"))
+      continue;
+    const char *name = hy_text_attr(op, "sym_name");
+    hy_append_bytes(&text, name, strlen(name) + 1);
+    header->kernels++;
+  }
+  header->sites = (int32_t)(text.length - offsetof(HyCudaCode, text));
+  if (header->has_checks)
+    hy_append_callback(mlirStringAttrGetValue(hy_attr(device, "hybrid.sites")), &text);
+  header->ptx = (int32_t)(text.length - offsetof(HyCudaCode, text));
+  hy_append_bytes(&text, ptx.data, ptx.size + 1);
+  memcpy(text.data, header, offsetof(HyCudaCode, text));
+
+  LLVMValueRef bytes = LLVMConstStringInContext2(host->context, text.data, text.length, true);
+  LLVMValueRef global = LLVMAddGlobal(host->module, LLVMTypeOf(bytes), HY_CUDA_CODE_SYMBOL);
+  LLVMSetInitializer(global, bytes);
+  LLVMSetGlobalConstant(global, true);
+  LLVMSetAlignment(global, _Alignof(HyCudaCode));
+  return true;
+}
