@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Derives the polynomials of the inline maths functions.
 
-    python scripts/fit_polynomials.py | clang-format-22 > lib/passes/lower/polynomials.h
+    python scripts/fit_polynomials.py | clang-format-22 > lib/lower/common/polynomials.h
 
 Each minimises the largest relative error of the function that it serves. Coefficients are rounded one at a time,
 lowest first, and the rest are fitted again to make up for it. float64 needs a long double wider than a double.

@@ -3,7 +3,7 @@
 #define HY_API_GRADIENT_H
 
 #include "api/program.h"
-#include "passes/vjp/vjp.h"
+#include "autodiff/vjp.h"
 
 /* A kernel that is the gradient of another, for whatever arguments it gets. */
 typedef struct HyDerivation {

@@ -3,7 +3,7 @@
 #include "codegen/libdevice.h"
 #include "codegen/trim_accesses.h"
 #include "ir/diagnostics.h"
-#include "passes/rewrite/stress.h"
+#include "rewrite/stress.h"
 #include "runtime/cuda_call.h"
 #include "support/text.h"
 #include "target/gpu.h"

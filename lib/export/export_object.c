@@ -4,7 +4,7 @@
 #include "codegen/codegen_llvm.h"
 #include "codegen/ptx.h"
 #include "ir/diagnostics.h"
-#include "passes/lower/emit.h"
+#include "lower/common/emit.h"
 #include "runtime/cuda_call.h"
 #include "runtime/runtime.h"
 

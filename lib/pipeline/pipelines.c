@@ -2,8 +2,8 @@
 
 #include "dialect/shim.h"
 #include "ir/diagnostics.h"
-#include "passes/gpu/lower/lowering.h"
-#include "passes/lower/lowering.h"
+#include "lower/cpu/lowering.h"
+#include "lower/gpu/lowering.h"
 #include "target/cpu.h"
 #include "target/gpu.h"
 

@@ -2,7 +2,7 @@
 #ifndef HY_PIPELINE_PIPELINES_H
 #define HY_PIPELINE_PIPELINES_H
 
-#include "passes/pass.h"
+#include "ir/pass.h"
 
 /* docs/ir-contract.md says what the IR holds at each. */
 typedef enum HyPipelineStage {

@@ -1,8 +1,8 @@
 #include "pipeline/registry.h"
 
+#include "autodiff/vjp.h"
 #include "dialect/shim.h"
-#include "passes/budget.h"
-#include "passes/vjp/vjp.h"
+#include "pipeline/budget.h"
 #include "pipeline/pipelines.h"
 
 #include <mlir-c/Dialect/Affine.h>

@@ -1,0 +1,371 @@
+/* The derivative of each arithmetic operation and built-in function. A rule may be differentiated in its turn, so it
+ * must not bend where the function is smooth. */
+#include "autodiff/sweep.h"
+#include "ir/builtin.h"
+
+#include <float.h>
+#include <math.h>
+
+/* One operand of one operation, and the adjoint `g` of its result. */
+typedef struct Site {
+  HySweep *sweep;
+  HyBuilder *b;
+  MlirOperation op;
+  int operand;
+  MlirValue g;
+} Site;
+
+static MlirValue input(const Site *s, int position) {
+  return hy_as_float(s->b, hy_recall(s->sweep, hy_operand(s->op, position)), hy_type(s->g));
+}
+
+static MlirValue output(const Site *s) {
+  return hy_as_float(s->b, hy_recall(s->sweep, hy_result(s->op)), hy_type(s->g));
+}
+
+static MlirValue number(const Site *s, double value) {
+  return hy_float(s->b, hy_type(s->g), value);
+}
+
+static MlirValue add(const Site *s, MlirValue x, MlirValue y) {
+  return hy_binary(s->b, "arith.addf", x, y);
+}
+
+static MlirValue subtract(const Site *s, MlirValue x, MlirValue y) {
+  return hy_binary(s->b, "arith.subf", x, y);
+}
+
+static MlirValue multiply(const Site *s, MlirValue x, MlirValue y) {
+  return hy_binary(s->b, "arith.mulf", x, y);
+}
+
+static MlirValue divide(const Site *s, MlirValue x, MlirValue y) {
+  return hy_binary(s->b, "arith.divf", x, y);
+}
+
+static MlirValue negate(const Site *s, MlirValue x) {
+  return hy_unary(s->b, "arith.negf", x);
+}
+
+static MlirValue square(const Site *s, MlirValue x) {
+  return multiply(s, x, x);
+}
+
+static MlirValue times(const Site *s, MlirValue slope) {
+  return multiply(s, s->g, slope);
+}
+
+static MlirValue against_zero(const Site *s, HyFloatPredicate predicate, MlirValue x) {
+  return hy_cmpf(s->b, predicate, x, hy_zero(s->b, hy_type(x)));
+}
+
+/* `g` for the operand that a choice took, and 0 for the other. */
+static MlirValue share(const Site *s, MlirValue condition, bool if_true) {
+  MlirValue zero = number(s, 0);
+  return hy_select(s->b, condition, if_true ? s->g : zero, if_true ? zero : s->g);
+}
+
+static MlirValue of_sum(const Site *s) {
+  return s->g;
+}
+
+static MlirValue of_difference(const Site *s) {
+  return s->operand ? negate(s, s->g) : s->g;
+}
+
+static MlirValue of_negation(const Site *s) {
+  return negate(s, s->g);
+}
+
+static MlirValue of_product(const Site *s) {
+  return times(s, input(s, !s->operand));
+}
+
+static MlirValue of_quotient(const Site *s) {
+  if (!s->operand)
+    return divide(s, s->g, input(s, 1));
+  MlirValue quotient = output(s);
+  return negate(s, times(s, divide(s, quotient, input(s, 1))));
+}
+
+/* For a product and a sum in one. */
+static MlirValue of_fma(const Site *s) {
+  return s->operand == 2 ? s->g : of_product(s);
+}
+
+/* The whole number n for which `rest` is x + n * y. */
+static MlirValue multiple_added(const Site *s, MlirValue rest) {
+  MlirValue added = subtract(s, rest, input(s, 0));
+  return hy_unary(s->b, "math.roundeven", divide(s, added, input(s, 1)));
+}
+
+static MlirValue of_remainder(const Site *s) {
+  return s->operand ? times(s, multiple_added(s, output(s))) : s->g;
+}
+
+/* Python's remainder is C's, or that plus the divisor. The slope along the divisor is -(x // y). */
+static MlirValue of_modulo(const Site *s) {
+  if (!s->operand)
+    return s->g;
+  MlirValue x = input(s, 0);
+  MlirValue y = input(s, 1);
+  MlirValue zero = number(s, 0);
+  MlirValue rest = hy_binary(s->b, "arith.remf", x, y);
+  MlirValue multiple = multiple_added(s, hy_select(s->b, against_zero(s, HY_OEQ, y), zero, rest));
+  MlirValue has_one_more = hy_cmpf(s->b, HY_ONE, output(s), rest);
+  return times(s, hy_select(s->b, has_one_more, add(s, multiple, number(s, 1)), multiple));
+}
+
+static MlirValue of_conversion(const Site *s) {
+  return hy_as_float(s->b, s->g, hy_working_type(hy_type(hy_operand(s->op, 0))));
+}
+
+static MlirValue of_select(const Site *s) {
+  return share(s, hy_recall(s->sweep, hy_operand(s->op, 0)), s->operand == 1);
+}
+
+/* Equal operands share the gradient. As in PyTorch, both get all of it if one is NaN. */
+static MlirValue of_extremum(const Site *s) {
+  MlirValue first = input(s, 0);
+  MlirValue second = input(s, 1);
+  HyFloatPredicate beats = hy_is(s->op, "arith.maximumf") ? HY_OGT : HY_OLT;
+  if (hy_has_attr(s->op, HY_FIRST_WINS))
+    return share(s, hy_cmpf(s->b, beats, second, first), s->operand == 1);
+  MlirValue loses = s->operand ? hy_cmpf(s->b, beats, first, second) : hy_cmpf(s->b, beats, second, first);
+  MlirValue untied = share(s, loses, false);
+  MlirValue half = times(s, number(s, 0.5));
+  return hy_select(s->b, hy_cmpf(s->b, HY_OEQ, first, second), half, untied);
+}
+
+static MlirValue of_abs(const Site *s) {
+  MlirValue x = input(s, 0);
+  MlirValue above = share(s, against_zero(s, HY_OGT, x), true);
+  return subtract(s, above, share(s, against_zero(s, HY_OLT, x), true));
+}
+
+static MlirValue of_copysign(const Site *s) {
+  if (s->operand)
+    return HY_NO_VALUE;
+  MlirValue magnitude = of_abs(s);
+  return multiply(s, magnitude, hy_binary(s->b, "math.copysign", number(s, 1), input(s, 1)));
+}
+
+/* x ** 0 is 1 for every x, so its slope is 0 even where x ** -1 is not finite. */
+static MlirValue of_base(const Site *s) {
+  MlirValue x = input(s, 0);
+  MlirValue y = input(s, 1);
+  MlirValue one = number(s, 1);
+  MlirValue least = number(s, hy_bits(hy_type(x)) == 64 ? DBL_MIN : FLT_MIN);
+  MlirValue has_no_inverse = hy_not(s->b, hy_cmpf(s->b, HY_OGE, hy_unary(s->b, "math.absf", x), least));
+  MlirValue is_constant = hy_binary(s->b, "arith.andi", has_no_inverse, against_zero(s, HY_OEQ, y));
+  MlirValue base = hy_select(s->b, is_constant, one, x);
+  return times(s, multiply(s, y, hy_binary(s->b, "math.powf", base, subtract(s, y, one))));
+}
+
+/* 0 ** y is 0 for every positive y, and its slope is taken to be 0 at y = 0 too. */
+static MlirValue of_exponent(const Site *s) {
+  MlirValue x = input(s, 0);
+  MlirValue at_zero = against_zero(s, HY_OEQ, x);
+  MlirValue is_constant = hy_binary(s->b, "arith.andi", at_zero, against_zero(s, HY_OGE, input(s, 1)));
+  MlirValue logarithm = hy_unary(s->b, "math.log", hy_select(s->b, is_constant, number(s, 1), x));
+  return times(s, multiply(s, output(s), logarithm));
+}
+
+static MlirValue of_power(const Site *s) {
+  return s->operand ? of_exponent(s) : of_base(s);
+}
+
+static MlirValue of_exp(const Site *s) {
+  return times(s, output(s));
+}
+
+static MlirValue of_exp2(const Site *s) {
+  MlirValue power = output(s);
+  return times(s, multiply(s, power, number(s, M_LN2)));
+}
+
+static MlirValue of_expm1(const Site *s) {
+  return times(s, hy_unary(s->b, "math.exp", input(s, 0)));
+}
+
+static MlirValue of_log(const Site *s) {
+  return divide(s, s->g, input(s, 0));
+}
+
+static MlirValue of_log2(const Site *s) {
+  MlirValue scaled = times(s, number(s, M_LOG2E));
+  return divide(s, scaled, input(s, 0));
+}
+
+static MlirValue of_log1p(const Site *s) {
+  MlirValue x = input(s, 0);
+  return divide(s, s->g, add(s, x, number(s, 1)));
+}
+
+static MlirValue of_sqrt(const Site *s) {
+  MlirValue root = output(s);
+  return divide(s, s->g, add(s, root, root));
+}
+
+static MlirValue of_rsqrt(const Site *s) {
+  MlirValue root = output(s);
+  MlirValue scaled = multiply(s, times(s, number(s, -0.5)), root);
+  return multiply(s, multiply(s, scaled, root), root);
+}
+
+static MlirValue of_sin(const Site *s) {
+  return times(s, hy_unary(s->b, "math.cos", input(s, 0)));
+}
+
+static MlirValue of_cos(const Site *s) {
+  return negate(s, times(s, hy_unary(s->b, "math.sin", input(s, 0))));
+}
+
+static MlirValue of_tan(const Site *s) {
+  MlirValue squared = square(s, output(s));
+  return times(s, add(s, squared, number(s, 1)));
+}
+
+static MlirValue of_tanh(const Site *s) {
+  MlirValue squared = square(s, output(s));
+  return times(s, subtract(s, number(s, 1), squared));
+}
+
+/* sigmoid(x) * sigmoid(-x), since 1 - sigmoid(x) would lose the upper tail. The second factor shares its exponential
+ * with the front end's expansion of the first. */
+static MlirValue of_sigmoid(const Site *s) {
+  MlirValue x = input(s, 0);
+  MlirValue one = number(s, 1);
+  MlirValue tail = hy_unary(s->b, "math.exp", negate(s, hy_unary(s->b, "math.absf", x)));
+  MlirValue numerator = hy_select(s->b, against_zero(s, HY_OLT, x), one, tail);
+  MlirValue expansion = divide(s, numerator, add(s, one, tail));
+  MlirValue mirrored = hy_builtin(s->b, "sigmoid", HY_VALUES(negate(s, x)), expansion);
+  return times(s, multiply(s, output(s), mirrored));
+}
+
+static MlirValue of_atan(const Site *s) {
+  MlirValue squared = square(s, input(s, 0));
+  return divide(s, s->g, add(s, squared, number(s, 1)));
+}
+
+/* Both are divided by the larger first, so that their squares neither overflow nor vanish. As in PyTorch, the
+ * reciprocal of the sum of squares counts as 0 at the origin. */
+static MlirValue of_atan2(const Site *s) {
+  MlirValue larger = hy_unary(s->b, "math.absf", input(s, 0));
+  larger = hy_binary(s->b, "arith.maximumf", larger, hy_unary(s->b, "math.absf", input(s, 1)));
+  MlirValue is_far = hy_cmpf(s->b, HY_OEQ, larger, number(s, INFINITY));
+  MlirValue is_level = hy_binary(s->b, "arith.ori", is_far, against_zero(s, HY_OEQ, larger));
+  larger = hy_select(s->b, is_level, number(s, 1), larger);
+  MlirValue parts[] = {HY_NO_VALUE, HY_NO_VALUE};
+  for (int i = 0; i < 2; i++)
+    parts[i] = divide(s, input(s, i), larger);
+  MlirValue norm = square(s, parts[0]);
+  norm = hy_select(s->b, is_level, number(s, INFINITY), add(s, norm, square(s, parts[1])));
+  MlirValue part = times(s, divide(s, divide(s, parts[!s->operand], norm), larger));
+  return s->operand ? negate(s, part) : part;
+}
+
+static MlirValue of_erf(const Site *s) {
+  MlirValue bell = hy_unary(s->b, "math.exp", negate(s, square(s, input(s, 0))));
+  return times(s, multiply(s, bell, number(s, M_2_SQRTPI)));
+}
+
+typedef enum Slope {
+  CONSTANT,
+  CHOICE,
+  TAME,    /* Finite, unless an operand is not. */
+  SINGULAR /* May be infinite or NaN for finite operands. */
+} Slope;
+
+typedef struct Rule {
+  const char *name;
+  MlirValue (*apply)(const Site *site);
+  Slope slope;
+  int arguments; /* If this is not 0, the name is that of a built-in function. */
+} Rule;
+
+static const Rule rules[] = {
+    {"arith.addf", of_sum, CONSTANT},
+    {"arith.subf", of_difference, CONSTANT},
+    {"arith.negf", of_negation, CONSTANT},
+    {"arith.extf", of_conversion, CONSTANT},
+    {"arith.truncf", of_conversion, CONSTANT},
+    {"math.absf", of_abs, CONSTANT},
+    {"math.copysign", of_copysign, CONSTANT},
+    {"arith.select", of_select, CHOICE},
+    {"arith.maximumf", of_extremum, CHOICE},
+    {"arith.minimumf", of_extremum, CHOICE},
+    {"arith.mulf", of_product, TAME},
+    {"math.fma", of_fma, TAME},
+    {"math.sin", of_sin, TAME},
+    {"math.cos", of_cos, TAME},
+    {"math.tan", of_tan, TAME},
+    {"math.tanh", of_tanh, TAME},
+    {"math.atan", of_atan, TAME},
+    {"math.erf", of_erf, TAME},
+    {"arith.divf", of_quotient, SINGULAR},
+    {"arith.remf", of_remainder, SINGULAR},
+    {"math.powf", of_power, SINGULAR},
+    {"math.exp", of_exp, SINGULAR},
+    {"math.exp2", of_exp2, SINGULAR},
+    {"math.expm1", of_expm1, SINGULAR},
+    {"math.log", of_log, SINGULAR},
+    {"math.log2", of_log2, SINGULAR},
+    {"math.log1p", of_log1p, SINGULAR},
+    {"math.sqrt", of_sqrt, SINGULAR},
+    {"math.rsqrt", of_rsqrt, SINGULAR},
+    {"math.atan2", of_atan2, SINGULAR},
+    {"sigmoid", of_sigmoid, TAME, 1},
+    {"sqrt", of_sqrt, SINGULAR, 1},
+    {"mod", of_modulo, SINGULAR, 2},
+};
+
+static const Rule *rule_for(MlirOperation op) {
+  for (int i = 0; i < HY_COUNT(rules); i++)
+    if (rules[i].arguments ? hy_is_builtin(op, rules[i].name, rules[i].arguments) : hy_is(op, rules[i].name))
+      return &rules[i];
+  return NULL;
+}
+
+bool hy_has_rule(MlirOperation op) {
+  return rule_for(op) != NULL;
+}
+
+bool hy_is_flat(MlirOperation op) {
+  static const char *const prefixes[] = {"memref.dim", "arith.cmpf", "arith.fpto", "math.floor",
+                                         "math.ceil",  "math.trunc", "math.round", "math.is"};
+  for (int i = 0; i < HY_COUNT(prefixes); i++)
+    if (hy_name_starts(op, prefixes[i]))
+      return true;
+  return hy_is_builtin(op, "sign", 1) || hy_is_builtin(op, "floordiv", 2);
+}
+
+int hy_argument_count(MlirOperation op) {
+  return hy_operand_count(op) - hy_is(op, "hybrid.builtin");
+}
+
+/* A value that counts for nothing gets no gradient, whatever its slope. Testing for the NaN, and not just for the
+ * zero, keeps the second derivative right where `g` is 0. */
+static MlirValue spare_unused(const Site *s, MlirValue part) {
+  MlirValue is_nan = hy_cmpf(s->b, HY_UNO, part, part);
+  MlirValue is_spoilt = hy_binary(s->b, "arith.andi", is_nan, against_zero(s, HY_OEQ, s->g));
+  return hy_select(s->b, is_spoilt, number(s, 0), part);
+}
+
+static bool has_constant_slope(MlirOperation op, int operand) {
+  if ((!operand && hy_is_builtin(op, "mod", 2)) || (operand == 2 && hy_is(op, "math.fma")))
+    return true;
+  return (hy_is(op, "arith.mulf") || (hy_is(op, "arith.divf") && !operand)) &&
+         hy_is(hy_definer(hy_operand(op, !operand)), "arith.constant") &&
+         isnormal(mlirFloatAttrGetValueDouble(hy_attr(hy_definer(hy_operand(op, !operand)), "value")));
+}
+
+HyAdjoint hy_pull_back(HySweep *sweep, HyBuilder *b, MlirOperation op, int operand, HyAdjoint result) {
+  const Rule *rule = rule_for(op);
+  Site site = {sweep, b, op, operand, result.value};
+  MlirValue part = rule->apply(&site);
+  if (part.ptr && (rule->slope == SINGULAR || (rule->slope == TAME && result.is_masked)) &&
+      !has_constant_slope(op, operand))
+    part = spare_unused(&site, part);
+  return (HyAdjoint){part, result.is_masked || rule->slope == CHOICE};
+}

@@ -1,0 +1,230 @@
+/* Needs: no affine operations. Leaves: each float16 and bfloat16 as an i16, computed on in float32.
+ *
+ * float32 is wide enough that rounding twice gives what rounding once would, for + - * / and sqrt. LLVM's own handling
+ * of the half types calls a library for each lane. */
+#include "ir/clone.h"
+#include "lower/common/emit.h"
+#include "lower/common/passes.h"
+#include "rewrite/rounding.h"
+#include "target/gpu.h"
+
+typedef struct Halves {
+  HyBuilder b;
+  bool native_f16;  /* The CPU converts between float16 and float32. */
+  bool native_bf16; /* From float32 to bfloat16. */
+} Halves;
+
+static bool is_half(MlirType type) {
+  return !mlirTypeIsAMemRef(type) && hy_is_float(type) && hy_bits(type) == 16;
+}
+
+static MlirType f32_like(HyBuilder *b, MlirValue model) {
+  return hy_shaped_like(mlirF32TypeGet(b->context), hy_type(model));
+}
+
+static MlirValue with_int(HyBuilder *b, const char *name, MlirValue x, int64_t constant) {
+  return hy_binary(b, name, x, hy_int(b, hy_type(x), constant));
+}
+
+static MlirValue is_above(HyBuilder *b, MlirValue x, int64_t constant) {
+  return hy_cmpi(b, HY_SGT, x, hy_int(b, hy_type(x), constant));
+}
+
+static MlirValue widen_f16_by_hand(HyBuilder *b, MlirValue bits, MlirType f32) {
+  MlirValue magnitude = with_int(b, "arith.andi", bits, 0x7FFF);
+  MlirValue shifted = with_int(b, "arith.shli", magnitude, 13);
+  /* The product moves the exponent to float32's bias, and normalises a subnormal. */
+  MlirValue finite = hy_binary(b, "arith.mulf", hy_reinterpret(b, shifted, f32), hy_float(b, f32, 0x1p112));
+  MlirValue result = hy_select(b, is_above(b, magnitude, 0x7BFF), with_int(b, "arith.ori", shifted, 0x7F800000),
+                               hy_as_integer(b, finite));
+  MlirValue sign = with_int(b, "arith.shli", with_int(b, "arith.andi", bits, 0x8000), 16);
+  return hy_reinterpret(b, hy_binary(b, "arith.ori", result, sign), f32);
+}
+
+/* From here on a half is used only through bit casts, which stay valid when its type becomes i16. */
+static MlirValue widen(Halves *halves, MlirValue x) {
+  HyBuilder *b = &halves->b;
+  MlirType f32 = f32_like(b, x);
+  MlirValue bits = hy_as_integer(b, x);
+  bool is_f16 = mlirTypeIsAF16(hy_element_type(hy_type(x)));
+  if (is_f16 && halves->native_f16)
+    return hy_convert(b, "arith.extf", hy_reinterpret(b, bits, hy_type(x)), f32);
+  bits = hy_convert(b, "arith.extui", bits, hy_shaped_like(hy_int_type(b, 32), f32));
+  return is_f16 ? widen_f16_by_hand(b, bits, f32) : hy_reinterpret(b, with_int(b, "arith.shli", bits, 16), f32);
+}
+
+/* Drops `count` bits, to nearest and ties to even. */
+static MlirValue round_off(HyBuilder *b, MlirValue bits, int count) {
+  MlirValue odd = with_int(b, "arith.andi", with_int(b, "arith.shrui", bits, count), 1);
+  MlirValue sum = hy_binary(b, "arith.addi", with_int(b, "arith.addi", bits, (1 << (count - 1)) - 1), odd);
+  return with_int(b, "arith.shrui", sum, count);
+}
+
+static MlirValue narrow_f16_by_hand(HyBuilder *b, MlirValue x) {
+  MlirValue bits = hy_as_integer(b, x);
+  MlirValue magnitude = with_int(b, "arith.andi", bits, 0x7FFFFFFF);
+  MlirValue normal = round_off(b, with_int(b, "arith.subi", magnitude, 112 << 23), 13);
+  /* Beside 0.5, float32's last place is float16's smallest subnormal, so the addition does the rounding. */
+  MlirValue aligned =
+      hy_binary(b, "arith.addf", hy_reinterpret(b, magnitude, hy_type(x)), hy_float(b, hy_type(x), 0.5));
+  MlirValue subnormal = with_int(b, "arith.subi", hy_as_integer(b, aligned), 126 << 23);
+  MlirValue result =
+      hy_select(b, is_above(b, magnitude, (113 << 23) - 1), with_int(b, "arith.minsi", normal, 0x7C00), subnormal);
+  result = hy_select(b, is_above(b, magnitude, 0x7F800000), hy_int(b, hy_type(bits), 0x7E00), result);
+  return hy_binary(b, "arith.ori", result, with_int(b, "arith.andi", with_int(b, "arith.shrui", bits, 16), 0x8000));
+}
+
+/* Gives the i16. */
+static MlirValue narrow(Halves *halves, MlirValue x, MlirType half) {
+  HyBuilder *b = &halves->b;
+  bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
+  if (!is_f16 && !halves->native_bf16) {
+    MlirValue rounded = round_off(b, hy_as_integer(b, x), 16);
+    MlirValue nan = hy_int(b, hy_type(rounded), 0x7FC0);
+    return hy_resize_integer(b, hy_select(b, hy_cmpf(b, HY_UNO, x, x), nan, rounded), 16);
+  }
+  if (is_f16 && !halves->native_f16)
+    return hy_resize_integer(b, narrow_f16_by_hand(b, x), 16);
+  /* The fence keeps LLVM from moving the arithmetic back to float16. */
+  MlirValue fenced = hy_call_intrinsic(b, "llvm.arithmetic.fence", HY_VALUES(x), hy_type(x));
+  return hy_as_integer(b, hy_convert(b, "arith.truncf", fenced, half));
+}
+
+/* Rounds towards zero and sets the last bit if that lost anything, so that the next rounding is the only one. */
+static MlirValue round_to_odd_f32(HyBuilder *b, MlirValue x) {
+  MlirValue nearest = hy_convert(b, "arith.truncf", x, f32_like(b, x));
+  MlirValue back = hy_convert(b, "arith.extf", nearest, hy_type(x));
+  MlirValue grew = hy_cmpf(b, HY_OGT, hy_unary(b, "math.absf", back), hy_unary(b, "math.absf", x));
+  MlirValue bits = hy_binary(b, "arith.subi", hy_as_integer(b, nearest), hy_resize_integer(b, grew, 32));
+  bits = hy_binary(b, "arith.ori", bits, hy_resize_integer(b, hy_cmpf(b, HY_ONE, back, x), 32));
+  return hy_reinterpret(b, bits, hy_type(nearest));
+}
+
+/* The same for an integer. Only bfloat16 needs it: float16 is infinite long before float32 is inexact. */
+static MlirValue integer_to_odd_f32(HyBuilder *b, const char *conversion, MlirValue x) {
+  MlirType f64 = hy_shaped_like(mlirF64TypeGet(b->context), hy_type(x));
+  MlirValue wide = hy_convert(b, conversion, x, f64);
+  if (hy_bits(hy_type(x)) > 53) {
+    MlirValue lost = with_int(b, "arith.addi", with_int(b, "arith.andi", x, 0x7FF), 0x7FF);
+    MlirValue odd = with_int(b, "arith.andi", hy_binary(b, "arith.ori", x, lost), ~INT64_C(0x7FF));
+    MlirValue exact = hy_cmpf(b, HY_OLT, hy_unary(b, "math.absf", wide), hy_float(b, f64, 0x1p53));
+    wide = hy_select(b, exact, wide, hy_convert(b, conversion, odd, f64));
+  }
+  return round_to_odd_f32(b, wide);
+}
+
+/* x * y + z in a float whose products are exact, rounded to odd. What the sum lost comes from Knuth's two-sum. */
+static MlirValue fma_to_odd(HyBuilder *b, MlirValue x, MlirValue y, MlirValue z) {
+  MlirValue product = hy_binary(b, "arith.mulf", x, y);
+  MlirValue sum = hy_binary(b, "arith.addf", product, z);
+  MlirValue kept_z = hy_binary(b, "arith.subf", sum, product);
+  MlirValue lost_product = hy_binary(b, "arith.subf", product, hy_binary(b, "arith.subf", sum, kept_z));
+  MlirValue lost = hy_binary(b, "arith.addf", lost_product, hy_binary(b, "arith.subf", z, kept_z));
+  MlirValue bits = hy_as_integer(b, sum);
+  int width = hy_bits(hy_type(bits));
+  MlirValue grew = with_int(b, "arith.shrui", hy_binary(b, "arith.xori", bits, hy_as_integer(b, lost)), width - 1);
+  MlirValue odd = with_int(b, "arith.ori", hy_binary(b, "arith.subi", bits, grew), 1);
+  MlirValue is_inexact = hy_cmpf(b, HY_ONE, lost, hy_zero(b, hy_type(lost)));
+  return hy_select(b, is_inexact, hy_reinterpret(b, odd, hy_type(sum)), sum);
+}
+
+/* A product of two bfloat16 can leave the range of float32. */
+static MlirValue half_fma(HyBuilder *b, MlirType half, MlirValue *operands) {
+  bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
+  for (int i = 0; i < 3 && !is_f16; i++)
+    operands[i] = hy_convert(b, "arith.extf", operands[i], hy_shaped_like(mlirF64TypeGet(b->context), half));
+  MlirValue result = fma_to_odd(b, operands[0], operands[1], operands[2]);
+  return is_f16 ? result : round_to_odd_f32(b, result);
+}
+
+/* The operation's result, in float32 if it was a half. */
+static MlirValue compute(Halves *halves, MlirOperation op) {
+  HyBuilder *b = &halves->b;
+  MlirType type = hy_type(hy_result(op));
+  HyValues operands = hy_operand_list(b->arena, op);
+  HY_EACH (operand, operands)
+    if (is_half(hy_type(*operand)))
+      *operand = widen(halves, *operand);
+  MlirValue first = operands.items[0];
+  if (hy_is(op, "arith.truncf"))
+    return hy_bits(hy_type(first)) == 32 ? first : round_to_odd_f32(b, first);
+  if (hy_is(op, "math.fma"))
+    return half_fma(b, type, operands.items);
+  if (hy_is(op, "arith.extf") && hy_bits(type) == 32)
+    return first;
+  bool from_integer = hy_is(op, "arith.sitofp") || hy_is(op, "arith.uitofp");
+  if (from_integer && mlirTypeIsABF16(hy_element_type(type)) && hy_bits(hy_type(first)) > 24)
+    return integer_to_odd_f32(b, hy_is(op, "arith.sitofp") ? "arith.sitofp" : "arith.uitofp", first);
+  MlirType result = is_half(type) ? f32_like(b, hy_result(op)) : type;
+  return hy_result(hy_rebuild(b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(result)));
+}
+
+static bool computes_on_halves(MlirOperation op) {
+  if (hy_result_count(op) != 1 || hy_operand_count(op) == 0 || hy_is(op, "arith.select") || hy_is(op, "arith.bitcast"))
+    return false;
+  if (!hy_name_starts(op, "arith.") && !hy_name_starts(op, "math.") && !hy_is(op, "vector.reduction") &&
+      !hy_is(op, "vector.fma"))
+    return false;
+  return is_half(hy_type(hy_result(op))) || is_half(hy_type(hy_operand(op, 0)));
+}
+
+static MlirType as_integers(HyBuilder *b, MlirType type) {
+  if (mlirTypeIsAMemRef(type))
+    return hy_with_element(type, as_integers(b, hy_element_type(type)));
+  return is_half(type) ? hy_shaped_like(hy_int_type(b, 16), type) : type;
+}
+
+static MlirAttribute constant_bits(HyBuilder *b, MlirAttribute value, MlirType type) {
+  bool is_vector = mlirTypeIsAVector(type);
+  MlirType i16 = hy_int_type(b, 16);
+  MlirAttribute dense = is_vector ? value : mlirDenseElementsAttrSplatGet(hy_vector_type(type, 1), value);
+  const int16_t *bits = mlirDenseElementsAttrGetRawData(dense);
+  if (!is_vector)
+    return mlirIntegerAttrGet(i16, bits[0]);
+  size_t count = mlirDenseElementsAttrIsSplat(dense) ? 1 : (size_t)hy_lanes(type);
+  return mlirDenseElementsAttrRawBufferGet(hy_shaped_like(i16, type), count * sizeof *bits, bits);
+}
+
+static void retype(HyBuilder *b, MlirOperation op) {
+  HyValues values = hy_values_made_by(b->arena, op);
+  HY_EACH (value, values) {
+    MlirType type = hy_type(*value);
+    if (!hy_is_float(type) || hy_bits(type) != 16)
+      continue;
+    if (hy_is(op, "arith.constant"))
+      hy_set_attr(op, "value", constant_bits(b, hy_attr(op, "value"), type));
+    mlirValueSetType(*value, as_integers(b, type));
+  }
+}
+
+static bool run(HyArena *arena, MlirOperation module) {
+  HyCpu cpu;
+  HyGpu gpu;
+  if (!hy_cpu_of(module, &cpu) || !hy_gpu_of(module, &gpu))
+    return false;
+  hy_expand_rounding_modes(arena, module); /* For IR that was scheduled by hand. */
+  HyOps ops = hy_collect(arena, module, NULL);
+  /* Users first: each must still see which half its operands are. */
+  for (int i = ops.count - 1; i >= 0; i--) {
+    MlirOperation op = ops.items[i];
+    Halves halves = {.b = hy_before(arena, op)};
+    if (computes_on_halves(op)) {
+      halves.native_f16 = cpu.fused_multiply_add || hy_is_device_code(op);
+      halves.native_bf16 = gpu.capability >= 80 && hy_is_device_code(op);
+      MlirType type = hy_type(hy_result(op));
+      MlirValue result = compute(&halves, op);
+      hy_replace(op, is_half(type) ? narrow(&halves, result, type) : result);
+      continue;
+    }
+    if (!hy_is(op, "llvm.bitcast")) /* It makes the operands of tensor cores. */
+      retype(&halves.b, op);
+    if (hy_is(op, "func.func") && hy_body(op).ptr)
+      hy_update_function_type(arena, op);
+  }
+  return true;
+}
+
+const HyPass hy_lower_halves = {.name = "hybrid-lower-halves",
+                                .summary = "Hold float16 and bfloat16 as integers, and compute in float32",
+                                .anchor = "builtin.module",
+                                .run = run};

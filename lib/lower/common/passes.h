@@ -1,0 +1,25 @@
+/* The lowering passes, in the order in which they run. */
+#ifndef HY_LOWER_COMMON_PASSES_H
+#define HY_LOWER_COMMON_PASSES_H
+
+#include "ir/pass.h"
+
+extern const HyPass hy_group_accesses;
+extern const HyPass hy_place_polls;
+extern const HyPass hy_shield_constants;
+extern const HyPass hy_pad_lanes;
+extern const HyPass hy_lower_halves;
+extern const HyPass hy_add_entry_points;
+extern const HyPass hy_lower_arithmetic;
+extern const HyPass hy_lower_math;
+extern const HyPass hy_split_functions;
+extern const HyPass hy_outline_tasks;
+extern const HyPass hy_place_temporaries;
+extern const HyPass hy_unpack_tensors;
+extern const HyPass hy_lower_accesses;
+extern const HyPass hy_lower_checks;
+
+/* True of a maths function whose last bits depend on the target. */
+bool hy_is_approximate(MlirOperation op);
+
+#endif

@@ -1,0 +1,15 @@
+/* Needs: the LLVM dialect. Leaves: `nvvm.kernel` on each outlined launch, which NVVM allows on no earlier function. */
+#include "lower/gpu/passes.h"
+
+static bool run(HyArena *arena, MlirOperation module) {
+  HyOps functions = hy_collect(arena, module, "llvm.func");
+  HY_EACH (function, functions)
+    if (hy_has_attr(*function, "nvvm.maxntid"))
+      hy_set_flag(*function, "nvvm.kernel");
+  return true;
+}
+
+const HyPass hy_gpu_mark_kernels = {.name = "hybrid-gpu-mark-kernels",
+                                    .summary = "Make each outlined launch an entry point of the PTX",
+                                    .anchor = "builtin.module",
+                                    .run = run};

@@ -1,0 +1,13 @@
+/* Needs: affine loops.
+ * Leaves: perfect nests where inner loops want to be reordered or tiled with the loop around them, as far as that
+ * needs no memory. */
+#include "pipeline/passes.h"
+#include "rewrite/expose.h"
+#include "rewrite/tidy.h"
+
+static bool distribute(HyArena *arena, MlirOperation function) {
+  return hy_expose_nests(arena, function, 0);
+}
+
+HY_EDIT_PASS(hy_distribute_loops, "hybrid-distribute", "Give inner nests their own copies of the loops around them",
+             distribute, false);

@@ -1,0 +1,90 @@
+/* Needs: affine loops in canonical order.
+ * Leaves: one loop for neighbours that have the same bounds and share data, wherever each iteration of the second
+ * needs only the same iteration of the first. Fusion therefore never costs parallelism. */
+#include "analysis/dependence.h"
+#include "ir/clone.h"
+#include "ir/diagnostics.h"
+#include "ir/loop.h"
+#include "pipeline/passes.h"
+#include "rewrite/tidy.h"
+
+enum { MOST_OPERATIONS = 300, MOST_BETWEEN = 64 };
+
+static bool share_data(HyArena *arena, MlirOperation first, MlirOperation second) {
+  HyAccesses ones = hy_accesses_in(arena, first);
+  HyAccesses twos = hy_accesses_in(arena, second);
+  HY_EACH (one, ones)
+    HY_EACH (two, twos)
+      if (hy_same(one->tensor, two->tensor) && hy_address_uses(one, hy_variable(first)) &&
+          hy_address_uses(two, hy_variable(second)))
+        return true;
+  return false;
+}
+
+/* A statement between two loops moves above the first. */
+static bool can_rise(HyArena *arena, MlirOperation op, MlirOperation loop) {
+  HyAccess access;
+  if (!hy_access_of(arena, op, &access))
+    return !hy_region_count(op);
+  return access.writes ? !hy_accesses_to(arena, access.tensor, loop).count
+                       : !hy_is_written_in(arena, access.tensor, loop);
+}
+
+static bool can_fuse(HyArena *arena, MlirOperation first, MlirOperation second) {
+  if (!hy_bounds_equal(hy_bounds(arena, first), hy_bounds(arena, second)) ||
+      hy_collect(arena, first, NULL).count + hy_collect(arena, second, NULL).count > MOST_OPERATIONS ||
+      !share_data(arena, first, second))
+    return false;
+  for (MlirOperation op = hy_next(first); op.ptr != second.ptr; op = hy_next(op))
+    if (!can_rise(arena, op, first))
+      return false;
+  HyCarry carries[] = {hy_dependences(arena, first, first).carry, hy_dependences(arena, second, second).carry};
+  if (carries[0] == HY_SEQUENTIAL || carries[1] == HY_SEQUENTIAL)
+    return false;
+  /* A reduction would keep a free loop from being tiled with those inside it. */
+  if (carries[0] != carries[1] && hy_loop_depth(carries[0] == HY_INDEPENDENT ? first : second))
+    return false;
+  for (int sign = -1; sign <= 1; sign += 2)
+    if (hy_statements_conflict(arena, first, second, (HyOrder){hy_variable(first), hy_variable(second), sign}))
+      return false;
+  return true;
+}
+
+static void merge(HyArena *arena, MlirOperation first, MlirOperation second) {
+  HyBuilder b = hy_before(arena, first);
+  while (hy_next(first).ptr != second.ptr)
+    hy_insert(&b, hy_next(first));
+  MlirLocation locations[] = {mlirOperationGetLocation(first), mlirOperationGetLocation(second)};
+  if (hy_location_name(locations[0])) {
+    hy_remark(first, "fused", "with the next loop");
+    hy_remark(second, "fused", "with the loop before it");
+    mlirOperationSetLocation(first, mlirLocationFusedGet(b.context, 2, locations, (MlirAttribute){NULL}));
+  } else {
+    mlirOperationSetLocation(first, locations[1]);
+  }
+  mlirValueReplaceAllUsesOfWith(hy_variable(second), hy_variable(first));
+  b = hy_at_end(arena, hy_body(first));
+  hy_move_block(&b, hy_body(second));
+  hy_erase(second);
+}
+
+static MlirOperation next_loop(MlirOperation op) {
+  for (int steps = 0; steps < MOST_BETWEEN && (op = hy_next(op)).ptr; steps++)
+    if (hy_is_loop(op))
+      return op;
+  return HY_NO_OP;
+}
+
+static bool fuse_inside(HyArena *arena, MlirOperation parent) {
+  bool changed = false;
+  for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
+    for (MlirOperation op = mlirBlockGetFirstOperation(hy_block(parent, region)); op.ptr; op = hy_next(op)) {
+      for (MlirOperation next; hy_is_loop(op) && (next = next_loop(op)).ptr && can_fuse(arena, op, next);
+           changed = true)
+        merge(arena, op, next);
+      changed |= fuse_inside(arena, op);
+    }
+  return changed;
+}
+
+HY_EDIT_PASS(hy_fuse, "hybrid-fuse", "Fuse neighbouring loops that share data", fuse_inside, false);

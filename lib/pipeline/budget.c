@@ -1,0 +1,153 @@
+/* Each question to an analysis has a small budget of its own, but a pass may ask any number of them, and may copy code.
+ * So an optional pass also runs under a meter, beside a copy of its function. If it works too long or leaves too much
+ * code, the copy takes the function's place and the pipeline goes on, to a plainer schedule. */
+#include "pipeline/budget.h"
+
+#include "ir/diagnostics.h"
+#include "pipeline/passes.h"
+#include "rewrite/stress.h"
+#include "schedule/expand/cpu/marks.h"
+#include "schedule/plan/gpu/passes.h"
+#include "support/numbers.h"
+#include "support/work.h"
+
+/* On a function: the work of its costly passes so far. On a module, for tests: the work that all passes may take. */
+#define SPENT "hybrid.work"
+#define LIMIT "hybrid.work_limit"
+
+/* A pass may take half of what is left, and never less than a small share of the whole. The whole is a few seconds. */
+enum { WHOLE_WORK = 200 * 1000 * 1000, SMALL_SHARE = 32 };
+/* LLVM takes seconds over this many operations. A function that was written longer may still grow by a quarter. */
+enum { MOST_OPERATIONS = 40000 };
+
+/* Leaving out any of these changes only the speed. A pass that bears on the answer, as those that find and widen
+ * half-precision sums do, must not be listed. */
+static const HyPass *const optional_passes[] = {
+    &hy_drop_fills,
+    &hy_shrink_temporaries,
+    &hy_guess_sizes,
+    &hy_keep_best_value,
+    &hy_reindex,
+    &hy_gather_updates,
+    &hy_split_ranges,
+    &hy_unroll,
+    &hy_inline_producers,
+    &hy_distribute_loops,
+    &hy_interchange,
+    &hy_fuse,
+    &hy_promote,
+    &hy_cpu_join_rows,
+    &hy_cpu_expose_tiles,
+    &hy_cpu_split_triangles,
+    &hy_cpu_batch_recurrences,
+    &hy_cpu_carry_values,
+    &hy_cpu_tile,
+    &hy_cpu_pack,
+    &hy_cpu_split_borders,
+    &hy_cpu_count_trips,
+    &hy_cpu_threads,
+    &hy_cpu_split_reductions,
+    &hy_cpu_narrow_indices,
+    &hy_cpu_vectorize,
+    &hy_cpu_jam,
+    &hy_cpu_hoist_guards,
+    &hy_gpu_distribute,
+    &hy_gpu_split_triangles,
+    &hy_gpu_split_reductions,
+    &hy_gpu_use_atomics,
+    &hy_gpu_set_aside_empty,
+    &hy_gpu_tile_contractions,
+    &hy_gpu_tile_transposes,
+    &hy_gpu_version_rows,
+    &hy_gpu_map_threads,
+    &hy_gpu_unroll,
+    &hy_gpu_keep_in_registers,
+    &hy_gpu_widen_accesses,
+    &hy_gpu_narrow_divisions,
+};
+
+typedef struct Attempt {
+  const HyPass *pass;
+  MlirOperation op;
+  bool succeeded;
+} Attempt;
+
+static void run_attempt(void *data) {
+  Attempt *attempt = data;
+  HyArena arena = {0};
+  attempt->succeeded = attempt->pass->run(&arena, attempt->op);
+  hy_arena_free(&arena);
+}
+
+static int64_t whole_work(MlirOperation function) {
+  return hy_int_attr(hy_parent(function), LIMIT, WHOLE_WORK);
+}
+
+/* One stressed kernel in eight has some of its passes cut short, anywhere. */
+static int64_t allowance_for(const HyPass *pass, MlirOperation function) {
+  uint64_t stress = hy_stress(function);
+  if (stress && hy_stress_choice(&stress, 8) == 0) {
+    for (const char *letter = pass->name; *letter; letter++)
+      stress = (stress * 31) + (uint64_t)*letter;
+    if (hy_stress_choice(&stress, 4) == 0)
+      return INT64_C(100) << hy_stress_choice(&stress, 10);
+  }
+  int64_t whole = whole_work(function);
+  return hy_max((whole - hy_int_attr(function, SPENT, 0)) / 2, whole / SMALL_SHARE);
+}
+
+/* Cheap passes go unrecorded, so that ordinary IR does not show the count. */
+static void record_work(MlirOperation function, int64_t work) {
+  if (work >= whole_work(function) / SMALL_SHARE)
+    hy_set_int_attr(function, SPENT, hy_int_attr(function, SPENT, 0) + work);
+}
+
+static bool has_outgrown(HyArena *arena, MlirOperation function, MlirOperation original) {
+  int count = hy_collect(arena, function, NULL).count;
+  return count > MOST_OPERATIONS && count - (count / 5) > hy_collect(arena, original, NULL).count;
+}
+
+/* The passes that carry out a CPU's plan rely on each other, so what is left of the plan goes too. */
+static void put_back(HyArena *arena, MlirOperation function, MlirOperation original) {
+  mlirRegionTakeBody(mlirOperationGetRegion(function, 0), mlirOperationGetRegion(original, 0));
+  HyOps ops = hy_collect(arena, function, NULL);
+  HY_EACH (op, ops)
+    if (!hy_enclosing(*op, "gpu.launch").ptr)
+      hy_remove_marks(*op);
+}
+
+bool hy_run_within_budget(const HyPass *pass, MlirOperation function) {
+  HyArena arena = {0};
+  HyHeldRemarks remarks = {0};
+  MlirOperation original = mlirOperationClone(function);
+  Attempt attempt = {pass, function, true};
+  int64_t allowance = allowance_for(pass, function), left = allowance;
+  hy_hold_remarks(&remarks);
+  const char *excess = !hy_work_within(&left, run_attempt, &attempt) ? "would take too long"
+                       : has_outgrown(&arena, function, original)    ? "would make too much code"
+                                                                     : NULL;
+  hy_release_remarks(&remarks, !excess);
+  record_work(function, allowance - left);
+  if (excess) {
+    put_back(&arena, function, original);
+    hy_remark(function, "plainer", "%s %s, and %s", pass->name, excess,
+              pass->plainer ? pass->plainer->summary : "is left out");
+  }
+  hy_erase(original);
+  hy_arena_free(&arena);
+  return excess && pass->plainer ? hy_run_within_budget(pass->plainer, function) : attempt.succeeded;
+}
+
+static void run_to_its_end(void *attempt) {
+  hy_shield_work();
+  run_attempt(attempt);
+}
+
+bool hy_run_pass(const HyPass *pass, MlirOperation op) {
+  for (int i = 0; i < HY_COUNT(optional_passes); i++)
+    if (pass == optional_passes[i])
+      return hy_run_within_budget(pass, op);
+  Attempt attempt = {pass, op, true};
+  hy_work_within(&(int64_t){WHOLE_WORK / SMALL_SHARE}, run_to_its_end, &attempt);
+  return attempt.succeeded;
+}

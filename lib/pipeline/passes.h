@@ -1,0 +1,47 @@
+/* The passes that come before lowering. Each is defined in a file of its own. */
+#ifndef HY_PIPELINE_PASSES_H
+#define HY_PIPELINE_PASSES_H
+
+#include "ir/pass.h"
+
+extern const HyPass hy_convert_to_affine;
+/* That pass without its removal of `hybrid.builtin`, which gradients need. */
+bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function);
+extern const HyPass hy_prove_checks;
+extern const HyPass hy_expose_updates;
+extern const HyPass hy_merge_branches;
+extern const HyPass hy_drop_fills;
+extern const HyPass hy_shrink_temporaries;
+extern const HyPass hy_grant_liberties;
+extern const HyPass hy_check_hints;
+extern const HyPass hy_widen_half_sums;
+extern const HyPass hy_guess_sizes;
+extern const HyPass hy_reindex;
+extern const HyPass hy_gather_updates;
+extern const HyPass hy_split_ranges;
+extern const HyPass hy_unroll;
+extern const HyPass hy_inline_producers;
+extern const HyPass hy_distribute_loops;
+extern const HyPass hy_interchange;
+extern const HyPass hy_fuse;
+extern const HyPass hy_promote;
+extern const HyPass hy_keep_best_value;
+
+extern const HyPass hy_cpu_expose_tiles;
+extern const HyPass hy_cpu_split_triangles;
+extern const HyPass hy_cpu_batch_recurrences;
+extern const HyPass hy_cpu_carry_values;
+extern const HyPass hy_cpu_join_rows;
+extern const HyPass hy_cpu_tile;
+extern const HyPass hy_cpu_pack;
+extern const HyPass hy_cpu_split_borders;
+extern const HyPass hy_cpu_count_trips;
+extern const HyPass hy_cpu_threads;
+extern const HyPass hy_cpu_shorten_sums;
+extern const HyPass hy_cpu_split_reductions;
+extern const HyPass hy_cpu_narrow_indices;
+extern const HyPass hy_cpu_vectorize;
+extern const HyPass hy_cpu_jam;
+extern const HyPass hy_cpu_hoist_guards;
+
+#endif

@@ -1,0 +1,273 @@
+#include "rewrite/expose.h"
+
+#include "analysis/bounds.h"
+#include "analysis/dependence.h"
+#include "analysis/estimate.h"
+#include "ir/clone.h"
+#include "ir/diagnostics.h"
+#include "ir/range.h"
+#include "rewrite/distribute.h"
+#include "rewrite/nest.h"
+#include "rewrite/stress.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+enum { MOST_STATEMENTS = 200, SHORT_LOOP = 4, STRIP_MULTIPLE = 8, LONGEST_STRIP = 512, STRIPS_FOR_THREADS = 8 };
+enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8, SUNK_WEIGHT = 10, LONG_ROW = 256 };
+
+static bool has_bounds_from_its_block(HyArena *arena, MlirOperation loop) {
+  HyValues values = hy_bounds_values(arena, hy_bounds(arena, loop));
+  HY_EACH (value, values)
+    if (hy_definer(*value).ptr && hy_parent(hy_definer(*value)).ptr == hy_parent(loop).ptr)
+      return true;
+  return false;
+}
+
+/* The loop that ends the block, if only loads and cheap arithmetic stand before it and they can move into it. */
+static MlirOperation loop_to_sink_into(HyArena *arena, MlirBlock block) {
+  HyOps statements = hy_statements(arena, block);
+  MlirOperation loop = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
+  if (!hy_is_loop(loop) || statements.count > MOST_STATEMENTS || has_bounds_from_its_block(arena, loop))
+    return HY_NO_OP;
+  double weight = 0;
+  for (int i = 0; i < statements.count - 1; i++) {
+    MlirOperation op = statements.items[i];
+    if (hy_is_load(op) ? hy_is_written_in(arena, hy_operand(op, 0), loop) : !hy_is_speculatable(op))
+      return HY_NO_OP;
+    MlirType type = hy_type(hy_result(op));
+    weight += mlirTypeIsAIndex(type) || hy_bits(type) == 1 ? 0 : hy_operation_weight(op);
+  }
+  return weight <= SUNK_WEIGHT ? loop : HY_NO_OP;
+}
+
+bool hy_sink_statements(HyArena *arena, MlirOperation loop) {
+  MlirOperation inner = hy_only_child(loop).ptr ? HY_NO_OP : loop_to_sink_into(arena, hy_body(loop));
+  if (!inner.ptr)
+    return false;
+  hy_set_bounds(arena, inner, hy_bounds(arena, inner));
+  HyBuilder b = hy_at_start(arena, hy_body(inner));
+  HY_EACH_OP (op, hy_body(loop)) {
+    if (op.ptr == inner.ptr)
+      break;
+    hy_insert(&b, op);
+  }
+  return true;
+}
+
+/* True if a register or cache tile would span both `loop` and a free loop of the nest that starts at `child`. */
+static bool tile_would_span(HyArena *arena, MlirOperation loop, MlirOperation child) {
+  HyOps nest = hy_perfect_nest(arena, child);
+  HyAccesses accesses = hy_accesses_in(arena, child);
+  HY_EACH (inner, nest) {
+    bool reuses = false;
+    bool transposes = false;
+    HY_EACH (access, accesses) {
+      double along = fabs(hy_stride(arena, access, hy_variable(loop)));
+      double across = fabs(hy_stride(arena, access, hy_variable(*inner)));
+      reuses |= !access->writes && along == 0 && across > 0 && !hy_defined_in(access->tensor, loop) &&
+                hy_loops_around(arena, access->op, child).count > 1;
+      transposes |= along == 1 && across > 1;
+    }
+    if ((reuses || transposes) && hy_is_independent(arena, *inner, child))
+      return true;
+  }
+  return false;
+}
+
+/* An independent loop is copied around each inner nest that wants to be tiled with it. */
+static HyOps cuts_around_nests(HyArena *arena, MlirOperation loop, HyOps statements) {
+  HyOps cuts = {0};
+  bool after_nest = false;
+  HY_EACH (op, statements) {
+    bool wanted = hy_is_loop(*op) && tile_would_span(arena, loop, *op);
+    if (wanted || after_nest)
+      HY_PUSH(arena, &cuts, *op);
+    after_nest = wanted;
+  }
+  return cuts.count && hy_is_independent(arena, loop, loop) ? cuts : (HyOps){0};
+}
+
+static bool holds_contraction(HyArena *arena, MlirOperation loop, MlirOperation child) {
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HY_EACH (outer, around)
+    if (hy_has_outer_product(arena, child, loop, *outer))
+      return true;
+  return false;
+}
+
+/* A loop that holds a contraction, and carries something only in what follows it, is cut between the two. The first
+ * piece touches nothing that is carried, so it may run ahead. */
+static HyOps cuts_before_carry(HyArena *arena, MlirOperation loop, HyOps statements) {
+  HyOps cuts = {0};
+  int position = 0;
+  while (position < statements.count && !hy_is_loop(statements.items[position]))
+    position++;
+  if (position == statements.count || hy_has_hint(loop, "serial") ||
+      !holds_contraction(arena, loop, statements.items[position]))
+    return cuts;
+  HyMap carried = {0};
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups)
+    if (hy_dependences_among(arena, loop, *group).carry != HY_INDEPENDENT)
+      hy_map_put(arena, &carried, group->items[0].tensor.ptr, group);
+  for (int i = 0; i < statements.count; i++) {
+    HyAccesses accesses = hy_accesses_in(arena, statements.items[i]);
+    HY_EACH (access, accesses)
+      if (hy_map_get(&carried, access->tensor.ptr)) {
+        if (i > position)
+          HY_PUSH(arena, &cuts, statements.items[i]);
+        return cuts;
+      }
+  }
+  return cuts;
+}
+
+/* True if the inner loop updates the same elements of a tensor in each iteration of `loop`, and shares nothing that
+ * changes with the loop's other statements but what the iteration itself declares. */
+static bool accumulates_alone(HyArena *arena, MlirOperation loop, MlirOperation child) {
+  bool accumulates = false;
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups) {
+    int inside = 0;
+    bool written = false;
+    if (hy_defined_in(group->items[0].tensor, loop))
+      continue;
+    HY_EACH (access, *group) {
+      inside += hy_contains(child, access->op);
+      written |= access->writes;
+      accumulates |= access->writes && hy_contains(child, access->op) && hy_address_inside(access, child) &&
+                     hy_stride(arena, access, hy_variable(loop)) == 0;
+    }
+    if (written && inside && inside < group->count)
+      return false;
+  }
+  return accumulates && hy_is_independent(arena, child, child);
+}
+
+/* A loop that computes a weight, and ends by adding a weighted row to a sum, is cut before that sum. The weights can
+ * then be computed in lanes, and the sum is a contraction. */
+static void cut_before_weighted_sum(HyArena *arena, MlirOperation loop, HyOps statements, HyOps *cuts) {
+  MlirOperation last = statements.items[statements.count - 1];
+  if (hy_is_loop(last) && !hy_has_hint(loop, "serial") && !hy_collect(arena, loop, "hybrid.check").count &&
+      !hy_bounds_inside(hy_bounds(arena, last), loop) &&
+      (!cuts->count || cuts->items[cuts->count - 1].ptr != last.ptr) && accumulates_alone(arena, loop, last))
+    HY_PUSH(arena, cuts, last);
+}
+
+/* The longest strip within the budget that leaves threads something to share, evened out over the loop. */
+static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, double budget, bool outermost) {
+  double trips = hy_typical_trips(arena, loop);
+  double longest = outermost ? fmin(budget / bytes, LONGEST_STRIP) : budget / bytes;
+  if (outermost)
+    longest = fmin(longest,
+                   fmax(trips * hy_typical_executions(arena, loop, HY_NO_OP) / STRIPS_FOR_THREADS, 6 * STRIP_MULTIPLE));
+  if (hy_typical_distance(arena, loop, hy_accesses_in(arena, loop)) < 1) /* Short pieces of rows stream badly. */
+    longest = fmax(longest, fmin(budget / bytes, LONG_ROW));
+  uint64_t stress = hy_stress(loop);
+  if (stress)
+    return 2 + hy_stress_choice(&stress, 12);
+  int64_t length = hy_max((int64_t)longest / STRIP_MULTIPLE, 1) * STRIP_MULTIPLE;
+  int64_t known = hy_trip_count(hy_bounds(arena, loop));
+  return known <= 0 ? length : hy_round_up(hy_ceil_div(known, hy_ceil_div(known, length)), STRIP_MULTIPLE);
+}
+
+/* True if the loop fills a row of a tensor, beside which one more row costs little. */
+static bool fills_a_row(HyArena *arena, MlirOperation loop) {
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  HY_EACH (access, accesses)
+    if (access->writes && hy_address_uses(access, hy_variable(loop)))
+      return true;
+  return false;
+}
+
+static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, double budget, bool outermost) {
+  HyOps nest = {&loop, 1, 1};
+  double bytes = cuts.count ? hy_distribution_bytes(arena, nest, cuts) : -1;
+  if (bytes < 0 || bytes * STRIP_MULTIPLE > 4 * budget)
+    return false;
+  HyRange range = hy_value_range(hy_variable(loop));
+  int64_t strip = bytes > 0 ? strip_length(arena, loop, bytes, budget, outermost) : 0;
+  if (!outermost && !hy_stress(loop) && hy_typical_trips(arena, loop) < (double)strip && fills_a_row(arena, loop))
+    strip = 0;
+  if (strip && (__int128)range.high - range.low >= strip) {
+    if (!hy_linear_fits(hy_linear_atom(arena, hy_variable(loop))))
+      return false;
+    hy_remark(loop, "tile", "%d", (int)strip);
+    hy_strip_mine(arena, loop, strip);
+  }
+  hy_remark(loop, "distributed", "its statements get loops of their own");
+  HyOps pieces = hy_distribute(arena, nest, cuts);
+  HY_EACH (piece, pieces) /* What a piece reads of the earlier ones must not keep its nest from being perfect. */
+    hy_sink_statements(arena, *piece);
+  return true;
+}
+
+static bool expose(HyArena *arena, MlirOperation loop, double budget) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  if (statements.count < 2 || statements.count > MOST_STATEMENTS || !hy_loop_depth(loop) ||
+      hy_bounds(arena, loop).step != 1)
+    return false;
+  if (hy_sink_statements(arena, loop)) {
+    for (loop = hy_only_child(loop); hy_sink_statements(arena, loop);)
+      loop = hy_only_child(loop);
+    return true;
+  }
+  if (hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORT_LOOP))
+    return false;
+  if (distribute_within(arena, loop, cuts_around_nests(arena, loop, statements), budget, true))
+    return true;
+  if (budget <= 0)
+    return false;
+  HyOps cuts = cuts_before_carry(arena, loop, statements);
+  cut_before_weighted_sum(arena, loop, statements, &cuts);
+  return distribute_within(arena, loop, cuts, budget / 32, false);
+}
+
+/* True for comparisons of nothing but loop variables and sizes. */
+static bool is_guard(HyArena *arena, MlirValue condition, int depth) {
+  MlirOperation op = hy_definer(condition);
+  if (depth && hy_is(op, "arith.andi"))
+    return is_guard(arena, hy_operand(op, 0), depth - 1) && is_guard(arena, hy_operand(op, 1), depth - 1);
+  HyLinear slack;
+  return hy_read_inequality(arena, condition, true, &slack) && hy_linear_fits(slack);
+}
+
+/* The guard at the end of a short reducing loop, such as a filter's, or null. */
+static MlirOperation padding_guard(HyArena *arena, MlirOperation loop) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  MlirOperation branch = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
+  if (!hy_is(branch, "scf.if") || hy_block(branch, 1).ptr || !hy_loop_depth(branch) ||
+      hy_typical_trips(arena, loop) > (hy_trip_count(hy_bounds(arena, loop)) < 0 ? INFINITY : LONGEST_FILTER) ||
+      !is_guard(arena, hy_operand(branch, 0), DEEPEST_GUARD))
+    return HY_NO_OP;
+  return hy_dependences(arena, loop, loop).carry == HY_REDUCING ? branch : HY_NO_OP;
+}
+
+/* Moves a guard, and the loads that it protects, into the loop that it holds. False if it holds anything else. */
+static bool sink_guard(HyArena *arena, MlirOperation branch) {
+  MlirOperation loop = loop_to_sink_into(arena, hy_body(branch));
+  if (!loop.ptr)
+    return false;
+  hy_set_bounds(arena, loop, hy_bounds(arena, loop));
+  HyBuilder b = hy_before(arena, branch);
+  hy_insert(&b, loop);
+  b = hy_at_end(arena, hy_body(branch));
+  hy_move_block(&b, hy_body(loop));
+  b = hy_at_end(arena, hy_body(loop));
+  hy_insert(&b, branch);
+  return true;
+}
+
+/* From the inside out, since each step may leave the loop around it with several statements. */
+bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
+  bool changed = false;
+  HyOps loops = hy_collect(arena, function, "affine.for");
+  for (int i = loops.count - 1; i >= 0; i--) {
+    MlirOperation guard = padding_guard(arena, loops.items[i]);
+    while (guard.ptr && sink_guard(arena, guard))
+      changed = true;
+    changed |= expose(arena, loops.items[i], budget);
+  }
+  return changed;
+}

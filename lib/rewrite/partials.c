@@ -1,0 +1,149 @@
+#include "rewrite/partials.h"
+
+#include "ir/diagnostics.h"
+#include "rewrite/nest.h"
+
+#include <math.h>
+#include <string.h>
+
+bool hy_has_partials(const HyReduction *reduction) {
+  const HyUpdate *update = &reduction->update;
+  HY_EACH (companion, update->companions)
+    if (companion->rank)
+      return false;
+  return reduction->whole && (update->combiner || !update->store.rank);
+}
+
+bool hy_reduces_to_scalars(const HyDependences *dependences) {
+  HY_EACH (reduction, dependences->reductions)
+    if (reduction->update.store.rank || !hy_has_partials(reduction))
+      return false;
+  return dependences->carry == HY_REDUCING;
+}
+
+static MlirValue make_room(HyBuilder *b, MlirValue tensor, MlirType element, HyLinear slots) {
+  int rank = hy_rank(tensor);
+  HyLinear *sizes = HY_NEW(b->arena, HyLinear, rank + 1);
+  sizes[0] = slots;
+  for (int axis = 0; axis < rank; axis++)
+    sizes[axis + 1] = hy_sizes(b, tensor)[axis];
+  return hy_temporary(b, element, rank + 1, sizes);
+}
+
+/* Within each dialect's predicates, an ordering and its "or equal" form are neighbours. */
+static void read_preference(const HyUpdate *update, HyPartials *partials) {
+  MlirOperation compare = hy_definer(hy_operand(update->branch, 0));
+  int predicate = (int)hy_int_attr(compare, "predicate", 0);
+  partials->is_float = hy_is(compare, "arith.cmpf");
+  partials->keeps_last = predicate % 2;
+  int strict = predicate - partials->keeps_last;
+  bool old_is_first = hy_same(hy_operand(compare, 0), hy_result(update->load.op));
+  int mirrored = strict == 2 || strict == 6 ? strict + 2 : strict - 2;
+  partials->better = old_is_first ? mirrored : strict;
+}
+
+HyPartials hy_make_partials(HyBuilder *b, const HyReduction *reduction, HyLinear slots) {
+  const HyUpdate *update = &reduction->update;
+  HyPartials partials = {.combiner = update->combiner};
+  HY_PUSH(b->arena, &partials.tensors, update->store.tensor);
+  HY_EACH (companion, update->companions)
+    HY_PUSH(b->arena, &partials.tensors, companion->tensor);
+  HY_EACH (tensor, partials.tensors)
+    HY_PUSH(b->arena, &partials.rooms, make_room(b, *tensor, hy_element_type(hy_type(*tensor)), slots));
+  if (!update->combiner) {
+    partials.times = make_room(b, update->store.tensor, hy_index_type(b), slots);
+    read_preference(update, &partials);
+  }
+  return partials;
+}
+
+MlirValue hy_identity(HyBuilder *b, const char *combiner, MlirType type) {
+  static const struct {
+    const char *name;
+    double value;
+  } plain[] = {{"arith.addf", -0.0},         {"arith.mulf", 1}, {"arith.maximumf", -INFINITY},
+               {"arith.minimumf", INFINITY}, {"arith.muli", 1}, {"arith.andi", -1},
+               {"arith.minui", -1}};
+  for (int i = 0; i < HY_COUNT(plain); i++)
+    if (strcmp(combiner, plain[i].name) == 0)
+      return hy_is_float(type) ? hy_float(b, type, plain[i].value) : hy_int(b, type, (int64_t)plain[i].value);
+  int64_t greatest = (int64_t)((UINT64_C(1) << (hy_bits(type) - 1)) - 1);
+  if (strcmp(combiner, "arith.minsi") == 0)
+    return hy_int(b, type, greatest);
+  return hy_int(b, type, strcmp(combiner, "arith.maxsi") == 0 ? -greatest - 1 : 0);
+}
+
+/* Opens loops over the accumulator's elements. The index has room for a slot in front. */
+static HyLinear *open_elements(HyBuilder *b, const HyPartials *partials, HyLinear slot) {
+  MlirValue tensor = partials->tensors.items[0];
+  HyLinear *index = HY_NEW(b->arena, HyLinear, hy_rank(tensor) + 1);
+  index[0] = slot;
+  b->location = hy_unnamed(b->location);
+  hy_open_box(b, hy_rank(tensor), NULL, hy_sizes(b, tensor), index + 1);
+  return index;
+}
+
+void hy_reset_partial(HyBuilder b, const HyPartials *partials, HyLinear slot) {
+  HyLinear *index = open_elements(&b, partials, slot);
+  for (int i = 0; i < partials->rooms.count; i++) {
+    MlirValue tensor = partials->tensors.items[i];
+    MlirValue value = partials->combiner ? hy_identity(&b, partials->combiner, hy_element_type(hy_type(tensor)))
+                                         : hy_load(&b, tensor, NULL);
+    hy_store(&b, value, partials->rooms.items[i], index);
+  }
+  if (partials->times.ptr)
+    hy_store(&b, hy_index(&b, -1), partials->times, index);
+}
+
+void hy_use_partial(HyArena *arena, const HyPartials *partials, MlirOperation loop, HyLinear slot, HyLinear time) {
+  for (int i = 0; i < partials->rooms.count; i++) {
+    HyAccesses accesses = hy_accesses_to(arena, partials->tensors.items[i], loop);
+    HY_EACH (access, accesses) {
+      HyLinear *index = HY_NEW(arena, HyLinear, access->rank + 1);
+      index[0] = slot;
+      for (int axis = 0; axis < access->rank; axis++)
+        index[axis + 1] = access->index[axis];
+      MlirOperation moved = hy_redirect(arena, access->op, partials->rooms.items[i], index, true);
+      if (partials->times.ptr && i == 0 && access->writes) {
+        HyBuilder b = hy_after(arena, moved);
+        hy_store(&b, hy_linear_value(&b, time), partials->times, index);
+      }
+    }
+  }
+}
+
+/* Every slot starts from the same value, so one that never changed loses no tie that matters. */
+static MlirValue prefers_other(HyBuilder *b, const HyPartials *partials, const HyLinear *own, const HyLinear *other) {
+  MlirValue x = hy_load(b, partials->rooms.items[0], other);
+  MlirValue y = hy_load(b, partials->rooms.items[0], own);
+  MlirValue better = partials->is_float ? hy_cmpf(b, (HyFloatPredicate)partials->better, x, y)
+                                        : hy_cmpi(b, (HyIntPredicate)partials->better, x, y);
+  MlirValue equal = partials->is_float ? hy_cmpf(b, HY_OEQ, x, y) : hy_cmpi(b, HY_EQ, x, y);
+  MlirValue other_time = hy_load(b, partials->times, other);
+  MlirValue wins_tie = hy_cmpi(b, partials->keeps_last ? HY_SGT : HY_SLT, other_time, hy_load(b, partials->times, own));
+  return hy_binary(b, "arith.ori", better, hy_binary(b, "arith.andi", equal, wins_tie));
+}
+
+void hy_merge_partials(HyBuilder b, const HyPartials *partials, HyLinear into, HyLinear from) {
+  HyLinear *own = open_elements(&b, partials, into);
+  HyLinear *other = hy_copy(b.arena, own, sizeof(HyLinear) * (size_t)hy_rank(partials->rooms.items[0]));
+  other[0] = from;
+  MlirValue take = partials->combiner ? HY_NO_VALUE : prefers_other(&b, partials, own, other);
+  for (int i = 0; i < partials->rooms.count + !partials->combiner; i++) {
+    MlirValue room = i < partials->rooms.count ? partials->rooms.items[i] : partials->times;
+    MlirValue x = hy_load(&b, room, own);
+    MlirValue y = hy_load(&b, room, other);
+    hy_store(&b, take.ptr ? hy_select(&b, take, y, x) : hy_binary(&b, partials->combiner, x, y), room, own);
+  }
+}
+
+void hy_finish_partials(HyBuilder b, const HyPartials *partials, HyLinear slot) {
+  HyLinear *index = open_elements(&b, partials, slot);
+  for (int i = 0; i < partials->rooms.count; i++) {
+    MlirValue tensor = partials->tensors.items[i];
+    MlirValue value = hy_load(&b, partials->rooms.items[i], index);
+    if (partials->combiner)
+      value = hy_binary(&b, partials->combiner, hy_load(&b, tensor, index + 1), value);
+    hy_store(&b, value, tensor, index + 1);
+  }
+}

@@ -1,0 +1,76 @@
+#include "rewrite/tidy.h"
+
+#include "ir/access.h"
+#include "ir/clone.h"
+#include "ir/loop.h"
+
+static bool makes_type(MlirOperation op, bool (*is)(MlirType)) {
+  for (int i = 0; i < hy_result_count(op); i++)
+    if (is(hy_type(mlirOperationGetResult(op, i))))
+      return true;
+  return false;
+}
+
+static bool is_scheduled(MlirOperation op) {
+  return hy_touched_tensor(op, &(bool){false}).ptr ? !hy_is_load(op) && !hy_is_store(op)
+                                                   : hy_name_starts(op, "gpu.") || hy_is(op, "hybrid.mma");
+}
+
+/* True if the view is the one way to its memory, so that it overlaps nothing. */
+static bool is_only_view(HyArena *arena, MlirOperation view) {
+  HyOps users = hy_users(arena, hy_operand(view, 0));
+  HY_EACH (user, users)
+    if (user->ptr != view.ptr && !hy_is(*user, "func.return") && !hy_is(*user, "memref.dim"))
+      return false;
+  return hy_known_bytes(hy_result(view)) >= 0;
+}
+
+static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
+  static const char *const plain[] = {"affine.yield", "scf.yield",    "scf.if",
+                                      "hybrid.check", "hybrid.scope", "func.return"};
+  if (hy_is(op, "memref.alloca") || hy_is(op, "hybrid.output_tensor"))
+    return mlirAttributeIsAAffineMap(mlirMemRefTypeGetLayout(hy_type(hy_result(op)))) &&
+           (hy_is(op, "memref.alloca") || hy_has_attr(op, "uninitialized"));
+  if (hy_is(op, "memref.collapse_shape"))
+    return is_only_view(arena, op);
+  if (makes_type(op, mlirTypeIsAMemRef) || (!on_vectors && makes_type(op, mlirTypeIsAVector)))
+    return false;
+  if (hy_is_pure(op) || hy_is(op, "hybrid.tasks"))
+    return true;
+  if (hy_is_loop(op))
+    return !hy_result_count(op) && hy_read_bounds(arena, op, &(HyBounds){0});
+  for (int i = 0; i < HY_COUNT(plain); i++)
+    if (hy_is(op, plain[i]))
+      return true;
+  return hy_access_of(arena, op, &(HyAccess){0}) || (on_vectors && is_scheduled(op));
+}
+
+void hy_simplify(MlirOperation function) {
+  HyArena own = {0};
+  hy_fold_and_merge(&own, function);
+  hy_drop_dead_code(&own, function);
+  hy_arena_free(&own);
+}
+
+bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vectors) {
+  if (!hy_body(function).ptr || mlirBlockGetNextInRegion(hy_body(function)).ptr)
+    return true;
+  HyOps ops = hy_collect(arena, function, NULL);
+  HY_EACH (op, ops)
+    if (!is_known(arena, *op, on_vectors))
+      return true;
+  bool opened = false;
+  HY_EACH (op, ops)
+    if (hy_is(*op, "hybrid.scope")) {
+      HyBuilder b = hy_before(arena, *op);
+      hy_move_block(&b, hy_body(*op));
+      hy_erase(*op);
+      opened = true;
+    }
+  bool changed = edit(arena, function);
+  if (changed)
+    hy_simplify(function);
+  if (changed || opened)
+    hy_restore_affine_form(arena, function);
+  return true;
+}

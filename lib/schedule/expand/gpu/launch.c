@@ -1,0 +1,146 @@
+#include "schedule/expand/gpu/launch.h"
+
+#include "ir/clone.h"
+#include "ir/range.h"
+#include "rewrite/stress.h"
+#include "schedule/expand/gpu/indices.h"
+#include "support/numbers.h"
+
+enum { GRID_OPERAND = 0, BLOCK_OPERAND = 3, LAUNCH_ARGUMENTS = 12, SHARED_SPACE = 3 };
+
+/* For a count that the host does not know. */
+enum { BLOCKS_FOR_A_MULTIPROCESSOR = 16 };
+
+HyGpu hy_gpu_around(MlirOperation op) {
+  HyGpu gpu;
+  if (!hy_gpu_of(op, &gpu))
+    hy_gpu_named(HY_DEFAULT_GPU, &gpu);
+  return gpu;
+}
+
+double hy_device_threads(MlirOperation op) {
+  HyGpu gpu = hy_gpu_around(op);
+  return (double)gpu.multiprocessors * gpu.multiprocessor_threads / 2;
+}
+
+MlirOperation hy_launch(HyBuilder *b) {
+  MlirValue one = hy_index(b, 1);
+  MlirAttribute segments = hy_segments_attr(b, 11, (int32_t[]){0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0});
+  MlirOperation launch = hy_build(b, "gpu.launch",
+                                  (HyOpParts){.operands = HY_VALUES(one, one, one, one, one, one),
+                                              .attributes = HY_ATTRS({"operandSegmentSizes", segments}),
+                                              .regions = 1});
+  MlirType arguments[LAUNCH_ARGUMENTS];
+  for (int i = 0; i < LAUNCH_ARGUMENTS; i++)
+    arguments[i] = hy_index_type(b);
+  HyBuilder inside = hy_at_start(b->arena, hy_add_block(launch, 0, (HyTypeSpan){arguments, LAUNCH_ARGUMENTS}));
+  hy_build(&inside, "gpu.terminator", (HyOpParts){0});
+  return launch;
+}
+
+HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function) {
+  HyOps unmapped = {0};
+  HyOps all = hy_collect(arena, function, "gpu.launch");
+  HY_EACH (launch, all)
+    if (hy_value_range(hy_operand(*launch, BLOCK_OPERAND)).high == 1)
+      HY_PUSH(arena, &unmapped, *launch);
+  return unmapped;
+}
+
+MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue condition) {
+  HyBuilder b = hy_before(arena, launch);
+  MlirOperation branch = hy_if(&b, condition, (HyTypeSpan){0}, true);
+  b = hy_at_end(arena, hy_block(branch, 0));
+  hy_insert(&b, launch);
+  b = hy_at_end(arena, hy_block(branch, 1));
+  return hy_clone(&b, launch, &(HyMap){0});
+}
+
+MlirOperation hy_launch_around(MlirOperation op) {
+  return hy_enclosing(op, "gpu.launch");
+}
+
+void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int threads) {
+  HyBuilder host = hy_before(arena, launch);
+  mlirOperationSetOperand(launch, GRID_OPERAND, hy_linear_value(&host, blocks));
+  mlirOperationSetOperand(launch, BLOCK_OPERAND, hy_index(&host, threads));
+}
+
+void hy_avoid_spills(MlirOperation launch) {
+  hy_set_int_attr(launch, "hybrid.blocks_per_sm", 1);
+}
+
+HyLinear hy_thread_id(HyArena *arena, MlirOperation launch) {
+  return hy_linear_atom(arena, mlirBlockGetArgument(hy_body(launch), BLOCK_OPERAND));
+}
+
+HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int threads, int64_t most) {
+  HyArena *arena = b->arena;
+  HyBuilder host = hy_before(arena, launch);
+  HyLinear block = hy_linear_atom(arena, mlirBlockGetArgument(hy_body(launch), GRID_OPERAND));
+  bool is_known = !hy_linear_inside(count, launch);
+  if (!is_known)
+    most = hy_min(most, (int64_t)hy_gpu_around(launch).multiprocessors * BLOCKS_FOR_A_MULTIPROCESSOR);
+  if (hy_stressed_choice(launch, 1, 2) == 0 || (!is_known && hy_stress(launch)))
+    most = 3;
+  HyLinear grid = hy_linear_constant(most);
+  hy_size_launch(arena, launch, is_known ? hy_least(&host, count, grid) : grid, threads);
+  if (is_known && hy_range_of(count).high <= most)
+    return block;
+  if (hy_loop_depth(launch) > 1)
+    hy_avoid_spills(launch);
+  MlirOperation turns = hy_loop(b, hy_bounds_between(arena, block, count, most));
+  *b = hy_at_end(arena, hy_body(turns));
+  return hy_linear_atom(arena, hy_variable(turns));
+}
+
+MlirValue hy_shared_temporary(HyBuilder *b, MlirType element, int rank, const int64_t *sizes) {
+  MlirType type = mlirMemRefTypeContiguousGet(element, rank, sizes, hy_i64_attr(b, SHARED_SPACE));
+  HyOpParts parts = {.results = HY_TYPES(type),
+                     .attributes = HY_ATTRS({"operandSegmentSizes", hy_segments_attr(b, 2, (int32_t[]){0, 0})})};
+  return hy_build_value(b, "memref.alloca", parts);
+}
+
+bool hy_is_shared(MlirValue tensor) {
+  return mlirMemRefTypeGetMemorySpace(hy_type(tensor)).ptr != NULL;
+}
+
+bool hy_is_private(MlirValue tensor) {
+  return hy_is_temporary(tensor) && !hy_is_shared(tensor) && hy_launch_around(hy_definer(tensor)).ptr;
+}
+
+int64_t hy_hoist_shared(HyArena *arena, MlirOperation launch) {
+  int64_t bytes = 0;
+  HyBuilder top = hy_at_start(arena, hy_body(launch));
+  HyOps temporaries = hy_collect(arena, launch, "memref.alloca");
+  HY_EACH (temporary, temporaries)
+    if (hy_is_shared(hy_result(*temporary))) {
+      hy_insert(&top, *temporary);
+      bytes += hy_round_up(hy_known_bytes(hy_result(*temporary)), HY_WIDEST_GPU_ACCESS);
+    }
+  return bytes;
+}
+
+MlirOperation hy_barrier(HyBuilder *b) {
+  return hy_build(b, "gpu.barrier", (HyOpParts){0});
+}
+
+HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition) {
+  if (!condition.ptr)
+    return *b;
+  MlirOperation guard = hy_if(b, condition, (HyTypeSpan){0}, false);
+  hy_set_flag(guard, HY_GUARD);
+  return hy_at_end(b->arena, hy_body(guard));
+}
+
+bool hy_is_guard(MlirOperation op) {
+  return hy_is(op, "scf.if") && hy_has_attr(op, HY_GUARD);
+}
+
+int hy_stressed_choice(MlirOperation op, int salt, int count) {
+  uint64_t state = hy_stress(op);
+  if (!state)
+    return -1;
+  state += 2 * (uint64_t)salt;
+  return hy_stress_choice(&state, count);
+}

@@ -1,0 +1,131 @@
+#include "schedule/expand/gpu/team.h"
+
+#include "ir/diagnostics.h"
+#include "ir/range.h"
+#include "schedule/expand/gpu/indices.h"
+#include "schedule/expand/gpu/launch.h"
+#include "schedule/plan/gpu/band.h"
+#include "support/numbers.h"
+
+/* A member's share is written out if it is this short, so that what it loads can stay in registers. */
+enum { MOST_WRITTEN_OUT = 32, MOST_STEPS = 16, MOST_GUARDED_STEPS = 4, MOST_OPERATIONS = 1200 };
+
+typedef struct Step {
+  MlirOperation op;
+  HyRole role;
+} Step;
+
+typedef HY_LIST(Step) Steps;
+
+static void find_steps(HyArena *arena, const HyPlan *plan, MlirOperation parent, Steps *steps) {
+  for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
+    HY_EACH_OP (op, hy_block(parent, region)) {
+      HyRole role = hy_is_pure(op) ? HY_UNIFORM : hy_role_of(arena, plan, op);
+      if (role == HY_TOGETHER)
+        find_steps(arena, plan, op, steps);
+      else if (role != HY_UNIFORM)
+        HY_PUSH(arena, steps, (Step){op, role});
+    }
+}
+
+static void share_array(HyArena *arena, const HyTeam *team, MlirValue array) {
+  int rank = hy_rank(array);
+  int64_t *sizes = HY_NEW(arena, int64_t, rank + 1);
+  sizes[0] = team->plan->teams;
+  for (int axis = 0; axis < rank; axis++)
+    sizes[axis + 1] = hy_static_size(array, axis);
+  HyBuilder b = hy_before(arena, hy_definer(array));
+  MlirValue shared = hy_shared_temporary(&b, hy_element_type(hy_type(array)), rank + 1, sizes);
+  HyAccesses accesses = hy_accesses_to(arena, array, team->plan->body);
+  HY_EACH (access, accesses) {
+    hy_access_of(arena, access->op, access); /* Its index may have been loaded from the same array. */
+    HyLinear *index = HY_NEW(arena, HyLinear, rank + 1);
+    index[0] = team->number;
+    for (int axis = 0; axis < rank; axis++)
+      index[axis + 1] = access->index[axis];
+    hy_redirect(arena, access->op, shared, index, true);
+  }
+}
+
+static void deal(HyBuilder b, const HyTeam *team, const HySpace *space, int operations, bool jam) {
+  int members = team->plan->members;
+  int64_t steps = hy_ceil_div(hy_range_of(space->total).high, members);
+  int lanes = space->layout.lanes;
+  if (steps > 1 && (steps > (space->total.count ? MOST_GUARDED_STEPS : MOST_STEPS) ||
+                    steps * lanes > MOST_WRITTEN_OUT || steps * lanes * operations > MOST_OPERATIONS)) {
+    MlirOperation loop = hy_loop(&b, hy_bounds_between(b.arena, team->member, space->total, members));
+    hy_emit_position(hy_at_end(b.arena, hy_body(loop)), space, hy_linear_atom(b.arena, hy_variable(loop)), jam);
+    return;
+  }
+  for (int64_t step = 0; step < steps; step++) {
+    HyLinear position = hy_linear_shift(team->member, step * members);
+    hy_emit_position(hy_open_guard(&b, hy_below(&b, position, space->total)), space, position, jam);
+  }
+}
+
+static void remark_on(const HyTeam *team, const HySpread *spread) {
+  HY_EACH (loop, spread->loops)
+    hy_remark(*loop, "parallel", "among the %d threads of a team", team->plan->members);
+  if (spread->layout.lanes > 1)
+    hy_remark(spread->loops.items[spread->layout.wide], "vectorized", "%d", spread->layout.lanes);
+  if (!spread->dependences.reductions.count)
+    return;
+  if (team->plan->across)
+    hy_remark(spread->loops.items[0], "columns", "partial results meet in shared memory");
+  else
+    hy_remark(spread->loops.items[0], "shuffles", "partial results meet by shuffles%s",
+              team->plan->members > HY_WARP_THREADS ? " and in shared memory" : "");
+}
+
+static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *spread) {
+  MlirOperation root = spread->loops.items[0];
+  int count = spread->dependences.reductions.count;
+  HyLinear own = hy_linear_constant(0);
+  remark_on(team, spread);
+  HyBuilder b = hy_before(arena, root);
+  HyLinear time =
+      hy_linear_add(arena, hy_linear_atom(arena, hy_variable(root)), -1, hy_lower_bound(&b, hy_bounds(arena, root)));
+  HyPartials *partials = HY_NEW(arena, HyPartials, count);
+  for (int i = 0; i < count; i++) {
+    partials[i] = hy_make_partials(&b, &spread->dependences.reductions.items[i], hy_linear_constant(2));
+    hy_reset_partial(b, &partials[i], own);
+  }
+  for (int i = 0; i < count; i++)
+    hy_use_partial(arena, &partials[i], root, own, time);
+  int operations = hy_collect(arena, root, NULL).count;
+  HyBuilder active = hy_open_guard(&b, team->is_active);
+  HySpace space = hy_space(&active, spread->loops, root, spread->layout);
+  HySpace rest;
+  bool has_rest = hy_split_rest(&active, &space, &rest);
+  deal(active, team, &space, operations, !count);
+  if (has_rest)
+    deal(active, team, &rest, operations, !count);
+  if (count)
+    hy_merge_team(&b, team, partials, count);
+  for (int i = 0; i < count; i++)
+    hy_finish_partials(b, &partials[i], own);
+  hy_erase(root);
+}
+
+bool hy_form_team(HyArena *arena, const HyTeam *team) {
+  const HyPlan *plan = team->plan;
+  Steps steps = {0};
+  find_steps(arena, plan, plan->body, &steps);
+  HyValues arrays = hy_team_arrays(arena, plan);
+  hy_place_barriers(arena, plan);
+  HY_EACH (step, steps)
+    if (step->role == HY_LEADER) {
+      HyBuilder b = hy_before(arena, step->op);
+      b = hy_open_guard(&b, hy_and(&b, team->is_active, hy_below(&b, team->member, hy_linear_constant(1))));
+      hy_insert(&b, step->op);
+    }
+  HY_EACH (array, arrays)
+    share_array(arena, team, *array);
+  HY_EACH (spread, plan->spreads)
+    spread_out(arena, team, spread);
+  HyOps temporaries = hy_collect(arena, plan->body, "memref.alloca");
+  HY_EACH (temporary, temporaries)
+    if (hy_is_shared(hy_result(*temporary)))
+      return true;
+  return false;
+}

@@ -1,0 +1,250 @@
+#include "schedule/plan/cpu/cost.h"
+
+#include "analysis/estimate.h"
+
+#include <math.h>
+
+/* What a core of the last decade does in one cycle, and what a few things cost in cycles. */
+static const double ARITHMETIC = 2, MEMORY_SLOTS = 2, INSTRUCTIONS = 4.5, STREAMED_BYTES = 12, CACHED_VECTORS = 0.7;
+static const double PRICE_OF_A_STREAM = 0.2;
+static const double LOOP_STEP = 0.3, LOOP_ENTRY = 1.5, LANE_MERGE = 7, CALL = 4, SCATTERED_STORE = 2;
+static const double LEAST_REUSE = 16, LINE_BYTES = 64, SLOTS_FOR_A_LINE = 2;
+/* Lines that lie a multiple of this apart fall into an eighth of the first cache's sets, or fewer. */
+static const double CROWDING_BYTES = 512;
+static const double VISIT = 0.5, VISIT_TO_SECOND_CACHE = 3, VISIT_TO_THIRD_CACHE = 15;
+static const int MOST_UNROLLED_OPERATIONS = 1000;
+
+typedef struct Load {
+  double arithmetic, memory;
+  double streamed, cached; /* Bytes from memory, and vectors from the second cache. */
+  double stalls;           /* Cycles that nothing overlaps. */
+  double held;             /* Registers for operands that all rows share. */
+  bool needs_temporary;
+} Load;
+
+typedef struct Pricing {
+  const HyCpu *cpu;
+  const HyProfile *profile;
+  HyRegisterTile tile;
+} Pricing;
+
+bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector_level) {
+  return work->is_access && !work->access.writes && vector_level < profile->band && work->level >= profile->band &&
+         hy_has_level(work->follows, vector_level) &&
+         hy_trips_of(profile, hy_reusing_levels(profile, work)) >= LEAST_REUSE;
+}
+
+bool hy_is_transposed_by_unrolling(const HyProfile *profile, const HyWork *work, HyRegisterTile tile) {
+  if (!work->is_access || tile.vector_level < 0 || tile.vector_level >= profile->band || work->level < profile->band ||
+      tile.vectors * tile.rows > 1 || profile->operations * tile.lanes > MOST_UNROLLED_OPERATIONS)
+    return false;
+  double stride = fabs(work->strides[tile.vector_level]);
+  bool innermost =
+      work->level + 1 == profile->levels.count || profile->levels.items[work->level + 1].parent != work->level;
+  return innermost && fabs(work->strides[work->level]) == 1 && stride > 4 && stride < hy_scattered &&
+         !(work->copyable && hy_is_reused_panel(profile, work, tile.vector_level));
+}
+
+/* The shuffles and memory operations for one vector. */
+static void price_lanes(const Pricing *p, const HyWork *work, double copies, Load *load) {
+  HyRegisterTile tile = p->tile;
+  double stride = fabs(work->strides[tile.vector_level]);
+  double slots = work->access.writes ? 2 : 1;
+  double shuffles = tile.lanes / 2.0;
+  double accesses = tile.lanes;
+  if (stride == 1) {
+    shuffles = work->strides[tile.vector_level] < 0;
+    accesses = 1;
+  } else if (stride > 1 && stride <= 4 && (!work->access.writes || p->cpu->vector_bits >= 512)) {
+    shuffles = accesses = stride;
+  } else if (hy_is_transposed_by_unrolling(p->profile, work, tile) ||
+             (tile.row_level >= 0 && fabs(work->strides[tile.row_level]) == 1 && tile.rows % tile.lanes == 0 &&
+              stride < hy_scattered)) {
+    shuffles = log2(tile.lanes);
+    accesses = 1;
+  }
+  if (work->copyable && hy_is_reused_panel(p->profile, work, tile.vector_level)) {
+    double share = tile.rows / hy_trips_of(p->profile, hy_reusing_levels(p->profile, work));
+    double packing = stride == 1 ? 2 : tile.lanes; /* It is not overlapped with the arithmetic. */
+    load->arithmetic += copies * share * packing * ARITHMETIC;
+    load->memory += copies;
+    return;
+  }
+  load->arithmetic += copies * shuffles * (stride >= hy_scattered ? 2 : 1);
+  load->memory += copies * accesses * slots;
+  if (stride >= hy_scattered && work->access.writes)
+    load->stalls += copies * tile.lanes * SCATTERED_STORE;
+}
+
+/* The cache lines that one iteration brings in for the rows. Neighbouring rows share them. */
+static double new_lines(const Pricing *p, const HyWork *work) {
+  double bytes = hy_bytes(hy_type(work->access.tensor));
+  double lines = 1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / LINE_BYTES));
+  if (work->level < p->profile->band)
+    return lines / 4;
+  double step = fabs(work->strides[work->level]) * bytes / LINE_BYTES;
+  return lines * fmin(1, step + (1 / p->profile->levels.items[work->level].trips));
+}
+
+/* The cycles for the lines that a register tile visits, if each lane has its own. Where they crowd into a few sets, the
+ * next visit finds none of them, so each should use them whole. */
+static double line_stalls(const Pricing *p, const HyWork *work) {
+  HyRegisterTile tile = p->tile;
+  double bytes = hy_bytes(hy_type(work->access.tensor));
+  double stride = fabs(work->strides[tile.vector_level]);
+  if (stride * bytes < LINE_BYTES || stride >= hy_scattered || work->tensor_bytes <= (double)p->cpu->l1_bytes ||
+      hy_is_transposed_by_unrolling(p->profile, work, tile) ||
+      (work->copyable && hy_is_reused_panel(p->profile, work, tile.vector_level)))
+    return 0;
+  double row_bytes = hy_has_level(work->follows, tile.row_level) ? fabs(work->strides[tile.row_level]) * bytes : 0;
+  double lanes = tile.lanes * tile.vectors;
+  double lines = lanes * fmax(1, tile.rows * fmin(1, row_bytes / LINE_BYTES));
+  uint64_t apart = (uint64_t)(stride * bytes);
+  double period = (double)(apart & -apart);
+  double visit = work->level < p->profile->band ? VISIT : 0; /* An inner loop stays on its lines. */
+  if (period >= CROWDING_BYTES)
+    visit = VISIT_TO_SECOND_CACHE;
+  if (period >= CROWDING_BYTES && lanes * period >= (double)p->cpu->l2_bytes)
+    visit = VISIT_TO_THIRD_CACHE;
+  return lines * visit * (work->access.writes ? 2 : 1);
+}
+
+/* Lanes along an inner loop get no cache tiles, so what the top loop reuses is then read from memory again. */
+static bool is_reused_in_cache(const Pricing *p, const HyWork *work) {
+  HyLevelSet reusing = work->around & ~work->follows;
+  return p->tile.vector_level >= p->profile->band && p->profile->band ? reusing > 1 : reusing != 0;
+}
+
+static void price_work(const Pricing *p, const HyWork *work, Load *load) {
+  HyRegisterTile tile = p->tile;
+  bool vector = hy_has_level(work->follows & work->around, tile.vector_level);
+  bool row = hy_has_level(work->follows, tile.row_level);
+  double copies = (vector ? tile.vectors : 1) * (row ? tile.rows : 1);
+  if (!work->is_access) {
+    bool is_call = !vector && work->weight > 12;
+    load->arithmetic += copies * (work->weight + (is_call ? CALL : 0));
+    load->needs_temporary |= work->needs_register && vector;
+    return;
+  }
+  if (row && hy_has_level(work->repeated, tile.row_level)) /* Only the last row's is new. */
+    copies /= tile.rows;
+  if (vector) {
+    price_lanes(p, work, copies, load);
+    load->stalls += line_stalls(p, work);
+  } else {
+    load->memory += copies * (work->access.writes ? 2 : 1);
+  }
+  if (row && !work->shares_lines && work->tensor_bytes > (double)p->cpu->l1_bytes)
+    load->memory += SLOTS_FOR_A_LINE * new_lines(p, work);
+  if (vector && !row && tile.rows > 1)
+    load->held += tile.vectors;
+  double bytes =
+      (vector ? tile.vectors * tile.lanes : 1) * (row ? tile.rows : 1) * hy_bytes(hy_type(work->access.tensor));
+  HyLevelSet inner = work->follows & work->around & ~((UINT64_C(1) << p->profile->band) - 1);
+  if (vector && bytes * hy_trips_of(p->profile, inner) > (double)p->cpu->l1_bytes / 2)
+    load->cached += bytes * 8 / p->cpu->vector_bits;
+  if (work->tensor_bytes <= (double)p->cpu->l2_bytes || is_reused_in_cache(p, work) || work->is_nearby)
+    return;
+  bool walks_down = vector && inner && tile.vector_level < p->profile->band;
+  double streams = walks_down && row ? tile.rows : 1;
+  if (walks_down && fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > LINE_BYTES)
+    streams += 1;
+  load->streamed += bytes * (1 + (PRICE_OF_A_STREAM * (streams - 1)));
+}
+
+static double iteration_cycles(const Pricing *p, int level, Load load) {
+  const HyLevel *own = &p->profile->levels.items[level];
+  bool vector = hy_has_level(own->around, p->tile.vector_level);
+  /* A reduction that keeps the best value also keeps when it was found. */
+  int scalars = own->scalars + (level == p->tile.vector_level && hy_has_level(p->profile->divergent, level));
+  double live =
+      (scalars * (vector ? p->tile.vectors : 1) * p->tile.rows) + load.held + 1 + (load.needs_temporary ? 2 : 0);
+  double spilled = fmax(0, live - p->cpu->vector_registers);
+  load.memory += 3 * spilled;
+  double busy = fmax(load.arithmetic / ARITHMETIC, load.memory / MEMORY_SLOTS);
+  busy = fmax(busy, fmax((load.arithmetic + load.memory) / INSTRUCTIONS, load.cached / CACHED_VECTORS));
+  /* The limits overlap, but never perfectly. */
+  return fmax(fmax(busy, own->latency), load.streamed / STREAMED_BYTES) + (0.05 * (load.arithmetic + load.memory)) +
+         load.stalls + spilled + LOOP_STEP;
+}
+
+/* The cycles for one register tile: one run of the band's body, or of the whole nest if there is no band. */
+static double tile_cycles(const Pricing *p) {
+  const HyProfile *profile = p->profile;
+  Load loads[HY_MOST_LEVELS];
+  double inner[HY_MOST_LEVELS];
+  for (int level = 0; level < profile->levels.count; level++) {
+    loads[level] = (Load){0};
+    inner[level] = 0;
+  }
+  HY_EACH (work, profile->work)
+    price_work(p, work, &loads[work->level]);
+  for (int level = profile->levels.count - 1;; level--) {
+    const HyLevel *own = &profile->levels.items[level];
+    double iteration = inner[level] + iteration_cycles(p, level, loads[level]);
+    if (level < profile->band)
+      return iteration;
+    double cycles = LOOP_ENTRY + (own->trips * iteration);
+    if (level == p->tile.vector_level) {
+      double group = p->tile.lanes * p->tile.vectors;
+      double rest = fmod(own->trips, group);
+      double groups = floor(own->trips / group) + (rest ? fmax(0.5, ceil(rest / p->tile.lanes) / p->tile.vectors) : 0);
+      cycles = LOOP_ENTRY + (groups * iteration) +
+               (profile->merges * own->scalars * p->tile.rows * (LANE_MERGE + p->tile.vectors));
+    }
+    if (level == 0)
+      return cycles;
+    inner[own->parent] += cycles;
+  }
+}
+
+/* So many tiles, each with so many vectors or rows. */
+typedef struct Run {
+  double count;
+  int copies;
+} Run;
+
+enum { RUNS = 3 };
+
+/* Whole tiles, the one that is left over, and single vectors or rows at the end and at guarded borders. */
+static void cut_into_runs(const HyProfile *profile, int level, int lanes, int copies, Run runs[RUNS]) {
+  runs[0] = (Run){1, copies};
+  runs[1] = runs[2] = (Run){0, 1};
+  if (level < 0 || level >= profile->band)
+    return;
+  double trips = profile->levels.items[level].trips;
+  double units = floor(trips / lanes);
+  double singles = units * lanes < trips;
+  if (hy_has_level(profile->guarded, level)) {
+    double borders = fmin(units, 2 - singles);
+    units -= borders;
+    singles = (singles + borders) * (lanes > 1 ? 1.5 : 1);
+  }
+  if (profile->levels.items[level].is_guessed) { /* What is left over, half a tile on average, runs singly. */
+    double left = fmin(units, (copies - 1) / 2.0);
+    runs[0].count = (units - left) / copies;
+    runs[2].count = singles + left;
+    return;
+  }
+  int rest = (int)fmod(units, copies);
+  runs[0].count = floor(units / copies);
+  runs[1] = (Run){rest > 0, rest};
+  runs[2].count = singles;
+}
+
+double hy_nest_cycles(const HyCpu *cpu, const HyProfile *profile, HyRegisterTile tile) {
+  Run across[RUNS];
+  Run down[RUNS];
+  cut_into_runs(profile, tile.vector_level, tile.lanes, tile.vectors, across);
+  cut_into_runs(profile, tile.row_level, 1, tile.rows, down);
+  double cycles = 0;
+  for (int i = 0; i < RUNS; i++)
+    for (int j = 0; j < RUNS && across[i].count > 0; j++) {
+      Pricing pricing = {
+          cpu, profile, {tile.vector_level, tile.row_level, tile.lanes, across[i].copies, down[j].copies}};
+      cycles += down[j].count > 0 ? across[i].count * down[j].count * tile_cycles(&pricing) : 0;
+    }
+  for (int level = 0; level < profile->band; level++)
+    cycles *= level == tile.vector_level || level == tile.row_level ? 1 : profile->levels.items[level].trips;
+  return cycles;
+}

@@ -1,0 +1,15 @@
+/* Needs: fused affine loops.
+ * Leaves: each contraction under its own copies of the loops that its register tile spans. What passes between the
+ * copies is kept for a strip of iterations at a time, sized for the second cache. */
+#include "pipeline/passes.h"
+#include "rewrite/expose.h"
+#include "rewrite/tidy.h"
+#include "target/cpu.h"
+
+static bool expose_tiles(HyArena *arena, MlirOperation function) {
+  HyCpu cpu;
+  return hy_cpu_of(function, &cpu) && hy_expose_nests(arena, function, (double)cpu.l2_bytes);
+}
+
+HY_EDIT_PASS(hy_cpu_expose_tiles, "hybrid-cpu-expose-tiles", "Distribute loops around contractions, a strip at a time",
+             expose_tiles, false);

@@ -1,0 +1,153 @@
+#include "schedule/plan/cpu/plan.h"
+
+#include "analysis/estimate.h"
+#include "analysis/variation.h"
+#include "ir/diagnostics.h"
+#include "rewrite/partials.h"
+#include "rewrite/stress.h"
+
+#include <math.h>
+
+/* Larger code takes longer to compile, so each copy must earn its place. */
+enum { MOST_TILE_OPERATIONS = 1000, LONGEST_BAND = 10 };
+static const double PRICE_OF_A_COPY = 0.002, CYCLES_FOR_AN_OPERATION_COMPILED = 1;
+
+static const HyRegisterTile NO_TILE = {HY_NO_LEVEL, HY_NO_LEVEL, 1, 1, 1};
+
+typedef struct Search {
+  HyArena *arena;
+  const HyCpu *cpu;
+  HyPlan *plan;
+  uint64_t stress;
+  int candidates;
+} Search;
+
+/* The leading loops of the perfect nest that are free to move and have bounds from outside it. */
+static int measure_band(HyArena *arena, MlirOperation top) {
+  int band = 0;
+  for (MlirOperation loop = top; loop.ptr && band < LONGEST_BAND; loop = hy_only_child(loop), band++) {
+    HyBounds bounds = hy_bounds(arena, loop);
+    if (bounds.step != 1 || hy_bounds_inside(bounds, top) || !hy_is_independent(arena, loop, top))
+      break;
+  }
+  return band;
+}
+
+static void consider(Search *search, HyRegisterTile tile) {
+  HyPlan *plan = search->plan;
+  int copies = tile.vectors * tile.rows;
+  if (copies > 1 && copies * plan->profile.operations > MOST_TILE_OPERATIONS)
+    return;
+  double price = PRICE_OF_A_COPY * (plan->profile.levels.count > plan->profile.band ? 1 : 5);
+  double cycles = (hy_nest_cycles(search->cpu, &plan->profile, tile) * (1 + (price * copies))) +
+                  (CYCLES_FOR_AN_OPERATION_COMPILED * (copies - 1) * plan->profile.operations);
+  if (search->stress ? hy_stress_choice(&search->stress, ++search->candidates) == 0 : cycles < plan->cycles) {
+    plan->tile = tile;
+    plan->cycles = cycles;
+    plan->inner = (HyPlans){0};
+  }
+}
+
+/* Rows go through inner loops and branches together, except for branches that vector masks have replaced. */
+static bool can_be_rows(const HyProfile *profile, int level, int vector_level) {
+  return level != vector_level && !hy_has_level(profile->bounded, level) &&
+         (!hy_has_level(profile->divergent, level) || hy_has_level(profile->divergent, vector_level));
+}
+
+static void consider_shapes(Search *search, int vector_level, int lanes, bool reduces) {
+  static const int widths[] = {1, 2, 4, 8, 3, 6};
+  static const int heights[] = {2, 3, 4, 5, 6, 7, 8, 12, 14, 16};
+  const HyProfile *profile = &search->plan->profile;
+  int most = search->stress ? 4 : search->cpu->vector_registers;
+  /* Partial results are merged pairwise, so there must be a power of two of them. */
+  int width_count = reduces ? 4 : HY_COUNT(widths);
+  for (int i = 0; i < (vector_level < 0 ? 1 : width_count); i++) {
+    HyRegisterTile tile = {vector_level, HY_NO_LEVEL, lanes, widths[i], 1};
+    if (tile.vectors > most ||
+        (i && !search->stress && tile.vectors * lanes > profile->levels.items[vector_level].trips))
+      continue;
+    if (vector_level >= 0)
+      consider(search, tile);
+    for (tile.row_level = 0; tile.row_level < profile->band; tile.row_level++)
+      for (int j = 0; j < HY_COUNT(heights) && can_be_rows(profile, tile.row_level, vector_level); j++) {
+        tile.rows = heights[j];
+        if (tile.rows * tile.vectors <= most + (search->stress ? 2 : 0) &&
+            tile.rows <= profile->levels.items[tile.row_level].trips)
+          consider(search, tile);
+      }
+  }
+}
+
+static void consider_vector_loop(Search *search, int level, bool reduces) {
+  const HyProfile *profile = &search->plan->profile;
+  const HyLevel *own = &profile->levels.items[level];
+  const char *obstacle = hy_vector_obstacle(search->arena, own->loop);
+  if (obstacle) {
+    hy_remark(own->loop, "reason", "it is not vectorised, since %s", obstacle);
+    return;
+  }
+  int lanes = search->cpu->vector_bits / own->widest_bits;
+  if (search->stress && hy_stress_choice(&search->stress, 3))
+    lanes = 2 << hy_stress_choice(&search->stress, 2);
+  while (reduces && lanes > 2 && lanes > own->trips)
+    lanes /= 2;
+  consider_shapes(search, level, lanes, reduces);
+}
+
+/* The band stays scalar, and each loop inside it has a plan of its own. */
+static void plan_inside(Search *search, MlirOperation innermost) {
+  HyPlan *plan = search->plan;
+  HyOps children = hy_child_loops(search->arena, innermost);
+  double trips = fmax(1, hy_typical_trips(search->arena, innermost));
+  double cycles = hy_typical_work(search->arena, innermost) / trips;
+  HY_EACH (child, children)
+    cycles -= hy_typical_work(search->arena, *child);
+  cycles = fmax(cycles, 0) / 2 + 1;
+  HY_EACH (child, children) {
+    HY_PUSH(search->arena, &plan->inner, hy_plan(search->arena, search->cpu, *child));
+    cycles += plan->inner.items[plan->inner.count - 1]->cycles;
+  }
+  plan->cycles = cycles * trips * hy_typical_executions(search->arena, innermost, plan->top);
+}
+
+/* The level that an inner plan vectorises, if the nest is one chain of loops down to it. */
+static int inner_vector_level(const HyPlan *plan) {
+  const HyPlan *inner = plan;
+  while (inner->inner.count == 1)
+    inner = inner->inner.items[0];
+  const HyProfile *profile = &plan->profile;
+  int last = profile->levels.count - 1;
+  if (inner == plan || inner->tile.vector_level < 0 || inner->tile.row_level >= 0)
+    return HY_NO_LEVEL;
+  return inner->profile.levels.items[inner->tile.vector_level].loop.ptr == profile->levels.items[last].loop.ptr
+             ? last
+             : HY_NO_LEVEL;
+}
+
+const HyPlan *hy_plan(HyArena *arena, const HyCpu *cpu, MlirOperation top) {
+  HyPlan *plan = hy_copy(arena, &(HyPlan){.top = top, .tile = NO_TILE}, sizeof(HyPlan));
+  Search search = {arena, cpu, plan, hy_stress(top), 3};
+  int band = measure_band(arena, top);
+  HyDependences dependences = band ? (HyDependences){0} : hy_dependences(arena, top, top);
+  plan->shareable = dependences.carry != HY_SEQUENTIAL;
+  plan_inside(&search, hy_perfect_nest(arena, top).items[band ? band - 1 : 0]);
+  if (!hy_profile(arena, top, band, &plan->profile)) {
+    plan->profile = (HyProfile){0};
+    return plan;
+  }
+  if (!plan->inner.count)
+    plan->cycles = hy_nest_cycles(cpu, &plan->profile, NO_TILE);
+  int inner_level = band ? inner_vector_level(plan) : HY_NO_LEVEL;
+  bool all_scalar = true;
+  HY_EACH (inner, plan->inner)
+    all_scalar &= !(*inner)->inner.count && (*inner)->tile.vector_level < 0;
+  if (inner_level >= 0)
+    consider_vector_loop(&search, inner_level, true);
+  if (plan->inner.count && all_scalar)
+    consider_shapes(&search, HY_NO_LEVEL, 1, false);
+  for (int level = band - 1; level >= 0; level--)
+    consider_vector_loop(&search, level, false);
+  if (!band && hy_reduces_to_scalars(&dependences))
+    consider_vector_loop(&search, 0, true);
+  return plan;
+}

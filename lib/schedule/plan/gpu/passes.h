@@ -1,0 +1,23 @@
+/* The passes that map loops to a GPU. Each is defined in a file of its own. */
+#ifndef HY_SCHEDULE_PLAN_GPU_PASSES_H
+#define HY_SCHEDULE_PLAN_GPU_PASSES_H
+
+#include "ir/pass.h"
+
+extern const HyPass hy_gpu_distribute;
+extern const HyPass hy_gpu_split_triangles;
+extern const HyPass hy_gpu_split_reductions;
+extern const HyPass hy_gpu_form_launches;
+extern const HyPass hy_gpu_use_atomics;
+extern const HyPass hy_gpu_set_aside_empty;
+extern const HyPass hy_gpu_tile_contractions;
+extern const HyPass hy_gpu_move_temporaries;
+extern const HyPass hy_gpu_tile_transposes;
+extern const HyPass hy_gpu_version_rows;
+extern const HyPass hy_gpu_map_threads;
+extern const HyPass hy_gpu_unroll;
+extern const HyPass hy_gpu_keep_in_registers;
+extern const HyPass hy_gpu_widen_accesses;
+extern const HyPass hy_gpu_narrow_divisions;
+
+#endif

@@ -1,0 +1,213 @@
+/* Needs: loads marked with how many loops out their copy is to be made.
+ * Leaves: each reading from a temporary that is laid out in the order of reading, with the vector loop last. What is
+ * computed from the loaded value alone, such as a conversion, is done once, while copying. */
+#include "analysis/bounds.h"
+#include "analysis/dependence.h"
+#include "analysis/estimate.h"
+#include "ir/clone.h"
+#include "ir/diagnostics.h"
+#include "pipeline/passes.h"
+#include "rewrite/nest.h"
+#include "rewrite/tidy.h"
+#include "schedule/expand/cpu/marks.h"
+#include "support/numbers.h"
+#include "target/cpu.h"
+
+#include <math.h>
+
+typedef struct Packing {
+  HyArena *arena;
+  HyAccess load;
+  MlirOperation root; /* The copy is made before this loop. */
+  HyOps axes;         /* The loops that move the load, one for each axis of the copy. */
+  HyOps idle;         /* The others. */
+  HyOps chain;        /* The load, and what is computed from it alone. */
+} Packing;
+
+static bool is_needed(const Packing *p, MlirOperation loop) {
+  HY_EACH (inner, p->axes)
+    if (hy_bounds_use(hy_bounds(p->arena, *inner), hy_variable(loop)))
+      return true;
+  return hy_address_uses(&p->load, hy_variable(loop));
+}
+
+static bool uses_only_variables(HyValues values, MlirOperation root) {
+  HY_EACH (value, values)
+    if (!hy_loop_of(*value).ptr && hy_defined_in(*value, root))
+      return false;
+  return true;
+}
+
+/* False if the copy could not be made before the root. */
+static bool find_axes(Packing *p, HyOps loops) {
+  HyValues values = {0};
+  for (int axis = 0; axis < p->load.rank; axis++)
+    hy_linear_values(p->arena, p->load.index[axis], &values);
+  for (int i = loops.count - 1; i >= 0; i--) {
+    bool needed = is_needed(p, loops.items[i]);
+    HyBounds bounds = hy_bounds(p->arena, loops.items[i]);
+    if (needed && (bounds.lower.count > 1 || !uses_only_variables(hy_bounds_values(p->arena, bounds), p->root)))
+      return false;
+    HY_PUSH(p->arena, needed ? &p->axes : &p->idle, loops.items[i]);
+  }
+  HyOps ordered = {0};
+  for (int vector = 0; vector < 2; vector++)
+    for (int i = p->axes.count - 1; i >= 0; i--)
+      if ((hy_marked_lanes(p->axes.items[i]) > 1) == vector)
+        HY_PUSH(p->arena, &ordered, p->axes.items[i]);
+  p->axes = ordered;
+  return p->axes.count && uses_only_variables(values, p->root);
+}
+
+static void extend_chain(Packing *p) {
+  for (MlirOperation op = p->load.op; op.ptr;) {
+    HY_PUSH(p->arena, &p->chain, op);
+    MlirValue value = hy_result(op);
+    HyOps users = hy_users(p->arena, value);
+    op = users.count == 1 && hy_is_speculatable(users.items[0]) && hy_is_float(hy_type(hy_result(users.items[0])))
+             ? users.items[0]
+             : HY_NO_OP;
+    for (int i = 0; op.ptr && i < hy_operand_count(op); i++)
+      if (!hy_same(hy_operand(op, i), value) && hy_defined_in(hy_operand(op, i), p->root))
+        op = HY_NO_OP;
+  }
+}
+
+/* The copy reads what the loops read only if they run at all, and with no branch in the way. */
+static bool guard_copy(const Packing *p, HyBuilder *b) {
+  if (hy_known_in_range(p->arena, &p->load))
+    return true;
+  MlirOperation branch = hy_enclosing(p->load.op, "scf.if");
+  if (branch.ptr && hy_contains(p->root, branch))
+    return false;
+  MlirValue runs = hy_bool(b, true);
+  HY_EACH (loop, p->idle) {
+    HyBounds bounds = hy_bounds(p->arena, *loop);
+    if (hy_known_to_run(p->arena, bounds))
+      continue;
+    if (hy_bounds_inside(bounds, p->root))
+      return false;
+    MlirValue low = hy_linear_value(b, hy_lower_bound(b, bounds));
+    runs = hy_binary(b, "arith.andi", runs, hy_cmpi(b, HY_SLT, low, hy_linear_value(b, hy_upper_bound(b, bounds))));
+  }
+  *b = hy_at_end(p->arena, hy_body(hy_if(b, runs, (HyTypeSpan){0}, false)));
+  return true;
+}
+
+static HyLinear position_in(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  HyLinear offset = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(loop)), -1, bounds.lower.items[0]);
+  return hy_linear_floordiv(arena, offset, bounds.step);
+}
+
+/* Innermost goes the vector loop, and outside it the others by falling stride, so that the source is read in order. */
+static HyOps order_for_copying(const Packing *p) {
+  HyOps order = {0};
+  bool *placed = HY_NEW(p->arena, bool, p->axes.count);
+  while (order.count < p->axes.count) {
+    int best = -1;
+    double longest = -2;
+    for (int i = 0; i < p->axes.count; i++) {
+      HyBounds bounds = hy_bounds(p->arena, p->axes.items[i]);
+      bool ready = !placed[i];
+      double stride = fabs(hy_stride(p->arena, &p->load, hy_variable(p->axes.items[i])));
+      for (int j = 0; j < p->axes.count; j++) {
+        ready &= placed[j] || !hy_bounds_use(bounds, hy_variable(p->axes.items[j]));
+        if (hy_bounds_use(hy_bounds(p->arena, p->axes.items[j]), hy_variable(p->axes.items[i])))
+          stride += fabs(hy_stride(p->arena, &p->load, hy_variable(p->axes.items[j]))) * (double)bounds.step;
+      }
+      stride = hy_marked_lanes(p->axes.items[i]) > 1 ? -1 : stride;
+      best = ready && stride > longest ? i : best;
+      longest = best == i ? stride : longest;
+    }
+    placed[best] = true;
+    HY_PUSH(p->arena, &order, p->axes.items[best]);
+  }
+  return order;
+}
+
+static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue copy, const HyLinear *index) {
+  HyOps order = order_for_copying(p);
+  MlirOperation last = order.items[order.count - 1];
+  int lanes = hy_marked_lanes(last);
+  bool dense = fabs(hy_stride(p->arena, &p->load, hy_variable(last))) == 1;
+  HyMap map = {0};
+  HY_EACH (source, order) {
+    MlirOperation loop = hy_clone_empty_loop(&b, *source, &map);
+    mlirOperationSetLocation(loop, hy_unnamed(b.location));
+    hy_remove_attr(loop, "hybrid.hint");
+    bool along = fabs(hy_stride(p->arena, &p->load, hy_variable(*source))) == 1 && hy_bounds(p->arena, loop).step == 1;
+    if (source->ptr != last.ptr) /* As many rows as lanes make a square, which is transposed in registers. */
+      hy_mark(loop, HY_COPIES, along && !dense && source[1].ptr == last.ptr ? lanes : 1);
+    else if (!dense)
+      hy_mark(loop, HY_COPIES, 1);
+    else if (lanes == 1)
+      hy_mark(loop, HY_LANES, cpu->vector_bits / (int)hy_max(32, hy_bits(hy_type(copy))));
+    b = hy_at_end(p->arena, hy_body(loop));
+  }
+  HY_EACH (op, p->chain)
+    hy_clone(&b, *op, &map);
+  MlirOperation store = hy_store(&b, hy_result(p->chain.items[p->chain.count - 1]), copy, index);
+  hy_clone(&b, store, &map);
+  hy_erase(store);
+}
+
+/* True if the loop around `root` is a recurrence that would make the same copy at each step. */
+static bool serves_every_step(HyArena *arena, const HyAccess *load, MlirOperation root) {
+  MlirOperation steps = hy_parent(root);
+  HyOps loops = hy_loops_around(arena, load->op, root);
+  HY_EACH (loop, loops)
+    if (hy_bounds_use(hy_bounds(arena, *loop), hy_variable(steps)))
+      return false;
+  return !hy_address_uses(load, hy_variable(steps)) && !hy_defined_in(load->tensor, steps) &&
+         !hy_is_written_in(arena, load->tensor, steps) && hy_known_in_range(arena, load) &&
+         hy_dependences(arena, steps, steps).carry == HY_SEQUENTIAL;
+}
+
+static void pack_load(HyArena *arena, const HyCpu *cpu, MlirOperation op, int64_t distance) {
+  Packing p = {.arena = arena};
+  HyOps around = hy_loops_around(arena, op, HY_NO_OP);
+  if (distance < 1 || distance > around.count || !hy_access_of(arena, op, &p.load))
+    return;
+  p.root = around.items[around.count - distance];
+  while (hy_is_loop(hy_parent(p.root)) && serves_every_step(arena, &p.load, p.root))
+    p.root = hy_parent(p.root);
+  if (hy_defined_in(p.load.tensor, p.root) || !hy_reads_older_values(arena, &p.load, p.root) ||
+      !find_axes(&p, hy_loops_around(arena, op, p.root)))
+    return;
+  HyLinear *sizes = HY_NEW(arena, HyLinear, p.axes.count);
+  HyLinear *index = HY_NEW(arena, HyLinear, p.axes.count);
+  HyBuilder b = hy_before(arena, p.root);
+  for (int i = 0; i < p.axes.count; i++) {
+    if (!hy_longest_run(&b, p.axes.items[i], p.root, &(HyLinear){0}, &sizes[i]))
+      return;
+    index[i] = position_in(arena, p.axes.items[i]);
+  }
+  extend_chain(&p);
+  MlirOperation last = p.chain.items[p.chain.count - 1];
+  MlirValue copy = hy_temporary(&b, hy_type(hy_result(last)), p.axes.count, sizes);
+  if (!guard_copy(&p, &b))
+    return;
+  hy_remark(p.root, "packed", "'%s' is read from a dense copy", hy_tensor_name(arena, p.load.tensor));
+  emit_copy(&p, b, cpu, copy, index);
+  b = hy_before(arena, last);
+  hy_replace(last, hy_load(&b, copy, index));
+}
+
+static bool pack(HyArena *arena, MlirOperation function) {
+  HyCpu cpu;
+  HyOps marked = {0};
+  HyOps ops = hy_collect(arena, function, NULL);
+  HY_EACH (op, ops)
+    if (hy_is_load(*op) && hy_has_attr(*op, HY_PACK))
+      HY_PUSH(arena, &marked, *op);
+  HY_EACH (op, marked) {
+    int64_t distance = hy_int_attr(*op, HY_PACK, 0);
+    hy_remove_attr(*op, HY_PACK);
+    if (hy_cpu_of(function, &cpu))
+      pack_load(arena, &cpu, *op, distance);
+  }
+  return marked.count > 0;
+}
+
+HY_EDIT_PASS(hy_cpu_pack, "hybrid-cpu-pack", "Copy reused operands into dense temporaries", pack, false);

@@ -1,0 +1,142 @@
+#include "schedule/steps/gpu/atomics.h"
+
+#include "analysis/estimate.h"
+#include "analysis/reduction.h"
+#include "ir/diagnostics.h"
+#include "rewrite/partials.h"
+#include "rewrite/stress.h"
+#include "schedule/expand/gpu/indices.h"
+#include "schedule/expand/gpu/launch.h"
+#include "support/numbers.h"
+
+#include <string.h>
+
+/* Every block fills its copy and adds it, so an element must get many more updates than there are blocks. */
+enum { UPDATES_FOR_AN_ELEMENT = 2048, LARGEST_COPY = 16 * 1024 };
+
+/* By the number of arith's AtomicRMWKind. */
+static const char *const COMBINERS[] = {
+    [0] = "arith.addf",  [1] = "arith.addi",     [2] = "arith.andi",   [4] = "arith.maximumf", [6] = "arith.maxsi",
+    [7] = "arith.maxui", [8] = "arith.minimumf", [10] = "arith.minsi", [11] = "arith.minui",   [12] = "arith.mulf",
+    [13] = "arith.muli", [14] = "arith.ori",     [15] = "arith.xori"};
+
+static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, MlirValue tensor, const HyLinear *index) {
+  int kind = 0;
+  while (!COMBINERS[kind] || strcmp(COMBINERS[kind], combiner) != 0)
+    kind++;
+  HyValues operands = {0};
+  HY_PUSH(b->arena, &operands, value);
+  HY_PUSH(b->arena, &operands, tensor);
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    HY_PUSH(b->arena, &operands, hy_linear_value(b, index[axis]));
+  hy_build(b, "memref.atomic_rmw",
+           (HyOpParts){
+               {operands.items, operands.count}, HY_TYPES(hy_type(value)), HY_ATTRS({"kind", hy_i64_attr(b, kind)})});
+}
+
+/* With the neutral value in place of the old one, the update's own arithmetic gives what it contributes. */
+void hy_make_atomic(HyArena *arena, MlirValue tensor, MlirOperation root) {
+  HY_LIST(HyUpdate) updates = {0};
+  HyAccesses accesses = hy_accesses_to(arena, tensor, root);
+  HY_EACH (access, accesses) {
+    HyUpdate update;
+    if (access->writes && hy_update_of(arena, access, &update))
+      HY_PUSH(arena, &updates, update);
+  }
+  HY_EACH (update, updates) {
+    HyBuilder b = hy_before(arena, update->load.op);
+    hy_replace(update->load.op, hy_identity(&b, update->combiner, hy_element_type(hy_type(tensor))));
+    b = hy_before(arena, update->store.op);
+    emit_atomic(&b, update->combiner, hy_operand(update->store.op, 0), tensor, update->store.index);
+    hy_erase(update->store.op);
+  }
+}
+
+static HyOps updates_of(HyArena *arena, MlirOperation launch, MlirValue tensor) {
+  HyOps updates = {0};
+  HyOps users = hy_users(arena, tensor);
+  HY_EACH (user, users)
+    if (hy_is(*user, "memref.atomic_rmw") && hy_contains(launch, *user))
+      HY_PUSH(arena, &updates, *user);
+  return updates;
+}
+
+static bool is_crowded(HyArena *arena, MlirOperation launch, HyOps updates, int64_t elements) {
+  if (hy_stress(launch))
+    return hy_stressed_choice(launch, 9, 2);
+  double count = 0;
+  HY_EACH (update, updates) {
+    HyOps loops = hy_loops_around(arena, *update, launch);
+    count += hy_typical_executions(arena, *update, launch);
+    if (loops.count && hy_trip_count(hy_bounds(arena, loops.items[0])) < 0 && elements <= 1024)
+      return true;
+  }
+  return count >= (double)elements * UPDATES_FOR_AN_ELEMENT;
+}
+
+HyValues hy_crowded_tensors(HyArena *arena, MlirOperation launch, int64_t free_bytes) {
+  HyValues tensors = {0};
+  HyMap seen = {0};
+  HyOps atomics = hy_collect(arena, launch, "memref.atomic_rmw");
+  HY_EACH (atomic, atomics) {
+    MlirValue tensor = hy_operand(*atomic, 1);
+    int64_t bytes = hy_known_bytes(tensor);
+    if (hy_map_get(&seen, tensor.ptr) || bytes <= 0 || bytes > LARGEST_COPY ||
+        bytes + HY_WIDEST_GPU_ACCESS > free_bytes)
+      continue;
+    hy_map_put(arena, &seen, tensor.ptr, tensor.ptr);
+    if (is_crowded(arena, launch, updates_of(arena, launch, tensor), bytes / hy_bytes(hy_type(tensor)))) {
+      HY_PUSH(arena, &tensors, tensor);
+      free_bytes -= bytes + HY_WIDEST_GPU_ACCESS;
+    }
+  }
+  return tensors;
+}
+
+/* Moves `b` into a loop in which the block's threads share the tensor's elements. */
+static HyLinear *open_elements(HyBuilder *b, MlirOperation launch, MlirValue tensor, int threads) {
+  HyLinear count = hy_linear_constant(hy_known_bytes(tensor) / hy_bytes(hy_type(tensor)));
+  MlirOperation loop = hy_loop(b, hy_bounds_between(b->arena, hy_thread_id(b->arena, launch), count, threads));
+  *b = hy_at_end(b->arena, hy_body(loop));
+  HyLinear *index = HY_NEW(b->arena, HyLinear, hy_rank(tensor));
+  HyLinear position = hy_linear_atom(b->arena, hy_variable(loop));
+  for (int axis = hy_rank(tensor) - 1; axis >= 0; axis--) {
+    HyLinear size = hy_linear_constant(hy_static_size(tensor, axis));
+    index[axis] = hy_remainder(b, position, size);
+    position = hy_quotient(b, position, size);
+  }
+  return index;
+}
+
+static MlirValue bits_of(HyBuilder *b, MlirValue value) {
+  MlirType type = hy_type(value);
+  return hy_is_float(type) ? hy_convert(b, "arith.bitcast", value, hy_int_type(b, hy_bits(type))) : value;
+}
+
+void hy_copy_for_each_block(HyArena *arena, MlirOperation launch, MlirValue tensor, int threads) {
+  HyOps updates = updates_of(arena, launch, tensor);
+  if (!updates.count)
+    return;
+  const char *combiner = COMBINERS[hy_int_attr(updates.items[0], "kind", 0)];
+  MlirType element = hy_element_type(hy_type(tensor));
+  int64_t *sizes = HY_NEW(arena, int64_t, hy_rank(tensor));
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    sizes[axis] = hy_static_size(tensor, axis);
+  hy_remark(launch, "privatised", "each block updates its own copy of '%s'", hy_tensor_name(arena, tensor));
+  HyBuilder start = hy_at_start(arena, hy_body(launch));
+  MlirValue copy = hy_shared_temporary(&start, element, hy_rank(tensor), sizes);
+  MlirValue neutral = hy_identity(&start, combiner, element);
+  HyBuilder b = start;
+  HyLinear *index = open_elements(&b, launch, tensor, threads);
+  hy_store(&b, neutral, copy, index);
+  hy_barrier(&start);
+  HY_EACH (update, updates)
+    mlirOperationSetOperand(*update, 1, copy);
+  b = hy_at_end(arena, hy_body(launch));
+  hy_barrier(&b);
+  index = open_elements(&b, launch, tensor, threads);
+  MlirValue value = hy_load(&b, copy, index);
+  MlirValue bits = bits_of(&b, value);
+  b = hy_open_guard(&b, hy_cmpi(&b, HY_NE, bits, bits_of(&b, neutral)));
+  emit_atomic(&b, combiner, value, tensor, index);
+}
