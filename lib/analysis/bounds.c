@@ -17,7 +17,7 @@ static bool is_modest(HyLinear x) {
 }
 
 static bool is_extremum(MlirValue value) {
-  return hy_is(hy_definer(value), "arith.minsi") || hy_is(hy_definer(value), "arith.maxsi");
+  return hy_is(hy_definer(value), HY_ARITH_MINSI) || hy_is(hy_definer(value), HY_ARITH_MAXSI);
 }
 
 /* Larger for a term whose bounds may use the others; 0 for a term with no bounds. */
@@ -54,7 +54,7 @@ static bool prove(HyArena *arena, HyLinear x, int *budget) {
                       hy_linear_shift(*term->numerator, rising ? 1 - term->divisor : 0), budget);
   MlirOperation owner = hy_owner(term->value);
   if (is_extremum(term->value)) {
-    bool either = rising == hy_is(owner, "arith.maxsi");
+    bool either = rising == hy_is(owner, HY_ARITH_MAXSI);
     bool first = prove_with(arena, x, term, term->scale, hy_linear_exact(arena, hy_operand(owner, 0)), budget);
     return first == either
                ? first
@@ -140,11 +140,11 @@ HyBounds hy_without_implied_bounds(HyArena *arena, HyBounds bounds) {
 
 static bool read_comparison(HyArena *arena, MlirValue condition, int64_t *predicate, HyLinear *difference) {
   MlirOperation op = hy_definer(condition);
-  if (!hy_is(op, "arith.cmpi") || !mlirTypeIsAIndex(hy_type(hy_operand(op, 0))))
+  if (!hy_is(op, HY_ARITH_CMPI) || !mlirTypeIsAIndex(hy_type(hy_operand(op, 0))))
     return false;
   HyLinear x = hy_linear_exact(arena, hy_operand(op, 0));
   HyLinear y = hy_linear_exact(arena, hy_operand(op, 1));
-  *predicate = hy_int_attr(op, "predicate", HY_UGE);
+  *predicate = hy_int_attr(op, HY_ATTR_PREDICATE, HY_UGE);
   *difference = hy_linear_add(arena, x, -1, y);
   return is_modest(x) && is_modest(y);
 }

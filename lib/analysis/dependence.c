@@ -285,7 +285,7 @@ bool hy_statements_conflict(HyArena *arena, MlirOperation first, MlirOperation s
 bool hy_reads_older_values(HyArena *arena, const HyAccess *load, MlirOperation root) {
   if (!hy_is_written_in(arena, load->tensor, root))
     return true;
-  MlirOperation branch = hy_enclosing(load->op, "scf.if");
+  MlirOperation branch = hy_enclosing(load->op, HY_SCF_IF);
   HyAccess own = *load;
   return !(branch.ptr && hy_contains(root, branch)) &&
          !hy_may_conflict(arena, (HyAccesses){&own, 1, 1}, hy_accesses_to(arena, load->tensor, root),

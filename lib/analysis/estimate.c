@@ -22,7 +22,7 @@ static double side_of(HyArena *arena, HyLinears side, double (*tighter)(double, 
 }
 
 static int place_of_axis(MlirValue tensor, int64_t axis) {
-  if (hy_definer(tensor).ptr || !hy_is(hy_owner(tensor), "func.func") || axis < 0 || axis >= HY_MAX_RANK)
+  if (hy_definer(tensor).ptr || !hy_is(hy_owner(tensor), HY_FUNC_FUNC) || axis < 0 || axis >= HY_MAX_RANK)
     return -1;
   return (int)((mlirBlockArgumentGetArgNumber(tensor) * HY_MAX_RANK) + axis);
 }
@@ -30,12 +30,12 @@ static int place_of_axis(MlirValue tensor, int64_t axis) {
 int hy_place_of_guess(MlirValue size) {
   MlirOperation op = hy_definer(size);
   int64_t axis = 0;
-  return hy_is(op, "memref.dim") && hy_constant_int(hy_operand(op, 1), &axis) ? place_of_axis(hy_operand(op, 0), axis)
-                                                                              : -1;
+  return hy_is(op, HY_MEMREF_DIM) && hy_constant_int(hy_operand(op, 1), &axis) ? place_of_axis(hy_operand(op, 0), axis)
+                                                                               : -1;
 }
 
 static double guess_at(MlirOperation op, int place) {
-  MlirOperation function = place < 0 ? HY_NO_OP : hy_enclosing(op, "func.func");
+  MlirOperation function = place < 0 ? HY_NO_OP : hy_enclosing(op, HY_FUNC_FUNC);
   MlirAttribute guesses = function.ptr ? hy_attr(function, HY_GUESSED_SIZES) : (MlirAttribute){NULL};
   bool given = guesses.ptr && mlirAttributeIsADenseI64Array(guesses) && place < mlirDenseArrayGetNumElements(guesses);
   return given && mlirDenseI64ArrayGetElement(guesses, place) > 0 ? (double)mlirDenseI64ArrayGetElement(guesses, place)
@@ -49,9 +49,9 @@ static double atom_of(HyArena *arena, MlirValue value, int depth) {
     double low = side_of(arena, bounds.lower, fmax, depth + 1);
     return fmax(low, (low + side_of(arena, bounds.upper, fmin, depth + 1) - (double)bounds.step) / 2);
   }
-  if (depth < DEEPEST_GUESS && (hy_is(owner, "arith.minsi") || hy_is(owner, "arith.maxsi"))) {
+  if (depth < DEEPEST_GUESS && (hy_is(owner, HY_ARITH_MINSI) || hy_is(owner, HY_ARITH_MAXSI))) {
     HyLinear operands[] = {hy_linear_of(arena, hy_operand(owner, 0)), hy_linear_of(arena, hy_operand(owner, 1))};
-    return side_of(arena, (HyLinears){operands, 2, 2}, hy_is(owner, "arith.minsi") ? fmin : fmax, depth + 1);
+    return side_of(arena, (HyLinears){operands, 2, 2}, hy_is(owner, HY_ARITH_MINSI) ? fmin : fmax, depth + 1);
   }
   HyRange range = hy_value_range(value);
   return fmax((double)range.low, fmin(guess_at(owner, hy_place_of_guess(value)), (double)range.high));
@@ -117,7 +117,7 @@ static bool follows(MlirValue value, MlirValue variable, int *budget) {
   MlirOperation op = hy_definer(value);
   if (!op.ptr || !hy_contains(hy_owner(variable), op))
     return hy_same(value, variable);
-  if ((*budget)-- <= 0 || hy_region_count(op) || hy_is(op, "memref.alloca"))
+  if ((*budget)-- <= 0 || hy_region_count(op) || hy_is(op, HY_MEMREF_ALLOCA))
     return true;
   for (int i = 0; i < hy_operand_count(op); i++)
     if (follows(hy_operand(op, i), variable, budget))
@@ -163,12 +163,13 @@ double hy_operation_weight(MlirOperation op) {
     const char *prefix;
     double weight;
   } weights[] = {
-      {"arith.constant", 0}, {"arith.divf", 8},     {"arith.div", 12},     {"arith.rem", 12},   {"arith.floordiv", 4},
-      {"arith.ceildiv", 4},  {"arith.maximumf", 3}, {"arith.minimumf", 3}, {"arith.fpto", 3},   {"arith.", 1},
-      {"math.abs", 1},       {"math.floor", 1},     {"math.ceil", 1},      {"math.trunc", 1},   {"math.round", 1},
-      {"math.is", 1},        {"math.sqrt", 8},      {"math.rsqrt", 8},     {"math.exp", 16},    {"math.pow", 60},
-      {"math.fma", 1},       {"math.", 28},         {"affine.load", 1},    {"affine.store", 1}, {"memref.load", 1},
-      {"memref.store", 1},   {"hybrid.check", 1},   {"scf.if", 1},
+      {HY_ARITH_CONSTANT, 0}, {HY_ARITH_DIVF, 8},   {"arith.div", 12},      {"arith.rem", 12},
+      {"arith.floordiv", 4},  {"arith.ceildiv", 4}, {HY_ARITH_MAXIMUMF, 3}, {HY_ARITH_MINIMUMF, 3},
+      {"arith.fpto", 3},      {"arith.", 1},        {"math.abs", 1},        {HY_MATH_FLOOR, 1},
+      {HY_MATH_CEIL, 1},      {HY_MATH_TRUNC, 1},   {HY_MATH_ROUND, 1},     {"math.is", 1},
+      {HY_MATH_SQRT, 8},      {HY_MATH_RSQRT, 8},   {HY_MATH_EXP, 16},      {"math.pow", 60},
+      {HY_MATH_FMA, 1},       {"math.", 28},        {HY_AFFINE_LOAD, 1},    {HY_AFFINE_STORE, 1},
+      {HY_MEMREF_LOAD, 1},    {HY_MEMREF_STORE, 1}, {HY_HYBRID_CHECK, 1},   {HY_SCF_IF, 1},
   };
   for (int i = 0; i < HY_COUNT(weights); i++)
     if (hy_name_starts(op, weights[i].prefix))

@@ -9,14 +9,15 @@
 enum { LONGEST_UPDATE = 4096 };
 
 const char *hy_combiner_of(MlirOperation op, int position) {
-  static const char *const names[] = {"arith.addf",     "arith.addi",  "arith.mulf",  "arith.muli",  "arith.maximumf",
-                                      "arith.minimumf", "arith.maxsi", "arith.minsi", "arith.maxui", "arith.minui",
-                                      "arith.andi",     "arith.ori",   "arith.xori"};
+  static const char *const names[] = {HY_ARITH_ADDF,     HY_ARITH_ADDI,     HY_ARITH_MULF,  HY_ARITH_MULI,
+                                      HY_ARITH_MAXIMUMF, HY_ARITH_MINIMUMF, HY_ARITH_MAXSI, HY_ARITH_MINSI,
+                                      HY_ARITH_MAXUI,    HY_ARITH_MINUI,    HY_ARITH_ANDI,  HY_ARITH_ORI,
+                                      HY_ARITH_XORI};
   for (int i = 0; i < HY_COUNT(names); i++)
     if (hy_is(op, names[i]))
       return names[i];
-  if (position == 0 && (hy_is(op, "arith.subf") || hy_is(op, "arith.subi")))
-    return names[hy_is(op, "arith.subi")];
+  if (position == 0 && (hy_is(op, HY_ARITH_SUBF) || hy_is(op, HY_ARITH_SUBI)))
+    return names[hy_is(op, HY_ARITH_SUBI)];
   return NULL;
 }
 
@@ -61,10 +62,10 @@ static bool touched_between(HyArena *arena, const HyAccess *load, MlirOperation 
 }
 
 static bool is_ordering(MlirOperation compare) {
-  int64_t predicate = hy_int_attr(compare, "predicate", 0);
-  if (hy_is(compare, "arith.cmpf"))
+  int64_t predicate = hy_int_attr(compare, HY_ATTR_PREDICATE, 0);
+  if (hy_is(compare, HY_ARITH_CMPF))
     return predicate >= HY_OGT && predicate <= HY_OLE;
-  return hy_is(compare, "arith.cmpi") && predicate >= HY_SLT;
+  return hy_is(compare, HY_ARITH_CMPI) && predicate >= HY_SLT;
 }
 
 /* Partial results enter the branch more often than the loop in order does, so it must do nothing but keep. One that
@@ -90,7 +91,7 @@ static bool only_keeps(HyArena *arena, HyUpdate *update) {
 
 static bool keeps_best(HyArena *arena, HyUpdate *update) {
   MlirOperation branch = hy_parent(update->store.op);
-  if (!hy_is(branch, "scf.if") || hy_block(branch, 1).ptr)
+  if (!hy_is(branch, HY_SCF_IF) || hy_block(branch, 1).ptr)
     return false;
   MlirOperation compare = hy_definer(hy_operand(branch, 0));
   if (!compare.ptr || !is_ordering(compare) || !only_use(hy_result(compare)).ptr)
@@ -109,8 +110,8 @@ bool hy_combines_by(const HyUpdate *update, const char *combiner) {
 }
 
 static bool is_ordered_by_mode(const HyUpdate *update) {
-  bool is_product = hy_combines_by(update, "arith.mulf");
-  if (!is_product && !hy_combines_by(update, "arith.addf"))
+  bool is_product = hy_combines_by(update, HY_ARITH_MULF);
+  if (!is_product && !hy_combines_by(update, HY_ARITH_ADDF))
     return false;
   HyMathMode mode = hy_math_mode(update->store.op);
   HY_EACH (multiply, update->chain)

@@ -107,7 +107,7 @@ static void define_extremum(HySystem *system, const HyVariable *variable, HySide
   const HyFormula *attained[2];
   for (int i = 0; i < 2; i++) {
     HyLinear operand = hy_linear_exact(system->arena, hy_operand(op, i));
-    Entry entry = {variable, 1, hy_is(op, "arith.minsi")};
+    Entry entry = {variable, 1, hy_is(op, HY_ARITH_MINSI)};
     define(system, relate(system, NONNEGATIVE, entry, 0, side, operand));
     attained[i] = relate(system, ZERO, entry, 0, side, operand);
   }
@@ -130,14 +130,14 @@ static const HyVariable *variable_for(HySystem *system, HySide side, MlirValue v
     if (hy_same((*known)->value, value) && (*known)->side == owner)
       return *known;
   MlirOperation definer = hy_definer(value);
-  bool extremum = (hy_is(definer, "arith.minsi") || hy_is(definer, "arith.maxsi")) && system->variables.count < 24;
+  bool extremum = (hy_is(definer, HY_ARITH_MINSI) || hy_is(definer, HY_ARITH_MAXSI)) && system->variables.count < 24;
   HyVariable *variable =
       add_variable(system, (HyVariable){.value = value, .side = owner, .is_parameter = !owner && !extremum});
   if (extremum) {
     define_extremum(system, variable, side, definer);
   } else if (!hy_loop_of(value).ptr) {
     system->inexact |= owner != 0;
-    if (system->use_ranges || hy_is(definer, "arith.minui"))
+    if (system->use_ranges || hy_is(definer, HY_ARITH_MINUI))
       define_range(system, variable);
   }
   return variable;
@@ -208,17 +208,17 @@ static const HyFormula *read_choice(HySystem *system, HySide side, const MlirVal
 static const HyFormula *read_connective(HySystem *system, HySide side, MlirValue condition, bool holds, int *budget) {
   MlirOperation op = hy_definer(condition);
   int64_t constant = 0;
-  if (hy_is(op, "arith.xori") && hy_constant_int(hy_operand(op, 1), &constant))
+  if (hy_is(op, HY_ARITH_XORI) && hy_constant_int(hy_operand(op, 1), &constant))
     return read_condition(system, side, hy_operand(op, 0), holds != constant, budget);
-  if (hy_is(op, "arith.andi") || hy_is(op, "arith.ori")) {
+  if (hy_is(op, HY_ARITH_ANDI) || hy_is(op, HY_ARITH_ORI)) {
     const HyFormula *x = read_condition(system, side, hy_operand(op, 0), holds, budget);
     const HyFormula *y = read_condition(system, side, hy_operand(op, 1), holds, budget);
-    return holds == hy_is(op, "arith.andi") ? hy_both(system, x, y) : hy_either(system, x, y);
+    return holds == hy_is(op, HY_ARITH_ANDI) ? hy_both(system, x, y) : hy_either(system, x, y);
   }
-  if (hy_is(op, "arith.select"))
+  if (hy_is(op, HY_ARITH_SELECT))
     return read_choice(system, side, (MlirValue[]){hy_operand(op, 0), hy_operand(op, 1), hy_operand(op, 2)}, holds,
                        budget);
-  if (hy_is(op, "scf.if")) {
+  if (hy_is(op, HY_SCF_IF)) {
     int which = (int)mlirOpResultGetResultNumber(condition);
     MlirValue parts[] = {hy_operand(op, 0), hy_operand(mlirBlockGetTerminator(hy_block(op, 0)), which),
                          hy_operand(mlirBlockGetTerminator(hy_block(op, 1)), which)};
@@ -278,12 +278,12 @@ const HyFormula *hy_domain(HySystem *system, HySide side, MlirOperation op, Mlir
   for (MlirOperation parent; op.ptr != limit.ptr && (parent = hy_parent(op)).ptr; op = parent) {
     if (hy_is_loop(parent)) {
       domain = hy_both(system, domain, loop_domain(system, side, parent));
-    } else if (hy_is(parent, "hybrid.tasks")) {
+    } else if (hy_is(parent, HY_HYBRID_TASKS)) {
       HyLinear task = hy_linear_atom(system->arena, hy_variable(parent));
       domain = hy_both(system, domain, hy_less(system, side, hy_linear_constant(-1), side, task));
       domain = hy_both(system, domain,
                        hy_less(system, side, task, side, hy_linear_exact(system->arena, hy_operand(parent, 0))));
-    } else if (hy_is(parent, "scf.if")) {
+    } else if (hy_is(parent, HY_SCF_IF)) {
       bool holds = mlirOperationGetBlock(op).ptr == hy_block(parent, 0).ptr;
       domain = hy_both(system, domain, hy_condition(system, side, hy_operand(parent, 0), holds));
     }

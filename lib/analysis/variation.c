@@ -27,7 +27,7 @@ bool hy_operands_vary(const HyVariation *variation, MlirOperation op) {
 }
 
 static void visit(HyArena *arena, HyVariation *variation, MlirOperation op) {
-  bool varies = hy_is(op, "memref.alloca") || hy_operands_vary(variation, op);
+  bool varies = hy_is(op, HY_MEMREF_ALLOCA) || hy_operands_vary(variation, op);
   for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++) {
     HY_EACH_OP (inner, hy_block(op, region))
       visit(arena, variation, inner);
@@ -61,7 +61,7 @@ static const char *obstacle_in(HyArena *arena, const HyVariation *variation, Mli
   HyAccess access;
   if (hy_is_loop(op) && hy_operands_vary(variation, op))
     return hy_format(arena, "the bounds of loop '%s' change with it", hy_loop_name(op));
-  if (hy_is(op, "memref.alloca") && !can_be_private(arena, loop, op))
+  if (hy_is(op, HY_MEMREF_ALLOCA) && !can_be_private(arena, loop, op))
     return hy_format(arena, "each lane would need its own '%s'", hy_tensor_name(arena, hy_result(op)));
   if (hy_access_of(arena, op, &access) && hy_varies(variation, access.tensor))
     for (int axis = 0; axis < access.rank; axis++)
@@ -69,8 +69,8 @@ static const char *obstacle_in(HyArena *arena, const HyVariation *variation, Mli
         return hy_format(arena, "each lane would index '%s' differently", hy_tensor_name(arena, access.tensor));
   if (hy_is_pure(op) && hy_bits(hy_type(hy_result(op))) > 64 && hy_operands_vary(variation, op))
     return "each iteration checks the bounds of an inner loop";
-  return hy_is(op, "affine.apply") || hy_is(op, "hybrid.tasks") ? "it holds an operation that has no vector form"
-                                                                : NULL;
+  return hy_is(op, HY_AFFINE_APPLY) || hy_is(op, HY_HYBRID_TASKS) ? "it holds an operation that has no vector form"
+                                                                  : NULL;
 }
 
 const char *hy_vector_obstacle(HyArena *arena, MlirOperation loop) {

@@ -18,7 +18,7 @@ static bool parse_module(hybrid_program *program, const char *text, size_t lengt
   /* The parser reads one byte past the end. */
   MlirStringRef terminated = mlirStringRefCreate(hy_copy_text(&program->arena, text, length), length);
   program->module = mlirOperationCreateParse(program->context, terminated, hy_ref(file));
-  if (program->module.ptr && !hy_is(program->module, "builtin.module")) {
+  if (program->module.ptr && !hy_is(program->module, HY_BUILTIN_MODULE)) {
     MlirModule wrapper = mlirModuleCreateEmpty(mlirOperationGetLocation(program->module));
     mlirBlockAppendOwnedOperation(mlirModuleGetBody(wrapper), program->module);
     program->module = mlirModuleGetOperation(wrapper);
@@ -94,10 +94,10 @@ static bool read_size_names(HyArena *arena, MlirAttribute names, HyArgument *arg
 
 static bool read_type(HyArena *arena, MlirOperation function, int position, HyArgument *argument) {
   MlirValue value = mlirBlockGetArgument(hy_body(function), position);
-  MlirAttribute dtype_name = hy_signature_attr(function, "arg_attrs", position, "hybrid.dtype");
+  MlirAttribute dtype_name = hy_signature_attr(function, "arg_attrs", position, HY_ATTR_DTYPE);
   if (mlirTypeIsAShaped(hy_type(value)))
     return read_tensor(value, dtype_name, argument) &&
-           read_size_names(arena, hy_signature_attr(function, "arg_attrs", position, "hybrid.sizes"), argument);
+           read_size_names(arena, hy_signature_attr(function, "arg_attrs", position, HY_ATTR_SIZES), argument);
   *argument = (HyArgument){.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
   if (mlirTypeIsAIndex(hy_type(value)))
     return true;
@@ -111,13 +111,13 @@ bool hy_read_formal(HyPrototype *prototype, HyArena *scratch, MlirOperation func
   MlirValue value = mlirBlockGetArgument(hy_body(function), position);
   HyFormal formal = {.name = hy_format(&prototype->arena, "%s", hy_tensor_name(scratch, value)),
                      .slot = position,
-                     .is_written = hy_signature_attr(function, "arg_attrs", position, "hybrid.written").ptr != NULL};
+                     .is_written = hy_signature_attr(function, "arg_attrs", position, HY_ATTR_WRITTEN).ptr != NULL};
   if (!read_type(&prototype->arena, function, position, &formal.type))
     return refuse(mlirValueGetLocation(value),
                   "a kernel cannot take an argument of this type or with these attributes");
   HyOps users = hy_users(scratch, value);
   HY_EACH (user, users)
-    if (hy_is(*user, "hybrid.store") && hy_same(hy_operand(*user, 1), value) && !formal.is_written)
+    if (hy_is(*user, HY_HYBRID_STORE) && hy_same(hy_operand(*user, 1), value) && !formal.is_written)
       return refuse(mlirOperationGetLocation(*user), "an argument that is stored to needs 'hybrid.written'");
   HY_PUSH(&prototype->arena, &prototype->formals, formal);
   return true;
@@ -127,8 +127,8 @@ static bool read_result(HyPrototype *prototype, MlirOperation terminator, int po
   MlirValue value = hy_operand(terminator, position);
   bool is_argument = mlirValueIsABlockArgument(value);
   HyArgument type;
-  if ((!is_argument && !hy_is(hy_definer(value), "hybrid.output_tensor")) ||
-      !read_tensor(value, hy_signature_attr(hy_parent(terminator), "res_attrs", position, "hybrid.dtype"), &type))
+  if ((!is_argument && !hy_is(hy_definer(value), HY_HYBRID_OUTPUT_TENSOR)) ||
+      !read_tensor(value, hy_signature_attr(hy_parent(terminator), "res_attrs", position, HY_ATTR_DTYPE), &type))
     return refuse(mlirOperationGetLocation(terminator), "a kernel returns only its tensor arguments and its outputs");
   HyReturned result = {type.dtype, type.rank, is_argument ? (int)mlirBlockArgumentGetArgNumber(value) : -1, 0};
   if (is_argument)
@@ -150,7 +150,7 @@ static bool read_function(HyPrototype *prototype, HyArena *scratch, MlirOperatio
     if (!read_result(prototype, terminator, position))
       return false;
   prototype->returns_tuple = prototype->results.count > 1;
-  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(function, "sym_name"));
+  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(function, HY_ATTR_SYM_NAME));
   const char *file = "";
   int column;
   hy_location_place(mlirOperationGetLocation(function), &file, &prototype->line, &column);
@@ -161,7 +161,7 @@ static bool read_function(HyPrototype *prototype, HyArena *scratch, MlirOperatio
 
 static bool read_module(hybrid_program *program, HyArena *scratch) {
   MlirOperation function = mlirBlockGetFirstOperation(hy_body(program->module));
-  if (!hy_is(function, "func.func") || hy_next(function).ptr || !hy_body(function).ptr ||
+  if (!hy_is(function, HY_FUNC_FUNC) || hy_next(function).ptr || !hy_body(function).ptr ||
       mlirBlockGetNextInRegion(hy_body(function)).ptr)
     return refuse(mlirOperationGetLocation(program->module), "the module must hold just one func.func, of one block");
   if (hy_targets_gpu(program->module))

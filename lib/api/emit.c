@@ -115,9 +115,9 @@ static void keep_types(hybrid_program *program, HyEmitted *emitted) {
 /* As attributes of the module they reach the gradient, the passes and the disk cache's key. */
 static void record_settings(MlirOperation module, const HyKernelSettings *settings) {
   if (settings->stress >= 0)
-    hy_set_int_attr(module, "hybrid.stress", settings->stress);
+    hy_set_int_attr(module, HY_ATTR_STRESS, settings->stress);
   if (settings->math != HYBRID_MATH_DEFAULT)
-    hy_set_text_attr(module, "hybrid.math", settings->math == HYBRID_MATH_EXACT ? "exact" : "fast");
+    hy_set_text_attr(module, HY_ATTR_MATH, settings->math == HYBRID_MATH_EXACT ? "exact" : "fast");
 }
 
 static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *kernel, HyArguments arguments,

@@ -218,7 +218,7 @@ static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
 }
 
 static hybrid_status explain(HyJob *job, HyPipelineStage stage, hybrid_explanation **result) {
-  hy_set_flag(job->module, "hybrid.explain");
+  hy_set_flag(job->module, HY_ATTR_EXPLAIN);
   if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, stage))
     return hy_job_fail(job);
   HyArena arena = {0};

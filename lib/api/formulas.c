@@ -17,7 +17,7 @@ typedef struct Formula {
 } Formula;
 
 static int parameter_of(const Formula *formula, MlirValue value) {
-  if (!mlirValueIsABlockArgument(value) || !hy_is(hy_owner(value), "func.func"))
+  if (!mlirValueIsABlockArgument(value) || !hy_is(hy_owner(value), HY_FUNC_FUNC))
     return -1;
   for (int position = 0; position < formula->prototype->formals.count; position++)
     if (formula->prototype->formals.items[position].slot == mlirBlockArgumentGetArgNumber(value))
@@ -32,7 +32,7 @@ static void append_size(Formula *formula, MlirValue tensor, int axis) {
     hy_append(formula->text, "%" PRId64, hy_static_size(tensor, axis));
   } else if (parameter_of(formula, tensor) >= 0) {
     hy_append(formula->text, "[\"size\",%d,%d]", parameter_of(formula, tensor), axis);
-  } else if (hy_is(hy_definer(tensor), "hybrid.output_tensor") || hy_is(hy_definer(tensor), "hybrid.allocate")) {
+  } else if (hy_is(hy_definer(tensor), HY_HYBRID_OUTPUT_TENSOR) || hy_is(hy_definer(tensor), HY_HYBRID_ALLOCATE)) {
     int operand = 0;
     for (int earlier = 0; earlier < axis; earlier++)
       operand += hy_static_size(tensor, earlier) < 0;
@@ -51,8 +51,8 @@ static bool is_plain_integer(MlirValue value) {
 static void append_operation(Formula *formula, MlirOperation op) {
   MlirStringRef name = mlirIdentifierStr(mlirOperationGetName(op));
   hy_append(formula->text, "[\"%.*s", (int)name.length, name.data);
-  if (hy_is(op, "arith.cmpi"))
-    hy_append(formula->text, "%" PRId64, hy_int_attr(op, "predicate", -1));
+  if (hy_is(op, HY_ARITH_CMPI))
+    hy_append(formula->text, "%" PRId64, hy_int_attr(op, HY_ATTR_PREDICATE, -1));
   hy_append(formula->text, "\"");
   for (int operand = 0; operand < hy_operand_count(op); operand++) {
     hy_append(formula->text, ",");
@@ -69,9 +69,9 @@ static void append_value(Formula *formula, MlirValue value) {
     hy_append(formula->text, "%" PRId64, constant);
   else if (is_usable && parameter_of(formula, value) >= 0)
     hy_append(formula->text, "[\"number\",%d]", parameter_of(formula, value));
-  else if (is_usable && hy_is(op, "memref.dim") && hy_constant_int(hy_operand(op, 1), &constant))
+  else if (is_usable && hy_is(op, HY_MEMREF_DIM) && hy_constant_int(hy_operand(op, 1), &constant))
     append_size(formula, hy_operand(op, 0), (int)constant);
-  else if (is_usable && hy_is(op, "hybrid.check"))
+  else if (is_usable && hy_is(op, HY_HYBRID_CHECK))
     append_value(formula, hy_operand(op, 1 + (int)mlirOpResultGetResultNumber(value)));
   else if (is_usable && hy_name_starts(op, "arith."))
     append_operation(formula, op);
@@ -80,7 +80,7 @@ static void append_value(Formula *formula, MlirValue value) {
 }
 
 static void append_results(HyArena *arena, HyText *text, const hybrid_program *program) {
-  MlirOperation returned = hy_collect(arena, program->module, "func.return").items[0];
+  MlirOperation returned = hy_collect(arena, program->module, HY_FUNC_RETURN).items[0];
   for (int position = 0; position < program->prototype->results.count; position++) {
     const HyReturned *result = &program->prototype->results.items[position];
     hy_append(text, "%s[[", position ? "," : "");

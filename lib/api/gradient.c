@@ -81,11 +81,11 @@ static hybrid_status differentiate(HyArena *arena, hybrid_program *program, cons
   HyMessages messages = {.arena = arena};
   hy_messages_listen(&messages, program->context);
   MlirOperation gradient = hy_vjp(arena, function_of(program), request);
-  bool is_made = gradient.ptr && (!hy_has_attr(program->module, "hybrid.stress") || mlirOperationVerify(gradient));
+  bool is_made = gradient.ptr && (!hy_has_attr(program->module, HY_ATTR_STRESS) || mlirOperationVerify(gradient));
   hy_messages_stop(&messages, program->context);
   if (!is_made)
     return hy_messages_fail(&messages, &prototype->sources, HYBRID_VALUE_ERROR);
-  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(gradient, "sym_name"));
+  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(gradient, HY_ATTR_SYM_NAME));
   prototype->results.count = 0;
   prototype->returns_tuple = true;
   HY_EACH (slot, request->wanted)
@@ -142,7 +142,7 @@ bool hybrid_private_program_reads(const hybrid_program *program, size_t position
   HyOps users = hy_users(&arena, argument);
   bool reads = false;
   HY_EACH (user, users)
-    reads |= hy_is(*user, "hybrid.load");
+    reads |= hy_is(*user, HY_HYBRID_LOAD);
   hy_arena_free(&arena);
   return reads;
 }

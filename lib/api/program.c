@@ -50,11 +50,11 @@ hybrid_status hy_read_compile_options(const hybrid_compile_options *given, hybri
 static bool choose_processor(HyJob *job) {
   const char *name = job->options.processor;
   if (job->options.target == HYBRID_TARGET_CUDA) {
-    hy_set_text_attr(job->module, "hybrid.gpu", name ? name : hy_architecture_for(job->program->device));
+    hy_set_text_attr(job->module, HY_ATTR_GPU, name ? name : hy_architecture_for(job->program->device));
     name = HY_PLAIN_CPU; /* Host code only launches. */
   }
   if (name)
-    hy_set_text_attr(job->module, "hybrid.cpu", name);
+    hy_set_text_attr(job->module, HY_ATTR_CPU, name);
   return hy_cpu_of(job->module, &job->cpu) && hy_gpu_of(job->module, &job->gpu);
 }
 

@@ -34,11 +34,11 @@ static void work_on_copy(HyArena *arena, MlirOperation loop, MlirValue tensor) {
 }
 
 static MlirValue root_of(HyBuilder *b, MlirValue count) {
-  MlirValue whole = hy_convert(b, "arith.index_cast", count, hy_int_type(b, 64));
-  MlirValue root = hy_unary(b, "math.sqrt", hy_convert(b, "arith.sitofp", whole, mlirF64TypeGet(b->context)));
-  root = hy_convert(b, "arith.index_cast", hy_convert(b, "arith.fptosi", root, hy_type(whole)), hy_type(count));
-  root = hy_binary(b, "arith.maxsi", root, hy_index(b, 0));
-  return hy_binary(b, "arith.addi", hy_binary(b, "arith.minsi", root, hy_index(b, 1 << 28)), hy_index(b, 1));
+  MlirValue whole = hy_convert(b, HY_ARITH_INDEX_CAST, count, hy_int_type(b, 64));
+  MlirValue root = hy_unary(b, HY_MATH_SQRT, hy_convert(b, HY_ARITH_SITOFP, whole, mlirF64TypeGet(b->context)));
+  root = hy_convert(b, HY_ARITH_INDEX_CAST, hy_convert(b, HY_ARITH_FPTOSI, root, hy_type(whole)), hy_type(count));
+  root = hy_binary(b, HY_ARITH_MAXSI, root, hy_index(b, 0));
+  return hy_binary(b, HY_ARITH_ADDI, hy_binary(b, HY_ARITH_MINSI, root, hy_index(b, 1 << 28)), hy_index(b, 1));
 }
 
 /* The side of a square that holds every iteration. Where it can be, it is the same for each run of the loop, because a
@@ -52,8 +52,8 @@ static HyLinear side_of_square(HyBuilder b, MlirOperation loop, HyLinear low, Hy
     high = longest;
   }
   MlirValue start = hy_linear_value(&b, low);
-  MlirValue stop = hy_binary(&b, "arith.maxsi", hy_linear_value(&b, high), start);
-  return hy_linear_exact(b.arena, root_of(&b, hy_binary(&b, "arith.subi", stop, start)));
+  MlirValue stop = hy_binary(&b, HY_ARITH_MAXSI, hy_linear_value(&b, high), start);
+  return hy_linear_exact(b.arena, root_of(&b, hy_binary(&b, HY_ARITH_SUBI, stop, start)));
 }
 
 /* Returns the loop over the chunks. */
@@ -70,7 +70,7 @@ static MlirOperation cut_into_chunks(HyArena *arena, MlirOperation loop) {
   b.location = hy_unnamed(b.location);
   MlirOperation chunks = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), count, 1));
   b = hy_at_end(arena, hy_body(chunks));
-  MlirValue offset = hy_binary(&b, "arith.muli", hy_variable(chunks), hy_linear_value(&b, length));
+  MlirValue offset = hy_binary(&b, HY_ARITH_MULI, hy_variable(chunks), hy_linear_value(&b, length));
   low = hy_linear_add(arena, low, 1, hy_linear_of(arena, offset));
   hy_insert(&b, loop);
   hy_set_bounds(arena, loop,

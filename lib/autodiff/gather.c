@@ -89,7 +89,7 @@ static bool is_plain(const Nest *nest) {
     bool is_around = hy_contains(*op, nest->stores.items[0].op);
     bool is_beside = mlirOperationGetBlock(*op).ptr == mlirOperationGetBlock(nest->stores.items[0].op).ptr;
     if (!is_around && !hy_is_pure(*op) && !hy_is_load(*op) && !(hy_is_store(*op) && is_beside) &&
-        !hy_is(*op, "affine.yield") && !hy_is(*op, "scf.yield"))
+        !hy_is(*op, HY_AFFINE_YIELD) && !hy_is(*op, HY_SCF_YIELD))
       return false;
   }
   HY_EACH (loop, nest->loops) {
@@ -195,9 +195,9 @@ static void add_term(const Nest *nest, HyBuilder b, const HyAccess *store, const
     hy_map_value(arena, &map, hy_variable(nest->loops.items[i]), value);
     HyBounds bounds = nest->axes[i] >= 0 ? hy_bounds(arena, nest->loops.items[i]) : (HyBounds){0};
     HY_EACH (lower, bounds.lower)
-      exists = hy_binary(&b, "arith.andi", exists, hy_cmpi(&b, HY_SGE, value, hy_linear_value(&b, *lower)));
+      exists = hy_binary(&b, HY_ARITH_ANDI, exists, hy_cmpi(&b, HY_SGE, value, hy_linear_value(&b, *lower)));
     HY_EACH (upper, bounds.upper)
-      exists = hy_binary(&b, "arith.andi", exists, hy_cmpi(&b, HY_SLT, value, hy_linear_value(&b, *upper)));
+      exists = hy_binary(&b, HY_ARITH_ANDI, exists, hy_cmpi(&b, HY_SLT, value, hy_linear_value(&b, *upper)));
   }
   enter_if(&b, exists);
   enter_branches(nest, &b, store->op, &map);
@@ -222,7 +222,7 @@ static bool gather(HyArena *arena, HyAccesses stores, MlirOperation root) {
 }
 
 void hy_gather_stencils(HyArena *arena, MlirOperation function) {
-  HyOps all = hy_collect(arena, function, "affine.store");
+  HyOps all = hy_collect(arena, function, HY_AFFINE_STORE);
   for (int i = 0; i < all.count;) {
     HyAccesses stores = {0};
     MlirBlock block = mlirOperationGetBlock(all.items[i]);

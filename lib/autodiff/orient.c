@@ -16,13 +16,13 @@ static void mirror(HyArena *arena, MlirOperation loop) {
   HyLinear low = hy_lower_bound(&b, bounds);
   MlirValue ends = hy_linear_value(&b, hy_linear_shift(hy_linear_add(arena, low, 1, hy_upper_bound(&b, bounds)), -1));
   b = hy_at_start(arena, hy_body(loop));
-  MlirValue mirrored = hy_binary(&b, "arith.subi", ends, ends);
+  MlirValue mirrored = hy_binary(&b, HY_ARITH_SUBI, ends, ends);
   mlirValueReplaceAllUsesOfWith(hy_variable(loop), mirrored);
   mlirOperationSetOperand(hy_definer(mirrored), 1, hy_variable(loop));
 }
 
 void hy_orient_loops(HyArena *arena, MlirOperation function) {
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HyOps backwards = {0};
   HY_EACH (loop, loops) {
     HyArena own = {0};

@@ -11,7 +11,7 @@
 enum { MOST_RENAMED_ACCESSES = 32 };
 
 static void open_scopes(HyArena *arena, MlirOperation function) {
-  HyOps scopes = hy_collect(arena, function, "hybrid.scope");
+  HyOps scopes = hy_collect(arena, function, HY_HYBRID_SCOPE);
   HY_EACH (scope, scopes) {
     HyBuilder b = hy_before(arena, *scope);
     hy_move_block(&b, hy_body(*scope));
@@ -35,7 +35,7 @@ static MlirValue work_on_copy(HyArena *arena, MlirOperation function, MlirValue 
   HyLinear *sizes = hy_sizes(&b, argument);
   MlirValue copy =
       hy_output(&b, hy_tensor_name(arena, argument), hy_element_type(hy_type(argument)), hy_rank(argument), sizes);
-  hy_set_flag(hy_definer(copy), "uninitialized");
+  hy_set_flag(hy_definer(copy), HY_ATTR_UNINITIALIZED);
   HY_EACH (access, accesses)
     if (access->writes || hy_any_before(stores, access, HY_NO_OP))
       hy_retarget(access, copy);
@@ -60,7 +60,7 @@ static void choose_results(HyArena *arena, MlirOperation function, const int *re
     hy_map_value(arena, &kept, results[i], results[i]);
   }
   mlirOperationSetOperands(end, count, results);
-  HyOps outputs = hy_collect(arena, function, "hybrid.output_tensor");
+  HyOps outputs = hy_collect(arena, function, HY_HYBRID_OUTPUT_TENSOR);
   HY_EACH (output, outputs)
     if (!hy_map_get(&kept, hy_result(*output).ptr)) {
       HyBuilder b = hy_before(arena, *output);
@@ -157,9 +157,9 @@ void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int
   HyOps ops = hy_collect(arena, function, NULL);
   while (ops.count) {
     MlirOperation op = ops.items[--ops.count];
-    if (hy_is(op, "scf.if") && hy_result_count(op))
+    if (hy_is(op, HY_SCF_IF) && hy_result_count(op))
       store_results(arena, op);
     else if (hy_is_loop(op) && !hy_has_hint(op, "serial"))
-      hy_remove_attr(op, "hybrid.hint"); /* The kernel itself warns of a wrong one. */
+      hy_remove_attr(op, HY_ATTR_HINT); /* The kernel itself warns of a wrong one. */
   }
 }

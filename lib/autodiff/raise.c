@@ -9,9 +9,10 @@ static void raise_loop(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
   MlirValue start = hy_linear_value(&b, hy_lower_bound(&b, bounds));
   MlirValue stop = hy_linear_value(&b, hy_upper_bound(&b, bounds));
-  HyOpParts parts = {
-      .operands = HY_VALUES(start, stop), .attributes = HY_ATTRS({"step", hy_i64_attr(&b, bounds.step)}), .regions = 1};
-  MlirOperation raised = hy_build(&b, hy_has_hint(loop, "serial") ? "hybrid.serial" : "hybrid.for", parts);
+  HyOpParts parts = {.operands = HY_VALUES(start, stop),
+                     .attributes = HY_ATTRS({HY_ATTR_STEP, hy_i64_attr(&b, bounds.step)}),
+                     .regions = 1};
+  MlirOperation raised = hy_build(&b, hy_has_hint(loop, "serial") ? HY_HYBRID_SERIAL : HY_HYBRID_FOR, parts);
   b = hy_at_start(arena, hy_add_block(raised, 0, HY_TYPES(hy_index_type(&b))));
   mlirValueReplaceAllUsesOfWith(hy_variable(loop), hy_variable(raised));
   hy_move_block(&b, hy_body(loop));
@@ -27,11 +28,11 @@ static void raise_access(HyArena *arena, const HyAccess *access) {
     HY_PUSH(arena, &operands, hy_linear_value(&b, access->index[axis]));
   HyOpParts parts = {.operands = {operands.items, operands.count}};
   if (access->writes) {
-    hy_build(&b, "hybrid.store", parts);
+    hy_build(&b, HY_HYBRID_STORE, parts);
     hy_erase(access->op);
   } else {
     parts.results = (HyTypeSpan){&(MlirType){hy_element_type(hy_type(access->tensor)).ptr}, 1};
-    hy_replace(access->op, hy_build_value(&b, "hybrid.load", parts));
+    hy_replace(access->op, hy_build_value(&b, HY_HYBRID_LOAD, parts));
   }
 }
 
@@ -42,22 +43,22 @@ static void raise_temporary(HyArena *arena, MlirOperation op) {
     HY_PUSH(arena, &sizes, hy_operand(op, i));
   HyOpParts parts = {{sizes.items, sizes.count},
                      HY_TYPES(hy_type(hy_result(op))),
-                     HY_ATTRS({"name", hy_string_attr(&b, hy_tensor_name(arena, hy_result(op)))})};
-  hy_replace(op, hy_build_value(&b, "hybrid.allocate", parts));
+                     HY_ATTRS({HY_ATTR_NAME, hy_string_attr(&b, hy_tensor_name(arena, hy_result(op)))})};
+  hy_replace(op, hy_build_value(&b, HY_HYBRID_ALLOCATE, parts));
 }
 
 /* Raising makes a constant for each use. */
 static void merge_constants(HyArena *arena, MlirOperation function) {
   HyMap known = {0};
-  HyOps constants = hy_collect(arena, function, "arith.constant");
+  HyOps constants = hy_collect(arena, function, HY_ARITH_CONSTANT);
   HyBuilder b = hy_at_start(arena, hy_body(function));
   HY_EACH (op, constants) {
-    MlirValue twin = {hy_map_get(&known, hy_attr(*op, "value").ptr)};
+    MlirValue twin = {hy_map_get(&known, hy_attr(*op, HY_ATTR_VALUE).ptr)};
     hy_insert(&b, *op);
     if (twin.ptr)
       hy_replace(*op, twin);
     else
-      hy_map_put(arena, &known, hy_attr(*op, "value").ptr, hy_result(*op).ptr);
+      hy_map_put(arena, &known, hy_attr(*op, HY_ATTR_VALUE).ptr, hy_result(*op).ptr);
   }
 }
 
@@ -71,7 +72,7 @@ void hy_raise_to_hybrid(HyArena *arena, MlirOperation function) {
       raise_loop(arena, op);
     else if (hy_access_of(arena, op, &access))
       raise_access(arena, &access);
-    else if (hy_is(op, "memref.alloca"))
+    else if (hy_is(op, HY_MEMREF_ALLOCA))
       raise_temporary(arena, op);
   }
   hy_drop_dead_code(arena, function);

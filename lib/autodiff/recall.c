@@ -114,7 +114,7 @@ static bool has_earlier_address(const HySweep *sweep, const HyAccess *store, Mli
 }
 
 static MlirOperation last_step(MlirOperation op) {
-  return hy_is(op, "hybrid.builtin") && hy_definer(hy_expansion(op)).ptr ? hy_definer(hy_expansion(op)) : op;
+  return hy_is(op, HY_HYBRID_BUILTIN) && hy_definer(hy_expansion(op)).ptr ? hy_definer(hy_expansion(op)) : op;
 }
 
 /* A value that the kernel stored for good, in a tensor that the gradient has anyway, is read from there. */
@@ -141,7 +141,7 @@ static const HyPlace *find_holder(HySweep *sweep, MlirOperation op) {
 /* Every access of the gradient is checked anew, so it can do without an index's check. Wrapping arithmetic must stay
  * hidden behind it, though. */
 static bool is_spare_check(HyArena *arena, MlirOperation op) {
-  if (!hy_is(op, "hybrid.check") || hy_result_count(op) != 1 || hy_operand_count(op) != 3 ||
+  if (!hy_is(op, HY_HYBRID_CHECK) || hy_result_count(op) != 1 || hy_operand_count(op) != 3 ||
       !mlirTypeIsAIndex(hy_type(hy_result(op))))
     return false;
   HyLinear index = hy_linear_of(arena, hy_operand(op, 1));

@@ -84,7 +84,7 @@ static HyLinear not_negative(HyBuilder *b, HyLinear x) {
   if (!x.count)
     return hy_linear_constant(x.constant < 0 ? 0 : x.constant);
   MlirValue value = hy_linear_value(b, x);
-  return hy_linear_atom(b->arena, hy_binary(b, "arith.maxsi", value, hy_index(b, 0)));
+  return hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_MAXSI, value, hy_index(b, 0)));
 }
 
 static void declare_tape(Replay *r, HyBuilder b, HyTape *tape) {
@@ -126,10 +126,10 @@ static void measure(Replay *r, HyBuilder *b, MlirOperation loop) {
       HyBounds bounds = hy_bounds(b->arena, loop);
       bounds.upper.items = replayed(r, bounds.upper.items, bounds.upper.count);
       MlirValue start = hy_linear_value(b, *replayed(r, &axis->origin, 1));
-      MlirValue stop = hy_binary(b, "arith.maxsi", hy_linear_value(b, hy_upper_bound(b, bounds)), start);
-      MlirValue trips = hy_binary(b, "arith.subi", stop, start);
+      MlirValue stop = hy_binary(b, HY_ARITH_MAXSI, hy_linear_value(b, hy_upper_bound(b, bounds)), start);
+      MlirValue trips = hy_binary(b, HY_ARITH_SUBI, stop, start);
       MlirValue longest = {hy_map_get(r->longest, axis)};
-      hy_store(b, hy_binary(b, "arith.maxsi", hy_load(b, longest, NULL), trips), longest, NULL);
+      hy_store(b, hy_binary(b, HY_ARITH_MAXSI, hy_load(b, longest, NULL), trips), longest, NULL);
     }
 }
 
@@ -158,7 +158,7 @@ static void emit(Replay *r, HyBuilder *b, MlirOperation op) {
     if (r->is_measure)
       measure(r, b, op);
     emit_block(r, hy_at_end(b->arena, hy_body(hy_clone_empty_loop(b, op, &r->map))), hy_body(op));
-  } else if (hy_is(op, "scf.if")) {
+  } else if (hy_is(op, HY_SCF_IF)) {
     MlirOperation branch = hy_if(b, hy_mapped(&r->map, hy_operand(op, 0)), (HyTypeSpan){0}, hy_block(op, 1).ptr);
     for (int arm = 0; arm < 2 && hy_block(op, arm).ptr; arm++)
       emit_block(r, hy_at_end(b->arena, hy_block(branch, arm)), hy_block(op, arm));
@@ -203,7 +203,7 @@ static void mark_tape(Replay *r, HyTape *tape) {
 
 /* A kernel that would fail has no gradient, so the outermost replay makes all of its checks. */
 static void mark_checks(Replay *r) {
-  HyOps checks = hy_collect(r->sweep->arena, r->sweep->kernel, "hybrid.check");
+  HyOps checks = hy_collect(r->sweep->arena, r->sweep->kernel, HY_HYBRID_CHECK);
   HY_EACH (check, checks)
     mark(r, *check);
 }

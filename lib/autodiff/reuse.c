@@ -43,7 +43,7 @@ static void drop_if_idle(HyArena *arena, const HyAccess *store) {
 }
 
 void hy_reuse_outputs(HyArena *arena, MlirOperation function) {
-  HyOps outputs = hy_collect(arena, function, "hybrid.output_tensor");
+  HyOps outputs = hy_collect(arena, function, HY_HYBRID_OUTPUT_TENSOR);
   HY_EACH (output, outputs) {
     HyAccesses accesses = hy_accesses_to(arena, hy_result(*output), function);
     HyAccessGroups groups = hy_accesses_by_tensor(arena, function);

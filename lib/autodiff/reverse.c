@@ -43,7 +43,7 @@ static void contribute(HySweep *sweep, HyBuilder *b, MlirValue value, HyAdjoint 
   pending->is_masked |= part.is_masked;
   const HyFrame *home = hy_frame_of(sweep, value);
   if (home->backward.ptr == b->block.ptr) {
-    pending->sum = pending->sum.ptr ? hy_binary(b, "arith.addf", pending->sum, part.value) : part.value;
+    pending->sum = pending->sum.ptr ? hy_binary(b, HY_ARITH_ADDF, pending->sum, part.value) : part.value;
     return;
   }
   if (!pending->cell.ptr) {
@@ -60,7 +60,7 @@ static void reverse_value(HySweep *sweep, HyBuilder *b, MlirOperation op, const 
   HyAdjoint total = {pending->sum, pending->is_masked};
   if (pending->cell.ptr) {
     MlirValue inner = hy_load(b, pending->cell, NULL);
-    total.value = total.value.ptr ? hy_binary(b, "arith.addf", total.value, inner) : inner;
+    total.value = total.value.ptr ? hy_binary(b, HY_ARITH_ADDF, total.value, inner) : inner;
   }
   HyAccess load;
   if (hy_access_of(sweep->arena, op, &load)) {
@@ -85,7 +85,7 @@ static MlirValue has_won(HySweep *sweep, HyBuilder *b, const HyWinner *winner) {
   for (int i = 0; i < winner->loops.count; i++) {
     MlirValue now = hy_recall(sweep, hy_variable(winner->loops.items[i]));
     MlirValue then = hy_recall(sweep, winner->iteration.items[i]);
-    all = hy_binary(b, "arith.andi", all, hy_cmpi(b, HY_EQ, now, then));
+    all = hy_binary(b, HY_ARITH_ANDI, all, hy_cmpi(b, HY_EQ, now, then));
   }
   return all;
 }
@@ -152,7 +152,7 @@ static void reverse_loop(HySweep *sweep, HyFrame *frame, HyBuilder *b, MlirOpera
     variable = hy_recall(sweep, variable);
     MlirValue from = hy_cmpi(b, HY_SGE, variable, hy_linear_value(b, hy_lower_bound(b, bounds)));
     MlirValue below = hy_cmpi(b, HY_SLT, variable, hy_linear_value(b, hy_upper_bound(b, bounds)));
-    backward = hy_if(b, hy_binary(b, "arith.andi", from, below), (HyTypeSpan){0}, false);
+    backward = hy_if(b, hy_binary(b, HY_ARITH_ANDI, from, below), (HyTypeSpan){0}, false);
   } else {
     backward = hy_loop(b, bounds);
     hy_set_flag(backward, HY_REVERSE);
@@ -166,7 +166,7 @@ static void reverse_statement(HySweep *sweep, HyFrame *frame, HyBuilder *b, Mlir
   const HyWinner *winner = hy_map_get(&sweep->roles, op.ptr);
   if (hy_is_loop(op)) {
     reverse_loop(sweep, frame, b, op);
-  } else if (hy_is(op, "scf.if")) {
+  } else if (hy_is(op, HY_SCF_IF)) {
     MlirValue condition = winner ? has_won(sweep, b, winner) : hy_recall(sweep, hy_operand(op, 0));
     reverse_inside(sweep, frame, op, hy_if(b, condition, (HyTypeSpan){0}, hy_block(op, 1).ptr));
   } else if (winner && winner->start.ptr == op.ptr) {

@@ -28,23 +28,23 @@ static MlirValue number(const Site *s, double value) {
 }
 
 static MlirValue add(const Site *s, MlirValue x, MlirValue y) {
-  return hy_binary(s->b, "arith.addf", x, y);
+  return hy_binary(s->b, HY_ARITH_ADDF, x, y);
 }
 
 static MlirValue subtract(const Site *s, MlirValue x, MlirValue y) {
-  return hy_binary(s->b, "arith.subf", x, y);
+  return hy_binary(s->b, HY_ARITH_SUBF, x, y);
 }
 
 static MlirValue multiply(const Site *s, MlirValue x, MlirValue y) {
-  return hy_binary(s->b, "arith.mulf", x, y);
+  return hy_binary(s->b, HY_ARITH_MULF, x, y);
 }
 
 static MlirValue divide(const Site *s, MlirValue x, MlirValue y) {
-  return hy_binary(s->b, "arith.divf", x, y);
+  return hy_binary(s->b, HY_ARITH_DIVF, x, y);
 }
 
 static MlirValue negate(const Site *s, MlirValue x) {
-  return hy_unary(s->b, "arith.negf", x);
+  return hy_unary(s->b, HY_ARITH_NEGF, x);
 }
 
 static MlirValue square(const Site *s, MlirValue x) {
@@ -96,7 +96,7 @@ static MlirValue of_fma(const Site *s) {
 /* The whole number n for which `rest` is x + n * y. */
 static MlirValue multiple_added(const Site *s, MlirValue rest) {
   MlirValue added = subtract(s, rest, input(s, 0));
-  return hy_unary(s->b, "math.roundeven", divide(s, added, input(s, 1)));
+  return hy_unary(s->b, HY_MATH_ROUNDEVEN, divide(s, added, input(s, 1)));
 }
 
 static MlirValue of_remainder(const Site *s) {
@@ -110,7 +110,7 @@ static MlirValue of_modulo(const Site *s) {
   MlirValue x = input(s, 0);
   MlirValue y = input(s, 1);
   MlirValue zero = number(s, 0);
-  MlirValue rest = hy_binary(s->b, "arith.remf", x, y);
+  MlirValue rest = hy_binary(s->b, HY_ARITH_REMF, x, y);
   MlirValue multiple = multiple_added(s, hy_select(s->b, against_zero(s, HY_OEQ, y), zero, rest));
   MlirValue has_one_more = hy_cmpf(s->b, HY_ONE, output(s), rest);
   return times(s, hy_select(s->b, has_one_more, add(s, multiple, number(s, 1)), multiple));
@@ -128,7 +128,7 @@ static MlirValue of_select(const Site *s) {
 static MlirValue of_extremum(const Site *s) {
   MlirValue first = input(s, 0);
   MlirValue second = input(s, 1);
-  HyFloatPredicate beats = hy_is(s->op, "arith.maximumf") ? HY_OGT : HY_OLT;
+  HyFloatPredicate beats = hy_is(s->op, HY_ARITH_MAXIMUMF) ? HY_OGT : HY_OLT;
   if (hy_has_attr(s->op, HY_FIRST_WINS))
     return share(s, hy_cmpf(s->b, beats, second, first), s->operand == 1);
   MlirValue loses = s->operand ? hy_cmpf(s->b, beats, first, second) : hy_cmpf(s->b, beats, second, first);
@@ -147,7 +147,7 @@ static MlirValue of_copysign(const Site *s) {
   if (s->operand)
     return HY_NO_VALUE;
   MlirValue magnitude = of_abs(s);
-  return multiply(s, magnitude, hy_binary(s->b, "math.copysign", number(s, 1), input(s, 1)));
+  return multiply(s, magnitude, hy_binary(s->b, HY_MATH_COPYSIGN, number(s, 1), input(s, 1)));
 }
 
 /* x ** 0 is 1 for every x, so its slope is 0 even where x ** -1 is not finite. */
@@ -156,18 +156,18 @@ static MlirValue of_base(const Site *s) {
   MlirValue y = input(s, 1);
   MlirValue one = number(s, 1);
   MlirValue least = number(s, hy_bits(hy_type(x)) == 64 ? DBL_MIN : FLT_MIN);
-  MlirValue has_no_inverse = hy_not(s->b, hy_cmpf(s->b, HY_OGE, hy_unary(s->b, "math.absf", x), least));
-  MlirValue is_constant = hy_binary(s->b, "arith.andi", has_no_inverse, against_zero(s, HY_OEQ, y));
+  MlirValue has_no_inverse = hy_not(s->b, hy_cmpf(s->b, HY_OGE, hy_unary(s->b, HY_MATH_ABSF, x), least));
+  MlirValue is_constant = hy_binary(s->b, HY_ARITH_ANDI, has_no_inverse, against_zero(s, HY_OEQ, y));
   MlirValue base = hy_select(s->b, is_constant, one, x);
-  return times(s, multiply(s, y, hy_binary(s->b, "math.powf", base, subtract(s, y, one))));
+  return times(s, multiply(s, y, hy_binary(s->b, HY_MATH_POWF, base, subtract(s, y, one))));
 }
 
 /* 0 ** y is 0 for every positive y, and its slope is taken to be 0 at y = 0 too. */
 static MlirValue of_exponent(const Site *s) {
   MlirValue x = input(s, 0);
   MlirValue at_zero = against_zero(s, HY_OEQ, x);
-  MlirValue is_constant = hy_binary(s->b, "arith.andi", at_zero, against_zero(s, HY_OGE, input(s, 1)));
-  MlirValue logarithm = hy_unary(s->b, "math.log", hy_select(s->b, is_constant, number(s, 1), x));
+  MlirValue is_constant = hy_binary(s->b, HY_ARITH_ANDI, at_zero, against_zero(s, HY_OGE, input(s, 1)));
+  MlirValue logarithm = hy_unary(s->b, HY_MATH_LOG, hy_select(s->b, is_constant, number(s, 1), x));
   return times(s, multiply(s, output(s), logarithm));
 }
 
@@ -185,7 +185,7 @@ static MlirValue of_exp2(const Site *s) {
 }
 
 static MlirValue of_expm1(const Site *s) {
-  return times(s, hy_unary(s->b, "math.exp", input(s, 0)));
+  return times(s, hy_unary(s->b, HY_MATH_EXP, input(s, 0)));
 }
 
 static MlirValue of_log(const Site *s) {
@@ -214,11 +214,11 @@ static MlirValue of_rsqrt(const Site *s) {
 }
 
 static MlirValue of_sin(const Site *s) {
-  return times(s, hy_unary(s->b, "math.cos", input(s, 0)));
+  return times(s, hy_unary(s->b, HY_MATH_COS, input(s, 0)));
 }
 
 static MlirValue of_cos(const Site *s) {
-  return negate(s, times(s, hy_unary(s->b, "math.sin", input(s, 0))));
+  return negate(s, times(s, hy_unary(s->b, HY_MATH_SIN, input(s, 0))));
 }
 
 static MlirValue of_tan(const Site *s) {
@@ -236,7 +236,7 @@ static MlirValue of_tanh(const Site *s) {
 static MlirValue of_sigmoid(const Site *s) {
   MlirValue x = input(s, 0);
   MlirValue one = number(s, 1);
-  MlirValue tail = hy_unary(s->b, "math.exp", negate(s, hy_unary(s->b, "math.absf", x)));
+  MlirValue tail = hy_unary(s->b, HY_MATH_EXP, negate(s, hy_unary(s->b, HY_MATH_ABSF, x)));
   MlirValue numerator = hy_select(s->b, against_zero(s, HY_OLT, x), one, tail);
   MlirValue expansion = divide(s, numerator, add(s, one, tail));
   MlirValue mirrored = hy_builtin(s->b, "sigmoid", HY_VALUES(negate(s, x)), expansion);
@@ -251,10 +251,10 @@ static MlirValue of_atan(const Site *s) {
 /* Both are divided by the larger first, so that their squares neither overflow nor vanish. As in PyTorch, the
  * reciprocal of the sum of squares counts as 0 at the origin. */
 static MlirValue of_atan2(const Site *s) {
-  MlirValue larger = hy_unary(s->b, "math.absf", input(s, 0));
-  larger = hy_binary(s->b, "arith.maximumf", larger, hy_unary(s->b, "math.absf", input(s, 1)));
+  MlirValue larger = hy_unary(s->b, HY_MATH_ABSF, input(s, 0));
+  larger = hy_binary(s->b, HY_ARITH_MAXIMUMF, larger, hy_unary(s->b, HY_MATH_ABSF, input(s, 1)));
   MlirValue is_far = hy_cmpf(s->b, HY_OEQ, larger, number(s, INFINITY));
-  MlirValue is_level = hy_binary(s->b, "arith.ori", is_far, against_zero(s, HY_OEQ, larger));
+  MlirValue is_level = hy_binary(s->b, HY_ARITH_ORI, is_far, against_zero(s, HY_OEQ, larger));
   larger = hy_select(s->b, is_level, number(s, 1), larger);
   MlirValue parts[] = {HY_NO_VALUE, HY_NO_VALUE};
   for (int i = 0; i < 2; i++)
@@ -266,7 +266,7 @@ static MlirValue of_atan2(const Site *s) {
 }
 
 static MlirValue of_erf(const Site *s) {
-  MlirValue bell = hy_unary(s->b, "math.exp", negate(s, square(s, input(s, 0))));
+  MlirValue bell = hy_unary(s->b, HY_MATH_EXP, negate(s, square(s, input(s, 0))));
   return times(s, multiply(s, bell, number(s, M_2_SQRTPI)));
 }
 
@@ -285,36 +285,36 @@ typedef struct Rule {
 } Rule;
 
 static const Rule rules[] = {
-    {"arith.addf", of_sum, CONSTANT},
-    {"arith.subf", of_difference, CONSTANT},
-    {"arith.negf", of_negation, CONSTANT},
-    {"arith.extf", of_conversion, CONSTANT},
-    {"arith.truncf", of_conversion, CONSTANT},
-    {"math.absf", of_abs, CONSTANT},
-    {"math.copysign", of_copysign, CONSTANT},
-    {"arith.select", of_select, CHOICE},
-    {"arith.maximumf", of_extremum, CHOICE},
-    {"arith.minimumf", of_extremum, CHOICE},
-    {"arith.mulf", of_product, TAME},
-    {"math.fma", of_fma, TAME},
-    {"math.sin", of_sin, TAME},
-    {"math.cos", of_cos, TAME},
-    {"math.tan", of_tan, TAME},
-    {"math.tanh", of_tanh, TAME},
-    {"math.atan", of_atan, TAME},
-    {"math.erf", of_erf, TAME},
-    {"arith.divf", of_quotient, SINGULAR},
-    {"arith.remf", of_remainder, SINGULAR},
-    {"math.powf", of_power, SINGULAR},
-    {"math.exp", of_exp, SINGULAR},
-    {"math.exp2", of_exp2, SINGULAR},
-    {"math.expm1", of_expm1, SINGULAR},
-    {"math.log", of_log, SINGULAR},
-    {"math.log2", of_log2, SINGULAR},
-    {"math.log1p", of_log1p, SINGULAR},
-    {"math.sqrt", of_sqrt, SINGULAR},
-    {"math.rsqrt", of_rsqrt, SINGULAR},
-    {"math.atan2", of_atan2, SINGULAR},
+    {HY_ARITH_ADDF, of_sum, CONSTANT},
+    {HY_ARITH_SUBF, of_difference, CONSTANT},
+    {HY_ARITH_NEGF, of_negation, CONSTANT},
+    {HY_ARITH_EXTF, of_conversion, CONSTANT},
+    {HY_ARITH_TRUNCF, of_conversion, CONSTANT},
+    {HY_MATH_ABSF, of_abs, CONSTANT},
+    {HY_MATH_COPYSIGN, of_copysign, CONSTANT},
+    {HY_ARITH_SELECT, of_select, CHOICE},
+    {HY_ARITH_MAXIMUMF, of_extremum, CHOICE},
+    {HY_ARITH_MINIMUMF, of_extremum, CHOICE},
+    {HY_ARITH_MULF, of_product, TAME},
+    {HY_MATH_FMA, of_fma, TAME},
+    {HY_MATH_SIN, of_sin, TAME},
+    {HY_MATH_COS, of_cos, TAME},
+    {HY_MATH_TAN, of_tan, TAME},
+    {HY_MATH_TANH, of_tanh, TAME},
+    {HY_MATH_ATAN, of_atan, TAME},
+    {HY_MATH_ERF, of_erf, TAME},
+    {HY_ARITH_DIVF, of_quotient, SINGULAR},
+    {HY_ARITH_REMF, of_remainder, SINGULAR},
+    {HY_MATH_POWF, of_power, SINGULAR},
+    {HY_MATH_EXP, of_exp, SINGULAR},
+    {HY_MATH_EXP2, of_exp2, SINGULAR},
+    {HY_MATH_EXPM1, of_expm1, SINGULAR},
+    {HY_MATH_LOG, of_log, SINGULAR},
+    {HY_MATH_LOG2, of_log2, SINGULAR},
+    {HY_MATH_LOG1P, of_log1p, SINGULAR},
+    {HY_MATH_SQRT, of_sqrt, SINGULAR},
+    {HY_MATH_RSQRT, of_rsqrt, SINGULAR},
+    {HY_MATH_ATAN2, of_atan2, SINGULAR},
     {"sigmoid", of_sigmoid, TAME, 1},
     {"sqrt", of_sqrt, SINGULAR, 1},
     {"mod", of_modulo, SINGULAR, 2},
@@ -332,8 +332,8 @@ bool hy_has_rule(MlirOperation op) {
 }
 
 bool hy_is_flat(MlirOperation op) {
-  static const char *const prefixes[] = {"memref.dim", "arith.cmpf", "arith.fpto", "math.floor",
-                                         "math.ceil",  "math.trunc", "math.round", "math.is"};
+  static const char *const prefixes[] = {HY_MEMREF_DIM, HY_ARITH_CMPF, "arith.fpto",  HY_MATH_FLOOR,
+                                         HY_MATH_CEIL,  HY_MATH_TRUNC, HY_MATH_ROUND, "math.is"};
   for (int i = 0; i < HY_COUNT(prefixes); i++)
     if (hy_name_starts(op, prefixes[i]))
       return true;
@@ -341,23 +341,23 @@ bool hy_is_flat(MlirOperation op) {
 }
 
 int hy_argument_count(MlirOperation op) {
-  return hy_operand_count(op) - hy_is(op, "hybrid.builtin");
+  return hy_operand_count(op) - hy_is(op, HY_HYBRID_BUILTIN);
 }
 
 /* A value that counts for nothing gets no gradient, whatever its slope. Testing for the NaN, and not just for the
  * zero, keeps the second derivative right where `g` is 0. */
 static MlirValue spare_unused(const Site *s, MlirValue part) {
   MlirValue is_nan = hy_cmpf(s->b, HY_UNO, part, part);
-  MlirValue is_spoilt = hy_binary(s->b, "arith.andi", is_nan, against_zero(s, HY_OEQ, s->g));
+  MlirValue is_spoilt = hy_binary(s->b, HY_ARITH_ANDI, is_nan, against_zero(s, HY_OEQ, s->g));
   return hy_select(s->b, is_spoilt, number(s, 0), part);
 }
 
 static bool has_constant_slope(MlirOperation op, int operand) {
-  if ((!operand && hy_is_builtin(op, "mod", 2)) || (operand == 2 && hy_is(op, "math.fma")))
+  if ((!operand && hy_is_builtin(op, "mod", 2)) || (operand == 2 && hy_is(op, HY_MATH_FMA)))
     return true;
-  return (hy_is(op, "arith.mulf") || (hy_is(op, "arith.divf") && !operand)) &&
-         hy_is(hy_definer(hy_operand(op, !operand)), "arith.constant") &&
-         isnormal(mlirFloatAttrGetValueDouble(hy_attr(hy_definer(hy_operand(op, !operand)), "value")));
+  return (hy_is(op, HY_ARITH_MULF) || (hy_is(op, HY_ARITH_DIVF) && !operand)) &&
+         hy_is(hy_definer(hy_operand(op, !operand)), HY_ARITH_CONSTANT) &&
+         isnormal(mlirFloatAttrGetValueDouble(hy_attr(hy_definer(hy_operand(op, !operand)), HY_ATTR_VALUE)));
 }
 
 HyAdjoint hy_pull_back(HySweep *sweep, HyBuilder *b, MlirOperation op, int operand, HyAdjoint result) {

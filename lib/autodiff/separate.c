@@ -52,9 +52,9 @@ static HyOps with_inputs(HyArena *arena, HyOps statements, bool all) {
     for (int i = 0; i < hy_operand_count(op); i++) {
       MlirOperation input = hy_definer(hy_operand(op, i));
       if (!input.ptr || mlirOperationGetBlock(input).ptr != block.ptr || has(&taken, input) ||
-          (!all && !is_on_integers(input)) || (hy_is(input, "memref.alloca") && hy_is_loop(hy_parent(input))))
+          (!all && !is_on_integers(input)) || (hy_is(input, HY_MEMREF_ALLOCA) && hy_is_loop(hy_parent(input))))
         continue;
-      if ((!hy_is_pure(input) && !hy_is_load(input) && !hy_is(input, "hybrid.check")) || taken.count > MOST_OPERATIONS)
+      if ((!hy_is_pure(input) && !hy_is_load(input) && !hy_is(input, HY_HYBRID_CHECK)) || taken.count > MOST_OPERATIONS)
         return (HyOps){0};
       hy_map_put(arena, &taken, input.ptr, input.ptr);
       HY_PUSH(arena, &pending, input);
@@ -127,7 +127,7 @@ static MlirOperation leave_branch(HyArena *arena, HyOps statements, MlirOperatio
 /* Cuts the loop into strips if it would keep too much. False if even those would. */
 static bool fit_in_memory(HyArena *arena, MlirOperation loop, double bytes, bool *is_cut) {
   double runs = hy_typical_executions(arena, loop, HY_NO_OP); /* Several may be on threads at once. */
-  double arguments = hy_typical_argument_bytes(arena, hy_enclosing(loop, "func.func"));
+  double arguments = hy_typical_argument_bytes(arena, hy_enclosing(loop, HY_FUNC_FUNC));
   double length = fmax(KEPT_BYTES, arguments / (runs > 1 ? MOST_SHARES : FEWEST_SHARES)) / bytes;
   int64_t most = hy_most_trips(arena, loop);
   uint64_t stress = hy_stress(loop);
@@ -147,7 +147,7 @@ static bool fit_in_memory(HyArena *arena, MlirOperation loop, double bytes, bool
 /* True for an element of an argument, give or take a conversion, a sign or a constant factor. */
 static bool is_given(MlirValue value, int depth) {
   MlirOperation op = hy_definer(value);
-  if (!op.ptr || hy_is(op, "arith.constant") || hy_is_load(op))
+  if (!op.ptr || hy_is(op, HY_ARITH_CONSTANT) || hy_is_load(op))
     return !hy_is_load(op) || !hy_definer(hy_operand(op, 0)).ptr;
   bool given = depth > 0 && hy_operation_weight(op) == 1;
   for (int i = 0; given && i < hy_operand_count(op); i++)
@@ -168,7 +168,7 @@ static bool comes_before(HyArena *arena, HyAccess *store, MlirOperation reader) 
   MlirOperation statement = hy_statement_in(mlirOperationGetBlock(store->op), reader);
   if (mlirOperationIsBeforeInBlock(store->op, statement))
     return true;
-  HyAccesses all = hy_accesses_to(arena, store->tensor, hy_enclosing(reader, "func.func"));
+  HyAccesses all = hy_accesses_to(arena, store->tensor, hy_enclosing(reader, HY_FUNC_FUNC));
   for (int i = 1; i < hy_operand_count(store->op); i++) {
     MlirOperation input = hy_definer(hy_operand(store->op, i));
     if (input.ptr && hy_parent(input).ptr == hy_parent(statement).ptr &&
@@ -238,7 +238,7 @@ static MlirOperation leave_loop(HyArena *arena, HyOps statements, MlirOperation 
 
 /* Moves stores of one block out of the operations around them, up to and including `root`, as far as it can. */
 static void separate(HyArena *arena, HyAccesses stores, MlirOperation root) {
-  MlirOperation function = hy_enclosing(root, "func.func");
+  MlirOperation function = hy_enclosing(root, HY_FUNC_FUNC);
   MlirOperation beyond = hy_parent(root);
   HyOps statements = {0};
   HY_EACH (store, stores)
@@ -325,7 +325,7 @@ static HyAccesses stores_beside(HyArena *arena, MlirOperation op) {
 /* A stencil cannot move past the clearing of what it reads, so that moves first. */
 static bool separate_clearing(HyArena *arena, HyAccesses beside, MlirOperation root) {
   HY_EACH (store, beside)
-    if (store->rank && hy_is(hy_definer(hy_operand(store->op, 0)), "arith.constant") &&
+    if (store->rank && hy_is(hy_definer(hy_operand(store->op, 0)), HY_ARITH_CONSTANT) &&
         hy_int_attr(store->op, visited, 0) < 2) {
       hy_set_int_attr(store->op, visited, 2);
       separate(arena, (HyAccesses){store, 1, 1}, root);
@@ -366,11 +366,11 @@ void hy_separate_sums(HyArena *arena, MlirOperation function) {
   bool changed = true;
   for (int moves = 0; changed && moves < MOST_MOVES; moves++) {
     changed = false;
-    HyOps stores = hy_collect(arena, function, "affine.store");
+    HyOps stores = hy_collect(arena, function, HY_AFFINE_STORE);
     for (int i = stores.count - 1; i >= 0 && !changed; i--) {
       HyArena own = {0};
       MlirOperation op = stores.items[i];
-      changed = hy_rank(hy_operand(op, 1)) && !hy_has_attr(op, visited) && hy_enclosing(op, "affine.for").ptr &&
+      changed = hy_rank(hy_operand(op, 1)) && !hy_has_attr(op, visited) && hy_enclosing(op, HY_AFFINE_FOR).ptr &&
                 visit(&own, op);
       hy_arena_free(&own);
     }

@@ -40,11 +40,11 @@ static MlirAttribute size_name(HyBuilder *b, MlirOperation function, MlirValue t
     return (MlirAttribute){NULL};
   if (hy_definer(tensor).ptr) {
     MlirOperation size = hy_definer(hy_size(b, tensor, (int)axis));
-    bool is_read = hy_is(size, "memref.dim") && hy_constant_int(hy_operand(size, 1), &axis);
+    bool is_read = hy_is(size, HY_MEMREF_DIM) && hy_constant_int(hy_operand(size, 1), &axis);
     return is_read ? size_name(b, function, hy_operand(size, 0), axis) : (MlirAttribute){NULL};
   }
   MlirAttribute names =
-      hy_signature_attr(function, "arg_attrs", (int)mlirBlockArgumentGetArgNumber(tensor), "hybrid.sizes");
+      hy_signature_attr(function, "arg_attrs", (int)mlirBlockArgumentGetArgNumber(tensor), HY_ATTR_SIZES);
   bool is_named = names.ptr && mlirAttributeIsAArray(names) && mlirArrayAttrGetNumElements(names) > axis;
   return is_named ? mlirArrayAttrGetElement(names, axis) : (MlirAttribute){NULL};
 }
@@ -73,7 +73,7 @@ static void add_companion(HyBuilder *b, MlirOperation function, HyCompanion comp
   MlirAttribute sizes = has_names ? mlirArrayAttrGet(b->context, hy_rank(tensor), names) : (MlirAttribute){NULL};
   HY_PUSH(b->arena, &parameters->types,
           companion.type.ptr ? companion.type : hy_contiguous_like(b->arena, tensor, hy_element_type(hy_type(tensor))));
-  HY_PUSH(b->arena, &parameters->attributes, dictionary(b, HY_ATTRS({"hybrid.sizes", sizes})));
+  HY_PUSH(b->arena, &parameters->attributes, dictionary(b, HY_ATTRS({HY_ATTR_SIZES, sizes})));
 }
 
 MlirOperation hy_declare_gradient(HyArena *arena, MlirOperation function, const HyVjpRequest *request) {
@@ -82,8 +82,8 @@ MlirOperation hy_declare_gradient(HyArena *arena, MlirOperation function, const 
   int count = (int)mlirBlockGetNumArguments(body);
   Parameters parameters = {0};
   for (int i = 0; i < count; i++) {
-    HyAttrSpan kept = HY_ATTRS({"hybrid.dtype", hy_signature_attr(function, "arg_attrs", i, "hybrid.dtype")},
-                               {"hybrid.sizes", hy_signature_attr(function, "arg_attrs", i, "hybrid.sizes")});
+    HyAttrSpan kept = HY_ATTRS({HY_ATTR_DTYPE, hy_signature_attr(function, "arg_attrs", i, HY_ATTR_DTYPE)},
+                               {HY_ATTR_SIZES, hy_signature_attr(function, "arg_attrs", i, HY_ATTR_SIZES)});
     HY_PUSH(arena, &parameters.types, hy_type(mlirBlockGetArgument(body, i)));
     HY_PUSH(arena, &parameters.attributes, dictionary(&b, kept));
   }
@@ -98,11 +98,11 @@ MlirOperation hy_declare_gradient(HyArena *arena, MlirOperation function, const 
   }
   MlirType type =
       mlirFunctionTypeGet(b.context, parameters.types.count, parameters.types.items, request->wanted.count, results);
-  HyAttrSpan attributes =
-      HY_ATTRS({"sym_name", hy_string_attr(&b, hy_format(arena, "%s_vjp", hy_text_attr(function, "sym_name")))},
-               {"function_type", mlirTypeAttrGet(type)},
-               {"arg_attrs", mlirArrayAttrGet(b.context, parameters.attributes.count, parameters.attributes.items)});
-  MlirOperation gradient = hy_build(&b, "func.func", (HyOpParts){.attributes = attributes, .regions = 1});
+  HyAttrSpan attributes = HY_ATTRS(
+      {HY_ATTR_SYM_NAME, hy_string_attr(&b, hy_format(arena, "%s_vjp", hy_text_attr(function, HY_ATTR_SYM_NAME)))},
+      {HY_ATTR_FUNCTION_TYPE, mlirTypeAttrGet(type)},
+      {HY_ATTR_ARG_ATTRS, mlirArrayAttrGet(b.context, parameters.attributes.count, parameters.attributes.items)});
+  MlirOperation gradient = hy_build(&b, HY_FUNC_FUNC, (HyOpParts){.attributes = attributes, .regions = 1});
   MlirBlock entry = hy_add_block(gradient, 0, (HyTypeSpan){0});
   for (int i = 0; i < parameters.types.count; i++)
     mlirBlockAddArgument(entry, parameters.types.items[i],

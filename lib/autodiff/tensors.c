@@ -32,16 +32,16 @@ MlirValue hy_temporary_like(HyBuilder *b, const char *prefix, MlirValue model, M
   named.location = hy_named_after(&named, prefix, model);
   HyValueSpan sizes = operands_of(b->arena, hy_definer(model));
   HyOpParts parts = {sizes, HY_TYPES(hy_contiguous_like(b->arena, model, element)),
-                     HY_ATTRS({"operandSegmentSizes", hy_segments_attr(b, 2, (int32_t[]){sizes.count, 0})})};
-  return hy_build_value(&named, "memref.alloca", parts);
+                     HY_ATTRS({HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, 2, (int32_t[]){sizes.count, 0})})};
+  return hy_build_value(&named, HY_MEMREF_ALLOCA, parts);
 }
 
 MlirValue hy_output(HyBuilder *b, const char *name, MlirType element, int rank, const HyLinear *sizes) {
   MlirOperation model = hy_definer(hy_temporary(b, element, rank, sizes));
   HyOpParts parts = {operands_of(b->arena, model), HY_TYPES(hy_type(hy_result(model))),
-                     HY_ATTRS({"name", hy_string_attr(b, name)})};
+                     HY_ATTRS({HY_ATTR_NAME, hy_string_attr(b, name)})};
   hy_erase(model);
-  return hy_build_value(b, "hybrid.output_tensor", parts);
+  return hy_build_value(b, HY_HYBRID_OUTPUT_TENSOR, parts);
 }
 
 MlirType hy_working_type(MlirType type) {
@@ -52,11 +52,11 @@ MlirType hy_working_type(MlirType type) {
 MlirValue hy_as_float(HyBuilder *b, MlirValue x, MlirType type) {
   if (mlirTypeEqual(hy_type(x), type))
     return x;
-  return hy_convert(b, hy_bits(hy_type(x)) < hy_bits(type) ? "arith.extf" : "arith.truncf", x, type);
+  return hy_convert(b, hy_bits(hy_type(x)) < hy_bits(type) ? HY_ARITH_EXTF : HY_ARITH_TRUNCF, x, type);
 }
 
 void hy_add_to(HyBuilder *b, MlirValue x, MlirValue tensor, const HyLinear *index) {
-  hy_store(b, hy_binary(b, "arith.addf", hy_load(b, tensor, index), x), tensor, index);
+  hy_store(b, hy_binary(b, HY_ARITH_ADDF, hy_load(b, tensor, index), x), tensor, index);
 }
 
 void hy_transfer(HyBuilder b, MlirValue from, MlirValue to, const HyLinear *sizes, bool adds) {
@@ -79,7 +79,7 @@ HyMap hy_accumulations(HyArena *arena, HyAccesses accesses) {
   HY_EACH (access, accesses) {
     HyUpdate update;
     if (access->writes && hy_update_of(arena, access, &update) && update.combiner &&
-        strcmp(update.combiner, "arith.addf") == 0) {
+        strcmp(update.combiner, HY_ARITH_ADDF) == 0) {
       hy_map_put(arena, &found, update.load.op.ptr, access->op.ptr);
       hy_map_put(arena, &found, access->op.ptr, update.load.op.ptr);
     }

@@ -124,7 +124,7 @@ static MlirOperation sweep_kernel(const Job *job, HySweep *sweep, MlirOperation 
     if (!hy_same(adjoint, results.items[i]))
       hy_transfer(b, adjoint, results.items[i], hy_sizes(&b, adjoint), false);
   }
-  hy_build(&b, "func.return", (HyOpParts){.operands = {results.items, results.count}});
+  hy_build(&b, HY_FUNC_RETURN, (HyOpParts){.operands = {results.items, results.count}});
   return gradient;
 }
 
@@ -170,7 +170,7 @@ MlirOperation hy_vjp(HyArena *arena, MlirOperation function, const HyVjpRequest 
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps functions = hy_statements(arena, hy_body(module));
   HY_EACH (function, functions) {
-    if (!hy_is(*function, "func.func"))
+    if (!hy_is(*function, HY_FUNC_FUNC))
       continue;
     if (!hy_is_source_function(arena, *function))
       return false;
@@ -183,5 +183,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_vjp_pass = {.name = "hybrid-vjp",
                             .summary = "Turn each kernel into its vector-Jacobian product",
-                            .anchor = "builtin.module",
+                            .anchor = HY_BUILTIN_MODULE,
                             .run = run};

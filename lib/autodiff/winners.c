@@ -9,7 +9,7 @@ static const char tracked[] = "hybrid.tracked";
 
 static bool is_extremum(const HyUpdate *update) {
   return update->combiner &&
-         (hy_is(update->chain.items[0], "arith.maximumf") || hy_is(update->chain.items[0], "arith.minimumf"));
+         (hy_is(update->chain.items[0], HY_ARITH_MAXIMUMF) || hy_is(update->chain.items[0], HY_ARITH_MINIMUMF));
 }
 
 static bool revisits_elements(HyArena *arena, MlirOperation loop, HyAccesses stores) {
@@ -65,7 +65,7 @@ static MlirValue beats(HyBuilder *b, const HyUpdate *update, MlirValue candidate
   }
   MlirOperation op = update->chain.items[0];
   bool is_first = hy_same(hy_operand(op, 0), candidate);
-  return hy_cmpf(b, (hy_is(op, "arith.maximumf") ? HY_OGT : HY_OLT) + is_first, candidate, best);
+  return hy_cmpf(b, (hy_is(op, HY_ARITH_MAXIMUMF) ? HY_OGT : HY_OLT) + is_first, candidate, best);
 }
 
 /* Returns an `if` that is entered whenever the extremum changes hands. It follows a scalar of its own, since a replay
@@ -104,7 +104,7 @@ static void track(HyArena *arena, MlirOperation loop, const HyUpdate *update, Hy
 HyWinners hy_track_winners(HyArena *arena, MlirOperation function) {
   HyWinners winners = {0};
 
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     HyAccessGroups groups = hy_accesses_by_tensor(arena, *loop);
     HY_EACH (group, groups) {

@@ -5,7 +5,7 @@
 
 static bool is_zero(MlirValue value) {
   MlirOperation op = hy_definer(value);
-  return hy_is(op, "arith.constant") && mlirFloatAttrGetValueDouble(hy_attr(op, "value")) == 0;
+  return hy_is(op, HY_ARITH_CONSTANT) && mlirFloatAttrGetValueDouble(hy_attr(op, HY_ATTR_VALUE)) == 0;
 }
 
 /* This may change the sign of a zero, which does not matter to an adjoint. A replay has filled its own tensors, so its
@@ -13,7 +13,7 @@ static bool is_zero(MlirValue value) {
 static void fold_additions(HyArena *arena, MlirValue zero) {
   HyOps users = hy_users(arena, zero);
   HY_EACH (user, users)
-    if (hy_is(*user, "arith.addf") && is_zero(hy_operand(*user, 0)) != is_zero(hy_operand(*user, 1)))
+    if (hy_is(*user, HY_ARITH_ADDF) && is_zero(hy_operand(*user, 0)) != is_zero(hy_operand(*user, 1)))
       hy_replace(*user, hy_operand(*user, hy_same(hy_operand(*user, 0), zero)));
 }
 

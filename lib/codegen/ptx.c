@@ -18,7 +18,7 @@ enum { MOST_OPTIMIZED = 60000, MATHS_FUNCTION_SIZE = 80, BLOCK_SIZE = 8 };
 
 static MlirOperation device_module(MlirOperation module) {
   HY_EACH_OP (op, hy_body(module))
-    if (hy_is(op, "gpu.module"))
+    if (hy_is(op, HY_GPU_MODULE))
       return op;
   hy_error(mlirOperationGetLocation(module), "the module has no GPU code; run --hybrid-gpu-pipeline first");
   return HY_NO_OP;
@@ -144,13 +144,13 @@ bool hy_embed_gpu_code(HyCodegen *host, MlirOperation module) {
   HyCudaCode *header = HY_NEW(host->arena, HyCudaCode, 1);
   header->capability = gpu.capability;
   header->has_checks = hy_has_attr(device, "hybrid.sites");
-  header->has_guards = hy_has_attr(device, "hybrid.guards");
+  header->has_guards = hy_has_attr(device, HY_ATTR_GUARDS);
   HyText text = {.arena = host->arena};
   hy_append_bytes(&text, header, offsetof(HyCudaCode, text));
   HY_EACH_OP (op, hy_body(device)) {
-    if (!hy_has_attr(op, "nvvm.kernel"))
+    if (!hy_has_attr(op, HY_NVVM_KERNEL))
       continue;
-    const char *name = hy_text_attr(op, "sym_name");
+    const char *name = hy_text_attr(op, HY_ATTR_SYM_NAME);
     hy_append_bytes(&text, name, strlen(name) + 1);
     header->kernels++;
   }

@@ -100,7 +100,7 @@ static LLVMValueRef add_constant(const HyCodegen *codegen, const char *name, LLV
 
 static LLVMValueRef add_gpu_state(const HyCodegen *codegen) {
   LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(codegen->context), sizeof(HyCudaState));
-  LLVMValueRef state = add_constant(codegen, "hybrid.state", LLVMConstNull(type));
+  LLVMValueRef state = add_constant(codegen, HY_ATTR_STATE, LLVMConstNull(type));
   LLVMSetGlobalConstant(state, false);
   return state;
 }
@@ -113,14 +113,14 @@ static LLVMValueRef describe(const HyCodegen *codegen, const HyLibrary *library)
   LLVMValueRef gpu_code = LLVMGetNamedGlobal(codegen->module, HY_CUDA_CODE_SYMBOL);
   if (gpu_code)
     LLVMSetLinkage(gpu_code, LLVMPrivateLinkage);
-  LLVMValueRef fields[] = {add_constant(codegen, "hybrid.library", description),
+  LLVMValueRef fields[] = {add_constant(codegen, HY_ATTR_LIBRARY, description),
                            LLVMGetNamedFunction(codegen->module, HY_SHAPES_SYMBOL),
                            LLVMGetNamedFunction(codegen->module, HY_RUN_SYMBOL),
                            gpu_code ? LLVMGetNamedFunction(codegen->module, "hy_library_run_on_gpu") : null,
                            gpu_code ? LLVMGetNamedFunction(codegen->module, "hy_library_read_number") : null,
                            gpu_code ? gpu_code : null,
                            gpu_code ? add_gpu_state(codegen) : null};
-  return add_constant(codegen, "hybrid.code",
+  return add_constant(codegen, HY_ATTR_CODE,
                       LLVMConstStructInContext(codegen->context, fields, HY_COUNT(fields), false));
 }
 

@@ -4,11 +4,11 @@
 #include "support/map.h"
 
 bool hy_is_load(MlirOperation op) {
-  return hy_is(op, "affine.load") || hy_is(op, "memref.load");
+  return hy_is(op, HY_AFFINE_LOAD) || hy_is(op, HY_MEMREF_LOAD);
 }
 
 bool hy_is_store(MlirOperation op) {
-  return hy_is(op, "affine.store") || hy_is(op, "memref.store");
+  return hy_is(op, HY_AFFINE_STORE) || hy_is(op, HY_MEMREF_STORE);
 }
 
 bool hy_access_of(HyArena *arena, MlirOperation op, HyAccess *access) {
@@ -19,7 +19,7 @@ bool hy_access_of(HyArena *arena, MlirOperation op, HyAccess *access) {
   int rank = hy_rank(tensor);
   HyLinear *index = HY_NEW(arena, HyLinear, rank);
   *access = (HyAccess){op, tensor, writes, rank, index};
-  MlirAttribute map = rank && hy_name_starts(op, "affine.") ? hy_attr(op, "map") : (MlirAttribute){NULL};
+  MlirAttribute map = rank && hy_name_starts(op, "affine.") ? hy_attr(op, HY_ATTR_MAP) : (MlirAttribute){NULL};
   for (int axis = 0; axis < rank; axis++) {
     if (!map.ptr)
       index[axis] = hy_linear_of(arena, hy_operand(op, writes + 1 + axis));
@@ -76,8 +76,8 @@ bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root) {
 }
 
 MlirValue hy_touched_tensor(MlirOperation op, bool *writes) {
-  *writes = hy_is_store(op) || hy_is(op, "hybrid.vector_store") || hy_is(op, "memref.atomic_rmw");
-  bool reads = !*writes && (hy_is_load(op) || hy_is(op, "hybrid.vector_load") || hy_is(op, "hybrid.matrix_load"));
+  *writes = hy_is_store(op) || hy_is(op, HY_HYBRID_VECTOR_STORE) || hy_is(op, HY_MEMREF_ATOMIC_RMW);
+  bool reads = !*writes && (hy_is_load(op) || hy_is(op, HY_HYBRID_VECTOR_LOAD) || hy_is(op, HY_HYBRID_MATRIX_LOAD));
   return *writes || reads ? hy_operand(op, *writes) : HY_NO_VALUE;
 }
 
@@ -117,7 +117,7 @@ bool hy_address_inside(const HyAccess *access, MlirOperation op) {
 
 /* A load if there is no value. */
 static MlirOperation build_access(HyBuilder *b, MlirValue value, MlirValue tensor, const HyLinear *index, bool affine) {
-  static const char *const names[2][2] = {{"memref.load", "memref.store"}, {"affine.load", "affine.store"}};
+  static const char *const names[2][2] = {{HY_MEMREF_LOAD, HY_MEMREF_STORE}, {HY_AFFINE_LOAD, HY_AFFINE_STORE}};
   HyValues operands = {0};
   if (value.ptr)
     HY_PUSH(b->arena, &operands, value);
@@ -153,7 +153,7 @@ MlirOperation hy_redirect(HyArena *arena, MlirOperation op, MlirValue tensor, co
 }
 
 bool hy_is_temporary(MlirValue tensor) {
-  return hy_is(hy_definer(tensor), "memref.alloca");
+  return hy_is(hy_definer(tensor), HY_MEMREF_ALLOCA);
 }
 
 MlirValue hy_temporary(HyBuilder *b, MlirType element, int rank, const HyLinear *sizes) {
@@ -165,11 +165,11 @@ MlirValue hy_temporary(HyBuilder *b, MlirType element, int rank, const HyLinear 
     if (!known)
       HY_PUSH(b->arena, &dynamic, hy_linear_value(b, sizes[axis]));
   }
-  HyOpParts parts = {.operands = {dynamic.items, dynamic.count},
-                     .results = HY_TYPES(mlirMemRefTypeContiguousGet(element, rank, shape, (MlirAttribute){NULL})),
-                     .attributes =
-                         HY_ATTRS({"operandSegmentSizes", hy_segments_attr(b, 2, (int32_t[]){dynamic.count, 0})})};
-  return hy_build_value(b, "memref.alloca", parts);
+  HyOpParts parts = {
+      .operands = {dynamic.items, dynamic.count},
+      .results = HY_TYPES(mlirMemRefTypeContiguousGet(element, rank, shape, (MlirAttribute){NULL})),
+      .attributes = HY_ATTRS({HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, 2, (int32_t[]){dynamic.count, 0})})};
+  return hy_build_value(b, HY_MEMREF_ALLOCA, parts);
 }
 
 bool hy_find_size(HyArena *arena, MlirValue tensor, int axis, HyLinear *size) {
@@ -183,12 +183,12 @@ bool hy_find_size(HyArena *arena, MlirValue tensor, int axis, HyLinear *size) {
   }
   HY_EACH_OP (op, mlirBlockArgumentGetOwner(tensor)) {
     int64_t which = 0;
-    if (hy_is(op, "memref.dim") && hy_same(hy_operand(op, 0), tensor) && hy_constant_int(hy_operand(op, 1), &which) &&
+    if (hy_is(op, HY_MEMREF_DIM) && hy_same(hy_operand(op, 0), tensor) && hy_constant_int(hy_operand(op, 1), &which) &&
         which == axis) {
       *size = hy_linear_atom(arena, hy_result(op));
       return true;
     }
-    if (!hy_is(op, "memref.dim") && !hy_is(op, "arith.constant"))
+    if (!hy_is(op, HY_MEMREF_DIM) && !hy_is(op, HY_ARITH_CONSTANT))
       break;
   }
   return false;
@@ -212,10 +212,10 @@ int64_t hy_known_bytes(MlirValue tensor) {
 }
 
 bool hy_is_pure(MlirOperation op) {
-  static const char *const others[] = {"memref.dim",           "affine.apply",   "hybrid.check_index",
-                                       "hybrid.thread_count",  "vector.step",    "vector.broadcast",
-                                       "vector.reduction",     "vector.shuffle", "vector.extract",
-                                       "vector.from_elements", "hybrid.builtin"};
+  static const char *const others[] = {HY_MEMREF_DIM,           HY_AFFINE_APPLY,   HY_HYBRID_CHECK_INDEX,
+                                       HY_HYBRID_THREAD_COUNT,  HY_VECTOR_STEP,    HY_VECTOR_BROADCAST,
+                                       HY_VECTOR_REDUCTION,     HY_VECTOR_SHUFFLE, HY_VECTOR_EXTRACT,
+                                       HY_VECTOR_FROM_ELEMENTS, HY_HYBRID_BUILTIN};
   if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math."))
     return true;
   for (int i = 0; i < HY_COUNT(others); i++)
@@ -225,7 +225,7 @@ bool hy_is_pure(MlirOperation op) {
 }
 
 bool hy_is_speculatable(MlirOperation op) {
-  if (!hy_is_pure(op) || hy_is(op, "hybrid.check_index"))
+  if (!hy_is_pure(op) || hy_is(op, HY_HYBRID_CHECK_INDEX))
     return false;
   bool divides = hy_name_starts(op, "arith.div") || hy_name_starts(op, "arith.rem") ||
                  hy_name_starts(op, "arith.floordiv") || hy_name_starts(op, "arith.ceildiv");

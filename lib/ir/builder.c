@@ -84,7 +84,7 @@ MlirAttribute hy_segments_attr(HyBuilder *b, int count, const int32_t *sizes) {
 
 static MlirValue constant(HyBuilder *b, MlirType type, MlirAttribute element) {
   MlirAttribute value = mlirTypeIsAVector(type) ? mlirDenseElementsAttrSplatGet(type, element) : element;
-  return hy_build_value(b, "arith.constant",
+  return hy_build_value(b, HY_ARITH_CONSTANT,
                         (HyOpParts){.results = HY_TYPES(type), .attributes = HY_ATTRS({"value", value})});
 }
 
@@ -110,8 +110,8 @@ MlirValue hy_lane_numbers(HyBuilder *b, MlirType type, int64_t step) {
   for (int lane = 0; lane < lanes; lane++)
     numbers[lane] = mlirIntegerAttrGet(hy_element_type(type), (int64_t)((uint64_t)lane * (uint64_t)step));
   HyOpParts parts = {.results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"value", mlirDenseElementsAttrGet(type, lanes, numbers)})};
-  return hy_build_value(b, "arith.constant", parts);
+                     .attributes = HY_ATTRS({HY_ATTR_VALUE, mlirDenseElementsAttrGet(type, lanes, numbers)})};
+  return hy_build_value(b, HY_ARITH_CONSTANT, parts);
 }
 
 MlirValue hy_zero(HyBuilder *b, MlirType type) {
@@ -133,49 +133,49 @@ MlirValue hy_convert(HyBuilder *b, const char *name, MlirValue x, MlirType to) {
 static MlirValue compare(HyBuilder *b, const char *name, int predicate, MlirValue x, MlirValue y) {
   HyOpParts parts = {.operands = HY_VALUES(x, y),
                      .results = HY_TYPES(hy_shaped_like(hy_int_type(b, 1), hy_type(x))),
-                     .attributes = HY_ATTRS({"predicate", hy_i64_attr(b, predicate)})};
+                     .attributes = HY_ATTRS({HY_ATTR_PREDICATE, hy_i64_attr(b, predicate)})};
   return hy_build_value(b, name, parts);
 }
 
 MlirValue hy_cmpi(HyBuilder *b, HyIntPredicate predicate, MlirValue x, MlirValue y) {
-  return compare(b, "arith.cmpi", (int)predicate, x, y);
+  return compare(b, HY_ARITH_CMPI, (int)predicate, x, y);
 }
 
 MlirValue hy_cmpf(HyBuilder *b, HyFloatPredicate predicate, MlirValue x, MlirValue y) {
-  return compare(b, "arith.cmpf", (int)predicate, x, y);
+  return compare(b, HY_ARITH_CMPF, (int)predicate, x, y);
 }
 
 MlirValue hy_select(HyBuilder *b, MlirValue condition, MlirValue x, MlirValue y) {
   HyOpParts parts = {.operands = HY_VALUES(condition, x, y), .results = HY_TYPES(hy_type(x))};
-  return hy_build_value(b, "arith.select", parts);
+  return hy_build_value(b, HY_ARITH_SELECT, parts);
 }
 
 MlirValue hy_not(HyBuilder *b, MlirValue x) {
-  return hy_binary(b, "arith.xori", x, hy_int(b, hy_type(x), -1));
+  return hy_binary(b, HY_ARITH_XORI, x, hy_int(b, hy_type(x), -1));
 }
 
 MlirValue hy_broadcast(HyBuilder *b, MlirValue scalar, int lanes) {
-  return hy_convert(b, "vector.broadcast", scalar, hy_vector_type(hy_type(scalar), lanes));
+  return hy_convert(b, HY_VECTOR_BROADCAST, scalar, hy_vector_type(hy_type(scalar), lanes));
 }
 
 MlirValue hy_size(HyBuilder *b, MlirValue tensor, int axis) {
   if (hy_static_size(tensor, axis) >= 0)
     return hy_index(b, hy_static_size(tensor, axis));
   MlirOperation declaration = hy_definer(tensor);
-  if (hy_is(declaration, "hybrid.allocate") || hy_is(declaration, "hybrid.output_tensor") ||
-      hy_is(declaration, "memref.alloca")) {
+  if (hy_is(declaration, HY_HYBRID_ALLOCATE) || hy_is(declaration, HY_HYBRID_OUTPUT_TENSOR) ||
+      hy_is(declaration, HY_MEMREF_ALLOCA)) {
     int position = 0;
     for (int outer = 0; outer < axis; outer++)
       position += hy_static_size(tensor, outer) < 0;
     return hy_operand(declaration, position);
   }
   HyOpParts parts = {.operands = HY_VALUES(tensor, hy_index(b, axis)), .results = HY_TYPES(hy_index_type(b))};
-  return hy_build_value(b, "memref.dim", parts);
+  return hy_build_value(b, HY_MEMREF_DIM, parts);
 }
 
 MlirOperation hy_if(HyBuilder *b, MlirValue condition, HyTypeSpan results, bool with_else) {
   MlirOperation op =
-      hy_build(b, "scf.if", (HyOpParts){.operands = HY_VALUES(condition), .results = results, .regions = 2});
+      hy_build(b, HY_SCF_IF, (HyOpParts){.operands = HY_VALUES(condition), .results = results, .regions = 2});
   for (int region = 0; region < 1 + with_else; region++) {
     HyBuilder inside = hy_at_start(b->arena, hy_add_block(op, region, (HyTypeSpan){0}));
     if (!results.count)
@@ -185,7 +185,7 @@ MlirOperation hy_if(HyBuilder *b, MlirValue condition, HyTypeSpan results, bool 
 }
 
 void hy_yield(HyBuilder *b, HyValueSpan values) {
-  hy_build(b, "scf.yield", (HyOpParts){.operands = values});
+  hy_build(b, HY_SCF_YIELD, (HyOpParts){.operands = values});
 }
 
 MlirOperation hy_check(HyBuilder *b, MlirValue condition, const char *error, const char *message, HyValueSpan values,
@@ -197,9 +197,9 @@ MlirOperation hy_check(HyBuilder *b, MlirValue condition, const char *error, con
     operands[i + 1] = values.items[i];
     results[i] = hy_type(values.items[i]);
   }
-  HyOpParts parts = {.operands = {operands, values.count + 1},
-                     .results = {results, guarded},
-                     .attributes =
-                         HY_ATTRS({"error", hy_string_attr(b, error)}, {"message", hy_string_attr(b, message)})};
-  return hy_build(b, "hybrid.check", parts);
+  HyOpParts parts = {
+      .operands = {operands, values.count + 1},
+      .results = {results, guarded},
+      .attributes = HY_ATTRS({HY_ATTR_ERROR, hy_string_attr(b, error)}, {HY_ATTR_MESSAGE, hy_string_attr(b, message)})};
+  return hy_build(b, HY_HYBRID_CHECK, parts);
 }

@@ -9,13 +9,13 @@ MlirValue hy_builtin(HyBuilder *b, const char *function, HyValueSpan arguments, 
   HY_PUSH(b->arena, &operands, expansion);
   HyOpParts parts = {.operands = {operands.items, operands.count},
                      .results = HY_TYPES(hy_type(expansion)),
-                     .attributes = HY_ATTRS({"function", hy_string_attr(b, function)})};
-  return hy_build_value(b, "hybrid.builtin", parts);
+                     .attributes = HY_ATTRS({HY_ATTR_FUNCTION, hy_string_attr(b, function)})};
+  return hy_build_value(b, HY_HYBRID_BUILTIN, parts);
 }
 
 bool hy_is_builtin(MlirOperation op, const char *function, int argument_count) {
-  return hy_is(op, "hybrid.builtin") && hy_operand_count(op) == argument_count + 1 &&
-         strcmp(hy_text_attr(op, "function"), function) == 0;
+  return hy_is(op, HY_HYBRID_BUILTIN) && hy_operand_count(op) == argument_count + 1 &&
+         strcmp(hy_text_attr(op, HY_ATTR_FUNCTION), function) == 0;
 }
 
 MlirValue hy_expansion(MlirOperation builtin) {

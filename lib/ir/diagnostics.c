@@ -66,8 +66,8 @@ void hy_warning(MlirLocation at, const char *format, ...) {
 }
 
 bool hy_explaining(MlirOperation op) {
-  MlirOperation module = hy_enclosing(op, "builtin.module");
-  return module.ptr && hy_has_attr(module, "hybrid.explain");
+  MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
+  return module.ptr && hy_has_attr(module, HY_ATTR_EXPLAIN);
 }
 
 void hy_remark(MlirOperation op, const char *topic, const char *format, ...) {
@@ -138,7 +138,7 @@ const char *hy_location_path(HyArena *arena, MlirLocation location) {
 
 const char *hy_tensor_name(HyArena *arena, MlirValue tensor) {
   MlirOperation declaration = hy_definer(tensor);
-  const char *name = declaration.ptr ? hy_text_attr(declaration, "name") : NULL;
+  const char *name = declaration.ptr ? hy_text_attr(declaration, HY_ATTR_NAME) : NULL;
   if (!name)
     name = hy_location_name(mlirValueGetLocation(tensor));
   if (name)

@@ -204,9 +204,9 @@ HyOps hy_users(HyArena *arena, MlirValue value) {
 
 bool hy_constant_int(MlirValue value, int64_t *constant) {
   MlirOperation op = hy_definer(value);
-  if (!hy_is(op, "arith.constant"))
+  if (!hy_is(op, HY_ARITH_CONSTANT))
     return false;
-  MlirAttribute attribute = hy_attr(op, "value");
+  MlirAttribute attribute = hy_attr(op, HY_ATTR_VALUE);
   if (!mlirAttributeIsAInteger(attribute) || hy_bits(hy_type(value)) > 64)
     return false;
   *constant = mlirIntegerAttrGetValueInt(attribute);

@@ -2,6 +2,7 @@
 #ifndef HY_IR_IR_H
 #define HY_IR_IR_H
 
+#include "ir/names.h"
 #include "support/list.h"
 
 #include <mlir-c/BuiltinAttributes.h>

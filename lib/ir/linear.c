@@ -216,11 +216,11 @@ static bool read_map(Reader *reader, MlirAffineMap map, int result, MlirOperatio
 }
 
 static bool read_arithmetic(Reader *reader, MlirOperation op, HyLinear *linear) {
-  bool adds = hy_is(op, "arith.addi");
-  bool subtracts = hy_is(op, "arith.subi");
-  bool multiplies = hy_is(op, "arith.muli");
-  bool rounds_up = hy_is(op, "arith.ceildivsi");
-  if (!adds && !subtracts && !multiplies && !rounds_up && !hy_is(op, "arith.floordivsi"))
+  bool adds = hy_is(op, HY_ARITH_ADDI);
+  bool subtracts = hy_is(op, HY_ARITH_SUBI);
+  bool multiplies = hy_is(op, HY_ARITH_MULI);
+  bool rounds_up = hy_is(op, HY_ARITH_CEILDIVSI);
+  if (!adds && !subtracts && !multiplies && !rounds_up && !hy_is(op, HY_ARITH_FLOORDIVSI))
     return false;
   HyLinear x = read_value(reader, hy_operand(op, 0));
   HyLinear y = read_value(reader, hy_operand(op, 1));
@@ -239,8 +239,8 @@ static HyLinear read_value(Reader *reader, MlirValue value) {
   if (hy_constant_int(value, &linear.constant))
     return linear;
   if (op.ptr && reader->budget-- > 0) {
-    bool read = hy_is(op, "affine.apply")
-                    ? read_map(reader, mlirAffineMapAttrGetValue(hy_attr(op, "map")), 0, op, 0, &linear)
+    bool read = hy_is(op, HY_AFFINE_APPLY)
+                    ? read_map(reader, mlirAffineMapAttrGetValue(hy_attr(op, HY_ATTR_MAP)), 0, op, 0, &linear)
                     : read_arithmetic(reader, op, &linear);
     if (read)
       return linear;
@@ -267,15 +267,15 @@ MlirValue hy_linear_value(HyBuilder *b, HyLinear a) {
     MlirValue part = term->value;
     if (!part.ptr) {
       MlirValue numerator = hy_linear_value(b, *term->numerator);
-      part = hy_binary(b, "arith.floordivsi", numerator, hy_index(b, term->divisor));
+      part = hy_binary(b, HY_ARITH_FLOORDIVSI, numerator, hy_index(b, term->divisor));
     }
     if (term->scale != 1)
-      part = hy_binary(b, "arith.muli", part, hy_index(b, term->scale));
-    sum = sum.ptr ? hy_binary(b, "arith.addi", sum, part) : part;
+      part = hy_binary(b, HY_ARITH_MULI, part, hy_index(b, term->scale));
+    sum = sum.ptr ? hy_binary(b, HY_ARITH_ADDI, sum, part) : part;
   }
   if (!sum.ptr)
     return hy_index(b, a.constant);
-  return a.constant ? hy_binary(b, "arith.addi", sum, hy_index(b, a.constant)) : sum;
+  return a.constant ? hy_binary(b, HY_ARITH_ADDI, sum, hy_index(b, a.constant)) : sum;
 }
 
 static MlirAffineExpr write_expr(MlirContext context, HyLinear a, const HyValues *inputs) {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 bool hy_is_loop(MlirOperation op) {
-  return hy_is(op, "affine.for");
+  return hy_is(op, HY_AFFINE_FOR);
 }
 
 MlirValue hy_variable(MlirOperation loop) {
@@ -25,7 +25,7 @@ const char *hy_loop_name(MlirOperation loop) {
 }
 
 bool hy_has_hint(MlirOperation loop, const char *hint) {
-  const char *own = hy_text_attr(loop, "hybrid.hint");
+  const char *own = hy_text_attr(loop, HY_ATTR_HINT);
   return own && strcmp(own, hint) == 0;
 }
 
@@ -40,9 +40,9 @@ static bool read_side(HyArena *arena, MlirOperation loop, MlirAffineMap map, int
 }
 
 bool hy_read_bounds(HyArena *arena, MlirOperation loop, HyBounds *bounds) {
-  MlirAffineMap lower = mlirAffineMapAttrGetValue(hy_attr(loop, "lowerBoundMap"));
-  MlirAffineMap upper = mlirAffineMapAttrGetValue(hy_attr(loop, "upperBoundMap"));
-  *bounds = (HyBounds){.step = hy_int_attr(loop, "step", 1)};
+  MlirAffineMap lower = mlirAffineMapAttrGetValue(hy_attr(loop, HY_ATTR_LOWER_BOUND_MAP));
+  MlirAffineMap upper = mlirAffineMapAttrGetValue(hy_attr(loop, HY_ATTR_UPPER_BOUND_MAP));
+  *bounds = (HyBounds){.step = hy_int_attr(loop, HY_ATTR_STEP, 1)};
   return read_side(arena, loop, lower, 0, &bounds->lower) &&
          read_side(arena, loop, upper, (int)mlirAffineMapGetNumInputs(lower), &bounds->upper);
 }
@@ -148,11 +148,11 @@ static HyLinear combine(HyBuilder *b, HyLinears side, const char *name) {
 }
 
 HyLinear hy_lower_bound(HyBuilder *b, HyBounds bounds) {
-  return combine(b, bounds.lower, "arith.maxsi");
+  return combine(b, bounds.lower, HY_ARITH_MAXSI);
 }
 
 HyLinear hy_upper_bound(HyBuilder *b, HyBounds bounds) {
-  return combine(b, bounds.upper, "arith.minsi");
+  return combine(b, bounds.upper, HY_ARITH_MINSI);
 }
 
 void hy_set_bounds(HyArena *arena, MlirOperation loop, HyBounds bounds) {
@@ -162,21 +162,21 @@ void hy_set_bounds(HyArena *arena, MlirOperation loop, HyBounds bounds) {
   int32_t lower_count = operands.count;
   MlirAffineMap upper = hy_linear_map(arena, b.context, bounds.upper.items, bounds.upper.count, &operands);
   mlirOperationSetOperands(loop, operands.count, operands.items);
-  hy_set_attr(loop, "lowerBoundMap", mlirAffineMapAttrGet(lower));
-  hy_set_attr(loop, "upperBoundMap", mlirAffineMapAttrGet(upper));
-  hy_set_attr(loop, "step", mlirIntegerAttrGet(hy_index_type(&b), bounds.step));
-  hy_set_attr(loop, "operandSegmentSizes",
+  hy_set_attr(loop, HY_ATTR_LOWER_BOUND_MAP, mlirAffineMapAttrGet(lower));
+  hy_set_attr(loop, HY_ATTR_UPPER_BOUND_MAP, mlirAffineMapAttrGet(upper));
+  hy_set_attr(loop, HY_ATTR_STEP, mlirIntegerAttrGet(hy_index_type(&b), bounds.step));
+  hy_set_attr(loop, HY_ATTR_OPERAND_SEGMENT_SIZES,
               hy_segments_attr(&b, 3, (int32_t[]){lower_count, operands.count - lower_count, 0}));
 }
 
 static MlirOperation add_body(HyBuilder *b, MlirOperation loop) {
   HyBuilder inside = hy_at_start(b->arena, hy_add_block(loop, 0, HY_TYPES(hy_index_type(b))));
-  hy_build(&inside, "affine.yield", (HyOpParts){0});
+  hy_build(&inside, HY_AFFINE_YIELD, (HyOpParts){0});
   return loop;
 }
 
 MlirOperation hy_loop(HyBuilder *b, HyBounds bounds) {
-  MlirOperation loop = add_body(b, hy_build(b, "affine.for", (HyOpParts){.regions = 1}));
+  MlirOperation loop = add_body(b, hy_build(b, HY_AFFINE_FOR, (HyOpParts){.regions = 1}));
   hy_set_bounds(b->arena, loop, bounds);
   return loop;
 }
@@ -213,7 +213,7 @@ HyOps hy_loops_around(HyArena *arena, MlirOperation op, MlirOperation root) {
 
 MlirOperation hy_only_child(MlirOperation loop) {
   MlirOperation first = mlirBlockGetFirstOperation(hy_body(loop));
-  return hy_is_loop(first) && hy_is(hy_next(first), "affine.yield") ? first : HY_NO_OP;
+  return hy_is_loop(first) && hy_is(hy_next(first), HY_AFFINE_YIELD) ? first : HY_NO_OP;
 }
 
 HyOps hy_perfect_nest(HyArena *arena, MlirOperation loop) {

@@ -70,8 +70,8 @@ static HyRange between(int64_t low, int64_t stop) {
 }
 
 static HyRange of_affine_loop(MlirOperation loop, int *budget) {
-  MlirAffineMap lower = mlirAffineMapAttrGetValue(hy_attr(loop, "lowerBoundMap"));
-  MlirAffineMap upper = mlirAffineMapAttrGetValue(hy_attr(loop, "upperBoundMap"));
+  MlirAffineMap lower = mlirAffineMapAttrGetValue(hy_attr(loop, HY_ATTR_LOWER_BOUND_MAP));
+  MlirAffineMap upper = mlirAffineMapAttrGetValue(hy_attr(loop, HY_ATTR_UPPER_BOUND_MAP));
   int first_upper = (int)mlirAffineMapGetNumInputs(lower);
   int64_t low = INT64_MIN;
   int64_t stop = INT64_MAX;
@@ -81,7 +81,7 @@ static HyRange of_affine_loop(MlirOperation loop, int *budget) {
     stop = hy_min(stop, of_expr(mlirAffineMapGetResult(upper, i), upper, loop, first_upper, budget).high);
   HyRange range = between(low, stop);
   if (!first_upper)
-    range.high -= (int64_t)(((uint64_t)range.high - (uint64_t)low) % (uint64_t)hy_int_attr(loop, "step", 1));
+    range.high -= (int64_t)(((uint64_t)range.high - (uint64_t)low) % (uint64_t)hy_int_attr(loop, HY_ATTR_STEP, 1));
   return range;
 }
 
@@ -94,45 +94,45 @@ static HyRange of_cast(MlirOperation op, bool is_signed) {
 }
 
 static HyRange of_binary(MlirOperation op, int *budget) {
-  if (hy_is(op, "arith.minui")) {
+  if (hy_is(op, HY_ARITH_MINUI)) {
     HyRange limit = of_value(hy_operand(op, 1), budget);
     return limit.low >= 0 ? (HyRange){0, limit.high} : ANYTHING;
   }
   HyRange x = of_value(hy_operand(op, 0), budget);
   HyRange y = of_value(hy_operand(op, 1), budget);
-  if (hy_is(op, "arith.addi"))
+  if (hy_is(op, HY_ARITH_ADDI))
     return add(x, y);
-  if (hy_is(op, "arith.subi"))
+  if (hy_is(op, HY_ARITH_SUBI))
     return narrow((__int128)x.low - y.high, (__int128)x.high - y.low);
-  if (hy_is(op, "arith.muli"))
+  if (hy_is(op, HY_ARITH_MULI))
     return multiply(x, y);
-  if (hy_is(op, "arith.floordivsi"))
+  if (hy_is(op, HY_ARITH_FLOORDIVSI))
     return floor_divide(x, y);
-  if (hy_is(op, "arith.minsi"))
+  if (hy_is(op, HY_ARITH_MINSI))
     return (HyRange){hy_min(x.low, y.low), hy_min(x.high, y.high)};
-  if (hy_is(op, "arith.maxsi"))
+  if (hy_is(op, HY_ARITH_MAXSI))
     return (HyRange){hy_max(x.low, y.low), hy_max(x.high, y.high)};
-  if (hy_is(op, "arith.andi") && (x.low >= 0 || y.low >= 0))
+  if (hy_is(op, HY_ARITH_ANDI) && (x.low >= 0 || y.low >= 0))
     return (HyRange){0, hy_min(x.low >= 0 ? x.high : INT64_MAX, y.low >= 0 ? y.high : INT64_MAX)};
-  if (hy_is(op, "arith.divui") && x.low >= 0)
+  if (hy_is(op, HY_ARITH_DIVUI) && x.low >= 0)
     return (HyRange){0, x.high / hy_max(y.low, 1)};
-  if (hy_is(op, "arith.remui") && x.low >= 0)
+  if (hy_is(op, HY_ARITH_REMUI) && x.low >= 0)
     return (HyRange){0, y.low >= 0 && y.high > 0 ? hy_min(x.high, y.high - 1) : x.high};
   return ANYTHING;
 }
 
 static HyRange of_result(MlirOperation op, int *budget) {
-  if (hy_is(op, "memref.dim"))
+  if (hy_is(op, HY_MEMREF_DIM))
     return (HyRange){0, LONGEST_AXIS};
-  if (hy_is(op, "hybrid.thread_count"))
+  if (hy_is(op, HY_HYBRID_THREAD_COUNT))
     return (HyRange){1, INT32_MAX};
-  if (hy_is(op, "arith.index_cast") || hy_is(op, "arith.index_castui") || hy_is(op, "arith.extsi") ||
-      hy_is(op, "arith.extui")) {
+  if (hy_is(op, HY_ARITH_INDEX_CAST) || hy_is(op, HY_ARITH_INDEX_CASTUI) || hy_is(op, HY_ARITH_EXTSI) ||
+      hy_is(op, HY_ARITH_EXTUI)) {
     if (hy_bits(hy_type(hy_operand(op, 0))) == 64)
       return of_value(hy_operand(op, 0), budget);
-    return of_cast(op, hy_is(op, "arith.index_cast") || hy_is(op, "arith.extsi"));
+    return of_cast(op, hy_is(op, HY_ARITH_INDEX_CAST) || hy_is(op, HY_ARITH_EXTSI));
   }
-  if (hy_is(op, "arith.select")) {
+  if (hy_is(op, HY_ARITH_SELECT)) {
     HyRange x = of_value(hy_operand(op, 1), budget);
     HyRange y = of_value(hy_operand(op, 2), budget);
     return (HyRange){hy_min(x.low, y.low), hy_max(x.high, y.high)};
@@ -150,11 +150,12 @@ static HyRange of_value(MlirValue value, int *budget) {
   MlirOperation owner = hy_owner(value);
   if (mlirValueIsAOpResult(value))
     return of_result(owner, budget);
-  if (hy_is(owner, "gpu.launch") && mlirBlockArgumentGetArgNumber(value) < 6) /* A block or a thread. */
+  if (hy_is(owner, HY_GPU_LAUNCH) && mlirBlockArgumentGetArgNumber(value) < 6) /* A block or a thread. */
     return between(0, of_value(hy_operand(owner, (int)mlirBlockArgumentGetArgNumber(value)), budget).high);
-  if (hy_is(owner, "hybrid.tasks"))
+  if (hy_is(owner, HY_HYBRID_TASKS))
     return between(0, of_value(hy_operand(owner, 0), budget).high);
-  return hy_is(owner, "affine.for") && !mlirBlockArgumentGetArgNumber(value) ? of_affine_loop(owner, budget) : ANYTHING;
+  return hy_is(owner, HY_AFFINE_FOR) && !mlirBlockArgumentGetArgNumber(value) ? of_affine_loop(owner, budget)
+                                                                              : ANYTHING;
 }
 
 static HyRange of_linear(HyLinear linear, int *budget) {

@@ -3,13 +3,14 @@
 #include "ir/diagnostics.h"
 
 static bool is_source_operation(MlirOperation op) {
-  static const char *const names[] = {"hybrid.for",    "hybrid.serial",      "hybrid.parallel",      "hybrid.vectorize",
-                                      "hybrid.reduce", "hybrid.allocate",    "hybrid.output_tensor", "hybrid.load",
-                                      "hybrid.store",  "hybrid.check_index", "hybrid.check",         "scf.if",
-                                      "scf.yield",     "memref.dim",         "func.return",          "hybrid.builtin"};
+  static const char *const names[] = {
+      HY_HYBRID_FOR,    HY_HYBRID_SERIAL,      HY_HYBRID_PARALLEL,      HY_HYBRID_VECTORIZE,
+      HY_HYBRID_REDUCE, HY_HYBRID_ALLOCATE,    HY_HYBRID_OUTPUT_TENSOR, HY_HYBRID_LOAD,
+      HY_HYBRID_STORE,  HY_HYBRID_CHECK_INDEX, HY_HYBRID_CHECK,         HY_SCF_IF,
+      HY_SCF_YIELD,     HY_MEMREF_DIM,         HY_FUNC_RETURN,          HY_HYBRID_BUILTIN};
   for (int result = 0; result < hy_result_count(op); result++) {
     MlirType type = hy_type(mlirOperationGetResult(op, result));
-    if (mlirTypeIsAShaped(type) && !hy_is(op, "hybrid.allocate") && !hy_is(op, "hybrid.output_tensor"))
+    if (mlirTypeIsAShaped(type) && !hy_is(op, HY_HYBRID_ALLOCATE) && !hy_is(op, HY_HYBRID_OUTPUT_TENSOR))
       return false;
   }
   for (int i = 0; i < HY_COUNT(names); i++)
@@ -33,7 +34,7 @@ bool hy_is_source_function(HyArena *arena, MlirOperation function) {
   MlirOperation end = mlirBlockGetTerminator(hy_body(function));
   for (int position = 0; position < hy_operand_count(end); position++) {
     MlirValue value = hy_operand(end, position);
-    if (!mlirTypeIsAMemRef(hy_type(value)) || hy_is(hy_definer(value), "hybrid.allocate"))
+    if (!mlirTypeIsAMemRef(hy_type(value)) || hy_is(hy_definer(value), HY_HYBRID_ALLOCATE))
       return refuse(end, "a kernel returns only its tensor arguments and its outputs");
   }
   return true;

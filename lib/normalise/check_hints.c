@@ -35,9 +35,9 @@ static const char *describe(HyArena *arena, const HyDependences *dependences) {
 }
 
 static bool check_hints(HyArena *arena, MlirOperation function) {
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
-    const char *hint = hy_has_hint(*loop, "serial") ? NULL : hy_text_attr(*loop, "hybrid.hint");
+    const char *hint = hy_has_hint(*loop, "serial") ? NULL : hy_text_attr(*loop, HY_ATTR_HINT);
     if (!hint && !hy_explaining(*loop))
       continue;
     HyDependences dependences = hy_dependences(arena, *loop, *loop);
@@ -48,7 +48,7 @@ static bool check_hints(HyArena *arena, MlirOperation function) {
                    hy_loop_name(*loop), hint, describe(arena, &dependences));
     }
     if (hint)
-      hy_remove_attr(*loop, "hybrid.hint");
+      hy_remove_attr(*loop, HY_ATTR_HINT);
   }
   return false;
 }

@@ -14,8 +14,8 @@
 #include <string.h>
 
 static const char *loop_kind(MlirOperation op) {
-  static const char *const names[] = {"hybrid.for", "hybrid.serial", "hybrid.parallel", "hybrid.vectorize",
-                                      "hybrid.reduce"};
+  static const char *const names[] = {HY_HYBRID_FOR, HY_HYBRID_SERIAL, HY_HYBRID_PARALLEL, HY_HYBRID_VECTORIZE,
+                                      HY_HYBRID_REDUCE};
   for (int i = 0; i < HY_COUNT(names); i++)
     if (hy_is(op, names[i]))
       return names[i] + strlen("hybrid.");
@@ -28,12 +28,12 @@ static HyBounds add_bound(HyArena *arena, HyBounds bounds, MlirValue value, bool
   if (!hy_linear_fits(bound) && bound.count && !hy_linear_scale_of(hy_linear_of(arena, value), value)) {
     /* Readers look through arithmetic, which here might wrap: hide it. */
     HyBuilder b = hy_after(arena, hy_definer(value));
-    bound = hy_linear_atom(arena, hy_binary(&b, "arith.ori", value, hy_index(&b, 0)));
+    bound = hy_linear_atom(arena, hy_binary(&b, HY_ARITH_ORI, value, hy_index(&b, 0)));
   }
   MlirOperation op = bound.count == 1 && bound.items[0].scale == 1 && bound.items[0].value.ptr && !bound.constant
                          ? hy_definer(bound.items[0].value)
                          : HY_NO_OP;
-  if (depth && hy_is(op, upper ? "arith.minsi" : "arith.maxsi"))
+  if (depth && hy_is(op, upper ? HY_ARITH_MINSI : HY_ARITH_MAXSI))
     return add_bound(arena, add_bound(arena, bounds, hy_operand(op, 0), upper, depth - 1), hy_operand(op, 1), upper,
                      depth - 1);
   return upper ? hy_bounds_below(arena, bounds, bound) : hy_bounds_from(arena, bounds, bound);
@@ -49,9 +49,9 @@ static HyLinear count_iterations(HyBuilder *b, MlirValue start, MlirValue stop, 
   if (hy_linear_fits(from) && hy_linear_fits(to) && stride > 0 && stride < INT32_MAX)
     return hy_linear_floordiv(b->arena, hy_linear_shift(hy_linear_add(b->arena, to, -1, from), stride - 1), stride);
   MlirValue one = hy_index(b, 1);
-  MlirValue last = hy_binary(b, "arith.subi", hy_binary(b, "arith.subi", high, low), one);
-  MlirValue steps = hy_binary(b, "arith.divui", last, hy_index(b, stride));
-  MlirValue count = hy_binary(b, "arith.addi", hy_binary(b, "arith.minui", steps, hy_index(b, INT64_MAX - 1)), one);
+  MlirValue last = hy_binary(b, HY_ARITH_SUBI, hy_binary(b, HY_ARITH_SUBI, high, low), one);
+  MlirValue steps = hy_binary(b, HY_ARITH_DIVUI, last, hy_index(b, stride));
+  MlirValue count = hy_binary(b, HY_ARITH_ADDI, hy_binary(b, HY_ARITH_MINUI, steps, hy_index(b, INT64_MAX - 1)), one);
   MlirValue runs = hy_cmpi(b, HY_SLT, low, high);
   return hy_linear_atom(b->arena, hy_select(b, runs, count, hy_index(b, 0)));
 }
@@ -61,18 +61,18 @@ static void convert_loop(HyArena *arena, MlirOperation op, const char *kind) {
   hy_remark(op, "loop", "%s", kind);
   MlirValue start = hy_operand(op, 0);
   MlirValue stop = hy_operand(op, 1);
-  int64_t step = hy_int_attr(op, "step", 1);
+  int64_t step = hy_int_attr(op, HY_ATTR_STEP, 1);
   HyBounds bounds = step == 1
                         ? add_bound(arena, add_bound(arena, (HyBounds){.step = 1}, start, false, 2), stop, true, 2)
                         : hy_bounds_between(arena, hy_linear_constant(0), count_iterations(&b, start, stop, step), 1);
   MlirOperation loop = hy_loop(&b, bounds);
   if (strcmp(kind, "for") != 0)
-    hy_set_text_attr(loop, "hybrid.hint", kind);
+    hy_set_text_attr(loop, HY_ATTR_HINT, kind);
   HyBuilder inside = hy_at_end(arena, hy_body(loop));
   MlirValue variable = hy_variable(loop);
   if (step != 1)
     variable =
-        hy_binary(&inside, "arith.addi", start, hy_binary(&inside, "arith.muli", variable, hy_index(&inside, step)));
+        hy_binary(&inside, HY_ARITH_ADDI, start, hy_binary(&inside, HY_ARITH_MULI, variable, hy_index(&inside, step)));
   mlirValueReplaceAllUsesOfWith(hy_variable(op), variable);
   hy_move_block(&inside, hy_body(op));
   hy_erase(op);
@@ -93,18 +93,18 @@ static void fill_with_zeros(HyBuilder b, MlirValue tensor) {
     b = hy_at_end(b.arena, hy_body(loop));
   }
   MlirOperation store = hy_store(&b, hy_zero(&b, hy_element_type(hy_type(tensor))), tensor, index);
-  hy_set_flag(outermost.ptr ? outermost : store, "hybrid.fill");
+  hy_set_flag(outermost.ptr ? outermost : store, HY_ATTR_FILL);
 }
 
 static void convert_declaration(HyArena *arena, MlirOperation op) {
   HyBuilder b = hy_after(arena, op);
-  if (hy_is(op, "hybrid.output_tensor")) {
-    if (!hy_has_attr(op, "uninitialized"))
+  if (hy_is(op, HY_HYBRID_OUTPUT_TENSOR)) {
+    if (!hy_has_attr(op, HY_ATTR_UNINITIALIZED))
       fill_with_zeros(b, hy_result(op));
-    hy_set_flag(op, "uninitialized");
+    hy_set_flag(op, HY_ATTR_UNINITIALIZED);
     return;
   }
-  b.location = mlirLocationNameGet(b.context, hy_ref(hy_text_attr(op, "name")), hy_unnamed(b.location));
+  b.location = mlirLocationNameGet(b.context, hy_ref(hy_text_attr(op, HY_ATTR_NAME)), hy_unnamed(b.location));
   MlirValue temporary =
       hy_temporary(&b, hy_element_type(hy_type(hy_result(op))), hy_rank(hy_result(op)), hy_sizes(&b, hy_result(op)));
   hy_replace(op, temporary);
@@ -113,15 +113,15 @@ static void convert_declaration(HyArena *arena, MlirOperation op) {
 
 static void convert_access(HyArena *arena, MlirOperation op) {
   HyBuilder b = hy_before(arena, op);
-  int first = hy_is(op, "hybrid.store") ? 2 : 1;
+  int first = hy_is(op, HY_HYBRID_STORE) ? 2 : 1;
   MlirValue tensor = hy_operand(op, first - 1);
   HyLinear *index = HY_NEW(arena, HyLinear, hy_rank(tensor));
   for (int axis = 0; axis < hy_rank(tensor); axis++) {
     const char *what = hy_format(arena, "axis %d of '%s'", axis, hy_tensor_name(arena, tensor));
     HyOpParts parts = {.operands = HY_VALUES(hy_operand(op, first + axis), hy_size(&b, tensor, axis)),
                        .results = HY_TYPES(hy_index_type(&b)),
-                       .attributes = HY_ATTRS({"what", hy_string_attr(&b, what)})};
-    index[axis] = hy_linear_atom(arena, hy_build_value(&b, "hybrid.check_index", parts));
+                       .attributes = HY_ATTRS({HY_ATTR_WHAT, hy_string_attr(&b, what)})};
+    index[axis] = hy_linear_atom(arena, hy_build_value(&b, HY_HYBRID_CHECK_INDEX, parts));
   }
   hy_redirect(arena, op, tensor, index, false);
 }
@@ -131,7 +131,7 @@ static const void *size_name(MlirOperation function, MlirValue tensor, int64_t a
   if (hy_definer(tensor).ptr || mlirBlockArgumentGetOwner(tensor).ptr != hy_body(function).ptr)
     return NULL;
   int position = (int)mlirBlockArgumentGetArgNumber(tensor);
-  MlirAttribute names = hy_signature_attr(function, "arg_attrs", position, "hybrid.sizes");
+  MlirAttribute names = hy_signature_attr(function, "arg_attrs", position, HY_ATTR_SIZES);
   if (!names.ptr || !mlirAttributeIsAArray(names) || mlirArrayAttrGetNumElements(names) != hy_rank(tensor) ||
       axis < 0 || axis >= hy_rank(tensor) || hy_static_size(tensor, (int)axis) >= 0)
     return NULL;
@@ -142,7 +142,7 @@ static const void *size_name(MlirOperation function, MlirValue tensor, int64_t a
 /* Sizes of one name become one value, which the analysis can see to be equal to itself. */
 static void unify_sizes(HyArena *arena, MlirOperation function) {
   HyMap sizes = {0};
-  HyOps readers = hy_collect(arena, function, "memref.dim");
+  HyOps readers = hy_collect(arena, function, HY_MEMREF_DIM);
   HY_EACH (op, readers) {
     int64_t axis = 0;
     MlirValue tensor = hy_operand(*op, 0);
@@ -169,9 +169,9 @@ bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function) {
   HY_EACH (op, ops) {
     if (loop_kind(*op))
       convert_loop(arena, *op, loop_kind(*op));
-    else if (hy_is(*op, "hybrid.allocate") || hy_is(*op, "hybrid.output_tensor"))
+    else if (hy_is(*op, HY_HYBRID_ALLOCATE) || hy_is(*op, HY_HYBRID_OUTPUT_TENSOR))
       convert_declaration(arena, *op);
-    else if (hy_is(*op, "hybrid.load") || hy_is(*op, "hybrid.store"))
+    else if (hy_is(*op, HY_HYBRID_LOAD) || hy_is(*op, HY_HYBRID_STORE))
       convert_access(arena, *op);
   }
   unify_sizes(arena, function);
@@ -180,7 +180,7 @@ bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function) {
 }
 
 static bool run(HyArena *arena, MlirOperation function) {
-  HyOps builtins = hy_collect(arena, function, "hybrid.builtin");
+  HyOps builtins = hy_collect(arena, function, HY_HYBRID_BUILTIN);
   HY_EACH (op, builtins)
     hy_replace(*op, hy_expansion(*op));
   return hy_convert_keeping_builtins(arena, function);
@@ -188,5 +188,5 @@ static bool run(HyArena *arena, MlirOperation function) {
 
 const HyPass hy_convert_to_affine = {.name = "convert-hybrid-to-affine",
                                      .summary = "Turn hybrid loops and tensors into affine loops and memrefs",
-                                     .anchor = "func.func",
+                                     .anchor = HY_FUNC_FUNC,
                                      .run = run};

@@ -77,9 +77,9 @@ static void drop_fill(HyArena *arena, HyAccesses accesses) {
     return;
   MlirBlock block = mlirOperationGetBlock(hy_definer(tensor));
   Fill fill = {hy_statement_in(block, accesses.items[0].op), mlirBlockGetParentOperation(block), tensor};
-  if (!hy_has_attr(fill.op, "hybrid.fill"))
+  if (!hy_has_attr(fill.op, HY_ATTR_FILL))
     return;
-  hy_remove_attr(fill.op, "hybrid.fill");
+  hy_remove_attr(fill.op, HY_ATTR_FILL);
   fill.later = (HyAccesses){accesses.items + 1, accesses.count - 1, 0};
   fill.first.items = fill.later.items;
   while (fill.first.count < fill.later.count && hy_statement_in(block, fill.later.items[fill.first.count].op).ptr ==

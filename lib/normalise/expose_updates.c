@@ -31,16 +31,16 @@ static int result_number(MlirValue value) {
 
 static MlirValue chosen(MlirValue choice, int arm) {
   MlirOperation op = hy_definer(choice);
-  return hy_is(op, "arith.select") ? hy_operand(op, 1 + arm)
-                                   : hy_operand(mlirBlockGetTerminator(hy_block(op, arm)), result_number(choice));
+  return hy_is(op, HY_ARITH_SELECT) ? hy_operand(op, 1 + arm)
+                                    : hy_operand(mlirBlockGetTerminator(hy_block(op, arm)), result_number(choice));
 }
 
 static bool is_choice(MlirOperation op) {
-  return hy_is(op, "arith.select") || hy_is(op, "scf.if");
+  return hy_is(op, HY_ARITH_SELECT) || hy_is(op, HY_SCF_IF);
 }
 
 static MlirValue unchecked(MlirValue value) {
-  while (hy_is(hy_definer(value), "hybrid.check"))
+  while (hy_is(hy_definer(value), HY_HYBRID_CHECK))
     value = hy_operand(hy_definer(value), 1 + result_number(value));
   return value;
 }
@@ -52,7 +52,7 @@ static bool are_alike(HyArena *arena, MlirValue a, MlirValue b, int depth) {
   if (hy_same(unchecked(a), unchecked(b)))
     return true;
   if (!one.ptr || !other.ptr || depth == DEEPEST_INDEX || hy_result_count(one) != 1 || !hy_same_form(one, other) ||
-      !(hy_is_load(one) ? !hy_is_written_in(arena, hy_operand(one, 0), hy_enclosing(one, "func.func"))
+      !(hy_is_load(one) ? !hy_is_written_in(arena, hy_operand(one, 0), hy_enclosing(one, HY_FUNC_FUNC))
                         : hy_is_pure(one)))
     return false;
   for (int i = 0; i < hy_operand_count(one); i++)
@@ -128,7 +128,7 @@ static bool can_repeat_at(HyArena *arena, MlirOperation op, MlirOperation end) {
       if (overwrites(arena, at, reads))
         return false;
       at = hy_next(at);
-    } else if (hy_is(at, "scf.if")) {
+    } else if (hy_is(at, HY_SCF_IF)) {
       at = mlirBlockGetFirstOperation(hy_block(at, !hy_statement_in(hy_block(at, 0), end).ptr));
     } else {
       return false;
@@ -148,8 +148,8 @@ static bool is_inside_member(const Web *web, MlirOperation op) {
 static bool only_accumulates(HyArena *arena, MlirOperation op) {
   HyOps users = hy_result_count(op) == 1 ? hy_users(arena, hy_result(op)) : (HyOps){0};
   HY_EACH (user, users)
-    if (!hy_is_store(*user) && !hy_is(*user, "scf.yield") && !hy_combiner_of(*user, 0) &&
-        !(hy_is(*user, "arith.select") && !hy_same(hy_operand(*user, 0), hy_result(op))))
+    if (!hy_is_store(*user) && !hy_is(*user, HY_SCF_YIELD) && !hy_combiner_of(*user, 0) &&
+        !(hy_is(*user, HY_ARITH_SELECT) && !hy_same(hy_operand(*user, 0), hy_result(op))))
       return false;
   return true;
 }
@@ -177,7 +177,7 @@ static void emit_choice(HyBuilder *b, Web *web, MlirValue choice, HyMap *map) {
   MlirOperation branch = hy_if(b, first ? hy_not(b, condition) : condition, (HyTypeSpan){0}, count == 2);
   for (int arm = 0; arm < count; arm++) {
     HyBuilder inside = hy_at_end(b->arena, hy_block(branch, arm));
-    if (hy_is(op, "scf.if"))
+    if (hy_is(op, HY_SCF_IF))
       hy_clone_block(&inside, hy_block(op, first + arm), map);
     emit(&inside, web, chosen(choice, first + arm), map);
   }
@@ -202,7 +202,7 @@ static void emit(HyBuilder *b, Web *web, MlirValue value, HyMap *map) {
 
 static bool unfold_store(HyArena *arena, MlirOperation op) {
   Web web = {arena, .steps_left = MOST_STEPS};
-  if (!hy_enclosing(op, "affine.for").ptr || !hy_access_of(arena, op, &web.store) || !trace(&web, hy_operand(op, 0)) ||
+  if (!hy_enclosing(op, HY_AFFINE_FOR).ptr || !hy_access_of(arena, op, &web.store) || !trace(&web, hy_operand(op, 0)) ||
       web.steps_left < 0 || !needs_rewriting(&web))
     return false;
   HyBuilder b = hy_before(arena, op);
@@ -249,11 +249,11 @@ static bool is_alone(HyArena *arena, const Copy *copy) {
 
 /* A scalar that has a loop to itself is already in the best form, unless it rounds a half-precision sum. */
 static bool is_worth_dropping(HyArena *arena, const Copy *copy) {
-  MlirOperation loop = hy_enclosing(copy->in.op, "affine.for");
+  MlirOperation loop = hy_enclosing(copy->in.op, HY_AFFINE_FOR);
   MlirType type = hy_type(copy->in.tensor);
   for (int i = 1; i < copy->uses.count - 1; i++) {
     const HyAccess *use = &copy->uses.items[i];
-    bool has_own_loop = hy_enclosing(use->op, "affine.for").ptr != loop.ptr;
+    bool has_own_loop = hy_enclosing(use->op, HY_AFFINE_FOR).ptr != loop.ptr;
     if ((use->writes && !hy_update_of(arena, use, &(HyUpdate){0})) ||
         (has_own_loop && !(hy_is_float(type) && hy_bits(type) == 16)))
       return false;
@@ -279,7 +279,7 @@ static bool expose_updates(HyArena *arena, MlirOperation function) {
     changed |= hy_is_store(*op) && unfold_store(arena, *op);
   if (changed)
     hy_simplify(function);
-  HyOps temporaries = hy_collect(arena, function, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, function, HY_MEMREF_ALLOCA);
   for (int i = temporaries.count - 1; i >= 0; i--)
     changed |= drop_copy(arena, hy_result(temporaries.items[i]));
   return changed;

@@ -56,7 +56,7 @@ static void fuse_terms(HyArena *arena, const HyUpdate *sum) {
   HY_EACH (add, sum->chain)
     for (int i = 0; i < 2; i++) {
       MlirOperation term = hy_definer(hy_operand(*add, i));
-      if (hy_is(term, "arith.mulf") && hy_users(arena, hy_result(term)).count == 1) {
+      if (hy_is(term, HY_ARITH_MULF) && hy_users(arena, hy_result(term)).count == 1) {
         hy_allow_fusing(term);
         hy_allow_fusing(*add);
       }
@@ -76,8 +76,8 @@ static void grant_for_tensor(HyArena *arena, MlirOperation loop, HyAccesses acce
       HY_PUSH(arena, &updates, update);
   }
   HY_EACH (update, updates) {
-    bool is_sum = hy_combines_by(update, "arith.addf");
-    bool is_free_product = hy_combines_by(update, "arith.mulf") && hy_has_hint(loop, "reduce");
+    bool is_sum = hy_combines_by(update, HY_ARITH_ADDF);
+    bool is_free_product = hy_combines_by(update, HY_ARITH_MULF) && hy_has_hint(loop, "reduce");
     if (!(is_sum || is_free_product) || !runs_across(arena, update->store, others, loop))
       continue;
     hy_map_put(arena, granted, update->store.op.ptr, update);
@@ -91,7 +91,7 @@ static void grant_for_tensor(HyArena *arena, MlirOperation loop, HyAccesses acce
 
 static bool grant_liberties(HyArena *arena, MlirOperation function) {
   HyMap granted = {0};
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   /* Inner loops come first, since most sums are found there without asking isl. */
   for (int i = loops.count - 1; i >= 0; i--) {
     HyAccessGroups groups = hy_accesses_by_tensor(arena, loops.items[i]);
@@ -110,5 +110,5 @@ static bool run(HyArena *arena, MlirOperation function) {
 const HyPass hy_grant_liberties = {.name = "hybrid-grant-liberties",
                                    .summary =
                                        "Mark the multiplies that may fuse, and the products that may be reordered",
-                                   .anchor = "func.func",
+                                   .anchor = HY_FUNC_FUNC,
                                    .run = run};

@@ -121,7 +121,7 @@ static HyAccesses accesses_of(HyArena *arena, MlirValue tensor) {
 
 static bool inline_producers(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps temporaries = hy_collect(arena, function, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, function, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     HyAccesses accesses = hy_rank(hy_result(*temporary)) ? accesses_of(arena, hy_result(*temporary)) : (HyAccesses){0};
     Producer producer;

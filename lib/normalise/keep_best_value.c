@@ -20,7 +20,7 @@ typedef struct Search {
 } Search;
 
 static bool is_cast(MlirOperation op) {
-  return hy_is(op, "arith.index_cast") || hy_is(op, "arith.trunci") || hy_is(op, "arith.extsi");
+  return hy_is(op, HY_ARITH_INDEX_CAST) || hy_is(op, HY_ARITH_TRUNCI) || hy_is(op, HY_ARITH_EXTSI);
 }
 
 static MlirValue before_casts(HyArena *arena, MlirValue value, HyOps *casts) {
@@ -36,7 +36,7 @@ static bool checks_only_the_axis(HyArena *arena, const Search *search) {
   for (int i = 2; i < hy_operand_count(search->check); i++)
     if (hy_defined_in(hy_operand(search->check, i), search->loop))
       return false;
-  return hy_is(compare, "arith.cmpi") && hy_int_attr(compare, "predicate", 0) == HY_ULT &&
+  return hy_is(compare, HY_ARITH_CMPI) && hy_int_attr(compare, HY_ATTR_PREDICATE, 0) == HY_ULT &&
          hy_same(hy_operand(compare, 0), hy_operand(search->check, 1)) &&
          !hy_defined_in(hy_operand(compare, 1), search->loop) && hy_users(arena, hy_result(search->check)).count == 1 &&
          hy_find_size(arena, search->held.tensor, search->axis, &size) &&
@@ -56,7 +56,7 @@ static MlirValue find_best(HyArena *arena, Search *search) {
   if (index.count != 1 || index.constant || index.items[0].scale != 1 || !index.items[0].value.ptr)
     return HY_NO_VALUE;
   search->check = hy_definer(index.items[0].value);
-  if (!hy_is(search->check, "hybrid.check") || hy_result_count(search->check) != 1 ||
+  if (!hy_is(search->check, HY_HYBRID_CHECK) || hy_result_count(search->check) != 1 ||
       !checks_only_the_axis(arena, search))
     return HY_NO_VALUE;
   HY_PUSH(arena, &search->chain, search->check);
@@ -137,7 +137,7 @@ static bool keep_best_in(HyArena *arena, MlirOperation loop) {
 
 static bool keep_best_value(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops)
     changed |= keep_best_in(arena, *loop);
   return changed;

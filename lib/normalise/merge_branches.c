@@ -73,7 +73,7 @@ static bool guard_store(HyArena *arena, MlirOperation op) {
   MlirOperation select = hy_definer(hy_operand(op, 0));
   HyAccess store;
   HyAccess load;
-  if (!hy_is(select, "arith.select") || hy_users(arena, hy_result(select)).count > 1 ||
+  if (!hy_is(select, HY_ARITH_SELECT) || hy_users(arena, hy_result(select)).count > 1 ||
       !hy_access_of(arena, op, &store))
     return false;
   MlirOperation old = hy_definer(hy_operand(select, 2));
@@ -137,12 +137,12 @@ static MlirValue forward_through(HyArena *arena, MlirBlock block, MlirValue scal
  * otherwise be rounded at each step. */
 static bool forward_half(HyArena *arena, MlirOperation declaration) {
   MlirValue scalar = hy_result(declaration);
-  MlirOperation loop = hy_enclosing(declaration, "affine.for");
+  MlirOperation loop = hy_enclosing(declaration, HY_AFFINE_FOR);
   if (!loop.ptr || hy_rank(scalar) || !hy_is_float(hy_type(scalar)) || hy_bits(hy_type(scalar)) != 16)
     return false;
   HyOps users = hy_users(arena, scalar);
   HY_EACH (user, users)
-    if (hy_enclosing(*user, "affine.for").ptr != loop.ptr)
+    if (hy_enclosing(*user, HY_AFFINE_FOR).ptr != loop.ptr)
       return false;
   HyBuilder b = hy_before(arena, declaration);
   forward_through(arena, mlirOperationGetBlock(declaration), scalar, hy_zero(&b, hy_element_type(hy_type(scalar))));
@@ -151,10 +151,10 @@ static bool forward_half(HyArena *arena, MlirOperation declaration) {
 
 static bool merge_branches(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps declarations = hy_collect(arena, function, "memref.alloca");
+  HyOps declarations = hy_collect(arena, function, HY_MEMREF_ALLOCA);
   HY_EACH (declaration, declarations)
     changed |= forward_half(arena, *declaration);
-  HyOps branches = hy_collect(arena, function, "scf.if");
+  HyOps branches = hy_collect(arena, function, HY_SCF_IF);
   for (int i = branches.count - 1; i >= 0; i--)
     changed |= sink_stores(arena, branches.items[i]);
   HyOps ops = hy_collect(arena, function, NULL);

@@ -92,7 +92,7 @@ static MlirOperation split_by_divisor(HyArena *arena, MlirOperation loop) {
 
 static bool reindex(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];
     if (anchor_window(arena, loop)) {

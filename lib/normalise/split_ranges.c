@@ -17,7 +17,7 @@ enum { SHORTEST_LOOP = 16, LARGEST_COPY = 300, ROUNDS = 3 };
 /* An inequality that the condition needs, between this loop's variable and values from outside it. */
 static bool find_limit(HyArena *arena, MlirOperation loop, MlirValue condition, int depth, HyLinear *point) {
   MlirOperation op = hy_definer(condition);
-  if (depth && hy_is(op, "arith.andi"))
+  if (depth && hy_is(op, HY_ARITH_ANDI))
     return find_limit(arena, loop, hy_operand(op, 0), depth - 1, point) ||
            find_limit(arena, loop, hy_operand(op, 1), depth - 1, point);
   HyLinear slack;
@@ -58,7 +58,7 @@ static bool split(HyArena *arena, MlirOperation loop) {
   HyOps statements = hy_statements(arena, hy_body(loop));
   HY_EACH (op, statements) {
     HyLinear point;
-    if (!hy_is(*op, "scf.if") || !find_limit(arena, loop, hy_operand(*op, 0), 3, &point) ||
+    if (!hy_is(*op, HY_SCF_IF) || !find_limit(arena, loop, hy_operand(*op, 0), 3, &point) ||
         changes_only_at_borders(arena, loop, point))
       continue;
     if (hy_collect(arena, loop, NULL).count > LARGEST_COPY)
@@ -116,7 +116,7 @@ static bool split_ranges(HyArena *arena, MlirOperation function) {
   bool changed = false;
   for (int round = 0; round < ROUNDS; round++) {
     bool any = false;
-    HyOps loops = hy_collect(arena, function, "affine.for");
+    HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
     for (int i = loops.count - 1; i >= 0; i--)
       any |= split(arena, loops.items[i]);
     if (!any)
@@ -124,7 +124,7 @@ static bool split_ranges(HyArena *arena, MlirOperation function) {
     hy_simplify(function);
     changed = true;
   }
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops)
     changed |= split_at_pivot(arena, *loop);
   return changed;

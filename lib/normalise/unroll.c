@@ -55,7 +55,7 @@ static bool is_worth_unrolling(HyArena *arena, MlirOperation loop, int64_t trips
 
 static bool unroll(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HyOps joinable = hy_short_row_loops(arena, function);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];

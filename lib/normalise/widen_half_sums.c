@@ -25,11 +25,11 @@ static void report(HyArena *arena, MlirOperation op, MlirOperation loop) {
 /* A product that fuses with its addition is not rounded. */
 static MlirValue widen_term(HyBuilder *b, MlirOperation user, MlirValue term, MlirType wide, MlirOperation loop) {
   MlirOperation product = hy_definer(term);
-  if (hy_is(user, "arith.mulf") || !hy_is(product, "arith.mulf") || !hy_has_fast_math_flag(product, "contract"))
-    return hy_convert(b, "arith.extf", term, wide);
+  if (hy_is(user, HY_ARITH_MULF) || !hy_is(product, HY_ARITH_MULF) || !hy_has_fast_math_flag(product, "contract"))
+    return hy_convert(b, HY_ARITH_EXTF, term, wide);
   report(b->arena, product, loop);
-  MlirValue first = hy_convert(b, "arith.extf", hy_operand(product, 0), wide);
-  MlirValue second = hy_convert(b, "arith.extf", hy_operand(product, 1), wide);
+  MlirValue first = hy_convert(b, HY_ARITH_EXTF, hy_operand(product, 0), wide);
+  MlirValue second = hy_convert(b, HY_ARITH_EXTF, hy_operand(product, 1), wide);
   return hy_result(hy_rebuild(b, product, HY_VALUES(first, second), HY_TYPES(wide)));
 }
 
@@ -60,7 +60,7 @@ static bool widen(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
   if (dependences.carry != HY_REDUCING)
     return false;
   HyReduction reduction = dependences.reductions.items[0];
-  if (!hy_combines_by(&reduction.update, "arith.addf") && !hy_combines_by(&reduction.update, "arith.mulf"))
+  if (!hy_combines_by(&reduction.update, HY_ARITH_ADDF) && !hy_combines_by(&reduction.update, HY_ARITH_MULF))
     return false; /* A minimum or a maximum is exact in any type. */
   if (!reduction.whole)
     accesses = hy_isolated_accesses(arena, loop, accesses, &reduction.update.store);
@@ -77,7 +77,7 @@ static bool widen(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
 
 static bool widen_half_sums(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     HyAccessGroups groups = hy_accesses_by_tensor(arena, *loop);
     HY_EACH (group, groups)

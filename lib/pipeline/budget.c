@@ -112,7 +112,7 @@ static void put_back(HyArena *arena, MlirOperation function, MlirOperation origi
   mlirRegionTakeBody(mlirOperationGetRegion(function, 0), mlirOperationGetRegion(original, 0));
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops)
-    if (!hy_enclosing(*op, "gpu.launch").ptr)
+    if (!hy_enclosing(*op, HY_GPU_LAUNCH).ptr)
       hy_remove_marks(*op);
 }
 

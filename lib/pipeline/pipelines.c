@@ -30,7 +30,7 @@ static bool add_named(MlirOpPassManager manager, const char *passes) {
 }
 
 static bool add_pass(MlirOpPassManager module, const HyPass *pass) {
-  bool nested = strcmp(pass->anchor, "builtin.module") != 0;
+  bool nested = strcmp(pass->anchor, HY_BUILTIN_MODULE) != 0;
   return add_named(nested ? mlirOpPassManagerGetNestedUnder(module, hy_ref(pass->anchor)) : module, pass->name);
 }
 
@@ -51,8 +51,9 @@ static bool add_stages(MlirOpPassManager module, HyPipelineStage from, HyPipelin
 }
 
 bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage to) {
-  MlirPassManager manager = mlirPassManagerCreateOnOperation(mlirOperationGetContext(module), hy_ref("builtin.module"));
-  mlirPassManagerEnableVerifier(manager, hy_has_attr(module, "hybrid.stress"));
+  MlirPassManager manager =
+      mlirPassManagerCreateOnOperation(mlirOperationGetContext(module), hy_ref(HY_BUILTIN_MODULE));
+  mlirPassManagerEnableVerifier(manager, hy_has_attr(module, HY_ATTR_STRESS));
   bool built = add_stages(mlirPassManagerGetAsOpPassManager(manager), from, to, hy_targets_gpu(module));
   if (!built)
     hy_error(mlirOperationGetLocation(module), "internal error: the pipeline names a pass that is not registered");
@@ -63,7 +64,7 @@ bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage
 
 static bool set_cpu(MlirOperation module, const char *name) {
   if (*name)
-    hy_set_text_attr(module, "hybrid.cpu", name);
+    hy_set_text_attr(module, HY_ATTR_CPU, name);
   HyCpu cpu;
   return hy_cpu_of(module, &cpu);
 }
@@ -93,7 +94,7 @@ static bool build_whole(MlirOpPassManager module, const char *cpu) {
 
 static bool set_gpu(MlirOperation module, const char *name) {
   if (*name || !hy_targets_gpu(module))
-    hy_set_text_attr(module, "hybrid.gpu", *name ? name : HY_DEFAULT_GPU);
+    hy_set_text_attr(module, HY_ATTR_GPU, *name ? name : HY_DEFAULT_GPU);
   HyGpu gpu;
   return hy_gpu_of(module, &gpu);
 }

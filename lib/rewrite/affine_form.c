@@ -26,7 +26,7 @@ static void restore_access(HyArena *arena, const HyAccess *access, MlirOperation
 
 static MlirOperation wrap_in_scope(HyArena *arena, MlirOperation loop) {
   HyBuilder b = hy_before(arena, loop);
-  MlirOperation scope = hy_build(&b, "hybrid.scope", (HyOpParts){.regions = 1});
+  MlirOperation scope = hy_build(&b, HY_HYBRID_SCOPE, (HyOpParts){.regions = 1});
   HyBuilder inside = hy_at_start(arena, hy_add_block(scope, 0, (HyTypeSpan){0}));
   hy_insert(&inside, loop);
   return scope;
@@ -42,7 +42,8 @@ static void restore_inside(HyArena *arena, MlirOperation parent, MlirOperation s
         restore_inside(arena, op, wrap_in_scope(arena, op));
       else
         restore_inside(arena, op,
-                       hy_is(op, "hybrid.tasks") || hy_is(op, "gpu.launch") || hy_is(op, "hybrid.scope") ? op : scope);
+                       hy_is(op, HY_HYBRID_TASKS) || hy_is(op, HY_GPU_LAUNCH) || hy_is(op, HY_HYBRID_SCOPE) ? op
+                                                                                                            : scope);
     }
 }
 

@@ -15,7 +15,7 @@ static bool has_no_effect(MlirOperation op) {
     HY_EACH_OP (inner, hy_block(op, region))
       if (inner.ptr != mlirBlockGetTerminator(hy_block(op, region)).ptr && !has_no_effect(inner))
         return false;
-  return hy_region_count(op) || hy_is_pure(op) || hy_is_load(op) || hy_is(op, "hybrid.vector_load");
+  return hy_region_count(op) || hy_is_pure(op) || hy_is_load(op) || hy_is(op, HY_HYBRID_VECTOR_LOAD);
 }
 
 static bool awaits_check(HyArena *arena, MlirOperation store) {
@@ -25,7 +25,7 @@ static bool awaits_check(HyArena *arena, MlirOperation store) {
   for (int axis = 0; axis < access.rank; axis++)
     hy_linear_values(arena, access.index[axis], &values);
   HY_EACH (value, values)
-    if (hy_is(hy_definer(*value), "hybrid.check_index"))
+    if (hy_is(hy_definer(*value), HY_HYBRID_CHECK_INDEX))
       return true;
   return false;
 }
@@ -48,7 +48,7 @@ static bool drop_results(HyArena *arena, MlirOperation branch) {
   for (int i = 0; i < hy_result_count(branch); i++)
     for (int arm = 0; arm < 2 && !hy_is_used(mlirOperationGetResult(branch, i)); arm++) {
       MlirOperation yield = mlirBlockGetTerminator(hy_block(branch, arm));
-      if (hy_is(hy_definer(hy_operand(yield, i)), "arith.constant"))
+      if (hy_is(hy_definer(hy_operand(yield, i)), HY_ARITH_CONSTANT))
         continue;
       HyBuilder b = hy_before(arena, yield);
       mlirOperationSetOperand(yield, i, hy_zero(&b, hy_type(hy_operand(yield, i))));
@@ -63,11 +63,11 @@ static bool sweep(HyArena *arena, MlirOperation function) {
   HyOps ops = hy_collect(arena, function, NULL);
   for (int i = ops.count - 1; i >= 0; i--) {
     MlirOperation op = ops.items[i];
-    if (hy_is(op, "memref.alloca"))
+    if (hy_is(op, HY_MEMREF_ALLOCA))
       again |= drop_unread(arena, op);
     else if (!has_used_result(op) && has_no_effect(op))
       hy_erase(op);
-    else if (hy_is(op, "scf.if"))
+    else if (hy_is(op, HY_SCF_IF))
       again |= drop_results(arena, op);
   }
   return again;

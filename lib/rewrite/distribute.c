@@ -190,7 +190,7 @@ static MlirOperation build_piece(const Split *split, int piece, const HyMap *kep
   }
   HyOps statements = hy_statements(arena, split->body);
   HY_EACH (op, statements) {
-    if (piece_of(split, *op) != piece || hy_is(*op, "memref.alloca"))
+    if (piece_of(split, *op) != piece || hy_is(*op, HY_MEMREF_ALLOCA))
       continue;
     HyOps users = hy_collect(arena, *op, NULL);
     HY_PUSH(arena, &users, *op);

@@ -149,7 +149,7 @@ static bool accumulates_alone(HyArena *arena, MlirOperation loop, MlirOperation 
  * then be computed in lanes, and the sum is a contraction. */
 static void cut_before_weighted_sum(HyArena *arena, MlirOperation loop, HyOps statements, HyOps *cuts) {
   MlirOperation last = statements.items[statements.count - 1];
-  if (hy_is_loop(last) && !hy_has_hint(loop, "serial") && !hy_collect(arena, loop, "hybrid.check").count &&
+  if (hy_is_loop(last) && !hy_has_hint(loop, "serial") && !hy_collect(arena, loop, HY_HYBRID_CHECK).count &&
       !hy_bounds_inside(hy_bounds(arena, last), loop) &&
       (!cuts->count || cuts->items[cuts->count - 1].ptr != last.ptr) && accumulates_alone(arena, loop, last))
     HY_PUSH(arena, cuts, last);
@@ -227,7 +227,7 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
 /* True for comparisons of nothing but loop variables and sizes. */
 static bool is_guard(HyArena *arena, MlirValue condition, int depth) {
   MlirOperation op = hy_definer(condition);
-  if (depth && hy_is(op, "arith.andi"))
+  if (depth && hy_is(op, HY_ARITH_ANDI))
     return is_guard(arena, hy_operand(op, 0), depth - 1) && is_guard(arena, hy_operand(op, 1), depth - 1);
   HyLinear slack;
   return hy_read_inequality(arena, condition, true, &slack) && hy_linear_fits(slack);
@@ -237,7 +237,7 @@ static bool is_guard(HyArena *arena, MlirValue condition, int depth) {
 static MlirOperation padding_guard(HyArena *arena, MlirOperation loop) {
   HyOps statements = hy_statements(arena, hy_body(loop));
   MlirOperation branch = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
-  if (!hy_is(branch, "scf.if") || hy_block(branch, 1).ptr || !hy_loop_depth(branch) ||
+  if (!hy_is(branch, HY_SCF_IF) || hy_block(branch, 1).ptr || !hy_loop_depth(branch) ||
       hy_typical_trips(arena, loop) > (hy_trip_count(hy_bounds(arena, loop)) < 0 ? INFINITY : LONGEST_FILTER) ||
       !is_guard(arena, hy_operand(branch, 0), DEEPEST_GUARD))
     return HY_NO_OP;
@@ -262,7 +262,7 @@ static bool sink_guard(HyArena *arena, MlirOperation branch) {
 /* From the inside out, since each step may leave the loop around it with several statements. */
 bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation guard = padding_guard(arena, loops.items[i]);
     while (guard.ptr && sink_guard(arena, guard))

@@ -78,7 +78,7 @@ bool hy_interchange_inside(HyArena *arena, MlirOperation parent) {
   HY_EACH (child, children) {
     HyOps nest = hy_perfect_nest(arena, *child);
     MlirOperation last = mlirBlockGetFirstOperation(hy_body(nest.items[nest.count - 1]));
-    while (nest.count > 1 && !hy_is(last, "affine.yield"))
+    while (nest.count > 1 && !hy_is(last, HY_AFFINE_YIELD))
       nest = hy_perfect_nest(arena, reorder(arena, nest, &changed));
     changed |= hy_interchange_inside(arena, hy_parent(last));
   }

@@ -14,7 +14,7 @@ static void emit_block(Jam *jam, HyBuilder *b, MlirBlock block);
 
 /* True for a loop or a branch that the copies go through together. */
 static bool is_common_region(const Jam *jam, MlirOperation op) {
-  return (hy_is_loop(op) || hy_is(op, "scf.if")) && !hy_operands_vary(&jam->variation, op);
+  return (hy_is_loop(op) || hy_is(op, HY_SCF_IF)) && !hy_operands_vary(&jam->variation, op);
 }
 
 static void share(Jam *jam, MlirValue value) {
@@ -60,7 +60,7 @@ static void emit_run(Jam *jam, HyBuilder *b, const MlirOperation *first, const M
   for (int copy = 0; copy < jam->copies; copy++)
     for (const MlirOperation *op = first; op < end; op++) {
       bool once =
-          hy_result_count(*op) == 1 && !hy_is(*op, "memref.atomic_rmw") && !hy_varies(&jam->variation, hy_result(*op));
+          hy_result_count(*op) == 1 && !hy_is(*op, HY_MEMREF_ATOMIC_RMW) && !hy_varies(&jam->variation, hy_result(*op));
       if (!once || !copy)
         hy_clone(b, *op, &jam->values[copy]);
       if (once && !copy)

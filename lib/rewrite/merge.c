@@ -63,9 +63,9 @@ static bool are_twins(MlirOperation a, MlirOperation b) {
 
 /* Constants and sizes go to the top level, where they are affine symbols and stand between no two loops. */
 static bool belongs_at_top(const Merger *m, MlirOperation op) {
-  if (hy_is(op, "arith.constant"))
+  if (hy_is(op, HY_ARITH_CONSTANT))
     return true;
-  if (hy_is(op, "hybrid.thread_count"))
+  if (hy_is(op, HY_HYBRID_THREAD_COUNT))
     return false;
   if (!hy_is_speculatable(op) || !mlirTypeIsAIndex(hy_type(hy_result(op))))
     return false;
@@ -79,9 +79,9 @@ static bool belongs_at_top(const Merger *m, MlirOperation op) {
 
 static MlirValue merge_pure(Merger *m, MlirOperation op, const Scope *scope) {
   HyBuilder b = hy_before(m->arena, op);
-  MlirValue folded = hy_is(op, "arith.constant") || hy_is_overworked() ? HY_NO_VALUE : hy_fold(&b, op);
+  MlirValue folded = hy_is(op, HY_ARITH_CONSTANT) || hy_is_overworked() ? HY_NO_VALUE : hy_fold(&b, op);
   if (folded.ptr) {
-    if (!hy_is_used(folded) && hy_is(hy_definer(folded), "arith.constant"))
+    if (!hy_is_used(folded) && hy_is(hy_definer(folded), HY_ARITH_CONSTANT))
       folded = merge_pure(m, hy_definer(folded), scope);
     hy_replace(op, folded);
     return folded;
@@ -95,8 +95,8 @@ static MlirValue merge_pure(Merger *m, MlirOperation op, const Scope *scope) {
   if (belongs_at_top(m, op)) {
     MlirBlock top = hy_body(m->function);
     b = hy_operand_count(op) ? hy_before(m->arena, hy_statement_in(top, op)) : hy_at_start(m->arena, top);
-    if (hy_is(op, "memref.dim") && !hy_definer(hy_operand(op, 0)).ptr &&
-        hy_is(hy_definer(hy_operand(op, 1)), "arith.constant"))
+    if (hy_is(op, HY_MEMREF_DIM) && !hy_definer(hy_operand(op, 0)).ptr &&
+        hy_is(hy_definer(hy_operand(op, 1)), HY_ARITH_CONSTANT))
       b = hy_after(m->arena, hy_definer(hy_operand(op, 1)));
     hy_insert(&b, op);
     scope = &m->top;
@@ -116,7 +116,7 @@ static Facts *facts_about(Merger *m, MlirValue tensor) {
 
 /* For an access whose address is not compared: a vector, or one inside a region. */
 static void forget_for(Merger *m, MlirOperation op) {
-  if (hy_is(op, "gpu.barrier")) /* Other threads read and write there. */
+  if (hy_is(op, HY_GPU_BARRIER)) /* Other threads read and write there. */
     m->facts = (HyMap){0};
   bool writes = false;
   MlirValue tensor = hy_touched_tensor(op, &writes);
@@ -241,11 +241,11 @@ static void merge_regions(Merger *m, MlirOperation op) {
 /* True if the operation is left with nothing to do. */
 static bool is_spent(HyArena *arena, MlirOperation op) {
   int64_t condition = 0;
-  if (hy_is(op, "hybrid.check") && hy_constant_int(hy_operand(op, 0), &condition) && condition) {
+  if (hy_is(op, HY_HYBRID_CHECK) && hy_constant_int(hy_operand(op, 0), &condition) && condition) {
     replace_results(op, op, 1);
     return true;
   }
-  return hy_is_loop(op) ? !simplify_bounds(arena, op) : hy_is(op, "scf.if") && take_branch(arena, op);
+  return hy_is_loop(op) ? !simplify_bounds(arena, op) : hy_is(op, HY_SCF_IF) && take_branch(arena, op);
 }
 
 static void merge_block(Merger *m, MlirBlock block, const Scope *scope) {

@@ -13,7 +13,7 @@ MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile) {
   HyBounds across = {.upper = bounds.upper, .step = tile * bounds.step};
   MlirOperation tiles = hy_loop(&b, hy_bounds_from(arena, across, hy_lower_bound(&b, bounds)));
   if (hy_has_hint(loop, "serial"))
-    hy_set_text_attr(tiles, "hybrid.hint", "serial");
+    hy_set_text_attr(tiles, HY_ATTR_HINT, "serial");
   b = hy_at_end(arena, hy_body(tiles));
   hy_insert(&b, loop);
   HyLinear start = hy_linear_atom(arena, hy_variable(tiles));
@@ -62,9 +62,9 @@ MlirValue hy_within_bounds(HyBuilder *b, HyLinear value, HyBounds bounds) {
   MlirValue x = hy_linear_value(b, value);
   MlirValue within = hy_bool(b, true);
   HY_EACH (lower, bounds.lower)
-    within = hy_binary(b, "arith.andi", within, hy_cmpi(b, HY_SGE, x, hy_linear_value(b, *lower)));
+    within = hy_binary(b, HY_ARITH_ANDI, within, hy_cmpi(b, HY_SGE, x, hy_linear_value(b, *lower)));
   HY_EACH (upper, bounds.upper)
-    within = hy_binary(b, "arith.andi", within, hy_cmpi(b, HY_SLT, x, hy_linear_value(b, *upper)));
+    within = hy_binary(b, HY_ARITH_ANDI, within, hy_cmpi(b, HY_SLT, x, hy_linear_value(b, *upper)));
   return within;
 }
 
@@ -118,7 +118,7 @@ bool hy_longest_run(HyBuilder *b, MlirOperation loop, MlirOperation root, HyLine
   int64_t step = hy_bounds(b->arena, loop).step;
   *count = hy_linear_floordiv(b->arena, hy_linear_shift(*count, step - 1), step);
   if (!hy_known_nonnegative(b->arena, *count))
-    *count = hy_linear_atom(b->arena, hy_binary(b, "arith.maxsi", hy_linear_value(b, *count), hy_index(b, 0)));
+    *count = hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_MAXSI, hy_linear_value(b, *count), hy_index(b, 0)));
   return true;
 }
 

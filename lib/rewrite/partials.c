@@ -33,8 +33,8 @@ static MlirValue make_room(HyBuilder *b, MlirValue tensor, MlirType element, HyL
 /* Within each dialect's predicates, an ordering and its "or equal" form are neighbours. */
 static void read_preference(const HyUpdate *update, HyPartials *partials) {
   MlirOperation compare = hy_definer(hy_operand(update->branch, 0));
-  int predicate = (int)hy_int_attr(compare, "predicate", 0);
-  partials->is_float = hy_is(compare, "arith.cmpf");
+  int predicate = (int)hy_int_attr(compare, HY_ATTR_PREDICATE, 0);
+  partials->is_float = hy_is(compare, HY_ARITH_CMPF);
   partials->keeps_last = predicate % 2;
   int strict = predicate - partials->keeps_last;
   bool old_is_first = hy_same(hy_operand(compare, 0), hy_result(update->load.op));
@@ -61,16 +61,16 @@ MlirValue hy_identity(HyBuilder *b, const char *combiner, MlirType type) {
   static const struct {
     const char *name;
     double value;
-  } plain[] = {{"arith.addf", -0.0},         {"arith.mulf", 1}, {"arith.maximumf", -INFINITY},
-               {"arith.minimumf", INFINITY}, {"arith.muli", 1}, {"arith.andi", -1},
-               {"arith.minui", -1}};
+  } plain[] = {{HY_ARITH_ADDF, -0.0},         {HY_ARITH_MULF, 1}, {HY_ARITH_MAXIMUMF, -INFINITY},
+               {HY_ARITH_MINIMUMF, INFINITY}, {HY_ARITH_MULI, 1}, {HY_ARITH_ANDI, -1},
+               {HY_ARITH_MINUI, -1}};
   for (int i = 0; i < HY_COUNT(plain); i++)
     if (strcmp(combiner, plain[i].name) == 0)
       return hy_is_float(type) ? hy_float(b, type, plain[i].value) : hy_int(b, type, (int64_t)plain[i].value);
   int64_t greatest = (int64_t)((UINT64_C(1) << (hy_bits(type) - 1)) - 1);
-  if (strcmp(combiner, "arith.minsi") == 0)
+  if (strcmp(combiner, HY_ARITH_MINSI) == 0)
     return hy_int(b, type, greatest);
-  return hy_int(b, type, strcmp(combiner, "arith.maxsi") == 0 ? -greatest - 1 : 0);
+  return hy_int(b, type, strcmp(combiner, HY_ARITH_MAXSI) == 0 ? -greatest - 1 : 0);
 }
 
 /* Opens loops over the accumulator's elements. The index has room for a slot in front. */
@@ -121,7 +121,7 @@ static MlirValue prefers_other(HyBuilder *b, const HyPartials *partials, const H
   MlirValue equal = partials->is_float ? hy_cmpf(b, HY_OEQ, x, y) : hy_cmpi(b, HY_EQ, x, y);
   MlirValue other_time = hy_load(b, partials->times, other);
   MlirValue wins_tie = hy_cmpi(b, partials->keeps_last ? HY_SGT : HY_SLT, other_time, hy_load(b, partials->times, own));
-  return hy_binary(b, "arith.ori", better, hy_binary(b, "arith.andi", equal, wins_tie));
+  return hy_binary(b, HY_ARITH_ORI, better, hy_binary(b, HY_ARITH_ANDI, equal, wins_tie));
 }
 
 void hy_merge_partials(HyBuilder b, const HyPartials *partials, HyLinear into, HyLinear from) {

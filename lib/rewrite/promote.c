@@ -56,7 +56,7 @@ bool hy_promote_loop(HyArena *arena, MlirOperation loop, MlirOperation root) {
 
 bool hy_promote_inside(HyArena *arena, MlirOperation root) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, root, "affine.for");
+  HyOps loops = hy_collect(arena, root, HY_AFFINE_FOR);
   HY_EACH (loop, loops)
     changed |= hy_promote_loop(arena, *loop, root);
   return changed;

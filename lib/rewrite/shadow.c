@@ -46,7 +46,7 @@ static void copy(HyBuilder b, const Shadow *shadow, bool back) {
   MlirValue value = back ? hy_load(&b, shadow->temporary, own) : hy_load(&b, shadow->model.tensor, index);
   MlirType element = hy_element_type(hy_type(target));
   if (!mlirTypeEqual(element, hy_type(value)))
-    value = hy_convert(&b, back ? "arith.truncf" : "arith.extf", value, element);
+    value = hy_convert(&b, back ? HY_ARITH_TRUNCF : HY_ARITH_EXTF, value, element);
   hy_store(&b, value, target, back ? index : own);
 }
 
@@ -56,7 +56,7 @@ static void require_in_range(HyBuilder *b, Shadow *shadow, MlirOperation loop, i
     return;
   MlirValue index = hy_linear_value(b, shadow->model.index[axis]);
   MlirValue valid = hy_cmpi(b, HY_ULT, index, hy_linear_value(b, shadow->sizes[axis]));
-  shadow->in_range = shadow->in_range.ptr ? hy_binary(b, "arith.andi", shadow->in_range, valid) : valid;
+  shadow->in_range = shadow->in_range.ptr ? hy_binary(b, HY_ARITH_ANDI, shadow->in_range, valid) : valid;
 }
 
 MlirValue hy_shadow(HyArena *arena, MlirOperation loop, HyAccesses accesses, MlirType element) {

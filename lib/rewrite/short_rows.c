@@ -66,7 +66,7 @@ static HyAccesses walked_accesses(HyArena *arena, MlirOperation inner) {
 }
 
 HyOps hy_short_row_loops(HyArena *arena, MlirOperation function) {
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HyAccesses *walked = HY_NEW(arena, HyAccesses, loops.count);
   HyMap in_pair = {0}; /* Accesses and outer loops. */
   for (int i = loops.count - 1; i >= 0; i--) {

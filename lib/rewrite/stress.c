@@ -8,14 +8,14 @@ static uint64_t scramble(uint64_t x) {
 }
 
 uint64_t hy_stress(MlirOperation op) {
-  MlirOperation module = hy_enclosing(op, "builtin.module");
-  if (!module.ptr || !hy_has_attr(module, "hybrid.stress"))
+  MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
+  if (!module.ptr || !hy_has_attr(module, HY_ATTR_STRESS))
     return 0;
   const char *file = NULL;
   int line = 0;
   int column = 0;
   hy_location_place(mlirOperationGetLocation(op), &file, &line, &column);
-  return scramble(scramble((uint64_t)hy_int_attr(module, "hybrid.stress", 0) + 1) + (uint64_t)line) | 1;
+  return scramble(scramble((uint64_t)hy_int_attr(module, HY_ATTR_STRESS, 0) + 1) + (uint64_t)line) | 1;
 }
 
 int hy_stress_choice(uint64_t *state, int count) {

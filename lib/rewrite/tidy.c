@@ -13,29 +13,29 @@ static bool makes_type(MlirOperation op, bool (*is)(MlirType)) {
 
 static bool is_scheduled(MlirOperation op) {
   return hy_touched_tensor(op, &(bool){false}).ptr ? !hy_is_load(op) && !hy_is_store(op)
-                                                   : hy_name_starts(op, "gpu.") || hy_is(op, "hybrid.mma");
+                                                   : hy_name_starts(op, "gpu.") || hy_is(op, HY_HYBRID_MMA);
 }
 
 /* True if the view is the one way to its memory, so that it overlaps nothing. */
 static bool is_only_view(HyArena *arena, MlirOperation view) {
   HyOps users = hy_users(arena, hy_operand(view, 0));
   HY_EACH (user, users)
-    if (user->ptr != view.ptr && !hy_is(*user, "func.return") && !hy_is(*user, "memref.dim"))
+    if (user->ptr != view.ptr && !hy_is(*user, HY_FUNC_RETURN) && !hy_is(*user, HY_MEMREF_DIM))
       return false;
   return hy_known_bytes(hy_result(view)) >= 0;
 }
 
 static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
-  static const char *const plain[] = {"affine.yield", "scf.yield",    "scf.if",
-                                      "hybrid.check", "hybrid.scope", "func.return"};
-  if (hy_is(op, "memref.alloca") || hy_is(op, "hybrid.output_tensor"))
+  static const char *const plain[] = {HY_AFFINE_YIELD, HY_SCF_YIELD,    HY_SCF_IF,
+                                      HY_HYBRID_CHECK, HY_HYBRID_SCOPE, HY_FUNC_RETURN};
+  if (hy_is(op, HY_MEMREF_ALLOCA) || hy_is(op, HY_HYBRID_OUTPUT_TENSOR))
     return mlirAttributeIsAAffineMap(mlirMemRefTypeGetLayout(hy_type(hy_result(op)))) &&
-           (hy_is(op, "memref.alloca") || hy_has_attr(op, "uninitialized"));
-  if (hy_is(op, "memref.collapse_shape"))
+           (hy_is(op, HY_MEMREF_ALLOCA) || hy_has_attr(op, HY_ATTR_UNINITIALIZED));
+  if (hy_is(op, HY_MEMREF_COLLAPSE_SHAPE))
     return is_only_view(arena, op);
   if (makes_type(op, mlirTypeIsAMemRef) || (!on_vectors && makes_type(op, mlirTypeIsAVector)))
     return false;
-  if (hy_is_pure(op) || hy_is(op, "hybrid.tasks"))
+  if (hy_is_pure(op) || hy_is(op, HY_HYBRID_TASKS))
     return true;
   if (hy_is_loop(op))
     return !hy_result_count(op) && hy_read_bounds(arena, op, &(HyBounds){0});
@@ -61,7 +61,7 @@ bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vecto
       return true;
   bool opened = false;
   HY_EACH (op, ops)
-    if (hy_is(*op, "hybrid.scope")) {
+    if (hy_is(*op, HY_HYBRID_SCOPE)) {
       HyBuilder b = hy_before(arena, *op);
       hy_move_block(&b, hy_body(*op));
       hy_erase(*op);

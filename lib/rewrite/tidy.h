@@ -25,7 +25,7 @@ void hy_settle_quotients(HyArena *arena, MlirOperation root);
   static bool run_##edit(HyArena *arena, MlirOperation function) {                                                     \
     return hy_edit(arena, function, edit, on_vectors);                                                                 \
   }                                                                                                                    \
-  const HyPass symbol = {.name = (flag), .summary = (what), .anchor = "func.func", .run = run_##edit}
+  const HyPass symbol = {.name = (flag), .summary = (what), .anchor = HY_FUNC_FUNC, .run = run_##edit}
 
 /* The steps of tidying. */
 void hy_fold_and_merge(HyArena *arena, MlirOperation function);

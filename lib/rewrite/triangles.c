@@ -171,12 +171,12 @@ static void split(const Triangle *t, const HyStripSizes *sizes) {
   hy_remark(t->nest.items[t->rows], "triangular", "strips of %d rows are split into a rectangle and a triangle",
             (int)hy_bounds(t->arena, strips).step);
   HyOps pieces = hy_distribute(t->arena, t->nest, cuts);
-  hy_remove_attr(hy_perfect_nest(t->arena, pieces.items[0]).items[t->rows], "hybrid.hint");
+  hy_remove_attr(hy_perfect_nest(t->arena, pieces.items[0]).items[t->rows], HY_ATTR_HINT);
   hy_erase(original);
 }
 
 bool hy_split_triangles(HyArena *arena, MlirOperation function, const HyStripSizes *sizes) {
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_LIST(Triangle) triangles = {0};
   HY_EACH (loop, loops) {
     Triangle t;

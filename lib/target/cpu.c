@@ -182,14 +182,14 @@ const char *hy_cpu_names(HyArena *arena) {
 }
 
 bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
-  MlirOperation module = hy_enclosing(op, "builtin.module");
-  if (!module.ptr || !hy_has_attr(module, "hybrid.cpu"))
+  MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
+  if (!module.ptr || !hy_has_attr(module, HY_ATTR_CPU))
     return hy_cpu_named("native", cpu);
-  if (!mlirAttributeIsAString(hy_attr(module, "hybrid.cpu"))) {
+  if (!mlirAttributeIsAString(hy_attr(module, HY_ATTR_CPU))) {
     hy_error(mlirOperationGetLocation(module), "'hybrid.cpu' must be a string");
     return false;
   }
-  const char *name = hy_text_attr(module, "hybrid.cpu");
+  const char *name = hy_text_attr(module, HY_ATTR_CPU);
   if (hy_cpu_named(name, cpu))
     return true;
   HyArena arena = {0};

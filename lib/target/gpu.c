@@ -37,13 +37,13 @@ const char *hy_gpu_name_for(int capability) {
 }
 
 bool hy_targets_gpu(MlirOperation op) {
-  MlirOperation module = hy_enclosing(op, "builtin.module");
-  return module.ptr && hy_has_attr(module, "hybrid.gpu");
+  MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
+  return module.ptr && hy_has_attr(module, HY_ATTR_GPU);
 }
 
 bool hy_is_device_code(MlirOperation op) {
   for (op = hy_parent(op); op.ptr; op = hy_parent(op))
-    if (hy_is(op, "gpu.launch") || hy_is(op, "gpu.module"))
+    if (hy_is(op, HY_GPU_LAUNCH) || hy_is(op, HY_GPU_MODULE))
       return true;
   return false;
 }
@@ -51,12 +51,12 @@ bool hy_is_device_code(MlirOperation op) {
 bool hy_gpu_of(MlirOperation op, HyGpu *gpu) {
   if (!hy_targets_gpu(op))
     return hy_gpu_named(HY_DEFAULT_GPU, gpu);
-  MlirOperation module = hy_enclosing(op, "builtin.module");
-  if (!mlirAttributeIsAString(hy_attr(module, "hybrid.gpu"))) {
+  MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
+  if (!mlirAttributeIsAString(hy_attr(module, HY_ATTR_GPU))) {
     hy_error(mlirOperationGetLocation(module), "'hybrid.gpu' must be a string");
     return false;
   }
-  const char *name = hy_text_attr(module, "hybrid.gpu");
+  const char *name = hy_text_attr(module, HY_ATTR_GPU);
   if (hy_gpu_named(name, gpu))
     return true;
   HyArena arena = {0};

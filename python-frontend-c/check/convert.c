@@ -106,15 +106,15 @@ static HyObject integer_to_integer(HyEmitter *e, HyObject x, HyNumberType type) 
   if (x.known)
     return hy_constant_to_integer(e, x, type);
   if (type.is_weak) {
-    HyObject weak = emit_cast(e, is_signed ? "arith.index_cast" : "arith.index_castui", x, type);
+    HyObject weak = emit_cast(e, is_signed ? HY_ARITH_INDEX_CAST : HY_ARITH_INDEX_CASTUI, x, type);
     weak.interval = hy_interval_of(x);
     return weak;
   }
   if (hy_same_type(x.type, HY_WEAK_INT))
-    return emit_cast(e, "arith.index_cast", x, type);
+    return emit_cast(e, HY_ARITH_INDEX_CAST, x, type);
   if (growth <= 0)
-    return growth ? emit_cast(e, "arith.trunci", x, type) : hy_computed(type, x.ir, x);
-  return emit_cast(e, is_signed ? "arith.extsi" : "arith.extui", x, type);
+    return growth ? emit_cast(e, HY_ARITH_TRUNCI, x, type) : hy_computed(type, x.ir, x);
+  return emit_cast(e, is_signed ? HY_ARITH_EXTSI : HY_ARITH_EXTUI, x, type);
 }
 
 static HyObject real_to_real(HyEmitter *e, HyObject x, HyNumberType type) {
@@ -126,8 +126,9 @@ static HyObject real_to_real(HyEmitter *e, HyObject x, HyNumberType type) {
   if (direct.ptr)
     return hy_computed(type, direct, x);
   if (hy_dtype_is_half(x.type.dtype) && hy_dtype_is_half(type.dtype))
-    x = emit_cast(e, "arith.extf", x, hy_typed(HY_FLOAT32));
-  return emit_cast(e, hy_dtype_bits(type.dtype) > hy_dtype_bits(x.type.dtype) ? "arith.extf" : "arith.truncf", x, type);
+    x = emit_cast(e, HY_ARITH_EXTF, x, hy_typed(HY_FLOAT32));
+  return emit_cast(e, hy_dtype_bits(type.dtype) > hy_dtype_bits(x.type.dtype) ? HY_ARITH_EXTF : HY_ARITH_TRUNCF, x,
+                   type);
 }
 
 /* Makes a 64-bit integer exact in float64 without changing how it rounds to a narrower float: low bits that float64
@@ -160,7 +161,7 @@ static HyObject integer_to_real(HyEmitter *e, HyObject x, HyNumberType type) {
     x = round_to_odd(e, x);
   if (x.known)
     return hy_made_from(hy_real_object(type, is_signed ? (double)x.integer : (double)(uint64_t)x.integer), x);
-  x = emit_cast(e, is_signed ? "arith.sitofp" : "arith.uitofp", x, by_float64 ? hy_typed(HY_FLOAT64) : type);
+  x = emit_cast(e, is_signed ? HY_ARITH_SITOFP : HY_ARITH_UITOFP, x, by_float64 ? hy_typed(HY_FLOAT64) : type);
   return real_to_real(e, x, type);
 }
 
@@ -182,7 +183,7 @@ static HyObject real_to_integer(HyEmitter *e, HyObject x, HyNumberType type) {
     HyObject whole = hy_made_from(hy_integer_object(type, saturate(x.real, type.dtype)), x);
     return type.is_weak ? hy_with_exact_truncation(e, whole, x.real) : whole;
   }
-  x = emit_cast(e, hy_dtype_is_signed(type.dtype) ? "arith.fptosi" : "arith.fptoui", x, hy_typed(type.dtype));
+  x = emit_cast(e, hy_dtype_is_signed(type.dtype) ? HY_ARITH_FPTOSI : HY_ARITH_FPTOUI, x, hy_typed(type.dtype));
   return integer_to_integer(e, x, type);
 }
 

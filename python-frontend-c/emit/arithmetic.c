@@ -64,7 +64,7 @@ static Division divide_reals(HyEmitter *e, HyObject x, HyObject y) {
 
   HyObject near = hy_do(e, HY_DO_DIVIDE, hy_do(e, HY_DO_SUBTRACT, x, rest), y);
   near = hy_do_select(e, steps_down, hy_do(e, HY_DO_SUBTRACT, near, one), near);
-  HyObject whole = hy_do_real(e, "math.floor", floor, near);
+  HyObject whole = hy_do_real(e, HY_MATH_FLOOR, floor, near);
   HyObject rounds_up = hy_do_compare(e, HY_GREATER, hy_do(e, HY_DO_SUBTRACT, near, whole), hy_real_object(type, 0.5));
   whole = hy_do_select(e, rounds_up, hy_do(e, HY_DO_ADD, whole, one), whole);
   HyObject ratio = hy_do(e, HY_DO_DIVIDE, x, y);
@@ -128,7 +128,7 @@ static HyObject real_power(HyEmitter *e, HyObject x, HyObject y) {
   if (y.real != 0.5)
     return hy_do(e, HY_DO_POWER, x, y);
   /* A power differs from a root at -0 and at -inf. */
-  HyObject root = hy_do_real(e, "math.absf", fabs, hy_do_real(e, "math.sqrt", sqrt, x));
+  HyObject root = hy_do_real(e, HY_MATH_ABSF, fabs, hy_do_real(e, HY_MATH_SQRT, sqrt, x));
   HyObject is_least = hy_do_compare(e, HY_EQUAL, x, hy_real_object(x.type, -INFINITY));
   return hy_name_builtin(e, "sqrt", &x, 1, hy_do_select(e, is_least, hy_real_object(x.type, INFINITY), root));
 }

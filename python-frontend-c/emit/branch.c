@@ -57,7 +57,7 @@ static void emit_if(HyEmitter *e, HyObject condition, HyArm *arms, HyObjects *nu
   for (int i = 0; i < count; i++)
     types[i] = hy_ir_type(e, numbers[0].items[i].type);
   HyOpParts parts = {.operands = HY_VALUES(condition.ir), .results = {types, count}, .regions = 2};
-  MlirOperation op = hy_build(hy_here(e), "scf.if", parts);
+  MlirOperation op = hy_build(hy_here(e), HY_SCF_IF, parts);
   for (int side = 0; side < 2; side++) {
     if (side && !count && !mlirBlockGetFirstOperation(arms[side].block).ptr) {
       hy_discard_arm(&arms[side]);

@@ -42,7 +42,7 @@ static double reciprocal_root(double x) {
 
 static HyObject magnitude(HyEmitter *e, HyObject x) {
   if (hy_is_real(x))
-    return hy_do_real(e, "math.absf", fabs, x);
+    return hy_do_real(e, HY_MATH_ABSF, fabs, x);
   return hy_dtype_is_signed(x.type.dtype) ? hy_do(e, HY_DO_MAX, x, hy_do_negate(e, x)) : x;
 }
 
@@ -72,7 +72,7 @@ INTRINSIC(sigmoid) {
     return given;
   HyObject x = hy_dtype_is_half(given.type.dtype) ? hy_cast_number(e, given, hy_typed(HY_FLOAT32)) : given;
   HyObject one = hy_small_number(x.type, 1);
-  HyObject tail = hy_do_real(e, "math.exp", exp, hy_do_negate(e, magnitude(e, x)));
+  HyObject tail = hy_do_real(e, HY_MATH_EXP, exp, hy_do_negate(e, magnitude(e, x)));
   HyObject numerator = hy_do_select(e, hy_do_test(e, x, HY_LESS, 0), tail, one);
   HyObject result = hy_do(e, HY_DO_DIVIDE, numerator, hy_do(e, HY_DO_ADD, one, tail));
   return hy_cast_number(e, hy_name_builtin(e, "sigmoid", &x, 1, result), given.type);
@@ -135,7 +135,7 @@ INTRINSIC(count_ones) {
   if (x.known)
     return hy_made_from(hy_integer_object(x.type, __builtin_popcountll((uint64_t)x.integer & mask)), x);
   HyObject bits = hy_cast_number(e, x, hy_typed(x.type.dtype));
-  return hy_cast_number(e, hy_computed(bits.type, hy_unary(hy_here(e), "math.ctpop", bits.ir), x), x.type);
+  return hy_cast_number(e, hy_computed(bits.type, hy_unary(hy_here(e), HY_MATH_CTPOP, bits.ir), x), x.type);
 }
 
 INTRINSIC(extreme) {
@@ -231,15 +231,15 @@ static const char *const cast_keywords[] = {"x", "dtype"};
 static const HyIntrinsic intrinsics[] = {
     {"output_tensor", declare, 1, 2, .keywords = tensor_keywords},
     {"allocate", declare, 1, 3, .keywords = tensor_keywords},
-    {"range", NULL, 1, 3, "hybrid.for", .use = HY_FOR_LOOP},
-    {"unroll", NULL, 1, 3, "hybrid.for", .use = HY_FOR_LOOP},
-    {"serial", NULL, 1, 3, "hybrid.serial", .use = HY_FOR_LOOP},
-    {"parallel", NULL, 1, 3, "hybrid.parallel", .use = HY_FOR_LOOP},
-    {"vectorize", NULL, 1, 3, "hybrid.vectorize", .use = HY_FOR_LOOP},
-    {"vec", NULL, 1, 3, "hybrid.vectorize", .use = HY_FOR_LOOP},
-    {"reduce", NULL, 1, 3, "hybrid.reduce", .use = HY_FOR_LOOP},
+    {"range", NULL, 1, 3, HY_HYBRID_FOR, .use = HY_FOR_LOOP},
+    {"unroll", NULL, 1, 3, HY_HYBRID_FOR, .use = HY_FOR_LOOP},
+    {"serial", NULL, 1, 3, HY_HYBRID_SERIAL, .use = HY_FOR_LOOP},
+    {"parallel", NULL, 1, 3, HY_HYBRID_PARALLEL, .use = HY_FOR_LOOP},
+    {"vectorize", NULL, 1, 3, HY_HYBRID_VECTORIZE, .use = HY_FOR_LOOP},
+    {"vec", NULL, 1, 3, HY_HYBRID_VECTORIZE, .use = HY_FOR_LOOP},
+    {"reduce", NULL, 1, 3, HY_HYBRID_REDUCE, .use = HY_FOR_LOOP},
     {"const_range", NULL, 1, 3, .use = HY_FOR_LOOP},
-    {"grid", NULL, 1, 1, "hybrid.for", .use = HY_FOR_LOOP},
+    {"grid", NULL, 1, 1, HY_HYBRID_FOR, .use = HY_FOR_LOOP},
     {"attr", .use = HY_FOR_WITH},
     {"block_realize", .use = HY_FOR_WITH},
     {"len", length, 1, 1},
@@ -260,24 +260,24 @@ static const HyIntrinsic intrinsics[] = {
     {"isnan", classify, 1, 1},
     {"isinf", classify, 1, 1},
     {"isfinite", classify, 1, 1},
-    {"floor", rounding, 1, 1, "math.floor", floor},
-    {"ceil", rounding, 1, 1, "math.ceil", ceil},
-    {"trunc", rounding, 1, 1, "math.trunc", trunc},
-    {"round", rounding, 1, 1, "math.roundeven", nearbyint},
-    {"sqrt", real_function, 1, 1, "math.sqrt", sqrt},
-    {"rsqrt", real_function, 1, 1, "math.rsqrt", reciprocal_root},
-    {"exp", real_function, 1, 1, "math.exp", exp},
-    {"exp2", real_function, 1, 1, "math.exp2", exp2},
-    {"expm1", real_function, 1, 1, "math.expm1", expm1},
-    {"log", real_function, 1, 1, "math.log", log},
-    {"log2", real_function, 1, 1, "math.log2", log2},
-    {"log1p", real_function, 1, 1, "math.log1p", log1p},
-    {"sin", real_function, 1, 1, "math.sin", sin},
-    {"cos", real_function, 1, 1, "math.cos", cos},
-    {"tan", real_function, 1, 1, "math.tan", tan},
-    {"atan", real_function, 1, 1, "math.atan", atan},
-    {"tanh", real_function, 1, 1, "math.tanh", tanh},
-    {"erf", real_function, 1, 1, "math.erf", erf},
+    {"floor", rounding, 1, 1, HY_MATH_FLOOR, floor},
+    {"ceil", rounding, 1, 1, HY_MATH_CEIL, ceil},
+    {"trunc", rounding, 1, 1, HY_MATH_TRUNC, trunc},
+    {"round", rounding, 1, 1, HY_MATH_ROUNDEVEN, nearbyint},
+    {"sqrt", real_function, 1, 1, HY_MATH_SQRT, sqrt},
+    {"rsqrt", real_function, 1, 1, HY_MATH_RSQRT, reciprocal_root},
+    {"exp", real_function, 1, 1, HY_MATH_EXP, exp},
+    {"exp2", real_function, 1, 1, HY_MATH_EXP2, exp2},
+    {"expm1", real_function, 1, 1, HY_MATH_EXPM1, expm1},
+    {"log", real_function, 1, 1, HY_MATH_LOG, log},
+    {"log2", real_function, 1, 1, HY_MATH_LOG2, log2},
+    {"log1p", real_function, 1, 1, HY_MATH_LOG1P, log1p},
+    {"sin", real_function, 1, 1, HY_MATH_SIN, sin},
+    {"cos", real_function, 1, 1, HY_MATH_COS, cos},
+    {"tan", real_function, 1, 1, HY_MATH_TAN, tan},
+    {"atan", real_function, 1, 1, HY_MATH_ATAN, atan},
+    {"tanh", real_function, 1, 1, HY_MATH_TANH, tanh},
+    {"erf", real_function, 1, 1, HY_MATH_ERF, erf},
 };
 
 static bool find_library_constant(const char *name, HyObject *object) {

@@ -51,7 +51,7 @@ static HyObject argument_size(HyEmitter *e, Kernel *kernel, const HyStorage *sto
     if (!value.ptr) {
       HyOpParts parts = {HY_VALUES(storage->memref, hy_ir_value(e, hy_weak_int(axis))),
                          HY_TYPES(hy_ir_type(e, HY_WEAK_INT))};
-      value = hy_build_value(hy_here(e), "memref.dim", parts);
+      value = hy_build_value(hy_here(e), HY_MEMREF_DIM, parts);
     }
     if (name)
       hy_map_put(&e->pass.arena, &kernel->named_sizes, name, value.ptr);
@@ -174,8 +174,8 @@ static void start_module(HyEmitter *e, Kernel *kernel) {
   MlirLocation location = hy_node_location(e, pass->node);
   *kernel = (Kernel){.module = mlirModuleCreateEmpty(location)};
   HyBuilder b = {&pass->arena, e->request->context, mlirModuleGetBody(kernel->module), HY_NO_OP, location};
-  HyOpParts parts = {.attributes = HY_ATTRS({"sym_name", hy_string_attr(&b, pass->node->text)}), .regions = 1};
-  kernel->function = hy_build(&b, "func.func", parts);
+  HyOpParts parts = {.attributes = HY_ATTRS({HY_ATTR_SYM_NAME, hy_string_attr(&b, pass->node->text)}), .regions = 1};
+  kernel->function = hy_build(&b, HY_FUNC_FUNC, parts);
   b.block = kernel->body = hy_add_block(kernel->function, 0, (HyTypeSpan){0});
   pass->builder = pass->constants = b;
   pass->constants.before = hy_definer(hy_index(&b, 0));
@@ -220,8 +220,8 @@ static void make_output(HyEmitter *e, HyStorage *storage) {
   HyBuilder b = hy_before(&e->pass.arena, allocate);
   HyOpParts parts = {{sizes, hy_operand_count(allocate)},
                      HY_TYPES(hy_type(storage->memref)),
-                     HY_ATTRS({"name", hy_attr(allocate, "name")})};
-  storage->memref = hy_build_value(&b, "hybrid.output_tensor", parts);
+                     HY_ATTRS({HY_ATTR_NAME, hy_attr(allocate, HY_ATTR_NAME)})};
+  storage->memref = hy_build_value(&b, HY_HYBRID_OUTPUT_TENSOR, parts);
   hy_replace(allocate, storage->memref);
 }
 
@@ -234,9 +234,9 @@ static MlirAttribute describe(HyBuilder *b, HyDtype dtype, const HyArgument *arg
   MlirNamedAttribute entries[3];
   int count = 0;
   if (hy_dtype_is_unsigned(dtype))
-    entries[count++] = named(b, "hybrid.dtype", hy_string_attr(b, hy_dtype_name(dtype)));
+    entries[count++] = named(b, HY_ATTR_DTYPE, hy_string_attr(b, hy_dtype_name(dtype)));
   if (is_written)
-    entries[count++] = named(b, "hybrid.written", mlirUnitAttrGet(b->context));
+    entries[count++] = named(b, HY_ATTR_WRITTEN, mlirUnitAttrGet(b->context));
   MlirAttribute names[HY_MAX_RANK];
   bool has_names = false;
   int rank = argument && argument->kind == HY_ARGUMENT_TENSOR ? argument->rank : 0;
@@ -246,7 +246,7 @@ static MlirAttribute describe(HyBuilder *b, HyDtype dtype, const HyArgument *arg
     has_names |= is_named;
   }
   if (has_names)
-    entries[count++] = named(b, "hybrid.sizes", mlirArrayAttrGet(b->context, rank, names));
+    entries[count++] = named(b, HY_ATTR_SIZES, mlirArrayAttrGet(b->context, rank, names));
   return mlirDictionaryAttrGet(b->context, count, entries);
 }
 
@@ -272,11 +272,11 @@ static void finish_function(HyEmitter *e, const Kernel *kernel) {
     types[inputs + i] = hy_type(storage->memref);
     attributes[inputs + i] = describe(b, storage->dtype, NULL, false);
   }
-  hy_build(b, "func.return", (HyOpParts){.operands = {returned, outputs}});
+  hy_build(b, HY_FUNC_RETURN, (HyOpParts){.operands = {returned, outputs}});
   MlirType type = mlirFunctionTypeGet(b->context, inputs, types, outputs, types + inputs);
-  hy_set_attr(kernel->function, "function_type", mlirTypeAttrGet(type));
-  hy_set_attr(kernel->function, "arg_attrs", mlirArrayAttrGet(b->context, inputs, attributes));
-  hy_set_attr(kernel->function, "res_attrs", mlirArrayAttrGet(b->context, outputs, attributes + inputs));
+  hy_set_attr(kernel->function, HY_ATTR_FUNCTION_TYPE, mlirTypeAttrGet(type));
+  hy_set_attr(kernel->function, HY_ATTR_ARG_ATTRS, mlirArrayAttrGet(b->context, inputs, attributes));
+  hy_set_attr(kernel->function, HY_ATTR_RES_ATTRS, mlirArrayAttrGet(b->context, outputs, attributes + inputs));
 }
 
 /* Operators emit whatever they might need. Going backwards removes whole chains of what they did not. */
@@ -284,7 +284,7 @@ static void sweep(HyArena *arena, MlirOperation function) {
   HyOps ops = hy_collect(arena, function, NULL);
   while (ops.count) {
     MlirOperation op = ops.items[--ops.count];
-    if ((hy_name_starts(op, "arith.") || hy_name_starts(op, "math.") || hy_is(op, "memref.dim")) &&
+    if ((hy_name_starts(op, "arith.") || hy_name_starts(op, "math.") || hy_is(op, HY_MEMREF_DIM)) &&
         !hy_is_used(hy_result(op)))
       hy_erase(op);
   }

@@ -38,8 +38,9 @@ static HyObject open_loop(HyEmitter *e, const char *op_name, const char *name, c
   MlirValue bounds[] = {hy_ir_value(e, range->start), HY_NO_VALUE};
   bounds[1] = hy_ir_value(e, range->stop);
   HyBuilder b = hy_here_named(e, name);
-  HyOpParts parts = {
-      .operands = {bounds, 2}, .attributes = HY_ATTRS({"step", hy_i64_attr(&b, range->step.integer)}), .regions = 1};
+  HyOpParts parts = {.operands = {bounds, 2},
+                     .attributes = HY_ATTRS({HY_ATTR_STEP, hy_i64_attr(&b, range->step.integer)}),
+                     .regions = 1};
   e->pass.builder.block = hy_add_block(hy_build(&b, op_name, parts), 0, HY_TYPES(hy_index_type(&b)));
   e->pass.loop_depth++;
   e->pass.effects++;
@@ -105,7 +106,7 @@ static HyObject open_grid(HyEmitter *e, const HyNode *loop, const HyObject *shap
   e->pass.node = loop;
   for (int axis = 0; axis < shape->count; axis++)
     items[axis] =
-        open_loop(e, "hybrid.for", grid_name(e, loop->a, axis), &(Range){hy_weak_int(0), items[axis], hy_weak_int(1)});
+        open_loop(e, HY_HYBRID_FOR, grid_name(e, loop->a, axis), &(Range){hy_weak_int(0), items[axis], hy_weak_int(1)});
   return hy_make_tuple(e, items, shape->count);
 }
 
@@ -133,7 +134,7 @@ static void run_at_run_time(HyEmitter *e, const HyNode *loop, const HyIntrinsic 
     value = open_range(e, iterator->op, variable_name(loop->a), range);
   }
   if (hy_failed(value))
-    open_loop(e, "hybrid.for", "_", &(Range){hy_weak_int(0), unknown_index(e), hy_weak_int(1)});
+    open_loop(e, HY_HYBRID_FOR, "_", &(Range){hy_weak_int(0), unknown_index(e), hy_weak_int(1)});
   int loop_count = pass->loop_depth - outer_depth;
   pass->loop_depth += !loop_count; /* A grid of no axes runs once, but its body is checked as any loop's is. */
   if (pass->loop_depth > 2 * HY_MAX_NESTING)

@@ -16,7 +16,7 @@ typedef struct Grid {
 static const Grid unknown = {1, INFINITY};
 
 static bool is_from_integer(MlirOperation op) {
-  return hy_is(op, "arith.sitofp") || hy_is(op, "arith.uitofp");
+  return hy_is(op, HY_ARITH_SITOFP) || hy_is(op, HY_ARITH_UITOFP);
 }
 
 static Grid constant_grid(double value) {
@@ -38,23 +38,23 @@ static bool holds(HyDtype dtype, Grid grid) {
 static Grid grid_of(MlirValue value, HyDtype dtype, int depth) {
   MlirOperation op = hy_definer(value);
   Grid grid = unknown;
-  if (hy_is(op, "arith.constant")) {
-    grid = constant_grid(mlirFloatAttrGetValueDouble(hy_attr(op, "value")));
+  if (hy_is(op, HY_ARITH_CONSTANT)) {
+    grid = constant_grid(mlirFloatAttrGetValueDouble(hy_attr(op, HY_ATTR_VALUE)));
   } else if (is_from_integer(op)) {
     grid = (Grid){1, ldexp(1, hy_bits(hy_type(hy_operand(op, 0))))};
-  } else if (depth && (hy_is(op, "arith.addf") || hy_is(op, "arith.subf") || hy_is(op, "arith.mulf"))) {
+  } else if (depth && (hy_is(op, HY_ARITH_ADDF) || hy_is(op, HY_ARITH_SUBF) || hy_is(op, HY_ARITH_MULF))) {
     Grid x = grid_of(hy_operand(op, 0), dtype, depth - 1);
     Grid y = grid_of(hy_operand(op, 1), dtype, depth - 1);
-    grid = hy_is(op, "arith.mulf") ? (Grid){x.unit * y.unit, x.largest * y.largest}
-                                   : (Grid){fmin(x.unit, y.unit), x.largest + y.largest};
+    grid = hy_is(op, HY_ARITH_MULF) ? (Grid){x.unit * y.unit, x.largest * y.largest}
+                                    : (Grid){fmin(x.unit, y.unit), x.largest + y.largest};
   }
   return holds(dtype, grid) ? grid : unknown;
 }
 
 static MlirValue rebuild(HyEmitter *e, MlirValue value, HyNumberType type) {
   MlirOperation op = hy_definer(value);
-  if (hy_is(op, "arith.constant"))
-    return hy_ir_value(e, hy_real_object(type, mlirFloatAttrGetValueDouble(hy_attr(op, "value"))));
+  if (hy_is(op, HY_ARITH_CONSTANT))
+    return hy_ir_value(e, hy_real_object(type, mlirFloatAttrGetValueDouble(hy_attr(op, HY_ATTR_VALUE))));
   MlirStringRef text = mlirIdentifierStr(mlirOperationGetName(op));
   const char *name = hy_copy_text(&e->pass.arena, text.data, text.length);
   if (is_from_integer(op))
@@ -66,7 +66,7 @@ static MlirValue rebuild(HyEmitter *e, MlirValue value, HyNumberType type) {
 
 MlirValue hy_compute_narrowly(HyEmitter *e, MlirValue value, HyNumberType type) {
   MlirOperation op = hy_definer(value);
-  if (!hy_is(op, "arith.addf") && !hy_is(op, "arith.subf") && !hy_is(op, "arith.mulf") && !hy_is(op, "arith.divf"))
+  if (!hy_is(op, HY_ARITH_ADDF) && !hy_is(op, HY_ARITH_SUBF) && !hy_is(op, HY_ARITH_MULF) && !hy_is(op, HY_ARITH_DIVF))
     return HY_NO_VALUE;
   for (int i = 0; i < 2; i++)
     if (isinf(grid_of(hy_operand(op, i), type.dtype, MOST_DEPTH).largest))

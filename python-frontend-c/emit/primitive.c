@@ -31,7 +31,7 @@ MlirValue hy_ir_value(HyEmitter *e, HyObject number) {
                                          : mlirIntegerAttrGet(type, number.integer);
   MlirValue value = {hy_map_get(&e->pass.constant_values, key.ptr)};
   if (!value.ptr) {
-    value = hy_build_value(&e->pass.constants, "arith.constant",
+    value = hy_build_value(&e->pass.constants, HY_ARITH_CONSTANT,
                            (HyOpParts){.results = HY_TYPES(type), .attributes = HY_ATTRS({"value", key})});
     hy_map_put(&e->pass.arena, &e->pass.constant_values, key.ptr, value.ptr);
   }
@@ -202,21 +202,21 @@ static const char *primitive_name(HyPrimitive primitive, HyDtype dtype) {
   static const struct {
     const char *real, *integer, *when_unsigned;
   } names[] = {
-      [HY_DO_ADD] = {"arith.addf", "arith.addi"},
-      [HY_DO_SUBTRACT] = {"arith.subf", "arith.subi"},
-      [HY_DO_MULTIPLY] = {"arith.mulf", "arith.muli"},
-      [HY_DO_DIVIDE] = {"arith.divf", "arith.floordivsi", "arith.divui"},
-      [HY_DO_REMAINDER] = {"arith.remf", "arith.remui"},
-      [HY_DO_POWER] = {"math.powf", "math.ipowi"},
-      [HY_DO_MIN] = {"arith.minimumf", "arith.minsi", "arith.minui"},
-      [HY_DO_MAX] = {"arith.maximumf", "arith.maxsi", "arith.maxui"},
-      [HY_DO_AND] = {NULL, "arith.andi"},
-      [HY_DO_OR] = {NULL, "arith.ori"},
-      [HY_DO_XOR] = {NULL, "arith.xori"},
-      [HY_DO_SHIFT_LEFT] = {NULL, "arith.shli"},
-      [HY_DO_SHIFT_RIGHT] = {NULL, "arith.shrsi", "arith.shrui"},
-      [HY_DO_COPY_SIGN] = {"math.copysign"},
-      [HY_DO_ATAN2] = {"math.atan2"},
+      [HY_DO_ADD] = {HY_ARITH_ADDF, HY_ARITH_ADDI},
+      [HY_DO_SUBTRACT] = {HY_ARITH_SUBF, HY_ARITH_SUBI},
+      [HY_DO_MULTIPLY] = {HY_ARITH_MULF, HY_ARITH_MULI},
+      [HY_DO_DIVIDE] = {HY_ARITH_DIVF, HY_ARITH_FLOORDIVSI, HY_ARITH_DIVUI},
+      [HY_DO_REMAINDER] = {HY_ARITH_REMF, HY_ARITH_REMUI},
+      [HY_DO_POWER] = {HY_MATH_POWF, HY_MATH_IPOWI},
+      [HY_DO_MIN] = {HY_ARITH_MINIMUMF, HY_ARITH_MINSI, HY_ARITH_MINUI},
+      [HY_DO_MAX] = {HY_ARITH_MAXIMUMF, HY_ARITH_MAXSI, HY_ARITH_MAXUI},
+      [HY_DO_AND] = {NULL, HY_ARITH_ANDI},
+      [HY_DO_OR] = {NULL, HY_ARITH_ORI},
+      [HY_DO_XOR] = {NULL, HY_ARITH_XORI},
+      [HY_DO_SHIFT_LEFT] = {NULL, HY_ARITH_SHLI},
+      [HY_DO_SHIFT_RIGHT] = {NULL, HY_ARITH_SHRSI, HY_ARITH_SHRUI},
+      [HY_DO_COPY_SIGN] = {HY_MATH_COPYSIGN},
+      [HY_DO_ATAN2] = {HY_MATH_ATAN2},
   };
   if (hy_dtype_is_float(dtype))
     return names[primitive].real;
@@ -244,7 +244,7 @@ static HyObject uniform_function(HyEmitter *e, const char *op, const HyObject *o
     values[i] = hy_ir_value(e, hy_cast_number(e, operands[i], wide));
   HyOpParts parts = {{values, count},
                      HY_TYPES(hy_ir_type(e, wide)),
-                     HY_ATTRS({"hybrid.uniform", mlirUnitAttrGet(e->request->context)})};
+                     HY_ATTRS({HY_ATTR_UNIFORM, mlirUnitAttrGet(e->request->context)})};
   return hy_cast_number(e, hy_computed(wide, hy_build_value(hy_here(e), op, parts), operands[0]), operands[0].type);
 }
 
@@ -294,7 +294,7 @@ HyObject hy_do_fma(HyEmitter *e, HyObject x, HyObject y, HyObject z) {
     values[1] = hy_ir_value(e, y);
     values[2] = hy_ir_value(e, z);
     HyOpParts parts = {{values, 3}, HY_TYPES(hy_ir_type(e, x.type))};
-    result = hy_computed(x.type, hy_build_value(hy_here(e), "math.fma", parts), x);
+    result = hy_computed(x.type, hy_build_value(hy_here(e), HY_MATH_FMA, parts), x);
   }
   return from_both(e, from_both(e, result, &x, &y), &z, &z);
 }
@@ -367,7 +367,7 @@ static double negative(double x) {
 
 HyObject hy_do_negate(HyEmitter *e, HyObject x) {
   if (hy_is_real(x))
-    return hy_do_real(e, "arith.negf", negative, x);
+    return hy_do_real(e, HY_ARITH_NEGF, negative, x);
   return hy_do(e, HY_DO_SUBTRACT, hy_small_number(x.type, 0), x);
 }
 

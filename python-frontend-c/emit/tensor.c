@@ -5,8 +5,8 @@
 
 MlirValue hy_emit_allocate(HyBuilder *b, const char *name, MlirType type, HyValueSpan sizes) {
   HyOpParts parts = {
-      .operands = sizes, .results = HY_TYPES(type), .attributes = HY_ATTRS({"name", hy_string_attr(b, name)})};
-  return hy_build_value(b, "hybrid.allocate", parts);
+      .operands = sizes, .results = HY_TYPES(type), .attributes = HY_ATTRS({HY_ATTR_NAME, hy_string_attr(b, name)})};
+  return hy_build_value(b, HY_HYBRID_ALLOCATE, parts);
 }
 
 MlirValue hy_emit_load(HyEmitter *e, MlirValue memref, const MlirValue *indices) {
@@ -15,7 +15,7 @@ MlirValue hy_emit_load(HyEmitter *e, MlirValue memref, const MlirValue *indices)
   for (int axis = 0; axis < rank; axis++)
     operands[axis + 1] = indices[axis];
   MlirType element = mlirShapedTypeGetElementType(hy_type(memref));
-  return hy_build_value(hy_here(e), "hybrid.load", (HyOpParts){{operands, rank + 1}, HY_TYPES(element)});
+  return hy_build_value(hy_here(e), HY_HYBRID_LOAD, (HyOpParts){{operands, rank + 1}, HY_TYPES(element)});
 }
 
 void hy_emit_store(HyEmitter *e, MlirValue value, MlirValue memref, const MlirValue *indices) {
@@ -23,7 +23,7 @@ void hy_emit_store(HyEmitter *e, MlirValue value, MlirValue memref, const MlirVa
   int rank = hy_rank(memref);
   for (int axis = 0; axis < rank; axis++)
     operands[axis + 2] = indices[axis];
-  hy_build(hy_here(e), "hybrid.store", (HyOpParts){.operands = {operands, rank + 2}});
+  hy_build(hy_here(e), HY_HYBRID_STORE, (HyOpParts){.operands = {operands, rank + 2}});
   e->pass.effects++;
 }
 
@@ -133,9 +133,9 @@ static HyObject checked_index(HyEmitter *e, HyObject index, HyObject size, const
   MlirValue operands[] = {hy_ir_value(e, index), HY_NO_VALUE};
   operands[1] = hy_ir_value(e, size);
   HyBuilder *b = hy_here(e);
-  HyOpParts parts = {{operands, 2}, HY_TYPES(hy_index_type(b)), HY_ATTRS({"what", hy_string_attr(b, what)})};
+  HyOpParts parts = {{operands, 2}, HY_TYPES(hy_index_type(b)), HY_ATTRS({HY_ATTR_WHAT, hy_string_attr(b, what)})};
   e->pass.effects++;
-  return hy_made_from(hy_computed(HY_WEAK_INT, hy_build_value(b, "hybrid.check_index", parts), index), size);
+  return hy_made_from(hy_computed(HY_WEAK_INT, hy_build_value(b, HY_HYBRID_CHECK_INDEX, parts), index), size);
 }
 
 static bool fix_axis(HyEmitter *e, HyAxis *axis, HyObject given, const HyObject *tensor, int position) {

@@ -52,7 +52,7 @@ static HyBuilder add_entry(HyArena *arena, const Kernel *kernel, const char *nam
 /* True if `op` reads no tensor's data, and what it uses from outside `root` is in the map. */
 static bool is_known_early(MlirOperation op, MlirOperation root, const HyMap *map) {
   if (!hy_name_starts(op, "arith.") && !hy_name_starts(op, "math.") && !hy_name_starts(op, "scf.") &&
-      !hy_is(op, "memref.dim") && !hy_is(op, "hybrid.check") && !hy_name_starts(op, "llvm.call"))
+      !hy_is(op, HY_MEMREF_DIM) && !hy_is(op, HY_HYBRID_CHECK) && !hy_name_starts(op, HY_LLVM_CALL))
     return false;
   for (int i = 0; i < hy_operand_count(op); i++) {
     MlirValue operand = hy_operand(op, i);
@@ -73,7 +73,7 @@ static bool is_known_early(MlirOperation op, MlirOperation root, const HyMap *ma
 static bool size_output(HyBuilder *b, MlirOperation output, HyMap *map) {
   MlirValue tensor = hy_result(output);
   HyView view = hy_new_view(b->arena, tensor);
-  view.pointer = hy_build_value(b, "llvm.mlir.zero", (HyOpParts){.results = HY_TYPES(hy_pointer_type(b))});
+  view.pointer = hy_build_value(b, HY_LLVM_MLIR_ZERO, (HyOpParts){.results = HY_TYPES(hy_pointer_type(b))});
   for (int axis = 0, next = 0; axis < hy_rank(tensor); axis++) {
     if (hy_static_size(tensor, axis) >= 0)
       continue;
@@ -108,7 +108,7 @@ static void describe_result(HyBuilder *b, const Kernel *kernel, int slot, const 
 
 /* Copies what leads up to the last open size and needs no data, checks included: they guard the sizes' arithmetic. */
 static bool add_shapes_entry(HyArena *arena, const Kernel *kernel) {
-  HyOps outputs = hy_collect(arena, kernel->function, "hybrid.output_tensor");
+  HyOps outputs = hy_collect(arena, kernel->function, HY_HYBRID_OUTPUT_TENSOR);
   int left = outputs.count, open_sizes = 0;
   HY_EACH (output, outputs)
     open_sizes += hy_operand_count(*output);
@@ -118,7 +118,7 @@ static bool add_shapes_entry(HyArena *arena, const Kernel *kernel) {
     hy_map_value(arena, &map, kernel->slots.items[slot], read_slot(&b, slot, kernel->slots.items[slot]));
   for (MlirOperation op = mlirBlockGetFirstOperation(hy_body(kernel->function)); left > 0; op = hy_next(op)) {
     b.location = mlirOperationGetLocation(op);
-    if (hy_is(op, "hybrid.output_tensor")) {
+    if (hy_is(op, HY_HYBRID_OUTPUT_TENSOR)) {
       if (!size_output(&b, op, &map))
         return false;
       left--;
@@ -149,7 +149,7 @@ static void add_run_entry(HyArena *arena, const Kernel *kernel) {
     HY_PUSH(arena, &types, hy_type(value));
   }
   /* The suffix keeps a kernel named `exp` apart from the C library's. */
-  const char *name = hy_format(arena, "%s.body", hy_text_attr(kernel->function, "sym_name"));
+  const char *name = hy_format(arena, "%s.body", hy_text_attr(kernel->function, HY_ATTR_SYM_NAME));
   hy_call_function(&entry, name, HY_SPAN_OF(HyValueSpan, arguments));
 
   HyBuilder b = hy_before(arena, kernel->function);
@@ -170,11 +170,12 @@ static bool fits_slot(MlirValue value, bool returned) {
   if (!mlirTypeIsAMemRef(type))
     return !returned && (mlirTypeIsAIndex(type) || mlirTypeIsAInteger(type) || mlirTypeIsAFloat(type)) &&
            hy_bits(type) <= 64;
-  return hy_rank(value) <= HY_SLOT_RANK && (!hy_definer(value).ptr || hy_is(hy_definer(value), "hybrid.output_tensor"));
+  return hy_rank(value) <= HY_SLOT_RANK &&
+         (!hy_definer(value).ptr || hy_is(hy_definer(value), HY_HYBRID_OUTPUT_TENSOR));
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps functions = hy_collect(arena, module, "func.func");
+  HyOps functions = hy_collect(arena, module, HY_FUNC_FUNC);
   MlirBlock body = functions.count == 1 ? hy_body(functions.items[0]) : (MlirBlock){NULL};
   if (!body.ptr || mlirBlockGetNextInRegion(body).ptr) {
     hy_error(mlirOperationGetLocation(module), "a module must hold exactly one function, of one block");
@@ -200,5 +201,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_add_entry_points = {.name = "hybrid-add-entry-points",
                                     .summary = "Add the functions that size the outputs and run the kernel",
-                                    .anchor = "builtin.module",
+                                    .anchor = HY_BUILTIN_MODULE,
                                     .run = run};

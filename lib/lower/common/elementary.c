@@ -33,15 +33,15 @@ static MlirValue number(HyBuilder *b, MlirValue model, double value) {
 }
 
 static MlirValue add(HyBuilder *b, MlirValue x, double constant) {
-  return hy_binary(b, "arith.addf", x, number(b, x, constant));
+  return hy_binary(b, HY_ARITH_ADDF, x, number(b, x, constant));
 }
 
 static MlirValue multiply(HyBuilder *b, MlirValue x, MlirValue y) {
-  return hy_binary(b, "arith.mulf", x, y);
+  return hy_binary(b, HY_ARITH_MULF, x, y);
 }
 
 static MlirValue fused(HyBuilder *b, MlirValue x, MlirValue y, MlirValue addend) {
-  return hy_build_value(b, "math.fma",
+  return hy_build_value(b, HY_MATH_FMA,
                         (HyOpParts){.operands = HY_VALUES(x, y, addend), .results = HY_TYPES(hy_type(x))});
 }
 
@@ -105,14 +105,14 @@ static MlirValue exp_remainder(HyBuilder *b, MlirValue x, MlirValue n) {
 }
 
 static MlirValue as_exponent(HyBuilder *b, MlirValue bits, MlirValue model) {
-  return on_bits(b, "arith.shli", bits, format_of(model)->fraction_bits);
+  return on_bits(b, HY_ARITH_SHLI, bits, format_of(model)->fraction_bits);
 }
 
 /* 2^n exp(r), where n's offset is twice the bias. 2^n comes as two factors, each a normal number, so that overflow and
  * subnormal results need no path of their own. */
 static MlirValue scaled_exp(HyBuilder *b, MlirValue r, Rounded n) {
-  MlirValue first = as_exponent(b, on_bits(b, "arith.shrui", n.bits, 1), r);
-  MlirValue second = hy_binary(b, "arith.subi", as_exponent(b, n.bits, r), first);
+  MlirValue first = as_exponent(b, on_bits(b, HY_ARITH_SHRUI, n.bits, 1), r);
+  MlirValue second = hy_binary(b, HY_ARITH_SUBI, as_exponent(b, n.bits, r), first);
   MlirValue scale = hy_reinterpret(b, first, hy_type(r));
   MlirValue partial = fused(b, evaluate(b, format_of(r)->exp, r), multiply(b, r, scale), scale);
   return multiply(b, partial, hy_reinterpret(b, second, hy_type(r)));
@@ -129,7 +129,7 @@ MlirValue hy_inline_exp2(HyBuilder *b, MlirValue x) {
   const Format *format = format_of(x);
   x = at_least(b, at_most(b, x, format->exp_is_infinite * M_LOG2E), format->exp_is_zero * M_LOG2E);
   Rounded n = round_product(b, x, 1, 2 * format->bias);
-  return scaled_exp(b, multiply(b, hy_binary(b, "arith.subf", x, n.value), number(b, x, M_LN2)), n);
+  return scaled_exp(b, multiply(b, hy_binary(b, HY_ARITH_SUBF, x, n.value), number(b, x, M_LN2)), n);
 }
 
 /* 2^shift expm1(x), where 2^shift exp(x) is a normal number. A zero may lose its sign. */
@@ -144,29 +144,29 @@ static MlirValue scaled_expm1(HyBuilder *b, MlirValue x, int shift) {
 MlirValue hy_inline_expm1(HyBuilder *b, MlirValue x) {
   const Format *format = format_of(x);
   MlirValue half = scaled_expm1(b, at_least(b, at_most(b, x, format->exp_is_infinite), format->exp_is_negligible), -1);
-  MlirValue tiny = compare(b, HY_OLT, hy_unary(b, "math.absf", x), ldexp(1, -format->fraction_bits - 2));
-  return hy_select(b, tiny, x, hy_binary(b, "arith.addf", half, half));
+  MlirValue tiny = compare(b, HY_OLT, hy_unary(b, HY_MATH_ABSF, x), ldexp(1, -format->fraction_bits - 2));
+  return hy_select(b, tiny, x, hy_binary(b, HY_ARITH_ADDF, half, half));
 }
 
 MlirValue hy_inline_tanh(HyBuilder *b, MlirValue x) {
-  MlirValue magnitude = hy_unary(b, "math.absf", x);
-  MlirValue twice = at_most(b, hy_binary(b, "arith.addf", magnitude, magnitude), -format_of(x)->exp_is_negligible);
+  MlirValue magnitude = hy_unary(b, HY_MATH_ABSF, x);
+  MlirValue twice = at_most(b, hy_binary(b, HY_ARITH_ADDF, magnitude, magnitude), -format_of(x)->exp_is_negligible);
   MlirValue grown = scaled_expm1(b, twice, 0);
-  return hy_binary(b, "math.copysign", hy_binary(b, "arith.divf", grown, add(b, grown, 2)), x);
+  return hy_binary(b, HY_MATH_COPYSIGN, hy_binary(b, HY_ARITH_DIVF, grown, add(b, grown, 2)), x);
 }
 
 MlirValue hy_inline_erf(HyBuilder *b, MlirValue x) {
-  MlirValue a = at_most(b, hy_unary(b, "math.absf", x), 4);
+  MlirValue a = at_most(b, hy_unary(b, HY_MATH_ABSF, x), 4);
   MlirValue log_erfc = multiply(b, a, evaluate(b, (Polynomial)POLYNOMIAL(erf_f32), a));
-  return hy_binary(b, "math.copysign", scaled_expm1(b, log_erfc, 0), x);
+  return hy_binary(b, HY_MATH_COPYSIGN, scaled_expm1(b, log_erfc, 0), x);
 }
 
 /* For a positive, normal x = 2^exponent m, with m within a factor of sqrt 2 of 1: the logarithm of m. */
 static MlirValue log_of_fraction(HyBuilder *b, MlirValue x, MlirValue *exponent) {
   const int64_t root_half = 0x3F3504F3;
-  MlirValue above = on_bits(b, "arith.subi", hy_as_integer(b, x), root_half);
-  *exponent = hy_convert(b, "arith.sitofp", on_bits(b, "arith.shrsi", above, 23), hy_type(x));
-  MlirValue m = on_bits(b, "arith.addi", on_bits(b, "arith.andi", above, 0x7FFFFF), root_half);
+  MlirValue above = on_bits(b, HY_ARITH_SUBI, hy_as_integer(b, x), root_half);
+  *exponent = hy_convert(b, HY_ARITH_SITOFP, on_bits(b, HY_ARITH_SHRSI, above, 23), hy_type(x));
+  MlirValue m = on_bits(b, HY_ARITH_ADDI, on_bits(b, HY_ARITH_ANDI, above, 0x7FFFFF), root_half);
   MlirValue f = add(b, hy_reinterpret(b, m, hy_type(x)), -1);
   return fused(b, evaluate(b, (Polynomial)POLYNOMIAL(log_f32), f), multiply(b, f, f), f);
 }
@@ -181,7 +181,7 @@ static MlirValue logarithm(HyBuilder *b, MlirValue x, bool base_two) {
   MlirValue subnormal = compare(b, HY_OLT, x, 0x1p-126);
   MlirValue exponent;
   MlirValue rest = log_of_fraction(b, hy_select(b, subnormal, multiply(b, x, number(b, x, 0x1p23)), x), &exponent);
-  exponent = hy_binary(b, "arith.subf", exponent, hy_select(b, subnormal, number(b, x, 23), number(b, x, 0)));
+  exponent = hy_binary(b, HY_ARITH_SUBF, exponent, hy_select(b, subnormal, number(b, x, 23), number(b, x, 0)));
   MlirValue usual = base_two ? add_multiple(b, exponent, rest, M_LOG2E) : add_multiple(b, rest, exponent, M_LN2);
   return with_log_limits(b, x, usual);
 }
@@ -199,8 +199,8 @@ MlirValue hy_inline_log1p(HyBuilder *b, MlirValue x) {
   MlirValue exponent;
   MlirValue rest = log_of_fraction(b, sum, &exponent);
   /* What rounding took from the sum comes back, times the derivative. */
-  MlirValue lost = hy_binary(b, "arith.subf", x, add(b, sum, -1));
-  rest = hy_binary(b, "arith.addf", rest, hy_binary(b, "arith.divf", lost, sum));
+  MlirValue lost = hy_binary(b, HY_ARITH_SUBF, x, add(b, sum, -1));
+  rest = hy_binary(b, HY_ARITH_ADDF, rest, hy_binary(b, HY_ARITH_DIVF, lost, sum));
   return hy_select(b, compare(b, HY_OEQ, x, 0), x, with_log_limits(b, sum, add_multiple(b, rest, exponent, M_LN2)));
 }
 
@@ -214,7 +214,7 @@ static MlirValue reduced_sine(HyBuilder *b, MlirValue x, MlirValue turns, MlirVa
   MlirValue square = multiply(b, r, r);
   /* Adding +0 keeps it too. */
   MlirValue excess = fused(b, evaluate(b, (Polynomial)POLYNOMIAL(sin_f32), square), square, number(b, x, 0));
-  MlirValue signed_r = hy_binary(b, "arith.xori", hy_as_integer(b, r), on_bits(b, "arith.shli", parity, 31));
+  MlirValue signed_r = hy_binary(b, HY_ARITH_XORI, hy_as_integer(b, r), on_bits(b, HY_ARITH_SHLI, parity, 31));
   r = hy_reinterpret(b, signed_r, hy_type(x));
   return fused(b, r, excess, r);
 }
@@ -232,6 +232,6 @@ MlirValue hy_inline_cos(HyBuilder *b, MlirValue x) {
 MlirValue hy_refine_rsqrt(HyBuilder *b, MlirValue x, MlirValue estimate, MlirValue *failed) {
   /* With x estimate^2 = 1 + e, the answer is estimate (1 - e/2 + 3e^2/8 - ...). A Newton step stops a term too soon. */
   MlirValue e = fused(b, multiply(b, x, estimate), estimate, number(b, x, -1));
-  *failed = hy_not(b, compare(b, HY_OLT, hy_unary(b, "math.absf", e), 1));
+  *failed = hy_not(b, compare(b, HY_OLT, hy_unary(b, HY_MATH_ABSF, e), 1));
   return fused(b, multiply(b, estimate, e), add_multiple(b, number(b, x, -0.5), e, 0.375), estimate);
 }

@@ -50,8 +50,8 @@ void hy_erase_unused(HyArena *arena, MlirOperation root) {
     MlirOperation op = ops.items[i];
     if (hy_result_count(op) != 1 || hy_is_used(hy_result(op)))
       continue;
-    if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math.") || hy_is(op, "memref.dim") ||
-        hy_is(op, "llvm.load") || hy_is(op, "llvm.getelementptr") || hy_is(op, "builtin.unrealized_conversion_cast"))
+    if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math.") || hy_is(op, HY_MEMREF_DIM) ||
+        hy_is(op, HY_LLVM_LOAD) || hy_is(op, HY_LLVM_GETELEMENTPTR) || hy_is(op, HY_BUILTIN_UNREALIZED_CONVERSION_CAST))
       hy_erase(op);
   }
 }
@@ -69,9 +69,9 @@ MlirValue hy_advance(HyBuilder *b, MlirValue pointer, MlirType element, MlirValu
   HyOpParts parts = {.operands = HY_VALUES(pointer, count),
                      .results = HY_TYPES(hy_shaped_like(hy_pointer_type(b), hy_type(count))),
                      .attributes =
-                         HY_ATTRS({"elem_type", mlirTypeAttrGet(element)},
+                         HY_ATTRS({HY_ATTR_ELEM_TYPE, mlirTypeAttrGet(element)},
                                   {"rawConstantIndices", mlirDenseI32ArrayGet(b->context, 1, &from_operand)})};
-  return hy_build_value(b, "llvm.getelementptr", parts);
+  return hy_build_value(b, HY_LLVM_GETELEMENTPTR, parts);
 }
 
 MlirValue hy_field(HyBuilder *b, MlirValue pointer, size_t byte_offset) {
@@ -81,14 +81,14 @@ MlirValue hy_field(HyBuilder *b, MlirValue pointer, size_t byte_offset) {
 MlirValue hy_read(HyBuilder *b, MlirValue pointer, MlirType type) {
   HyOpParts parts = {.operands = HY_VALUES(pointer),
                      .results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"alignment", hy_i64_attr(b, 1)})};
-  return hy_build_value(b, "llvm.load", parts);
+                     .attributes = HY_ATTRS({HY_ATTR_ALIGNMENT, hy_i64_attr(b, 1)})};
+  return hy_build_value(b, HY_LLVM_LOAD, parts);
 }
 
 MlirOperation hy_write_aligned(HyBuilder *b, MlirValue value, MlirValue pointer, int alignment) {
   HyOpParts parts = {.operands = HY_VALUES(value, pointer),
-                     .attributes = HY_ATTRS({"alignment", hy_i64_attr(b, alignment)})};
-  return hy_build(b, "llvm.store", parts);
+                     .attributes = HY_ATTRS({HY_ATTR_ALIGNMENT, hy_i64_attr(b, alignment)})};
+  return hy_build(b, HY_LLVM_STORE, parts);
 }
 
 void hy_write(HyBuilder *b, MlirValue value, MlirValue pointer) {
@@ -104,20 +104,20 @@ MlirOperation hy_enclosing_here(HyBuilder *b, const char *name) {
 }
 
 MlirValue hy_stack_space(HyBuilder *b, int64_t bytes, int alignment) {
-  HyBuilder entry = hy_at_start(b->arena, hy_body(hy_enclosing_here(b, "func.func")));
+  HyBuilder entry = hy_at_start(b->arena, hy_body(hy_enclosing_here(b, HY_FUNC_FUNC)));
   MlirType type = mlirLLVMArrayTypeGet(hy_int_type(b, 8), (unsigned)bytes);
   HyOpParts parts = {.operands = HY_VALUES(hy_i64(&entry, 1)),
                      .results = HY_TYPES(hy_pointer_type(b)),
-                     .attributes =
-                         HY_ATTRS({"elem_type", mlirTypeAttrGet(type)}, {"alignment", hy_i64_attr(b, alignment)})};
-  return hy_build_value(&entry, "llvm.alloca", parts);
+                     .attributes = HY_ATTRS({HY_ATTR_ELEM_TYPE, mlirTypeAttrGet(type)},
+                                            {HY_ATTR_ALIGNMENT, hy_i64_attr(b, alignment)})};
+  return hy_build_value(&entry, HY_LLVM_ALLOCA, parts);
 }
 
 MlirOperation hy_add_function(HyBuilder *b, const char *name, HyTypeSpan arguments, bool exported) {
-  HyOpParts parts = {.attributes = HY_ATTRS({"sym_name", hy_string_attr(b, name)}), .regions = 1};
-  MlirOperation function = hy_build(b, "func.func", parts);
+  HyOpParts parts = {.attributes = HY_ATTRS({HY_ATTR_SYM_NAME, hy_string_attr(b, name)}), .regions = 1};
+  MlirOperation function = hy_build(b, HY_FUNC_FUNC, parts);
   HyBuilder inside = hy_at_start(b->arena, hy_add_block(function, 0, arguments));
-  hy_build(&inside, "func.return", (HyOpParts){0});
+  hy_build(&inside, HY_FUNC_RETURN, (HyOpParts){0});
   hy_update_function_type(b->arena, function);
   if (!exported)
     hy_set_attr(function, "llvm.linkage", hy_parse_attr(b, "#llvm.linkage<internal>"));
@@ -129,24 +129,24 @@ void hy_update_function_type(HyArena *arena, MlirOperation function) {
   for (intptr_t i = 0; i < mlirBlockGetNumArguments(hy_body(function)); i++)
     HY_PUSH(arena, &inputs, hy_type(mlirBlockGetArgument(hy_body(function), i)));
   MlirOperation end = mlirBlockGetTerminator(hy_body(function));
-  for (int i = 0; hy_is(end, "func.return") && i < hy_operand_count(end); i++)
+  for (int i = 0; hy_is(end, HY_FUNC_RETURN) && i < hy_operand_count(end); i++)
     HY_PUSH(arena, &results, hy_type(hy_operand(end, i)));
   MlirType type =
       mlirFunctionTypeGet(mlirOperationGetContext(function), inputs.count, inputs.items, results.count, results.items);
-  hy_set_attr(function, "function_type", mlirTypeAttrGet(type));
+  hy_set_attr(function, HY_ATTR_FUNCTION_TYPE, mlirTypeAttrGet(type));
 }
 
 void hy_call_function(HyBuilder *b, const char *name, HyValueSpan arguments) {
   MlirAttribute callee = mlirFlatSymbolRefAttrGet(b->context, hy_ref(name));
-  hy_build(b, "func.call", (HyOpParts){.operands = arguments, .attributes = HY_ATTRS({"callee", callee})});
+  hy_build(b, HY_FUNC_CALL, (HyOpParts){.operands = arguments, .attributes = HY_ATTRS({"callee", callee})});
 }
 
 /* Declarations stand at the start of the module. */
 static void declare(HyBuilder *b, const char *name, HyValueSpan arguments, MlirType result, HyAttrSpan attributes) {
-  MlirOperation device = hy_enclosing_here(b, "gpu.module");
-  MlirBlock module = hy_body(device.ptr ? device : hy_enclosing_here(b, "builtin.module"));
+  MlirOperation device = hy_enclosing_here(b, HY_GPU_MODULE);
+  MlirBlock module = hy_body(device.ptr ? device : hy_enclosing_here(b, HY_BUILTIN_MODULE));
   for (MlirOperation op = mlirBlockGetFirstOperation(module); hy_name_starts(op, "llvm."); op = hy_next(op))
-    if (hy_is(op, "llvm.func") && strcmp(hy_text_attr(op, "sym_name"), name) == 0)
+    if (hy_is(op, HY_LLVM_FUNC) && strcmp(hy_text_attr(op, HY_ATTR_SYM_NAME), name) == 0)
       return;
   MlirType *inputs = HY_NEW(b->arena, MlirType, arguments.count);
   for (int i = 0; i < arguments.count; i++)
@@ -154,20 +154,20 @@ static void declare(HyBuilder *b, const char *name, HyValueSpan arguments, MlirT
   MlirType type =
       mlirLLVMFunctionTypeGet(result.ptr ? result : mlirLLVMVoidTypeGet(b->context), arguments.count, inputs, false);
   HyBuilder top = hy_at_start(b->arena, module);
-  HyOpParts parts = {.attributes =
-                         HY_ATTRS({"sym_name", hy_string_attr(b, name)}, {"function_type", mlirTypeAttrGet(type)}),
+  HyOpParts parts = {.attributes = HY_ATTRS({HY_ATTR_SYM_NAME, hy_string_attr(b, name)},
+                                            {HY_ATTR_FUNCTION_TYPE, mlirTypeAttrGet(type)}),
                      .regions = 1};
-  MlirOperation function = hy_build(&top, "llvm.func", parts);
+  MlirOperation function = hy_build(&top, HY_LLVM_FUNC, parts);
   for (int i = 0; i < attributes.count; i++)
     hy_set_attr(function, attributes.items[i].name, attributes.items[i].value);
 }
 
 static MlirValue call(HyBuilder *b, const char *op_name, HyAttr target, HyValueSpan arguments, MlirType result) {
-  HyOpParts parts = {.operands = arguments,
-                     .results = {&result, result.ptr ? 1 : 0},
-                     .attributes =
-                         HY_ATTRS(target, {"op_bundle_sizes", mlirDenseI32ArrayGet(b->context, 0, NULL)},
-                                  {"operandSegmentSizes", hy_segments_attr(b, 2, (int32_t[]){arguments.count, 0})})};
+  HyOpParts parts = {
+      .operands = arguments,
+      .results = {&result, result.ptr ? 1 : 0},
+      .attributes = HY_ATTRS(target, {"op_bundle_sizes", mlirDenseI32ArrayGet(b->context, 0, NULL)},
+                             {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, 2, (int32_t[]){arguments.count, 0})})};
   MlirOperation op = hy_build(b, op_name, parts);
   return result.ptr ? hy_result(op) : HY_NO_VALUE;
 }
@@ -175,16 +175,16 @@ static MlirValue call(HyBuilder *b, const char *op_name, HyAttr target, HyValueS
 MlirValue hy_call_outside(HyBuilder *b, const char *name, HyValueSpan arguments, MlirType result,
                           HyAttrSpan attributes) {
   declare(b, name, arguments, result, attributes);
-  return call(b, "llvm.call", (HyAttr){"callee", mlirFlatSymbolRefAttrGet(b->context, hy_ref(name))}, arguments,
+  return call(b, HY_LLVM_CALL, (HyAttr){HY_ATTR_CALLEE, mlirFlatSymbolRefAttrGet(b->context, hy_ref(name))}, arguments,
               result);
 }
 
 MlirValue hy_call_intrinsic(HyBuilder *b, const char *name, HyValueSpan arguments, MlirType result) {
-  return call(b, "llvm.call_intrinsic", (HyAttr){"intrin", hy_string_attr(b, name)}, arguments, result);
+  return call(b, HY_LLVM_CALL_INTRINSIC, (HyAttr){HY_ATTR_INTRIN, hy_string_attr(b, name)}, arguments, result);
 }
 
 MlirValue hy_call_state(MlirOperation op) {
-  MlirOperation function = hy_enclosing(op, "func.func");
+  MlirOperation function = hy_enclosing(op, HY_FUNC_FUNC);
   if (function.ptr && mlirBlockGetNumArguments(hy_body(function)) > 0) {
     MlirValue first = mlirBlockGetArgument(hy_body(function), 0);
     if (hy_is_pointer(first))
@@ -213,7 +213,7 @@ MlirValue hy_shuffle_lanes(HyBuilder *b, MlirValue x, MlirValue y, const int64_t
   HyOpParts parts = {.operands = HY_VALUES(x, y),
                      .results = HY_TYPES(hy_vector_type(hy_element_type(hy_type(x)), count)),
                      .attributes = HY_ATTRS({"mask", mlirDenseI64ArrayGet(b->context, count, picks)})};
-  return hy_build_value(b, "vector.shuffle", parts);
+  return hy_build_value(b, HY_VECTOR_SHUFFLE, parts);
 }
 
 MlirValue hy_slice_lanes(HyBuilder *b, MlirValue x, int first, int count) {
@@ -276,16 +276,16 @@ MlirValue hy_get_lane(HyBuilder *b, MlirValue vector, int lane) {
                      .results = HY_TYPES(hy_element_type(hy_type(vector))),
                      .attributes =
                          HY_ATTRS({"static_position", mlirDenseI64ArrayGet(b->context, 1, (int64_t[]){lane})})};
-  return hy_build_value(b, "vector.extract", parts);
+  return hy_build_value(b, HY_VECTOR_EXTRACT, parts);
 }
 
 MlirValue hy_from_lanes(HyBuilder *b, const MlirValue *scalars, int count) {
   HyOpParts parts = {.operands = {scalars, count}, .results = HY_TYPES(hy_vector_type(hy_type(scalars[0]), count))};
-  return hy_build_value(b, "vector.from_elements", parts);
+  return hy_build_value(b, HY_VECTOR_FROM_ELEMENTS, parts);
 }
 
 MlirValue hy_mask_bits(HyBuilder *b, MlirValue mask) {
-  return hy_convert(b, "llvm.bitcast", mask, hy_int_type(b, hy_lane_count(mask)));
+  return hy_convert(b, HY_LLVM_BITCAST, mask, hy_int_type(b, hy_lane_count(mask)));
 }
 
 MlirValue hy_any_lane(HyBuilder *b, MlirValue mask) {
@@ -301,11 +301,11 @@ MlirValue hy_all_lanes(HyBuilder *b, MlirValue mask) {
 
 bool hy_uniform_float(MlirValue value, double *constant) {
   MlirOperation op = hy_definer(value);
-  if (hy_is(op, "vector.broadcast"))
+  if (hy_is(op, HY_VECTOR_BROADCAST))
     op = hy_definer(hy_operand(op, 0));
-  if (!hy_is(op, "arith.constant"))
+  if (!hy_is(op, HY_ARITH_CONSTANT))
     return false;
-  MlirAttribute number = hy_attr(op, "value");
+  MlirAttribute number = hy_attr(op, HY_ATTR_VALUE);
   if (mlirAttributeIsADenseElements(number) && mlirDenseElementsAttrIsSplat(number))
     number = mlirDenseElementsAttrGetSplatValue(number);
   if (!mlirAttributeIsAFloat(number))
@@ -316,7 +316,7 @@ bool hy_uniform_float(MlirValue value, double *constant) {
 
 MlirValue hy_unless_rare(HyBuilder *b, MlirValue rare, MlirValue usual, HyBuilder *rarely) {
   MlirOperation branch =
-      hy_if(b, hy_binary(b, "llvm.intr.expect", rare, hy_bool(b, false)), HY_TYPES(hy_type(usual)), true);
+      hy_if(b, hy_binary(b, HY_LLVM_INTR_EXPECT, rare, hy_bool(b, false)), HY_TYPES(hy_type(usual)), true);
   HyBuilder otherwise = hy_at_end(b->arena, hy_block(branch, 1));
   hy_yield(&otherwise, HY_VALUES(usual));
   *rarely = hy_at_end(b->arena, hy_block(branch, 0));
@@ -324,7 +324,7 @@ MlirValue hy_unless_rare(HyBuilder *b, MlirValue rare, MlirValue usual, HyBuilde
 }
 
 MlirValue hy_reinterpret(HyBuilder *b, MlirValue x, MlirType type) {
-  return hy_convert(b, "arith.bitcast", x, hy_shaped_like(hy_element_type(type), hy_type(x)));
+  return hy_convert(b, HY_ARITH_BITCAST, x, hy_shaped_like(hy_element_type(type), hy_type(x)));
 }
 
 MlirValue hy_as_integer(HyBuilder *b, MlirValue x) {
@@ -335,10 +335,10 @@ MlirValue hy_resize_integer(HyBuilder *b, MlirValue x, int bits) {
   MlirType type = hy_shaped_like(hy_int_type(b, bits), hy_type(x));
   int from = hy_bits(hy_type(x));
   if (mlirTypeIsAIndex(hy_element_type(hy_type(x))))
-    return hy_convert(b, "arith.index_cast", x, type);
+    return hy_convert(b, HY_ARITH_INDEX_CAST, x, type);
   if (from == bits)
     return x;
   if (from > bits)
-    return hy_convert(b, "arith.trunci", x, type);
-  return hy_convert(b, from == 1 ? "arith.extui" : "arith.extsi", x, type);
+    return hy_convert(b, HY_ARITH_TRUNCI, x, type);
+  return hy_convert(b, from == 1 ? HY_ARITH_EXTUI : HY_ARITH_EXTSI, x, type);
 }

@@ -9,7 +9,7 @@ int64_t hy_add_site(HyArena *arena, HySites *sites, MlirOperation check) {
   const char *file = "";
   int line = 0, column = 0;
   hy_location_place(mlirOperationGetLocation(check), &file, &line, &column);
-  const char *fields[] = {hy_text_attr(check, "error"), hy_text_attr(check, "message"), file,
+  const char *fields[] = {hy_text_attr(check, HY_ATTR_ERROR), hy_text_attr(check, HY_ATTR_MESSAGE), file,
                           hy_format(arena, "%d", line), hy_format(arena, "%d", column)};
   int64_t offset = sites->count;
   for (int field = 0; field < HY_COUNT(fields); field++)
@@ -21,12 +21,12 @@ int64_t hy_add_site(HyArena *arena, HySites *sites, MlirOperation check) {
 static MlirValue first_failed_lane(HyBuilder *b, MlirValue vector, MlirValue condition) {
   if (!hy_is_vector(condition))
     return hy_get_lane(b, vector, 0);
-  MlirValue lane = hy_unary(b, "math.cttz", hy_mask_bits(b, hy_not(b, condition)));
-  HyOpParts parts = {.operands = HY_VALUES(vector, hy_convert(b, "arith.index_castui", lane, hy_index_type(b))),
+  MlirValue lane = hy_unary(b, HY_MATH_CTTZ, hy_mask_bits(b, hy_not(b, condition)));
+  HyOpParts parts = {.operands = HY_VALUES(vector, hy_convert(b, HY_ARITH_INDEX_CASTUI, lane, hy_index_type(b))),
                      .results = HY_TYPES(hy_element_type(hy_type(vector))),
                      .attributes =
                          HY_ATTRS({"static_position", mlirDenseI64ArrayGet(b->context, 1, (int64_t[]){INT64_MIN})})};
-  return hy_build_value(b, "vector.extract", parts);
+  return hy_build_value(b, HY_VECTOR_EXTRACT, parts);
 }
 
 void hy_store_fault_values(HyBuilder *b, MlirOperation check, MlirValue to, int alignment) {

@@ -21,14 +21,14 @@ typedef struct Access {
 } Access;
 
 static MlirValue add_term(HyBuilder *b, MlirValue sum, MlirValue term) {
-  return sum.ptr ? hy_binary(b, "arith.addi", sum, term) : term;
+  return sum.ptr ? hy_binary(b, HY_ARITH_ADDI, sum, term) : term;
 }
 
 static MlirValue times(HyBuilder *b, MlirValue x, MlirValue stride) {
   int64_t constant = 0;
   if (hy_constant_int(stride, &constant) && constant == 1)
     return x;
-  return hy_binary(b, "arith.muli", x, hy_is_vector(x) ? hy_broadcast(b, stride, hy_lane_count(x)) : stride);
+  return hy_binary(b, HY_ARITH_MULI, x, hy_is_vector(x) ? hy_broadcast(b, stride, hy_lane_count(x)) : stride);
 }
 
 static int64_t multiply_add(int64_t x, int64_t y, int64_t z) {
@@ -39,7 +39,7 @@ static int64_t multiply_add(int64_t x, int64_t y, int64_t z) {
 static MlirValue split_off_constant(MlirValue index, int64_t *constant) {
   int64_t term = 0;
   *constant = 0;
-  for (MlirOperation sum = hy_definer(index); hy_is(sum, "arith.addi") && hy_constant_int(hy_operand(sum, 1), &term);
+  for (MlirOperation sum = hy_definer(index); hy_is(sum, HY_ARITH_ADDI) && hy_constant_int(hy_operand(sum, 1), &term);
        sum = hy_definer(index)) {
     *constant = multiply_add(term, 1, *constant);
     index = hy_operand(sum, 0);
@@ -135,12 +135,13 @@ static int64_t lowest_offset(const Access *access) {
 static MlirValue read_masked(HyBuilder *b, const char *name, MlirValue from, MlirValue mask, MlirType type) {
   HyOpParts parts = {.operands = HY_VALUES(from, mask, hy_zero(b, type)),
                      .results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"alignment", hy_i32_attr(b, 1)})};
+                     .attributes = HY_ATTRS({HY_ATTR_ALIGNMENT, hy_i32_attr(b, 1)})};
   return hy_build_value(b, name, parts);
 }
 
 static void write_masked(HyBuilder *b, const char *name, MlirValue value, MlirValue to, MlirValue mask) {
-  HyOpParts parts = {.operands = HY_VALUES(value, to, mask), .attributes = HY_ATTRS({"alignment", hy_i32_attr(b, 1)})};
+  HyOpParts parts = {.operands = HY_VALUES(value, to, mask),
+                     .attributes = HY_ATTRS({HY_ATTR_ALIGNMENT, hy_i32_attr(b, 1)})};
   hy_build(b, name, parts);
 }
 
@@ -212,7 +213,7 @@ static MlirValue read_masked_span(Access *access) {
   MlirValue vectors[WIDEST_SHUFFLED_STRIDE];
   for (int64_t part = 0; part < llabs(access->stride); part++)
     vectors[part] =
-        read_masked(b, "llvm.intr.masked.load", address(access, lowest_offset(access) + part * access->lanes),
+        read_masked(b, HY_LLVM_INTR_MASKED_LOAD, address(access, lowest_offset(access) + part * access->lanes),
                     spread_mask(access, part), access->type);
   int64_t *picks = HY_NEW(b->arena, int64_t, access->lanes);
   for (int lane = 0; lane < access->lanes; lane++)
@@ -222,7 +223,7 @@ static MlirValue read_masked_span(Access *access) {
 
 static void write_masked_span(Access *access, MlirValue value) {
   for (int64_t part = 0; part < llabs(access->stride); part++)
-    write_masked(&access->b, "llvm.intr.masked.store", spread(access, value, value, part),
+    write_masked(&access->b, HY_LLVM_INTR_MASKED_STORE, spread(access, value, value, part),
                  address(access, lowest_offset(access) + part * access->lanes), spread_mask(access, part));
 }
 
@@ -246,7 +247,7 @@ static MlirValue scattered_addresses(Access *access, MlirValue *mask) {
   hy_write(b, hy_zero(b, access->element), cell);
   MlirValue cells = hy_advance(b, cell, access->element, hy_zero(b, hy_vector_type(hy_int_type(b, 64), access->lanes)));
   HyOpParts parts = {.operands = HY_VALUES(access->mask, addresses, cells), .results = HY_TYPES(hy_type(addresses))};
-  return hy_build_value(b, "llvm.select", parts);
+  return hy_build_value(b, HY_LLVM_SELECT, parts);
 }
 
 static bool is_one_instruction(const Access *access) {
@@ -260,14 +261,14 @@ static MlirValue read_vector(Access *access) {
     if (!access->mask.ptr)
       return in_memory_order(access, hy_read(b, from, access->type));
     MlirValue mask = in_memory_order(access, access->mask);
-    return in_memory_order(access, read_masked(b, "llvm.intr.masked.load", from, mask, access->type));
+    return in_memory_order(access, read_masked(b, HY_LLVM_INTR_MASKED_LOAD, from, mask, access->type));
   }
   if (uses_masked_span(access, false))
     return read_masked_span(access);
   /* LLVM knows whether this CPU's gather beats single loads. */
   if (access->mask.ptr || access->offsets.ptr) {
     MlirValue mask, from = scattered_addresses(access, &mask);
-    return read_masked(b, "llvm.intr.masked.gather", from, mask, access->type);
+    return read_masked(b, HY_LLVM_INTR_MASKED_GATHER, from, mask, access->type);
   }
   if (has_known_stride(access) && access->stride == 0)
     return hy_broadcast(b, hy_read(b, access->pointer, access->element), access->lanes);
@@ -285,14 +286,14 @@ static void write_vector(Access *access, MlirValue value) {
     MlirValue to = address(access, lowest_offset(access));
     value = in_memory_order(access, value);
     if (access->mask.ptr)
-      write_masked(b, "llvm.intr.masked.store", value, to, in_memory_order(access, access->mask));
+      write_masked(b, HY_LLVM_INTR_MASKED_STORE, value, to, in_memory_order(access, access->mask));
     else
       hy_write(b, value, to);
   } else if (uses_masked_span(access, true)) {
     write_masked_span(access, value);
   } else if (access->mask.ptr || access->offsets.ptr) {
     MlirValue mask, to = scattered_addresses(access, &mask);
-    write_masked(b, "llvm.intr.masked.scatter", value, to, mask);
+    write_masked(b, HY_LLVM_INTR_MASKED_SCATTER, value, to, mask);
   } else {
     for (int lane = 0; lane < access->lanes; lane++)
       hy_write(b, hy_get_lane(b, value, lane), lane_address(access, lane));
@@ -342,7 +343,7 @@ static bool lower_access(HyArena *arena, const HyCpu *cpu, MlirOperation op, boo
   access.element = hy_storage_type(b, mlirShapedTypeGetElementType(hy_type(tensor)));
   access.type = hy_storage_type(b, type);
   access.mask = operands.count > first_index + rank ? operands.items[first_index + rank] : HY_NO_VALUE;
-  MlirAttribute steps = hy_attr(op, "steps");
+  MlirAttribute steps = hy_attr(op, HY_ATTR_STEPS);
   locate(&access, &view, operands.items + first_index, rank, steps);
   if (!is_store) {
     MlirValue stored = steps.ptr ? access_vector(&access, HY_NO_VALUE) : hy_read(b, access.pointer, access.type);
@@ -368,7 +369,7 @@ static bool lower_size(HyArena *arena, MlirOperation op) {
     return false;
   }
   HyBuilder b = hy_before(arena, op);
-  hy_replace(op, hy_convert(&b, "arith.index_cast", view.sizes[axis], hy_index_type(&b)));
+  hy_replace(op, hy_convert(&b, HY_ARITH_INDEX_CAST, view.sizes[axis], hy_index_type(&b)));
   return true;
 }
 
@@ -378,11 +379,11 @@ static bool run(HyArena *arena, MlirOperation module) {
     return false;
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    bool is_store = hy_is(*op, "memref.store") || hy_is(*op, "hybrid.vector_store");
-    if (is_store || hy_is(*op, "memref.load") || hy_is(*op, "hybrid.vector_load")) {
+    bool is_store = hy_is(*op, HY_MEMREF_STORE) || hy_is(*op, HY_HYBRID_VECTOR_STORE);
+    if (is_store || hy_is(*op, HY_MEMREF_LOAD) || hy_is(*op, HY_HYBRID_VECTOR_LOAD)) {
       if (!lower_access(arena, &cpu, *op, is_store))
         return false;
-    } else if (hy_is(*op, "memref.dim")) {
+    } else if (hy_is(*op, HY_MEMREF_DIM)) {
       if (!lower_size(arena, *op))
         return false;
     }
@@ -393,5 +394,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_lower_accesses = {.name = "hybrid-lower-accesses",
                                   .summary = "Turn scalar and vector accesses into LLVM's, on bare pointers",
-                                  .anchor = "builtin.module",
+                                  .anchor = HY_BUILTIN_MODULE,
                                   .run = run};

@@ -18,7 +18,7 @@ static MlirValue to_integer(HyBuilder *b, MlirValue x, MlirType type, bool is_si
   MlirType wide = bits < 32 ? hy_shaped_like(hy_int_type(b, 32), type) : type;
   double limit = ldexp(1, bits - is_signed);
   int64_t largest = (int64_t)(UINT64_MAX >> (64 - bits + is_signed));
-  MlirValue result = hy_convert(b, is_signed || bits < 32 ? "arith.fptosi" : "arith.fptoui", x, wide);
+  MlirValue result = hy_convert(b, is_signed || bits < 32 ? HY_ARITH_FPTOSI : HY_ARITH_FPTOUI, x, wide);
   result = hy_select(b, hy_cmpf(b, HY_OGE, x, hy_float(b, hy_type(x), limit)), hy_int(b, wide, largest), result);
   if (is_signed)
     result = hy_select(b, hy_cmpf(b, HY_OLT, x, hy_float(b, hy_type(x), -limit)), hy_int(b, wide, ~largest), result);
@@ -36,8 +36,8 @@ static MlirValue nan_where(HyBuilder *b, MlirValue condition, MlirValue x) {
     return hy_select(b, condition, hy_float(b, hy_type(x), NAN), x);
   /* A true lane becomes all ones, which is a NaN. */
   MlirValue bits = hy_as_integer(b, x);
-  MlirValue ones = hy_convert(b, "arith.extsi", condition, hy_type(bits));
-  return hy_reinterpret(b, hy_binary(b, "arith.ori", bits, ones), hy_type(x));
+  MlirValue ones = hy_convert(b, HY_ARITH_EXTSI, condition, hy_type(bits));
+  return hy_reinterpret(b, hy_binary(b, HY_ARITH_ORI, bits, ones), hy_type(x));
 }
 
 /* For x86, whose instructions neither pass on every NaN nor order the zeros. LLVM's own code branches on a sign. */
@@ -60,7 +60,7 @@ static MlirValue extreme(HyBuilder *b, bool is_max, MlirValue x, MlirValue y, bo
   MlirValue one_way = hy_as_integer(b, first_if_beyond(b, is_max, x, y));
   MlirValue other_way = hy_as_integer(b, first_if_beyond(b, is_max, y, x));
   MlirValue merged =
-      hy_reinterpret(b, hy_binary(b, is_max ? "arith.andi" : "arith.ori", one_way, other_way), hy_type(x));
+      hy_reinterpret(b, hy_binary(b, is_max ? HY_ARITH_ANDI : HY_ARITH_ORI, one_way, other_way), hy_type(x));
   return is_max ? nan_where(b, hy_cmpf(b, HY_UNO, x, y), merged) : merged;
 }
 
@@ -80,17 +80,17 @@ static MlirValue reduce_extreme(HyBuilder *b, MlirOperation op, bool is_max) {
 
 static bool uniform_integer(MlirValue value, int64_t *constant) {
   MlirOperation op = hy_definer(value);
-  if (hy_is(op, "vector.broadcast"))
+  if (hy_is(op, HY_VECTOR_BROADCAST))
     return hy_constant_int(hy_operand(op, 0), constant);
   /* The divisor of a hoisted check. MLIR's own expansion of `floordivsi` adds 2^64 - 1 for -1 in wider types. */
-  if (hy_is(op, "arith.index_cast") && hy_bits(hy_type(value)) > 64)
+  if (hy_is(op, HY_ARITH_INDEX_CAST) && hy_bits(hy_type(value)) > 64)
     return hy_constant_int(hy_operand(op, 0), constant);
   if (!hy_is_vector(value))
     return hy_constant_int(value, constant);
-  if (!hy_is(op, "arith.constant") || !mlirDenseElementsAttrIsSplat(hy_attr(op, "value")) ||
+  if (!hy_is(op, HY_ARITH_CONSTANT) || !mlirDenseElementsAttrIsSplat(hy_attr(op, HY_ATTR_VALUE)) ||
       hy_bits(hy_type(value)) > 64)
     return false;
-  *constant = mlirIntegerAttrGetValueInt(mlirDenseElementsAttrGetSplatValue(hy_attr(op, "value")));
+  *constant = mlirIntegerAttrGetValueInt(mlirDenseElementsAttrGetSplatValue(hy_attr(op, HY_ATTR_VALUE)));
   return true;
 }
 
@@ -100,33 +100,33 @@ static MlirValue floor_divide(HyBuilder *b, MlirValue x, MlirValue y) {
   if (!uniform_integer(y, &divisor))
     return HY_NO_VALUE;
   if (divisor == -1) /* The smallest integer wraps, where a division would trap. */
-    return hy_binary(b, "arith.subi", hy_zero(b, type), x);
+    return hy_binary(b, HY_ARITH_SUBI, hy_zero(b, type), x);
   if (divisor <= 0)
     return HY_NO_VALUE;
   if ((divisor & (divisor - 1)) == 0)
-    return hy_binary(b, "arith.shrsi", x, hy_int(b, type, __builtin_ctzll((uint64_t)divisor)));
+    return hy_binary(b, HY_ARITH_SHRSI, x, hy_int(b, type, __builtin_ctzll((uint64_t)divisor)));
   /* For a negative x, the floor of x / d is ~(~x / d). */
-  MlirValue sign = hy_binary(b, "arith.shrsi", x, hy_int(b, type, hy_bits(type) - 1));
-  return hy_binary(b, "arith.xori", hy_binary(b, "arith.divui", hy_binary(b, "arith.xori", x, sign), y), sign);
+  MlirValue sign = hy_binary(b, HY_ARITH_SHRSI, x, hy_int(b, type, hy_bits(type) - 1));
+  return hy_binary(b, HY_ARITH_XORI, hy_binary(b, HY_ARITH_DIVUI, hy_binary(b, HY_ARITH_XORI, x, sign), y), sign);
 }
 
 /* Null if the operation stays. */
 static MlirValue replacement(Lowering *lowering, MlirOperation op) {
   HyBuilder *b = &lowering->b;
   MlirType type = hy_type(hy_result(op));
-  if ((hy_is(op, "arith.fptosi") || hy_is(op, "arith.fptoui")) && hy_bits(type) > 1 && hy_bits(type) <= 64)
-    return to_integer(b, hy_operand(op, 0), type, hy_is(op, "arith.fptosi"));
-  if (hy_is(op, "arith.floordivsi"))
+  if ((hy_is(op, HY_ARITH_FPTOSI) || hy_is(op, HY_ARITH_FPTOUI)) && hy_bits(type) > 1 && hy_bits(type) <= 64)
+    return to_integer(b, hy_operand(op, 0), type, hy_is(op, HY_ARITH_FPTOSI));
+  if (hy_is(op, HY_ARITH_FLOORDIVSI))
     return floor_divide(b, hy_operand(op, 0), hy_operand(op, 1));
-  if (hy_is(op, "vector.step"))
+  if (hy_is(op, HY_VECTOR_STEP))
     return hy_lane_numbers(b, type, 1);
   if (!hy_cpu_is_x86(&lowering->cpu) || hy_is_device_code(op))
     return HY_NO_VALUE;
-  if (hy_is(op, "arith.maximumf") || hy_is(op, "arith.minimumf"))
-    return extreme(b, hy_is(op, "arith.maximumf"), hy_operand(op, 0), hy_operand(op, 1),
+  if (hy_is(op, HY_ARITH_MAXIMUMF) || hy_is(op, HY_ARITH_MINIMUMF))
+    return extreme(b, hy_is(op, HY_ARITH_MAXIMUMF), hy_operand(op, 0), hy_operand(op, 1),
                    hy_has_fast_math_flag(op, "nsz"));
-  if (hy_is(op, "vector.reduction") && hy_attr_says(op, "kind", "imumf"))
-    return reduce_extreme(b, op, hy_attr_says(op, "kind", "maximumf"));
+  if (hy_is(op, HY_VECTOR_REDUCTION) && hy_attr_says(op, HY_ATTR_KIND, "imumf"))
+    return reduce_extreme(b, op, hy_attr_says(op, HY_ATTR_KIND, "maximumf"));
   return HY_NO_VALUE;
 }
 
@@ -140,7 +140,7 @@ static bool run(HyArena *arena, MlirOperation module) {
     if (hy_result_count(*op) != 1)
       continue;
     lowering.b = hy_before(arena, *op);
-    if (hy_is(*op, "arith.mulf") || hy_is(*op, "arith.addf") || hy_is(*op, "arith.subf")) {
+    if (hy_is(*op, HY_ARITH_MULF) || hy_is(*op, HY_ARITH_ADDF) || hy_is(*op, HY_ARITH_SUBF)) {
       if (fuses_all)
         hy_allow_fusing(*op);
       continue;
@@ -154,5 +154,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_lower_arithmetic = {.name = "hybrid-lower-arithmetic",
                                     .summary = "Spell out fusing, saturation, extremes and floor division",
-                                    .anchor = "builtin.module",
+                                    .anchor = HY_BUILTIN_MODULE,
                                     .run = run};

@@ -31,14 +31,14 @@ static MlirValue is_above(HyBuilder *b, MlirValue x, int64_t constant) {
 }
 
 static MlirValue widen_f16_by_hand(HyBuilder *b, MlirValue bits, MlirType f32) {
-  MlirValue magnitude = with_int(b, "arith.andi", bits, 0x7FFF);
-  MlirValue shifted = with_int(b, "arith.shli", magnitude, 13);
+  MlirValue magnitude = with_int(b, HY_ARITH_ANDI, bits, 0x7FFF);
+  MlirValue shifted = with_int(b, HY_ARITH_SHLI, magnitude, 13);
   /* The product moves the exponent to float32's bias, and normalises a subnormal. */
-  MlirValue finite = hy_binary(b, "arith.mulf", hy_reinterpret(b, shifted, f32), hy_float(b, f32, 0x1p112));
-  MlirValue result = hy_select(b, is_above(b, magnitude, 0x7BFF), with_int(b, "arith.ori", shifted, 0x7F800000),
+  MlirValue finite = hy_binary(b, HY_ARITH_MULF, hy_reinterpret(b, shifted, f32), hy_float(b, f32, 0x1p112));
+  MlirValue result = hy_select(b, is_above(b, magnitude, 0x7BFF), with_int(b, HY_ARITH_ORI, shifted, 0x7F800000),
                                hy_as_integer(b, finite));
-  MlirValue sign = with_int(b, "arith.shli", with_int(b, "arith.andi", bits, 0x8000), 16);
-  return hy_reinterpret(b, hy_binary(b, "arith.ori", result, sign), f32);
+  MlirValue sign = with_int(b, HY_ARITH_SHLI, with_int(b, HY_ARITH_ANDI, bits, 0x8000), 16);
+  return hy_reinterpret(b, hy_binary(b, HY_ARITH_ORI, result, sign), f32);
 }
 
 /* From here on a half is used only through bit casts, which stay valid when its type becomes i16. */
@@ -48,30 +48,30 @@ static MlirValue widen(Halves *halves, MlirValue x) {
   MlirValue bits = hy_as_integer(b, x);
   bool is_f16 = mlirTypeIsAF16(hy_element_type(hy_type(x)));
   if (is_f16 && halves->native_f16)
-    return hy_convert(b, "arith.extf", hy_reinterpret(b, bits, hy_type(x)), f32);
-  bits = hy_convert(b, "arith.extui", bits, hy_shaped_like(hy_int_type(b, 32), f32));
-  return is_f16 ? widen_f16_by_hand(b, bits, f32) : hy_reinterpret(b, with_int(b, "arith.shli", bits, 16), f32);
+    return hy_convert(b, HY_ARITH_EXTF, hy_reinterpret(b, bits, hy_type(x)), f32);
+  bits = hy_convert(b, HY_ARITH_EXTUI, bits, hy_shaped_like(hy_int_type(b, 32), f32));
+  return is_f16 ? widen_f16_by_hand(b, bits, f32) : hy_reinterpret(b, with_int(b, HY_ARITH_SHLI, bits, 16), f32);
 }
 
 /* Drops `count` bits, to nearest and ties to even. */
 static MlirValue round_off(HyBuilder *b, MlirValue bits, int count) {
-  MlirValue odd = with_int(b, "arith.andi", with_int(b, "arith.shrui", bits, count), 1);
-  MlirValue sum = hy_binary(b, "arith.addi", with_int(b, "arith.addi", bits, (1 << (count - 1)) - 1), odd);
-  return with_int(b, "arith.shrui", sum, count);
+  MlirValue odd = with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRUI, bits, count), 1);
+  MlirValue sum = hy_binary(b, HY_ARITH_ADDI, with_int(b, HY_ARITH_ADDI, bits, (1 << (count - 1)) - 1), odd);
+  return with_int(b, HY_ARITH_SHRUI, sum, count);
 }
 
 static MlirValue narrow_f16_by_hand(HyBuilder *b, MlirValue x) {
   MlirValue bits = hy_as_integer(b, x);
-  MlirValue magnitude = with_int(b, "arith.andi", bits, 0x7FFFFFFF);
-  MlirValue normal = round_off(b, with_int(b, "arith.subi", magnitude, 112 << 23), 13);
+  MlirValue magnitude = with_int(b, HY_ARITH_ANDI, bits, 0x7FFFFFFF);
+  MlirValue normal = round_off(b, with_int(b, HY_ARITH_SUBI, magnitude, 112 << 23), 13);
   /* Beside 0.5, float32's last place is float16's smallest subnormal, so the addition does the rounding. */
   MlirValue aligned =
-      hy_binary(b, "arith.addf", hy_reinterpret(b, magnitude, hy_type(x)), hy_float(b, hy_type(x), 0.5));
-  MlirValue subnormal = with_int(b, "arith.subi", hy_as_integer(b, aligned), 126 << 23);
+      hy_binary(b, HY_ARITH_ADDF, hy_reinterpret(b, magnitude, hy_type(x)), hy_float(b, hy_type(x), 0.5));
+  MlirValue subnormal = with_int(b, HY_ARITH_SUBI, hy_as_integer(b, aligned), 126 << 23);
   MlirValue result =
-      hy_select(b, is_above(b, magnitude, (113 << 23) - 1), with_int(b, "arith.minsi", normal, 0x7C00), subnormal);
+      hy_select(b, is_above(b, magnitude, (113 << 23) - 1), with_int(b, HY_ARITH_MINSI, normal, 0x7C00), subnormal);
   result = hy_select(b, is_above(b, magnitude, 0x7F800000), hy_int(b, hy_type(bits), 0x7E00), result);
-  return hy_binary(b, "arith.ori", result, with_int(b, "arith.andi", with_int(b, "arith.shrui", bits, 16), 0x8000));
+  return hy_binary(b, HY_ARITH_ORI, result, with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRUI, bits, 16), 0x8000));
 }
 
 /* Gives the i16. */
@@ -87,16 +87,16 @@ static MlirValue narrow(Halves *halves, MlirValue x, MlirType half) {
     return hy_resize_integer(b, narrow_f16_by_hand(b, x), 16);
   /* The fence keeps LLVM from moving the arithmetic back to float16. */
   MlirValue fenced = hy_call_intrinsic(b, "llvm.arithmetic.fence", HY_VALUES(x), hy_type(x));
-  return hy_as_integer(b, hy_convert(b, "arith.truncf", fenced, half));
+  return hy_as_integer(b, hy_convert(b, HY_ARITH_TRUNCF, fenced, half));
 }
 
 /* Rounds towards zero and sets the last bit if that lost anything, so that the next rounding is the only one. */
 static MlirValue round_to_odd_f32(HyBuilder *b, MlirValue x) {
-  MlirValue nearest = hy_convert(b, "arith.truncf", x, f32_like(b, x));
-  MlirValue back = hy_convert(b, "arith.extf", nearest, hy_type(x));
-  MlirValue grew = hy_cmpf(b, HY_OGT, hy_unary(b, "math.absf", back), hy_unary(b, "math.absf", x));
-  MlirValue bits = hy_binary(b, "arith.subi", hy_as_integer(b, nearest), hy_resize_integer(b, grew, 32));
-  bits = hy_binary(b, "arith.ori", bits, hy_resize_integer(b, hy_cmpf(b, HY_ONE, back, x), 32));
+  MlirValue nearest = hy_convert(b, HY_ARITH_TRUNCF, x, f32_like(b, x));
+  MlirValue back = hy_convert(b, HY_ARITH_EXTF, nearest, hy_type(x));
+  MlirValue grew = hy_cmpf(b, HY_OGT, hy_unary(b, HY_MATH_ABSF, back), hy_unary(b, HY_MATH_ABSF, x));
+  MlirValue bits = hy_binary(b, HY_ARITH_SUBI, hy_as_integer(b, nearest), hy_resize_integer(b, grew, 32));
+  bits = hy_binary(b, HY_ARITH_ORI, bits, hy_resize_integer(b, hy_cmpf(b, HY_ONE, back, x), 32));
   return hy_reinterpret(b, bits, hy_type(nearest));
 }
 
@@ -105,9 +105,9 @@ static MlirValue integer_to_odd_f32(HyBuilder *b, const char *conversion, MlirVa
   MlirType f64 = hy_shaped_like(mlirF64TypeGet(b->context), hy_type(x));
   MlirValue wide = hy_convert(b, conversion, x, f64);
   if (hy_bits(hy_type(x)) > 53) {
-    MlirValue lost = with_int(b, "arith.addi", with_int(b, "arith.andi", x, 0x7FF), 0x7FF);
-    MlirValue odd = with_int(b, "arith.andi", hy_binary(b, "arith.ori", x, lost), ~INT64_C(0x7FF));
-    MlirValue exact = hy_cmpf(b, HY_OLT, hy_unary(b, "math.absf", wide), hy_float(b, f64, 0x1p53));
+    MlirValue lost = with_int(b, HY_ARITH_ADDI, with_int(b, HY_ARITH_ANDI, x, 0x7FF), 0x7FF);
+    MlirValue odd = with_int(b, HY_ARITH_ANDI, hy_binary(b, HY_ARITH_ORI, x, lost), ~INT64_C(0x7FF));
+    MlirValue exact = hy_cmpf(b, HY_OLT, hy_unary(b, HY_MATH_ABSF, wide), hy_float(b, f64, 0x1p53));
     wide = hy_select(b, exact, wide, hy_convert(b, conversion, odd, f64));
   }
   return round_to_odd_f32(b, wide);
@@ -115,15 +115,15 @@ static MlirValue integer_to_odd_f32(HyBuilder *b, const char *conversion, MlirVa
 
 /* x * y + z in a float whose products are exact, rounded to odd. What the sum lost comes from Knuth's two-sum. */
 static MlirValue fma_to_odd(HyBuilder *b, MlirValue x, MlirValue y, MlirValue z) {
-  MlirValue product = hy_binary(b, "arith.mulf", x, y);
-  MlirValue sum = hy_binary(b, "arith.addf", product, z);
-  MlirValue kept_z = hy_binary(b, "arith.subf", sum, product);
-  MlirValue lost_product = hy_binary(b, "arith.subf", product, hy_binary(b, "arith.subf", sum, kept_z));
-  MlirValue lost = hy_binary(b, "arith.addf", lost_product, hy_binary(b, "arith.subf", z, kept_z));
+  MlirValue product = hy_binary(b, HY_ARITH_MULF, x, y);
+  MlirValue sum = hy_binary(b, HY_ARITH_ADDF, product, z);
+  MlirValue kept_z = hy_binary(b, HY_ARITH_SUBF, sum, product);
+  MlirValue lost_product = hy_binary(b, HY_ARITH_SUBF, product, hy_binary(b, HY_ARITH_SUBF, sum, kept_z));
+  MlirValue lost = hy_binary(b, HY_ARITH_ADDF, lost_product, hy_binary(b, HY_ARITH_SUBF, z, kept_z));
   MlirValue bits = hy_as_integer(b, sum);
   int width = hy_bits(hy_type(bits));
-  MlirValue grew = with_int(b, "arith.shrui", hy_binary(b, "arith.xori", bits, hy_as_integer(b, lost)), width - 1);
-  MlirValue odd = with_int(b, "arith.ori", hy_binary(b, "arith.subi", bits, grew), 1);
+  MlirValue grew = with_int(b, HY_ARITH_SHRUI, hy_binary(b, HY_ARITH_XORI, bits, hy_as_integer(b, lost)), width - 1);
+  MlirValue odd = with_int(b, HY_ARITH_ORI, hy_binary(b, HY_ARITH_SUBI, bits, grew), 1);
   MlirValue is_inexact = hy_cmpf(b, HY_ONE, lost, hy_zero(b, hy_type(lost)));
   return hy_select(b, is_inexact, hy_reinterpret(b, odd, hy_type(sum)), sum);
 }
@@ -132,7 +132,7 @@ static MlirValue fma_to_odd(HyBuilder *b, MlirValue x, MlirValue y, MlirValue z)
 static MlirValue half_fma(HyBuilder *b, MlirType half, MlirValue *operands) {
   bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
   for (int i = 0; i < 3 && !is_f16; i++)
-    operands[i] = hy_convert(b, "arith.extf", operands[i], hy_shaped_like(mlirF64TypeGet(b->context), half));
+    operands[i] = hy_convert(b, HY_ARITH_EXTF, operands[i], hy_shaped_like(mlirF64TypeGet(b->context), half));
   MlirValue result = fma_to_odd(b, operands[0], operands[1], operands[2]);
   return is_f16 ? result : round_to_odd_f32(b, result);
 }
@@ -146,24 +146,25 @@ static MlirValue compute(Halves *halves, MlirOperation op) {
     if (is_half(hy_type(*operand)))
       *operand = widen(halves, *operand);
   MlirValue first = operands.items[0];
-  if (hy_is(op, "arith.truncf"))
+  if (hy_is(op, HY_ARITH_TRUNCF))
     return hy_bits(hy_type(first)) == 32 ? first : round_to_odd_f32(b, first);
-  if (hy_is(op, "math.fma"))
+  if (hy_is(op, HY_MATH_FMA))
     return half_fma(b, type, operands.items);
-  if (hy_is(op, "arith.extf") && hy_bits(type) == 32)
+  if (hy_is(op, HY_ARITH_EXTF) && hy_bits(type) == 32)
     return first;
-  bool from_integer = hy_is(op, "arith.sitofp") || hy_is(op, "arith.uitofp");
+  bool from_integer = hy_is(op, HY_ARITH_SITOFP) || hy_is(op, HY_ARITH_UITOFP);
   if (from_integer && mlirTypeIsABF16(hy_element_type(type)) && hy_bits(hy_type(first)) > 24)
-    return integer_to_odd_f32(b, hy_is(op, "arith.sitofp") ? "arith.sitofp" : "arith.uitofp", first);
+    return integer_to_odd_f32(b, hy_is(op, HY_ARITH_SITOFP) ? HY_ARITH_SITOFP : HY_ARITH_UITOFP, first);
   MlirType result = is_half(type) ? f32_like(b, hy_result(op)) : type;
   return hy_result(hy_rebuild(b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(result)));
 }
 
 static bool computes_on_halves(MlirOperation op) {
-  if (hy_result_count(op) != 1 || hy_operand_count(op) == 0 || hy_is(op, "arith.select") || hy_is(op, "arith.bitcast"))
+  if (hy_result_count(op) != 1 || hy_operand_count(op) == 0 || hy_is(op, HY_ARITH_SELECT) ||
+      hy_is(op, HY_ARITH_BITCAST))
     return false;
-  if (!hy_name_starts(op, "arith.") && !hy_name_starts(op, "math.") && !hy_is(op, "vector.reduction") &&
-      !hy_is(op, "vector.fma"))
+  if (!hy_name_starts(op, "arith.") && !hy_name_starts(op, "math.") && !hy_is(op, HY_VECTOR_REDUCTION) &&
+      !hy_is(op, HY_VECTOR_FMA))
     return false;
   return is_half(hy_type(hy_result(op))) || is_half(hy_type(hy_operand(op, 0)));
 }
@@ -191,8 +192,8 @@ static void retype(HyBuilder *b, MlirOperation op) {
     MlirType type = hy_type(*value);
     if (!hy_is_float(type) || hy_bits(type) != 16)
       continue;
-    if (hy_is(op, "arith.constant"))
-      hy_set_attr(op, "value", constant_bits(b, hy_attr(op, "value"), type));
+    if (hy_is(op, HY_ARITH_CONSTANT))
+      hy_set_attr(op, HY_ATTR_VALUE, constant_bits(b, hy_attr(op, HY_ATTR_VALUE), type));
     mlirValueSetType(*value, as_integers(b, type));
   }
 }
@@ -216,9 +217,9 @@ static bool run(HyArena *arena, MlirOperation module) {
       hy_replace(op, is_half(type) ? narrow(&halves, result, type) : result);
       continue;
     }
-    if (!hy_is(op, "llvm.bitcast")) /* It makes the operands of tensor cores. */
+    if (!hy_is(op, HY_LLVM_BITCAST)) /* It makes the operands of tensor cores. */
       retype(&halves.b, op);
-    if (hy_is(op, "func.func") && hy_body(op).ptr)
+    if (hy_is(op, HY_FUNC_FUNC) && hy_body(op).ptr)
       hy_update_function_type(arena, op);
   }
   return true;
@@ -226,5 +227,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_lower_halves = {.name = "hybrid-lower-halves",
                                 .summary = "Hold float16 and bfloat16 as integers, and compute in float32",
-                                .anchor = "builtin.module",
+                                .anchor = HY_BUILTIN_MODULE,
                                 .run = run};

@@ -32,20 +32,20 @@ typedef struct Function {
 } Function;
 
 static const Function functions[] = {
-    {"math.exp", "exp", hy_inline_exp, 64},
-    {"math.exp2", "exp2", hy_inline_exp2, 64},
-    {"math.expm1", "expm1", hy_inline_expm1, 64},
-    {"math.tanh", "tanh", hy_inline_tanh, 64},
-    {"math.log", "log", hy_inline_log, 32},
-    {"math.log2", "log2", hy_inline_log2, 32},
-    {"math.log1p", "log1p", hy_inline_log1p, 32},
-    {"math.erf", "erf", hy_inline_erf, 32},
-    {"math.sin", "sin", hy_inline_sin, 32, true},
-    {"math.cos", "cos", hy_inline_cos, 32, true},
-    {"math.tan", "tan"},
-    {"math.atan", "atan"},
-    {"math.atan2", "atan2"},
-    {"math.powf", "pow"},
+    {HY_MATH_EXP, "exp", hy_inline_exp, 64},
+    {HY_MATH_EXP2, "exp2", hy_inline_exp2, 64},
+    {HY_MATH_EXPM1, "expm1", hy_inline_expm1, 64},
+    {HY_MATH_TANH, "tanh", hy_inline_tanh, 64},
+    {HY_MATH_LOG, "log", hy_inline_log, 32},
+    {HY_MATH_LOG2, "log2", hy_inline_log2, 32},
+    {HY_MATH_LOG1P, "log1p", hy_inline_log1p, 32},
+    {HY_MATH_ERF, "erf", hy_inline_erf, 32},
+    {HY_MATH_SIN, "sin", hy_inline_sin, 32, true},
+    {HY_MATH_COS, "cos", hy_inline_cos, 32, true},
+    {HY_MATH_TAN, "tan"},
+    {HY_MATH_ATAN, "atan"},
+    {HY_MATH_ATAN2, "atan2"},
+    {HY_MATH_POWF, "pow"},
 };
 
 typedef struct Lowering {
@@ -114,7 +114,7 @@ static MlirValue call_library(Lowering *lowering, const char *name, HyValueSpan 
 /* A lane's result must not depend on its neighbours, so the others keep theirs. */
 static MlirValue mend_large_angles(Lowering *lowering, const char *name, MlirValue x, MlirValue usual) {
   HyBuilder *b = &lowering->b;
-  MlirValue large = hy_cmpf(b, HY_OGT, hy_unary(b, "math.absf", x), hy_float(b, hy_type(x), HY_LARGEST_INLINE_ANGLE));
+  MlirValue large = hy_cmpf(b, HY_OGT, hy_unary(b, HY_MATH_ABSF, x), hy_float(b, hy_type(x), HY_LARGEST_INLINE_ANGLE));
   Lowering rarely = *lowering;
   MlirValue result = hy_unless_rare(b, hy_any_lane(b, large), usual, &rarely.b);
   MlirValue accurate = call_library(&rarely, name, HY_VALUES(x));
@@ -134,14 +134,14 @@ static MlirValue call_expansion(Lowering *lowering, const Function *function, Ml
   int lanes = hy_is_vector(x) ? hy_lanes(type) : 0;
   const char *name = hy_format(b->arena, "hybrid.%s.%dxf%d", function->name, lanes, hy_bits(type));
   MlirValue result = hy_call_outside(b, name, HY_VALUES(x), type, lowering->pure);
-  MlirOperation copy = mlirBlockGetFirstOperation(hy_body(hy_enclosing_here(b, "builtin.module")));
-  if (strcmp(hy_text_attr(copy, "sym_name"), name) != 0 || hy_body(copy).ptr) /* A new declaration comes first. */
+  MlirOperation copy = mlirBlockGetFirstOperation(hy_body(hy_enclosing_here(b, HY_BUILTIN_MODULE)));
+  if (strcmp(hy_text_attr(copy, HY_ATTR_SYM_NAME), name) != 0 || hy_body(copy).ptr) /* A new declaration comes first. */
     return result;
-  hy_set_attr(copy, "linkage", hy_parse_attr(b, "#llvm.linkage<internal>"));
+  hy_set_attr(copy, HY_ATTR_LINKAGE, hy_parse_attr(b, "#llvm.linkage<internal>"));
   Lowering inside = *lowering;
   inside.b = hy_at_end(b->arena, hy_add_block(copy, 0, HY_TYPES(type)));
   MlirValue value = expand(&inside, function, mlirBlockGetArgument(inside.b.block, 0));
-  hy_build(&inside.b, "llvm.return", (HyOpParts){.operands = HY_VALUES(value)});
+  hy_build(&inside.b, HY_LLVM_RETURN, (HyOpParts){.operands = HY_VALUES(value)});
   return result;
 }
 
@@ -153,7 +153,7 @@ static MlirValue lower_function(Lowering *lowering, const Function *function, Hy
 }
 
 static MlirValue reciprocal(HyBuilder *b, MlirValue x) {
-  return hy_binary(b, "arith.divf", hy_float(b, hy_type(x), 1), x);
+  return hy_binary(b, HY_ARITH_DIVF, hy_float(b, hy_type(x), 1), x);
 }
 
 static MlirValue estimate_rsqrt(Lowering *lowering, const char *name, HyValueSpan operands) {
@@ -168,13 +168,13 @@ static MlirValue lower_rsqrt(Lowering *lowering, MlirValue x) {
   HyBuilder *b = &lowering->b;
   const HyCpu *cpu = &lowering->cpu;
   if (!hy_cpu_is_x86(cpu) || !cpu->fused_multiply_add || hy_bits(hy_type(x)) != 32 || cpu->vector_bits < 256)
-    return reciprocal(b, hy_unary(b, "math.sqrt", x));
+    return reciprocal(b, hy_unary(b, HY_MATH_SQRT, x));
   const char *instruction = cpu->vector_bits == 256 ? "llvm.x86.avx.rsqrt.ps.256" : "llvm.x86.avx512.rsqrt14.ps.512";
   MlirValue failed;
   MlirValue usual = hy_refine_rsqrt(b, x, in_registers(lowering, estimate_rsqrt, instruction, HY_VALUES(x)), &failed);
   HyBuilder rarely;
   MlirValue result = hy_unless_rare(b, hy_any_lane(b, failed), usual, &rarely);
-  MlirValue accurate = reciprocal(&rarely, hy_unary(&rarely, "math.sqrt", x));
+  MlirValue accurate = reciprocal(&rarely, hy_unary(&rarely, HY_MATH_SQRT, x));
   hy_yield(&rarely, HY_VALUES(hy_select(&rarely, failed, accurate, usual)));
   return result;
 }
@@ -187,10 +187,10 @@ static MlirValue simple_power(HyBuilder *b, MlirValue x, double exponent) {
     return exponent == 1 ? x : reciprocal(b, x);
   if (exponent == 0.5) { /* A power differs from a root at -0 and at -inf. */
     MlirValue is_least = hy_cmpf(b, HY_OEQ, x, hy_float(b, hy_type(x), -INFINITY));
-    return hy_unary(b, "math.absf", hy_select(b, is_least, x, hy_unary(b, "math.sqrt", x)));
+    return hy_unary(b, HY_MATH_ABSF, hy_select(b, is_least, x, hy_unary(b, HY_MATH_SQRT, x)));
   }
-  MlirValue square = hy_binary(b, "arith.mulf", x, x);
-  return exponent == 2 ? square : hy_binary(b, "arith.mulf", square, exponent == 3 ? x : square);
+  MlirValue square = hy_binary(b, HY_ARITH_MULF, x, x);
+  return exponent == 2 ? square : hy_binary(b, HY_ARITH_MULF, square, exponent == 3 ? x : square);
 }
 
 /* An exponent that is known only at run time gives the same bits as a constant one. */
@@ -217,19 +217,19 @@ static MlirValue integer_power(HyBuilder *b, MlirValue x, MlirValue exponent) {
   MlirValue zero = hy_zero(b, type), one = hy_int(b, type, 1);
   HyTypeSpan types = HY_TYPES(type, type, type);
   MlirOperation loop =
-      hy_build(b, "scf.while", (HyOpParts){.operands = HY_VALUES(one, x, exponent), .results = types, .regions = 2});
+      hy_build(b, HY_SCF_WHILE, (HyOpParts){.operands = HY_VALUES(one, x, exponent), .results = types, .regions = 2});
   hy_add_block(loop, 0, types);
   hy_add_block(loop, 1, types);
   const MlirValue *state = hy_values_made_by(b->arena, loop).items + 3;
   HyBuilder test = hy_at_start(b->arena, hy_block(loop, 0));
   MlirValue more = hy_any_lane(&test, hy_cmpi(&test, HY_NE, state[2], zero));
-  hy_build(&test, "scf.condition", (HyOpParts){.operands = HY_VALUES(more, state[0], state[1], state[2])});
+  hy_build(&test, HY_SCF_CONDITION, (HyOpParts){.operands = HY_VALUES(more, state[0], state[1], state[2])});
   MlirValue product = state[3], power = state[4], left = state[5];
   HyBuilder step = hy_at_start(b->arena, hy_block(loop, 1));
-  MlirValue odd = hy_cmpi(&step, HY_NE, hy_binary(&step, "arith.andi", left, one), zero);
-  product = hy_select(&step, odd, hy_binary(&step, "arith.muli", product, power), product);
-  power = hy_binary(&step, "arith.muli", power, power);
-  hy_yield(&step, HY_VALUES(product, power, hy_binary(&step, "arith.shrui", left, one)));
+  MlirValue odd = hy_cmpi(&step, HY_NE, hy_binary(&step, HY_ARITH_ANDI, left, one), zero);
+  product = hy_select(&step, odd, hy_binary(&step, HY_ARITH_MULI, product, power), product);
+  power = hy_binary(&step, HY_ARITH_MULI, power, power);
+  hy_yield(&step, HY_VALUES(product, power, hy_binary(&step, HY_ARITH_SHRUI, left, one)));
   return hy_result(loop);
 }
 
@@ -239,9 +239,9 @@ static double lower_bound(MlirValue x, int depth) {
   MlirOperation op = hy_definer(x);
   if (hy_uniform_float(x, &constant))
     return constant >= 0 ? constant : -INFINITY;
-  if (hy_is(op, "arith.addf") && depth > 0)
+  if (hy_is(op, HY_ARITH_ADDF) && depth > 0)
     return lower_bound(hy_operand(op, 0), depth - 1) + lower_bound(hy_operand(op, 1), depth - 1);
-  return hy_is(op, "arith.mulf") && hy_same(hy_operand(op, 0), hy_operand(op, 1)) ? 0 : -INFINITY;
+  return hy_is(op, HY_ARITH_MULF) && hy_same(hy_operand(op, 0), hy_operand(op, 1)) ? 0 : -INFINITY;
 }
 
 static const Function *function_of(MlirOperation op) {
@@ -252,20 +252,20 @@ static const Function *function_of(MlirOperation op) {
 }
 
 bool hy_is_approximate(MlirOperation op) {
-  return function_of(op) || hy_is(op, "math.rsqrt");
+  return function_of(op) || hy_is(op, HY_MATH_RSQRT);
 }
 
 /* NVIDIA's libdevice is within 4 ULP, and so is the instruction for rsqrt. The back end's own remainder is inexact. */
 static MlirValue lower_for_gpu(Lowering *lowering, MlirOperation op, HyValueSpan operands) {
   MlirValue x = operands.items[0];
-  if (hy_is(op, "math.rsqrt") && mlirTypeIsAF32(hy_type(x))) {
+  if (hy_is(op, HY_MATH_RSQRT) && mlirTypeIsAF32(hy_type(x))) {
     /* Allowing for subnormals takes three more instructions. */
     const char *intrinsic = lower_bound(x, 8) >= FLT_MIN ? "llvm.nvvm.rsqrt.approx.ftz.f" : "llvm.nvvm.rsqrt.approx.f";
     return hy_call_intrinsic(&lowering->b, intrinsic, operands, hy_type(x));
   }
-  if (hy_is(op, "math.rsqrt"))
-    return reciprocal(&lowering->b, hy_unary(&lowering->b, "math.sqrt", x));
-  if (hy_is(op, "arith.remf"))
+  if (hy_is(op, HY_MATH_RSQRT))
+    return reciprocal(&lowering->b, hy_unary(&lowering->b, HY_MATH_SQRT, x));
+  if (hy_is(op, HY_ARITH_REMF))
     return call_for_each_lane(lowering, "__nv_fmod", operands);
   const Function *function = function_of(op);
   return function ? call_for_each_lane(lowering, hy_format(lowering->b.arena, "__nv_%s", function->name), operands)
@@ -277,22 +277,22 @@ static MlirValue replacement(Lowering *lowering, MlirOperation op) {
   HyBuilder *b = &lowering->b;
   HyValues operands = hy_operand_list(b->arena, op);
   MlirValue x = operands.items[0];
-  if (hy_is(op, "math.ipowi"))
+  if (hy_is(op, HY_MATH_IPOWI))
     return integer_power(b, x, operands.items[1]);
   if (!hy_is_float(hy_type(x)) || (hy_bits(hy_type(x)) != 32 && hy_bits(hy_type(x)) != 64))
     return HY_NO_VALUE;
-  if (hy_is(op, "math.rsqrt") && !hy_is_device_code(op))
+  if (hy_is(op, HY_MATH_RSQRT) && !hy_is_device_code(op))
     return lower_rsqrt(lowering, x);
-  if (hy_is(op, "math.isnan"))
+  if (hy_is(op, HY_MATH_ISNAN))
     return hy_cmpf(b, HY_UNO, x, x);
-  if (hy_is(op, "math.isinf") || hy_is(op, "math.isfinite"))
-    return hy_cmpf(b, hy_is(op, "math.isinf") ? HY_OEQ : HY_OLT, hy_unary(b, "math.absf", x),
+  if (hy_is(op, HY_MATH_ISINF) || hy_is(op, HY_MATH_ISFINITE))
+    return hy_cmpf(b, hy_is(op, HY_MATH_ISINF) ? HY_OEQ : HY_OLT, hy_unary(b, HY_MATH_ABSF, x),
                    hy_float(b, hy_type(x), INFINITY));
   HyValueSpan span = HY_SPAN_OF(HyValueSpan, operands);
   const Function *function = function_of(op);
-  if (function && hy_has_attr(op, "hybrid.uniform") && !hy_is_device_code(op))
+  if (function && hy_has_attr(op, HY_ATTR_UNIFORM) && !hy_is_device_code(op))
     return call_for_each_lane(lowering, function->name, span);
-  if (hy_is(op, "math.powf"))
+  if (hy_is(op, HY_MATH_POWF))
     return real_power(lowering, span, hy_is_device_code(op));
   if (hy_is_device_code(op))
     return lower_for_gpu(lowering, op, span);
@@ -305,12 +305,12 @@ static bool run(HyArena *arena, MlirOperation module) {
     return false;
   const char *no_memory = "#llvm.memory_effects<other = none, argMem = none, inaccessibleMem = none, errnoMem = none, "
                           "targetMem0 = none, targetMem1 = none>";
-  lowering.pure = HY_ATTRS({"memory_effects", hy_parse_attr(&lowering.b, no_memory)},
-                           {"will_return", mlirUnitAttrGet(lowering.b.context)},
-                           {"passthrough", hy_parse_attr(&lowering.b, "[\"nobuiltin\"]")});
+  lowering.pure = HY_ATTRS({HY_ATTR_MEMORY_EFFECTS, hy_parse_attr(&lowering.b, no_memory)},
+                           {HY_ATTR_WILL_RETURN, mlirUnitAttrGet(lowering.b.context)},
+                           {HY_ATTR_PASSTHROUGH, hy_parse_attr(&lowering.b, "[\"nobuiltin\"]")});
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    if (!hy_name_starts(*op, "math.") && !hy_is(*op, "arith.remf"))
+    if (!hy_name_starts(*op, "math.") && !hy_is(*op, HY_ARITH_REMF))
       continue;
     lowering.b = hy_before(arena, *op);
     MlirValue value = replacement(&lowering, *op);
@@ -322,5 +322,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_lower_math = {.name = "hybrid-lower-math",
                               .summary = "Expand maths functions inline, or call the vector maths library",
-                              .anchor = "builtin.module",
+                              .anchor = HY_BUILTIN_MODULE,
                               .run = run};

@@ -23,7 +23,7 @@ static HyValues find_captures(HyArena *arena, MlirOperation op) {
 }
 
 HyValues hy_outline(HyArena *arena, MlirOperation op, MlirValue call, const char *name) {
-  HyBuilder b = hy_after(arena, hy_enclosing(op, "func.func"));
+  HyBuilder b = hy_after(arena, hy_enclosing(op, HY_FUNC_FUNC));
   MlirOperation function = hy_add_function(&b, name, HY_TYPES(hy_type(call)), false);
   MlirBlock body = hy_body(function);
   b = hy_at_end(arena, body);
@@ -32,7 +32,7 @@ HyValues hy_outline(HyArena *arena, MlirOperation op, MlirValue call, const char
   HY_PUSH(arena, &arguments, call);
   HyValues captures = find_captures(arena, op);
   HY_EACH (value, captures) {
-    if (hy_is(hy_definer(*value), "arith.constant")) {
+    if (hy_is(hy_definer(*value), HY_ARITH_CONSTANT)) {
       hy_clone(&b, hy_definer(*value), &map);
       continue;
     }

@@ -50,7 +50,7 @@ typedef struct Poller {
 /* Polls */
 
 static void set_fuel(HyBuilder *b, MlirValue fuel, MlirValue amount) {
-  hy_build(b, "memref.store", (HyOpParts){.operands = HY_VALUES(amount, fuel)});
+  hy_build(b, HY_MEMREF_STORE, (HyOpParts){.operands = HY_VALUES(amount, fuel)});
 }
 
 static MlirValue fuel_of(Poller *poller) {
@@ -59,14 +59,15 @@ static MlirValue fuel_of(Poller *poller) {
   HyBuilder b = hy_at_start(poller->arena, hy_body(poller->root));
   MlirType type = mlirMemRefTypeContiguousGet(hy_int_type(&b, 64), 0, NULL, (MlirAttribute){NULL});
   HyOpParts parts = {.results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"operandSegmentSizes", hy_segments_attr(&b, 2, (int32_t[]){0, 0})})};
-  poller->fuel = hy_build_value(&b, "memref.alloca", parts);
+                     .attributes =
+                         HY_ATTRS({HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(&b, 2, (int32_t[]){0, 0})})};
+  poller->fuel = hy_build_value(&b, HY_MEMREF_ALLOCA, parts);
   set_fuel(&b, poller->fuel, hy_i64(&b, poller->amounts.fuel));
   return poller->fuel;
 }
 
 static MlirValue rarely(HyBuilder *b, MlirValue condition) {
-  return hy_binary(b, "llvm.intr.expect", condition, hy_bool(b, false));
+  return hy_binary(b, HY_LLVM_INTR_EXPECT, condition, hy_bool(b, false));
 }
 
 /* The call touches no tensor, so LLVM may keep elements in registers across it. The runtime has recorded why the call
@@ -82,7 +83,7 @@ static void leave_if_stopped(HyBuilder *b) {
 static void add_poll(Poller *poller, HyBuilder *b, double work) {
   MlirValue fuel = fuel_of(poller);
   MlirValue spent = hy_i64(b, (int64_t)fmin(work, (double)poller->amounts.fuel));
-  MlirValue left = hy_binary(b, "arith.subi", hy_convert(b, "memref.load", fuel, hy_type(spent)), spent);
+  MlirValue left = hy_binary(b, HY_ARITH_SUBI, hy_convert(b, HY_MEMREF_LOAD, fuel, hy_type(spent)), spent);
   set_fuel(b, fuel, left);
   MlirOperation branch = hy_if(b, rarely(b, hy_cmpi(b, HY_SLT, left, hy_i64(b, 0))), (HyTypeSpan){0}, false);
   HyBuilder empty = hy_at_end(b->arena, hy_body(branch));
@@ -100,12 +101,12 @@ static void poll_after(Poller *poller, MlirBlock block, double work) {
 
 /* min(start + length, end), with no overflow. */
 static MlirValue chunk_end(HyBuilder *b, MlirValue start, int64_t length, MlirValue end) {
-  MlirValue safe = hy_binary(b, "arith.minsi", start, hy_index(b, INT64_MAX - length));
-  return hy_binary(b, "arith.minsi", hy_binary(b, "arith.addi", safe, hy_index(b, length)), end);
+  MlirValue safe = hy_binary(b, HY_ARITH_MINSI, start, hy_index(b, INT64_MAX - length));
+  return hy_binary(b, HY_ARITH_MINSI, hy_binary(b, HY_ARITH_ADDI, safe, hy_index(b, length)), end);
 }
 
 static void assume(HyBuilder *b, MlirValue condition) {
-  hy_call_intrinsic(b, "llvm.assume", HY_VALUES(condition), (MlirType){NULL});
+  hy_call_intrinsic(b, HY_LLVM_ASSUME, HY_VALUES(condition), (MlirType){NULL});
 }
 
 static void cut_into_chunks(Poller *poller, MlirOperation loop, HyBounds bounds, int64_t length, double work) {
@@ -117,7 +118,7 @@ static void cut_into_chunks(Poller *poller, MlirOperation loop, HyBounds bounds,
   b = hy_at_end(arena, hy_body(hy_if(&b, hy_cmpi(&b, HY_SLT, first, end), (HyTypeSpan){0}, false)));
   HyOpParts parts = {
       .operands = HY_VALUES(first, chunk_end(&b, first, length, end)), .results = HY_TYPES(index), .regions = 2};
-  MlirOperation chunks = hy_build(&b, "scf.while", parts);
+  MlirOperation chunks = hy_build(&b, HY_SCF_WHILE, parts);
 
   HyBuilder chunk = hy_at_start(arena, hy_add_block(chunks, 0, HY_TYPES(index, index)));
   MlirValue start = mlirBlockGetArgument(chunk.block, 0), stop = mlirBlockGetArgument(chunk.block, 1);
@@ -125,13 +126,13 @@ static void cut_into_chunks(Poller *poller, MlirOperation loop, HyBounds bounds,
   assume(&chunk, hy_cmpi(&chunk, HY_SLT, start, stop));
   if (hy_value_range(hy_variable(loop)).low >= 0)
     assume(&chunk, hy_cmpi(&chunk, HY_SGE, start, hy_index(&chunk, 0)));
-  MlirOperation scope = hy_build(&chunk, "hybrid.scope", (HyOpParts){.regions = 1});
+  MlirOperation scope = hy_build(&chunk, HY_HYBRID_SCOPE, (HyOpParts){.regions = 1});
   HyBuilder inside = hy_at_start(arena, hy_add_block(scope, 0, (HyTypeSpan){0}));
   hy_insert(&inside, loop);
   hy_set_bounds(arena, loop,
                 hy_bounds_between(arena, hy_linear_atom(arena, start), hy_linear_atom(arena, stop), bounds.step));
   MlirValue has_more = rarely(&chunk, hy_cmpi(&chunk, HY_SLT, stop, end));
-  hy_build(&chunk, "scf.condition", (HyOpParts){.operands = HY_VALUES(has_more, stop)});
+  hy_build(&chunk, HY_SCF_CONDITION, (HyOpParts){.operands = HY_VALUES(has_more, stop)});
 
   HyBuilder between = hy_at_start(arena, hy_add_block(chunks, 1, HY_TYPES(index)));
   MlirValue next = mlirBlockGetArgument(between.block, 0);
@@ -149,15 +150,15 @@ static bool has_vector_index(MlirOperation access) {
 }
 
 static double own_work(MlirOperation op) {
-  if (hy_is(op, "arith.constant") || (hy_result_count(op) == 0 && hy_operand_count(op) == 0))
+  if (hy_is(op, HY_ARITH_CONSTANT) || (hy_result_count(op) == 0 && hy_operand_count(op) == 0))
     return 0;
   MlirType type = hy_type(hy_result_count(op) > 0 ? hy_result(op) : hy_operand(op, 0));
   if (mlirTypeIsAMemRef(type))
     return CACHE_MISS; /* A temporary may come from the heap. */
   int lanes = hy_lanes(type);
-  if (hy_is(op, "arith.remf"))
+  if (hy_is(op, HY_ARITH_REMF))
     return LIBRARY_CALL * lanes;
-  if (hy_is(op, "memref.load") || hy_is(op, "memref.store") ||
+  if (hy_is(op, HY_MEMREF_LOAD) || hy_is(op, HY_MEMREF_STORE) ||
       (hy_name_starts(op, "hybrid.vector_") && has_vector_index(op)))
     return CACHE_MISS * lanes;
   /* A costly operation may be done lane by lane. */
@@ -226,11 +227,11 @@ static double work_of(Poller *poller, MlirOperation op) {
   HyBounds bounds;
   if (hy_region_count(op) == 0)
     return own_work(op);
-  if (hy_is(op, "hybrid.tasks"))
+  if (hy_is(op, HY_HYBRID_TASKS))
     return TEAM;
-  if (hy_is(op, "hybrid.scope"))
+  if (hy_is(op, HY_HYBRID_SCOPE))
     return work_of_block(poller, hy_body(op));
-  if (hy_is(op, "scf.if") || hy_is(op, "affine.if"))
+  if (hy_is(op, HY_SCF_IF) || hy_is(op, HY_AFFINE_IF))
     return work_of_branch(poller, op);
   if (hy_is_loop(op) && hy_result_count(op) == 0 && hy_read_bounds(poller->arena, op, &bounds))
     return work_of_counted_loop(poller, op, bounds);
@@ -248,10 +249,10 @@ static void place_in(HyArena *arena, MlirOperation root) {
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops)
-    if (hy_is(*op, "func.func") || hy_is(*op, "hybrid.tasks"))
+    if (hy_is(*op, HY_FUNC_FUNC) || hy_is(*op, HY_HYBRID_TASKS))
       place_in(arena, *op);
   return true;
 }
 
 const HyPass hy_place_polls = {
-    .name = "hybrid-place-polls", .summary = "Let the caller stop long loops", .anchor = "builtin.module", .run = run};
+    .name = "hybrid-place-polls", .summary = "Let the caller stop long loops", .anchor = HY_BUILTIN_MODULE, .run = run};

@@ -41,9 +41,9 @@ static MlirValue place_on_stack(HyBuilder *b, MlirValue tensor) {
   uint64_t bytes = hy_fixed_bytes(tensor);
   int alignment = bytes < HY_SCRATCH_ALIGNMENT ? hy_round_up_to_power_of_two((int)bytes) : HY_SCRATCH_ALIGNMENT;
   MlirValue pointer = hy_stack_space(b, bytes ? (int64_t)bytes : 1, alignment);
-  hy_build(b, "llvm.intr.lifetime.start", (HyOpParts){.operands = HY_VALUES(pointer)});
+  hy_build(b, HY_LLVM_INTR_LIFETIME_START, (HyOpParts){.operands = HY_VALUES(pointer)});
   HyBuilder end = hy_at_end(b->arena, b->block);
-  hy_build(&end, "llvm.intr.lifetime.end", (HyOpParts){.operands = HY_VALUES(pointer)});
+  hy_build(&end, HY_LLVM_INTR_LIFETIME_END, (HyOpParts){.operands = HY_VALUES(pointer)});
   return pointer;
 }
 
@@ -68,7 +68,7 @@ static void place(Frame *frame, MlirOperation temporary, bool on_stack) {
 
 static void place_in_block(Frame *frame, MlirBlock block, uint64_t live_bytes) {
   HY_EACH_OP (op, block) {
-    if (hy_is(op, "memref.alloca")) {
+    if (hy_is(op, HY_MEMREF_ALLOCA)) {
       bool on_stack = fits_stack(op, live_bytes) || hy_is_device_code(op);
       if (on_stack && hy_rank(hy_result(op)) > 0)
         live_bytes += hy_fixed_bytes(hy_result(op));
@@ -82,7 +82,7 @@ static void place_in_block(Frame *frame, MlirBlock block, uint64_t live_bytes) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps functions = hy_collect(arena, module, "func.func");
+  HyOps functions = hy_collect(arena, module, HY_FUNC_FUNC);
   HY_EACH (function, functions) {
     if (!hy_body(*function).ptr)
       continue;
@@ -99,5 +99,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_place_temporaries = {.name = "hybrid-place-temporaries",
                                      .summary = "Put each temporary on the stack or the heap",
-                                     .anchor = "builtin.module",
+                                     .anchor = HY_BUILTIN_MODULE,
                                      .run = run};

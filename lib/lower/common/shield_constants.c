@@ -13,7 +13,7 @@
 static bool would_fold(MlirOperation op) {
   bool folds = hy_name_starts(op, "math.") && hy_operand_count(op) > 0;
   for (int i = 0; folds && i < hy_operand_count(op); i++)
-    folds = hy_is(hy_definer(hy_operand(op, i)), "arith.constant");
+    folds = hy_is(hy_definer(hy_operand(op, i)), HY_ARITH_CONSTANT);
   return folds && hy_is_float(hy_type(hy_operand(op, 0)));
 }
 
@@ -31,5 +31,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_shield_constants = {.name = "hybrid-shield-constants",
                                     .summary = "Keep upstream's passes from folding maths functions",
-                                    .anchor = "builtin.module",
+                                    .anchor = HY_BUILTIN_MODULE,
                                     .run = run};

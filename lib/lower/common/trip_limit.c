@@ -25,7 +25,7 @@ static bool is_later(MlirOperation a, MlirOperation b) {
 }
 
 static bool is_remainder(MlirOperation op, int64_t *divisor) {
-  return hy_is(op, "arith.remui") && hy_constant_int(hy_operand(op, 1), divisor) && *divisor > 0;
+  return hy_is(op, HY_ARITH_REMUI) && hy_constant_int(hy_operand(op, 1), divisor) && *divisor > 0;
 }
 
 static const HyTerm *next_to_replace(HyLinear linear) {
@@ -37,7 +37,7 @@ static const HyTerm *next_to_replace(HyLinear linear) {
       continue;
     }
     MlirOperation op = hy_definer(term->value);
-    bool has_limit = hy_is(op, "arith.minsi") || hy_is(op, "arith.maxsi") || is_remainder(op, &(int64_t){0});
+    bool has_limit = hy_is(op, HY_ARITH_MINSI) || hy_is(op, HY_ARITH_MAXSI) || is_remainder(op, &(int64_t){0});
     if (has_limit && (!latest || is_later(op, hy_definer(latest->value))))
       latest = term;
   }
@@ -61,7 +61,7 @@ static int64_t most_of(HyArena *arena, HyLinear linear, int *budget) {
   int64_t most[2];
   for (int i = 0; i < 2; i++)
     most[i] = most_of(arena, hy_linear_add(arena, rest, term->scale, hy_linear_of(arena, hy_operand(op, i))), budget);
-  return hy_is(op, "arith.minsi") == adds ? hy_min(most[0], most[1]) : hy_max(most[0], most[1]);
+  return hy_is(op, HY_ARITH_MINSI) == adds ? hy_min(most[0], most[1]) : hy_max(most[0], most[1]);
 }
 
 double hy_trip_limit(HyArena *arena, HyBounds bounds) {

@@ -46,7 +46,7 @@ static void unpack_arguments(HyArena *arena, MlirOperation function) {
   for (intptr_t i = old_count - 1; i >= 0; i--)
     mlirBlockEraseArgument(body, (unsigned)i);
   hy_update_function_type(arena, function);
-  hy_set_attr(function, "arg_attrs", mlirArrayAttrGet(b.context, attributes.count, attributes.items));
+  hy_set_attr(function, HY_ATTR_ARG_ATTRS, mlirArrayAttrGet(b.context, attributes.count, attributes.items));
 }
 
 static bool unpack_operands(HyArena *arena, MlirOperation call) {
@@ -88,15 +88,15 @@ static bool is_static(MlirValue tensor) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps functions = hy_collect(arena, module, "func.func");
+  HyOps functions = hy_collect(arena, module, HY_FUNC_FUNC);
   HY_EACH (function, functions)
     if (hy_body(*function).ptr)
       unpack_arguments(arena, *function);
-  HyOps collapsed = hy_collect(arena, module, "memref.collapse_shape");
+  HyOps collapsed = hy_collect(arena, module, HY_MEMREF_COLLAPSE_SHAPE);
   HY_EACH (op, collapsed)
     if (is_static(hy_result(*op)) && !unpack_collapsed(arena, *op))
       return false;
-  HyOps calls = hy_collect(arena, module, "func.call");
+  HyOps calls = hy_collect(arena, module, HY_FUNC_CALL);
   HY_EACH (call, calls)
     if (!unpack_operands(arena, *call))
       return false;
@@ -105,5 +105,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_unpack_tensors = {.name = "hybrid-unpack-tensors",
                                   .summary = "Pass tensors as pointers, sizes and strides",
-                                  .anchor = "builtin.module",
+                                  .anchor = HY_BUILTIN_MODULE,
                                   .run = run};

@@ -21,7 +21,7 @@ void hy_complete_view(HyBuilder *b, MlirValue tensor, HyView *view) {
     if (hy_static_stride(tensor, axis, &stride))
       view->strides[axis] = hy_i64(b, stride);
     else if (!hy_stride_is_free(tensor, axis))
-      view->strides[axis] = hy_binary(b, "arith.muli", view->strides[axis + 1], view->sizes[axis + 1]);
+      view->strides[axis] = hy_binary(b, HY_ARITH_MULI, view->strides[axis + 1], view->sizes[axis + 1]);
   }
 }
 
@@ -34,14 +34,14 @@ MlirValue hy_view_tensor(HyBuilder *b, MlirValue tensor, HyView view) {
     parts[1 + axis] = view.sizes[axis];
     parts[1 + rank + axis] = view.strides[axis];
   }
-  return hy_build_value(b, "builtin.unrealized_conversion_cast",
+  return hy_build_value(b, HY_BUILTIN_UNREALIZED_CONVERSION_CAST,
                         (HyOpParts){.operands = {parts, 1 + 2 * rank}, .results = HY_TYPES(hy_type(tensor))});
 }
 
 bool hy_view_of(HyArena *arena, MlirValue tensor, HyView *view) {
   MlirOperation cast = hy_definer(tensor);
   int rank = hy_rank(tensor);
-  if (!hy_is(cast, "builtin.unrealized_conversion_cast") || hy_operand_count(cast) != 1 + 2 * rank) {
+  if (!hy_is(cast, HY_BUILTIN_UNREALIZED_CONVERSION_CAST) || hy_operand_count(cast) != 1 + 2 * rank) {
     hy_error(mlirValueGetLocation(tensor), "this tensor has no address; only arguments, outputs and `memref.alloca` "
                                            "get one, from --hybrid-unpack-tensors and the passes before it");
     return false;
@@ -67,7 +67,7 @@ MlirValue hy_from_storage(HyBuilder *b, MlirValue stored, MlirType type) {
     return stored;
   if (hy_bits(type) == 1)
     return hy_cmpi(b, HY_NE, stored, hy_zero(b, hy_type(stored)));
-  return hy_convert(b, "arith.index_cast", stored, type);
+  return hy_convert(b, HY_ARITH_INDEX_CAST, stored, type);
 }
 
 uint64_t hy_fixed_bytes(MlirValue tensor) {
@@ -89,7 +89,7 @@ MlirValue hy_tensor_bytes(HyBuilder *b, MlirValue tensor, const HyView *view) {
       continue;
     HyOpParts parts = {.operands = HY_VALUES(bytes, view->sizes[axis]),
                        .results = HY_TYPES(hy_type(bytes), hy_type(bytes))};
-    MlirOperation product = hy_build(b, "arith.mului_extended", parts);
+    MlirOperation product = hy_build(b, HY_ARITH_MULUI_EXTENDED, parts);
     MlirValue fits = hy_cmpi(b, HY_EQ, mlirOperationGetResult(product, 1), hy_i64(b, 0));
     bytes = hy_select(b, fits, mlirOperationGetResult(product, 0), hy_i64(b, -1));
   }
@@ -104,14 +104,14 @@ HyView hy_temporary_view(HyBuilder *b, MlirOperation temporary) {
     if (hy_static_size(tensor, axis) >= 0)
       continue;
     MlirValue size = hy_resize_integer(b, hy_operand(temporary, next++), 64);
-    view.sizes[axis] = hy_binary(b, "arith.maxsi", size, hy_i64(b, 0));
+    view.sizes[axis] = hy_binary(b, HY_ARITH_MAXSI, size, hy_i64(b, 0));
   }
   return view;
 }
 
 void hy_check_allocation(HyBuilder *b, MlirValue pointer, MlirValue bytes) {
-  MlirValue found = hy_cmpi(b, HY_NE, hy_convert(b, "llvm.ptrtoint", pointer, hy_type(bytes)), hy_i64(b, 0));
-  MlirValue shown = hy_convert(b, "arith.extui", bytes, hy_int_type(b, 128));
+  MlirValue found = hy_cmpi(b, HY_NE, hy_convert(b, HY_LLVM_PTRTOINT, pointer, hy_type(bytes)), hy_i64(b, 0));
+  MlirValue shown = hy_convert(b, HY_ARITH_EXTUI, bytes, hy_int_type(b, 128));
   hy_check(b, found, "MemoryError", "there is no memory for a temporary tensor of at least {} bytes", HY_VALUES(shown),
            0);
 }

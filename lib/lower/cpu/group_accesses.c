@@ -54,8 +54,8 @@ static bool lane_stride(MlirValue tensor, const Access *access, int64_t *total) 
 
 static Access describe(HyArena *arena, const Window *window, MlirOperation op) {
   Access access = {.op = op,
-                   .is_store = !hy_name_starts(op, "hybrid.vector_load") && !hy_is(op, "affine.load") &&
-                               !hy_is(op, "memref.load")};
+                   .is_store = !hy_name_starts(op, HY_HYBRID_VECTOR_LOAD) && !hy_is(op, HY_AFFINE_LOAD) &&
+                               !hy_is(op, HY_MEMREF_LOAD)};
   if (!hy_name_starts(op, "hybrid.vector_"))
     return access;
   int rank = hy_rank(window->tensor), first = 1 + access.is_store;
@@ -66,7 +66,7 @@ static Access describe(HyArena *arena, const Window *window, MlirOperation op) {
     indices[axis] = hy_linear_of(arena, hy_operand(op, first + axis));
   }
   access.indices = indices;
-  access.steps = hy_attr(op, "steps");
+  access.steps = hy_attr(op, HY_ATTR_STEPS);
   access.lanes = hy_lane_count(access.is_store ? hy_operand(op, 0) : hy_result(op));
   int64_t stride = 0;
   bool strided = !lane_stride(window->tensor, &access, &stride) || stride > 1 || stride < -1;
@@ -130,14 +130,15 @@ static MlirValue access_row(Group *group, int row, int column, int lanes, MlirVa
   for (int axis = 0; axis < rank; axis++) {
     MlirValue index = hy_operand(anchor->op, operands.count);
     int64_t shift = (int64_t)((uint64_t)row * (uint64_t)step_of(anchor, axis)) + steps[axis] * (column - anchor_at);
-    HY_PUSH(b->arena, &operands, shift ? hy_binary(b, "arith.addi", index, hy_index(b, shift)) : index);
+    HY_PUSH(b->arena, &operands, shift ? hy_binary(b, HY_ARITH_ADDI, index, hy_index(b, shift)) : index);
   }
   MlirType type = hy_vector_type(hy_element_type(hy_type(tensor)), lanes);
   HyOpParts parts = {.operands = HY_SPAN_OF(HyValueSpan, operands),
                      .results = {&type, value.ptr ? 0 : 1},
-                     .attributes = HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, rank, steps)},
-                                            {"operandSegmentSizes", hy_attr(anchor->op, "operandSegmentSizes")})};
-  MlirOperation op = hy_build(b, value.ptr ? "hybrid.vector_store" : "hybrid.vector_load", parts);
+                     .attributes =
+                         HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, rank, steps)},
+                                  {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_attr(anchor->op, HY_ATTR_OPERAND_SEGMENT_SIZES)})};
+  MlirOperation op = hy_build(b, value.ptr ? HY_HYBRID_VECTOR_STORE : HY_HYBRID_VECTOR_LOAD, parts);
   return value.ptr ? HY_NO_VALUE : hy_result(op);
 }
 
@@ -329,11 +330,11 @@ static void group_in_block(HyArena *arena, MlirBlock block) {
   Windows windows = {0};
   HY_EACH_OP (op, block) {
     /* A load may be safe only after a check. */
-    if (hy_region_count(op) > 0 || hy_is(op, "hybrid.check")) {
+    if (hy_region_count(op) > 0 || hy_is(op, HY_HYBRID_CHECK)) {
       close_all(arena, &windows);
       continue;
     }
-    for (int i = 0; i < hy_operand_count(op) && !hy_is(op, "memref.dim"); i++)
+    for (int i = 0; i < hy_operand_count(op) && !hy_is(op, HY_MEMREF_DIM); i++)
       if (mlirTypeIsAMemRef(hy_type(hy_operand(op, i))) && hy_rank(hy_operand(op, i)) > 0)
         visit(arena, window_of(arena, &windows, hy_operand(op, i)), op);
   }
@@ -354,5 +355,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_group_accesses = {.name = "hybrid-group-accesses",
                                   .summary = "Turn neighbouring strided accesses into contiguous ones and a transpose",
-                                  .anchor = "builtin.module",
+                                  .anchor = HY_BUILTIN_MODULE,
                                   .run = run};

@@ -17,15 +17,15 @@ static MlirType padded(MlirType type) {
 }
 
 static bool is_splat(MlirOperation constant) {
-  MlirAttribute value = hy_attr(constant, "value");
+  MlirAttribute value = hy_attr(constant, HY_ATTR_VALUE);
   return mlirAttributeIsADenseElements(value) && mlirDenseElementsAttrIsSplat(value);
 }
 
 static bool tells_lanes_apart(MlirOperation op) {
-  if (hy_is(op, "vector.broadcast") || hy_is(op, "vector.extract") || hy_is(op, "vector.fma"))
+  if (hy_is(op, HY_VECTOR_BROADCAST) || hy_is(op, HY_VECTOR_EXTRACT) || hy_is(op, HY_VECTOR_FMA))
     return false;
   return hy_name_starts(op, "vector.") || hy_name_starts(op, "hybrid.vector_") ||
-         (hy_is(op, "arith.constant") && !is_splat(op));
+         (hy_is(op, HY_ARITH_CONSTANT) && !is_splat(op));
 }
 
 /* Puts shuffles around the operation. The values between them stay odd, and join `kept`. */
@@ -65,10 +65,10 @@ static bool run(HyArena *arena, MlirOperation module) {
       if (mlirTypeEqual(type, hy_type(*value)) || hy_map_get(&kept, value->ptr))
         continue;
       mlirValueSetType(*value, type);
-      if (hy_is(*op, "arith.constant")) {
-        MlirAttribute element = mlirDenseElementsAttrGetSplatValue(hy_attr(*op, "value"));
-        hy_set_attr(*op, "value", mlirDenseElementsAttrSplatGet(type, element));
-      } else if (hy_is(*op, "func.func")) {
+      if (hy_is(*op, HY_ARITH_CONSTANT)) {
+        MlirAttribute element = mlirDenseElementsAttrGetSplatValue(hy_attr(*op, HY_ATTR_VALUE));
+        hy_set_attr(*op, HY_ATTR_VALUE, mlirDenseElementsAttrSplatGet(type, element));
+      } else if (hy_is(*op, HY_FUNC_FUNC)) {
         hy_update_function_type(arena, *op);
       }
     }
@@ -78,5 +78,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_pad_lanes = {.name = "hybrid-pad-lanes",
                              .summary = "Widen odd vectors to a power of two of lanes, except in memory",
-                             .anchor = "builtin.module",
+                             .anchor = HY_BUILTIN_MODULE,
                              .run = run};

@@ -32,10 +32,11 @@ static void pass_through_memory(HyArena *arena, MlirValue value, MlirOperation p
   HyBuilder before = hy_before(arena, part), inside = hy_at_end(arena, hy_body(part)), after = hy_after(arena, part);
   MlirType type = mlirMemRefTypeContiguousGet(hy_type(value), 0, NULL, (MlirAttribute){NULL});
   HyOpParts parts = {.results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"operandSegmentSizes", hy_segments_attr(&before, 2, (int32_t[]){0, 0})})};
-  MlirValue cell = hy_build_value(&before, "memref.alloca", parts);
-  hy_build(&inside, "memref.store", (HyOpParts){.operands = HY_VALUES(value, cell)});
-  MlirValue loaded = hy_convert(&after, "memref.load", cell, hy_type(value));
+                     .attributes =
+                         HY_ATTRS({HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(&before, 2, (int32_t[]){0, 0})})};
+  MlirValue cell = hy_build_value(&before, HY_MEMREF_ALLOCA, parts);
+  hy_build(&inside, HY_MEMREF_STORE, (HyOpParts){.operands = HY_VALUES(value, cell)});
+  MlirValue loaded = hy_convert(&after, HY_MEMREF_LOAD, cell, hy_type(value));
   HY_EACH (user, users)
     for (int i = 0; !hy_contains(part, *user) && i < hy_operand_count(*user); i++)
       if (hy_same(hy_operand(*user, i), value))
@@ -48,7 +49,7 @@ static void expose_results(HyArena *arena, MlirOperation op, MlirOperation part)
     MlirValue result = mlirOperationGetResult(op, i);
     if (!is_used_outside(arena, result, part))
       continue;
-    if (hy_is(op, "arith.constant") || is_tensor(op))
+    if (hy_is(op, HY_ARITH_CONSTANT) || is_tensor(op))
       mlirOperationMoveBefore(op, part);
     else
       pass_through_memory(arena, result, part);
@@ -58,7 +59,7 @@ static void expose_results(HyArena *arena, MlirOperation op, MlirOperation part)
 static void outline_part(Splitter *splitter, const MlirOperation *ops, int count) {
   HyArena *arena = splitter->arena;
   HyBuilder b = hy_before(arena, ops[0]);
-  MlirOperation part = hy_build(&b, "hybrid.scope", (HyOpParts){.regions = 1});
+  MlirOperation part = hy_build(&b, HY_HYBRID_SCOPE, (HyOpParts){.regions = 1});
   HyBuilder inside = hy_at_start(arena, hy_add_block(part, 0, (HyTypeSpan){0}));
   for (int i = 0; i < count; i++)
     hy_insert(&inside, ops[i]);
@@ -79,13 +80,13 @@ static int weigh(Splitter *splitter, MlirOperation op) {
   for (int region = 0; region < hy_region_count(op); region++)
     if (hy_block(op, region).ptr)
       inner += split_block(splitter, hy_block(op, region));
-  if (hy_is(op, "hybrid.tasks")) /* Its body will leave anyway. */
+  if (hy_is(op, HY_HYBRID_TASKS)) /* Its body will leave anyway. */
     return TEAM;
-  if (hy_is(op, "scf.for"))
+  if (hy_is(op, HY_SCF_FOR))
     return LOOP + inner;
-  if (hy_region_count(op) > 0 || hy_is(op, "hybrid.check"))
+  if (hy_region_count(op) > 0 || hy_is(op, HY_HYBRID_CHECK))
     return BRANCH + inner;
-  if (hy_is(op, "arith.constant"))
+  if (hy_is(op, HY_ARITH_CONSTANT))
     return 0;
   return hy_name_starts(op, "memref.") || hy_name_starts(op, "hybrid.vector_") ? ACCESS : 1;
 }
@@ -121,11 +122,12 @@ static int split_block(Splitter *splitter, MlirBlock block) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps functions = hy_collect(arena, module, "func.func");
+  HyOps functions = hy_collect(arena, module, HY_FUNC_FUNC);
   HY_EACH (function, functions) {
     if (!hy_has_attr(*function, "llvm.linkage") || !hy_body(*function).ptr)
       continue; /* An entry point. */
-    Splitter splitter = {.arena = arena, .call = hy_call_state(*function), .name = hy_text_attr(*function, "sym_name")};
+    Splitter splitter = {
+        .arena = arena, .call = hy_call_state(*function), .name = hy_text_attr(*function, HY_ATTR_SYM_NAME)};
     if (!splitter.call.ptr)
       return false;
     split_block(&splitter, hy_body(*function));
@@ -135,5 +137,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_split_functions = {.name = "hybrid-split-functions",
                                    .summary = "Cut very long blocks into functions, to keep compile time linear",
-                                   .anchor = "builtin.module",
+                                   .anchor = HY_BUILTIN_MODULE,
                                    .run = run};

@@ -15,7 +15,7 @@ static int common_alignment(int alignment, int64_t bytes) {
 static int vector_alignment(MlirOperation op, int element_bytes) {
   MlirValue tensor = hy_accessed_tensor(op);
   bool is_argument = mlirValueIsABlockArgument(hy_operand(hy_definer(tensor), 0));
-  if (is_argument && !hy_has_attr(hy_enclosing(op, "func.func"), "hybrid.aligned"))
+  if (is_argument && !hy_has_attr(hy_enclosing(op, HY_FUNC_FUNC), HY_ATTR_ALIGNED))
     return element_bytes;
   int alignment = common_alignment(HY_WIDEST_GPU_ACCESS, hy_contiguous_bytes(op));
   for (int axis = 0; axis < hy_rank(tensor); axis++) {
@@ -29,16 +29,17 @@ static int vector_alignment(MlirOperation op, int element_bytes) {
 static MlirValue load_matrices(HyBuilder *b, MlirOperation op, MlirValue address) {
   enum { MATRICES = 4 };
   MlirType word = hy_int_type(b, 32), fields[MATRICES] = {word, word, word, word};
-  const char *layout = hy_format(b->arena, "#nvvm.mma_layout<%s>", hy_text_attr(op, "hybrid.matrix"));
+  const char *layout = hy_format(b->arena, "#nvvm.mma_layout<%s>", hy_text_attr(op, HY_ATTR_MATRIX));
   HyOpParts parts = {.operands = HY_VALUES(hy_in_space(b, address, HY_SHARED_SPACE)),
                      .results = HY_TYPES(mlirLLVMStructTypeLiteralGet(b->context, MATRICES, fields, false)),
-                     .attributes = HY_ATTRS({"num", hy_i32_attr(b, MATRICES)}, {"layout", hy_parse_attr(b, layout)},
-                                            {"shape", hy_parse_attr(b, "#nvvm.ld_st_matrix_shape<m = 8, n = 8>")},
-                                            {"eltType", hy_parse_attr(b, "#nvvm.ld_st_matrix_elt_type<b16>")})};
-  MlirValue loaded = hy_build_value(b, "nvvm.ldmatrix", parts), words[MATRICES];
+                     .attributes =
+                         HY_ATTRS({HY_ATTR_NUM, hy_i32_attr(b, MATRICES)}, {HY_ATTR_LAYOUT, hy_parse_attr(b, layout)},
+                                  {HY_ATTR_SHAPE, hy_parse_attr(b, "#nvvm.ld_st_matrix_shape<m = 8, n = 8>")},
+                                  {HY_ATTR_ELT_TYPE, hy_parse_attr(b, "#nvvm.ld_st_matrix_elt_type<b16>")})};
+  MlirValue loaded = hy_build_value(b, HY_NVVM_LDMATRIX, parts), words[MATRICES];
   for (int i = 0; i < MATRICES; i++)
     words[i] = hy_struct_field(b, loaded, i);
-  return hy_convert(b, "llvm.bitcast", hy_from_lanes(b, words, MATRICES), hy_type(hy_result(op)));
+  return hy_convert(b, HY_LLVM_BITCAST, hy_from_lanes(b, words, MATRICES), hy_type(hy_result(op)));
 }
 
 /* Atomic updates */
@@ -47,10 +48,10 @@ static MlirValue load_matrices(HyBuilder *b, MlirOperation op, MlirValue address
 static const struct {
   const char *op, *instruction;
 } updates[] = {
-    {"arith.addf", "add.f"},  {"arith.addi", "add.u"}, {"arith.andi", "and.b"},  {NULL, NULL},
-    {"arith.maximumf", NULL}, {"arith.maxnumf", NULL}, {"arith.maxsi", "max.s"}, {"arith.maxui", "max.u"},
-    {"arith.minimumf", NULL}, {"arith.minnumf", NULL}, {"arith.minsi", "min.s"}, {"arith.minui", "min.u"},
-    {"arith.mulf", NULL},     {"arith.muli", NULL},    {"arith.ori", "or.b"},    {"arith.xori", "xor.b"},
+    {HY_ARITH_ADDF, "add.f"},  {HY_ARITH_ADDI, "add.u"}, {HY_ARITH_ANDI, "and.b"},  {NULL, NULL},
+    {HY_ARITH_MAXIMUMF, NULL}, {HY_ARITH_MAXNUMF, NULL}, {HY_ARITH_MAXSI, "max.s"}, {HY_ARITH_MAXUI, "max.u"},
+    {HY_ARITH_MINIMUMF, NULL}, {HY_ARITH_MINNUMF, NULL}, {HY_ARITH_MINSI, "min.s"}, {HY_ARITH_MINUI, "min.u"},
+    {HY_ARITH_MULF, NULL},     {HY_ARITH_MULI, NULL},    {HY_ARITH_ORI, "or.b"},    {HY_ARITH_XORI, "xor.b"},
 };
 
 /* LLVM has only `atom`, which waits for the old value in a kernel that can report a fault. `red` never does. */
@@ -61,17 +62,17 @@ static void update_by_instruction(HyBuilder *b, const char *instruction, MlirVal
   HyOpParts parts = {
       .operands =
           HY_VALUES(hy_in_space(b, address, is_shared ? HY_SHARED_SPACE : HY_GLOBAL_SPACE), hy_as_integer(b, value)),
-      .attributes = HY_ATTRS({"asm_string", hy_string_attr(b, text)},
-                             {"constraints", hy_string_attr(b, bits == 32 ? "l,r,~{memory}" : "l,l,~{memory}")},
-                             {"has_side_effects", mlirUnitAttrGet(b->context)})};
-  hy_build(b, "llvm.inline_asm", parts);
+      .attributes = HY_ATTRS({HY_ATTR_ASM_STRING, hy_string_attr(b, text)},
+                             {HY_ATTR_CONSTRAINTS, hy_string_attr(b, bits == 32 ? "l,r,~{memory}" : "l,l,~{memory}")},
+                             {HY_ATTR_HAS_SIDE_EFFECTS, mlirUnitAttrGet(b->context)})};
+  hy_build(b, HY_LLVM_INLINE_ASM, parts);
 }
 
 /* Most updates of a maximum change nothing, and those end after one read. */
 static void update_by_exchange(HyBuilder *b, const char *name, MlirValue address, MlirValue value) {
   MlirType bits = hy_int_type(b, hy_bits(hy_type(value)));
   HyOpParts parts = {.operands = HY_VALUES(hy_atomic_read(b, address, bits)), .results = HY_TYPES(bits), .regions = 2};
-  MlirOperation loop = hy_build(b, "scf.while", parts);
+  MlirOperation loop = hy_build(b, HY_SCF_WHILE, parts);
   HyBuilder attempt = hy_at_start(b->arena, hy_add_block(loop, 0, HY_TYPES(bits)));
   MlirValue old = mlirBlockGetArgument(attempt.block, 0);
   MlirValue wanted =
@@ -81,14 +82,14 @@ static void update_by_exchange(HyBuilder *b, const char *name, MlirValue address
   hy_yield(&changed, HY_VALUES(hy_struct_field(&changed, hy_atomic_exchange(&changed, address, old, wanted), 0)));
   hy_yield(&same, HY_VALUES(old));
   MlirValue found = hy_result(branch);
-  hy_build(&attempt, "scf.condition", (HyOpParts){.operands = HY_VALUES(hy_cmpi(&attempt, HY_NE, found, old), found)});
+  hy_build(&attempt, HY_SCF_CONDITION, (HyOpParts){.operands = HY_VALUES(hy_cmpi(&attempt, HY_NE, found, old), found)});
   HyBuilder again = hy_at_start(b->arena, hy_add_block(loop, 1, HY_TYPES(bits)));
   hy_yield(&again, HY_VALUES(mlirBlockGetArgument(again.block, 0)));
 }
 
 static bool lower_update(HyBuilder *b, MlirOperation op, MlirValue address) {
   MlirValue value = hy_operand(op, 0);
-  int64_t kind = hy_int_attr(op, "kind", 0);
+  int64_t kind = hy_int_attr(op, HY_ATTR_KIND, 0);
   const char *instruction = updates[kind].instruction;
   int bits = hy_bits(hy_type(value));
   bool is_shared = hy_in_shared_memory(hy_accessed_tensor(op));
@@ -101,7 +102,7 @@ static bool lower_update(HyBuilder *b, MlirOperation op, MlirValue address) {
     update_by_exchange(b, updates[kind].op, address, value);
   } else if (mlirTypeIsAF32(hy_type(value)) && !is_shared) {
     /* The instruction flushes subnormals. A term this large absorbs one, and cannot leave one. */
-    MlirValue tiny = hy_cmpf(b, HY_OLT, hy_unary(b, "math.absf", value), hy_float(b, hy_type(value), 0x1p-100));
+    MlirValue tiny = hy_cmpf(b, HY_OLT, hy_unary(b, HY_MATH_ABSF, value), hy_float(b, hy_type(value), 0x1p-100));
     MlirOperation branch = hy_if(b, tiny, (HyTypeSpan){0}, true);
     HyBuilder exactly = hy_at_end(b->arena, hy_block(branch, 0)), quickly = hy_at_end(b->arena, hy_block(branch, 1));
     update_by_exchange(&exactly, updates[kind].op, address, value);
@@ -116,7 +117,7 @@ static bool lower_update(HyBuilder *b, MlirOperation op, MlirValue address) {
 static bool lower_access(HyArena *arena, MlirOperation op) {
   HyBuilder b = hy_before(arena, op);
   MlirValue tensor = hy_accessed_tensor(op);
-  bool is_load = hy_same(tensor, hy_operand(op, 0)), is_vector = hy_has_attr(op, "steps");
+  bool is_load = hy_same(tensor, hy_operand(op, 0)), is_vector = hy_has_attr(op, HY_ATTR_STEPS);
   if (is_vector && hy_contiguous_bytes(op) == 0) {
     hy_error(b.location, "on a GPU, a vector access has no mask and steps by 1 along an axis of stride 1");
     return false;
@@ -124,7 +125,7 @@ static bool lower_access(HyArena *arena, MlirOperation op) {
   MlirValue address = hy_element_address(&b, tensor, hy_operand_list(arena, op).items + (is_load ? 1 : 2));
   if (!address.ptr)
     return false;
-  if (hy_is(op, "memref.atomic_rmw"))
+  if (hy_is(op, HY_MEMREF_ATOMIC_RMW))
     return lower_update(&b, op, address);
   MlirType element = mlirShapedTypeGetElementType(hy_type(tensor));
   int alignment =
@@ -134,7 +135,7 @@ static bool lower_access(HyArena *arena, MlirOperation op) {
   if (!is_load) {
     hy_write_aligned(&b, hy_to_storage(&b, hy_operand(op, 0)), address, alignment);
     hy_erase(op);
-  } else if (hy_has_attr(op, "hybrid.matrix")) {
+  } else if (hy_has_attr(op, HY_ATTR_MATRIX)) {
     hy_replace(op, load_matrices(&b, op, address));
   } else {
     MlirType type = hy_type(hy_result(op));
@@ -148,7 +149,7 @@ static bool lower_access(HyArena *arena, MlirOperation op) {
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    bool is_access = hy_is(*op, "memref.load") || hy_is(*op, "memref.store") || hy_is(*op, "memref.atomic_rmw") ||
+    bool is_access = hy_is(*op, HY_MEMREF_LOAD) || hy_is(*op, HY_MEMREF_STORE) || hy_is(*op, HY_MEMREF_ATOMIC_RMW) ||
                      hy_name_starts(*op, "hybrid.vector_");
     if (is_access && hy_is_device_code(*op) && !lower_access(arena, *op))
       return false;
@@ -159,5 +160,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 const HyPass hy_gpu_lower_accesses = {.name = "hybrid-gpu-lower-accesses",
                                       .summary =
                                           "Turn a kernel's accesses and atomic updates into aligned ones of LLVM's",
-                                      .anchor = "builtin.module",
+                                      .anchor = HY_BUILTIN_MODULE,
                                       .run = run};

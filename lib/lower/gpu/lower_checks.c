@@ -10,7 +10,7 @@
 #include <stddef.h>
 
 static MlirValue fixed_argument(HyBuilder *b, int position) {
-  return mlirBlockGetArgument(hy_body(hy_enclosing_here(b, "func.func")), position);
+  return mlirBlockGetArgument(hy_body(hy_enclosing_here(b, HY_FUNC_FUNC)), position);
 }
 
 static HyBuilder when(HyBuilder *b, MlirValue condition) {
@@ -19,8 +19,8 @@ static HyBuilder when(HyBuilder *b, MlirValue condition) {
 
 /* Gives the place for what the thread does before it exits. */
 static HyBuilder exit_if(HyBuilder *b, MlirValue condition) {
-  HyBuilder rarely = when(b, hy_binary(b, "llvm.intr.expect", condition, hy_bool(b, false)));
-  return hy_before(b->arena, hy_build(&rarely, "nvvm.exit", (HyOpParts){0}));
+  HyBuilder rarely = when(b, hy_binary(b, HY_LLVM_INTR_EXPECT, condition, hy_bool(b, false)));
+  return hy_before(b->arena, hy_build(&rarely, HY_NVVM_EXIT, (HyOpParts){0}));
 }
 
 /* The host may read the record at any time, and takes it for complete once it has a site. */
@@ -28,12 +28,12 @@ static void record(HyBuilder *b, MlirOperation check, int64_t site) {
   MlirValue to = fixed_argument(b, HY_RECORD_ARGUMENT);
   MlirValue site_field = hy_field(b, to, offsetof(HyCudaRecord, site));
   MlirOperation earlier = hy_align(hy_definer(hy_read(b, site_field, hy_int_type(b, 64))), sizeof(int64_t));
-  hy_set_flag(earlier, "volatile_");
+  hy_set_flag(earlier, HY_ATTR_VOLATILE);
   HyBuilder first = when(b, hy_cmpi(b, HY_EQ, hy_result(earlier), hy_i64(b, 0)));
   hy_store_fault_values(&first, check, hy_field(&first, to, offsetof(HyCudaRecord, values)), _Alignof(__int128));
-  hy_build(&first, "nvvm.memory.barrier",
-           (HyOpParts){.attributes = HY_ATTRS({"scope", hy_parse_attr(b, "#nvvm.mem_scope<sys>")})});
-  hy_set_flag(hy_write_aligned(&first, hy_i64(&first, site + 1), site_field, sizeof(int64_t)), "volatile_");
+  hy_build(&first, HY_NVVM_MEMORY_BARRIER,
+           (HyOpParts){.attributes = HY_ATTRS({HY_ATTR_SCOPE, hy_parse_attr(b, "#nvvm.mem_scope<sys>")})});
+  hy_set_flag(hy_write_aligned(&first, hy_i64(&first, site + 1), site_field, sizeof(int64_t)), HY_ATTR_VOLATILE);
 }
 
 static void lower_check(HyArena *arena, MlirOperation check, int64_t site) {
@@ -50,9 +50,10 @@ static void count_at_barrier(HyArena *arena, MlirOperation barrier, int32_t thre
   HyBuilder b = hy_before(arena, barrier);
   HyOpParts parts = {.operands = HY_VALUES(hy_gpu_i32(&b, 1)),
                      .results = HY_TYPES(hy_int_type(&b, 32)),
-                     .attributes = HY_ATTRS({"reductionOp", hy_parse_attr(&b, "#nvvm.reduction<popc>")},
-                                            {"operandSegmentSizes", hy_segments_attr(&b, 3, (int32_t[]){0, 0, 1})})};
-  MlirValue arrived = hy_build_value(&b, "nvvm.barrier", parts);
+                     .attributes =
+                         HY_ATTRS({HY_ATTR_REDUCTION_OP, hy_parse_attr(&b, "#nvvm.reduction<popc>")},
+                                  {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(&b, 3, (int32_t[]){0, 0, 1})})};
+  MlirValue arrived = hy_build_value(&b, HY_NVVM_BARRIER, parts);
   exit_if(&b, hy_cmpi(&b, HY_NE, arrived, hy_gpu_i32(&b, threads)));
   hy_erase(barrier);
 }
@@ -61,23 +62,23 @@ static void guard(HyArena *arena, MlirOperation kernel) {
   HyBuilder b = hy_at_start(arena, hy_body(kernel));
   MlirValue flag = hy_atomic_read(&b, fixed_argument(&b, HY_FLAG_ARGUMENT), hy_int_type(&b, 32));
   exit_if(&b, hy_cmpi(&b, HY_NE, flag, hy_gpu_i32(&b, 0)));
-  hy_set_flag(hy_parent(kernel), "hybrid.guards");
+  hy_set_flag(hy_parent(kernel), HY_ATTR_GUARDS);
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
   HySites sites = {0};
   HyOps kernels = hy_gpu_kernels(arena, module);
   HY_EACH (kernel, kernels) {
-    if (!hy_has_attr(*kernel, "nvvm.maxntid") || mlirBlockGetNumArguments(hy_body(*kernel)) < HY_FIXED_ARGUMENTS)
+    if (!hy_has_attr(*kernel, HY_NVVM_MAXNTID) || mlirBlockGetNumArguments(hy_body(*kernel)) < HY_FIXED_ARGUMENTS)
       continue;
-    if (hy_has_attr(*kernel, "hybrid.guarded"))
+    if (hy_has_attr(*kernel, HY_ATTR_GUARDED))
       guard(arena, *kernel);
-    HyOps checks = hy_collect(arena, *kernel, "hybrid.check");
+    HyOps checks = hy_collect(arena, *kernel, HY_HYBRID_CHECK);
     HY_EACH (check, checks)
       lower_check(arena, *check, hy_add_site(arena, &sites, *check));
-    HyOps barriers = checks.count > 0 ? hy_collect(arena, *kernel, "gpu.barrier") : (HyOps){0};
+    HyOps barriers = checks.count > 0 ? hy_collect(arena, *kernel, HY_GPU_BARRIER) : (HyOps){0};
     HY_EACH (barrier, barriers)
-      count_at_barrier(arena, *barrier, mlirDenseI32ArrayGetElement(hy_attr(*kernel, "nvvm.maxntid"), 0));
+      count_at_barrier(arena, *barrier, mlirDenseI32ArrayGetElement(hy_attr(*kernel, HY_NVVM_MAXNTID), 0));
   }
   if (sites.count > 0)
     hy_set_attr(
@@ -88,5 +89,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_gpu_lower_checks = {.name = "hybrid-gpu-lower-checks",
                                     .summary = "Make a thread that fails a check record the fault and exit",
-                                    .anchor = "builtin.module",
+                                    .anchor = HY_BUILTIN_MODULE,
                                     .run = run};

@@ -12,11 +12,11 @@ enum { A_REGISTERS = 4, B_REGISTERS = 2, SUMS = 4 };
 static void split_into_registers(HyBuilder *b, MlirValue fragment, MlirValue *registers) {
   MlirType half = hy_element_type(hy_type(fragment));
   int count = hy_lane_count(fragment) / 2;
-  MlirValue words = hy_convert(b, "llvm.bitcast", fragment, hy_vector_type(hy_int_type(b, 32), count));
+  MlirValue words = hy_convert(b, HY_LLVM_BITCAST, fragment, hy_vector_type(hy_int_type(b, 32), count));
   for (int i = 0; i < count; i++) {
     registers[i] = hy_get_lane(b, words, i);
     if (mlirTypeIsAF16(half))
-      registers[i] = hy_convert(b, "llvm.bitcast", registers[i], hy_vector_type(half, 2));
+      registers[i] = hy_convert(b, HY_LLVM_BITCAST, registers[i], hy_vector_type(half, 2));
   }
 }
 
@@ -30,14 +30,15 @@ static void multiply(HyBuilder *b, int depth, const MlirValue *left, const MlirV
       HY_PUSH(b->arena, &operands, groups[group][i]);
   MlirType f32 = hy_type(sums[0]), fields[SUMS] = {f32, f32, f32, f32};
   MlirAttribute type = hy_parse_attr(b, hy_is_vector(left[0]) ? "#nvvm.mma_type<f16>" : "#nvvm.mma_type<bf16>");
-  HyOpParts parts = {.operands = HY_SPAN_OF(HyValueSpan, operands),
-                     .results = HY_TYPES(mlirLLVMStructTypeLiteralGet(b->context, SUMS, fields, false)),
-                     .attributes = HY_ATTRS(
-                         {"shape", hy_parse_attr(b, hy_format(b->arena, "#nvvm.shape<m = 16, n = 8, k = %d>", depth))},
-                         {"layoutA", hy_parse_attr(b, "#nvvm.mma_layout<row>")},
-                         {"layoutB", hy_parse_attr(b, "#nvvm.mma_layout<col>")}, {"multiplicandAPtxType", type},
-                         {"multiplicandBPtxType", type}, {"operandSegmentSizes", hy_segments_attr(b, 3, counts)})};
-  MlirValue result = hy_build_value(b, "nvvm.mma.sync", parts);
+  HyOpParts parts = {
+      .operands = HY_SPAN_OF(HyValueSpan, operands),
+      .results = HY_TYPES(mlirLLVMStructTypeLiteralGet(b->context, SUMS, fields, false)),
+      .attributes =
+          HY_ATTRS({HY_ATTR_SHAPE, hy_parse_attr(b, hy_format(b->arena, "#nvvm.shape<m = 16, n = 8, k = %d>", depth))},
+                   {HY_ATTR_LAYOUT_A, hy_parse_attr(b, "#nvvm.mma_layout<row>")},
+                   {HY_ATTR_LAYOUT_B, hy_parse_attr(b, "#nvvm.mma_layout<col>")}, {"multiplicandAPtxType", type},
+                   {"multiplicandBPtxType", type}, {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, 3, counts)})};
+  MlirValue result = hy_build_value(b, HY_NVVM_MMA_SYNC, parts);
   for (int i = 0; i < SUMS; i++)
     sums[i] = hy_struct_field(b, result, i);
 }
@@ -70,13 +71,13 @@ static bool mark_load(HyArena *arena, MlirOperation op) {
   }
   int64_t *steps = HY_NEW(arena, int64_t, rank);
   steps[rank - 1] = 1;
-  HyOpParts parts = {
-      .operands = HY_SPAN_OF(HyValueSpan, operands),
-      .results = HY_TYPES(hy_type(hy_result(op))),
-      .attributes = HY_ATTRS({"steps", mlirDenseI64ArrayGet(b.context, rank, steps)},
-                             {"operandSegmentSizes", hy_segments_attr(&b, 3, (int32_t[]){1, rank, 0})},
-                             {"hybrid.matrix", hy_string_attr(&b, hy_has_attr(op, "transposed") ? "col" : "row")})};
-  hy_replace(op, hy_build_value(&b, "hybrid.vector_load", parts));
+  HyOpParts parts = {.operands = HY_SPAN_OF(HyValueSpan, operands),
+                     .results = HY_TYPES(hy_type(hy_result(op))),
+                     .attributes = HY_ATTRS(
+                         {"steps", mlirDenseI64ArrayGet(b.context, rank, steps)},
+                         {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(&b, 3, (int32_t[]){1, rank, 0})},
+                         {HY_ATTR_MATRIX, hy_string_attr(&b, hy_has_attr(op, HY_ATTR_TRANSPOSED) ? "col" : "row")})};
+  hy_replace(op, hy_build_value(&b, HY_HYBRID_VECTOR_LOAD, parts));
   return true;
 }
 
@@ -84,7 +85,7 @@ static bool mark_load(HyArena *arena, MlirOperation op) {
 static void keep_unrolling(HyArena *arena, MlirOperation loop) {
   HyBuilder b = hy_at_start(arena, hy_body(loop));
   HyOpParts parts = {.attributes = HY_ATTRS({"hybrid.unroll", hy_attr(loop, "hybrid.unroll")}), .regions = 1};
-  hy_add_block(hy_build(&b, "hybrid.scope", parts), 0, (HyTypeSpan){0});
+  hy_add_block(hy_build(&b, HY_HYBRID_SCOPE, parts), 0, (HyTypeSpan){0});
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
@@ -93,10 +94,10 @@ static bool run(HyArena *arena, MlirOperation module) {
     return false;
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    if (hy_is(*op, "affine.for") && hy_has_attr(*op, "hybrid.unroll"))
+    if (hy_is(*op, HY_AFFINE_FOR) && hy_has_attr(*op, "hybrid.unroll"))
       keep_unrolling(arena, *op);
-    else if (hy_is(*op, "hybrid.mma") ? !lower_product(arena, &gpu, *op)
-                                      : hy_is(*op, "hybrid.matrix_load") && !mark_load(arena, *op))
+    else if (hy_is(*op, HY_HYBRID_MMA) ? !lower_product(arena, &gpu, *op)
+                                       : hy_is(*op, HY_HYBRID_MATRIX_LOAD) && !mark_load(arena, *op))
       return false;
   }
   return true;
@@ -104,5 +105,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_gpu_lower_matrices = {.name = "hybrid-gpu-lower-matrices",
                                       .summary = "Turn tensor-core products into NVVM's",
-                                      .anchor = "builtin.module",
+                                      .anchor = HY_BUILTIN_MODULE,
                                       .run = run};

@@ -23,20 +23,21 @@ static bool place_in_shared_memory(HyBuilder *b, Kernel *kernel, MlirOperation t
   }
   kernel->shared_bytes += (bytes + HY_WIDEST_GPU_ACCESS - 1) / HY_WIDEST_GPU_ACCESS * HY_WIDEST_GPU_ACCESS;
   const char *name =
-      hy_format(b->arena, "%s_shared%d", hy_text_attr(kernel->function, "sym_name"), kernel->shared_tensors++);
+      hy_format(b->arena, "%s_shared%d", hy_text_attr(kernel->function, HY_ATTR_SYM_NAME), kernel->shared_tensors++);
   HyBuilder outside = hy_before(b->arena, kernel->function);
   MlirType type = mlirLLVMArrayTypeGet(hy_int_type(b, 8), bytes ? (unsigned)bytes : 1);
-  HyOpParts global = {.attributes =
-                          HY_ATTRS({"sym_name", hy_string_attr(b, name)}, {"global_type", mlirTypeAttrGet(type)},
-                                   {"addr_space", hy_i32_attr(b, HY_SHARED_SPACE)},
-                                   {"alignment", hy_i64_attr(b, HY_WIDEST_GPU_ACCESS)},
-                                   {"linkage", hy_parse_attr(b, "#llvm.linkage<internal>")}),
+  HyOpParts global = {.attributes = HY_ATTRS({HY_ATTR_SYM_NAME, hy_string_attr(b, name)},
+                                             {HY_ATTR_GLOBAL_TYPE, mlirTypeAttrGet(type)},
+                                             {HY_ATTR_ADDR_SPACE, hy_i32_attr(b, HY_SHARED_SPACE)},
+                                             {HY_ATTR_ALIGNMENT, hy_i64_attr(b, HY_WIDEST_GPU_ACCESS)},
+                                             {HY_ATTR_LINKAGE, hy_parse_attr(b, "#llvm.linkage<internal>")}),
                       .regions = 1};
-  hy_build(&outside, "llvm.mlir.global", global);
+  hy_build(&outside, HY_LLVM_MLIR_GLOBAL, global);
   HyOpParts address = {.results = HY_TYPES(mlirLLVMPointerTypeGet(b->context, HY_SHARED_SPACE)),
-                       .attributes = HY_ATTRS({"global_name", mlirFlatSymbolRefAttrGet(b->context, hy_ref(name))})};
+                       .attributes =
+                           HY_ATTRS({HY_ATTR_GLOBAL_NAME, mlirFlatSymbolRefAttrGet(b->context, hy_ref(name))})};
   HyView view = hy_new_view(b->arena, tensor);
-  view.pointer = hy_in_space(b, hy_build_value(b, "llvm.mlir.addressof", address), 0);
+  view.pointer = hy_in_space(b, hy_build_value(b, HY_LLVM_MLIR_ADDRESSOF, address), 0);
   hy_replace(temporary, hy_view_tensor(b, tensor, view));
   return true;
 }
@@ -44,15 +45,16 @@ static bool place_in_shared_memory(HyBuilder *b, Kernel *kernel, MlirOperation t
 static bool lower_shuffle(HyBuilder *b, MlirOperation op) {
   int64_t width = 0;
   MlirValue value = hy_operand(op, 0);
-  if (!mlirAttributeEqual(hy_attr(op, "mode"), hy_parse_attr(b, "#gpu<shuffle_mode xor>")) || hy_is_vector(value) ||
-      hy_bits(hy_type(value)) != 32 || !hy_constant_int(hy_operand(op, 2), &width) || width != HY_WARP_THREADS) {
+  if (!mlirAttributeEqual(hy_attr(op, HY_ATTR_MODE), hy_parse_attr(b, "#gpu<shuffle_mode xor>")) ||
+      hy_is_vector(value) || hy_bits(hy_type(value)) != 32 || !hy_constant_int(hy_operand(op, 2), &width) ||
+      width != HY_WARP_THREADS) {
     hy_error(b->location, "a shuffle must be an 'xor' of 32 bits across a whole warp");
     return false;
   }
   HyOpParts parts = {.operands = HY_VALUES(hy_gpu_i32(b, -1), value, hy_operand(op, 1), hy_gpu_i32(b, width - 1)),
                      .results = HY_TYPES(hy_type(value)),
-                     .attributes = HY_ATTRS({"kind", hy_parse_attr(b, "#nvvm<shfl_kind bfly>")})};
-  mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, 0), hy_build_value(b, "nvvm.shfl.sync", parts));
+                     .attributes = HY_ATTRS({HY_ATTR_KIND, hy_parse_attr(b, "#nvvm<shfl_kind bfly>")})};
+  mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, 0), hy_build_value(b, HY_NVVM_SHFL_SYNC, parts));
   mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, 1), hy_bool(b, true));
   hy_erase(op);
   return true;
@@ -67,18 +69,18 @@ static void ask_for_unrolling(HyBuilder *b, MlirOperation wish) {
 }
 
 static bool lower(HyBuilder *b, Kernel *kernel, MlirOperation op) {
-  if (hy_is(op, "memref.alloca") && hy_operand_count(op) > 0) {
+  if (hy_is(op, HY_MEMREF_ALLOCA) && hy_operand_count(op) > 0) {
     hy_error(b->location, "a temporary inside a launch must have a constant size");
     return false;
   }
-  if (hy_is(op, "memref.alloca") && hy_in_shared_memory(hy_result(op)))
+  if (hy_is(op, HY_MEMREF_ALLOCA) && hy_in_shared_memory(hy_result(op)))
     return place_in_shared_memory(b, kernel, op);
-  if (hy_is(op, "gpu.shuffle"))
+  if (hy_is(op, HY_GPU_SHUFFLE))
     return lower_shuffle(b, op);
-  if (hy_is(op, "gpu.barrier")) {
-    hy_build(b, "nvvm.barrier0", (HyOpParts){0});
+  if (hy_is(op, HY_GPU_BARRIER)) {
+    hy_build(b, HY_NVVM_BARRIER0, (HyOpParts){0});
     hy_erase(op);
-  } else if (hy_is(op, "hybrid.scope") && hy_has_attr(op, "hybrid.unroll")) {
+  } else if (hy_is(op, HY_HYBRID_SCOPE) && hy_has_attr(op, "hybrid.unroll")) {
     ask_for_unrolling(b, op);
   }
   return true;
@@ -100,5 +102,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_gpu_lower_threads = {.name = "hybrid-gpu-lower-threads",
                                      .summary = "Turn barriers, shuffles and shared tensors into NVVM's",
-                                     .anchor = "builtin.module",
+                                     .anchor = HY_BUILTIN_MODULE,
                                      .run = run};

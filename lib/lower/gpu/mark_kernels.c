@@ -2,14 +2,14 @@
 #include "lower/gpu/passes.h"
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps functions = hy_collect(arena, module, "llvm.func");
+  HyOps functions = hy_collect(arena, module, HY_LLVM_FUNC);
   HY_EACH (function, functions)
-    if (hy_has_attr(*function, "nvvm.maxntid"))
-      hy_set_flag(*function, "nvvm.kernel");
+    if (hy_has_attr(*function, HY_NVVM_MAXNTID))
+      hy_set_flag(*function, HY_NVVM_KERNEL);
   return true;
 }
 
 const HyPass hy_gpu_mark_kernels = {.name = "hybrid-gpu-mark-kernels",
                                     .summary = "Make each outlined launch an entry point of the PTX",
-                                    .anchor = "builtin.module",
+                                    .anchor = HY_BUILTIN_MODULE,
                                     .run = run};

@@ -28,13 +28,13 @@ typedef struct Launch {
 } Launch;
 
 static bool is_view(MlirValue value) {
-  return mlirTypeIsAMemRef(hy_type(value)) && hy_is(hy_definer(value), "builtin.unrealized_conversion_cast");
+  return mlirTypeIsAMemRef(hy_type(value)) && hy_is(hy_definer(value), HY_BUILTIN_UNREALIZED_CONVERSION_CAST);
 }
 
 /* True for a loop's variable, a size, or arithmetic on those. A number parameter may well be negative or huge. */
 static bool follows_from_sizes(MlirValue value, int *budget) {
   MlirOperation op = hy_owner(value);
-  if (hy_is(op, "memref.dim") || (hy_is(op, "scf.for") && !hy_definer(value).ptr))
+  if (hy_is(op, HY_MEMREF_DIM) || (hy_is(op, HY_SCF_FOR) && !hy_definer(value).ptr))
     return true;
   bool follows = hy_name_starts(op, "arith.") && --*budget > 0;
   for (int i = 0; follows && i < hy_operand_count(op); i++)
@@ -51,7 +51,7 @@ static void capture(Launch *launch, MlirValue value) {
     return;
   hy_map_put(launch->arena, &launch->seen, value.ptr, value.ptr);
   MlirOperation definer = hy_definer(value);
-  if (!is_view(value) && !hy_is(definer, "arith.constant")) {
+  if (!is_view(value) && !hy_is(definer, HY_ARITH_CONSTANT)) {
     HY_PUSH(launch->arena, &launch->passed, value);
     if (mlirTypeIsAIndex(hy_type(value)) && follows_from_sizes(value, &(int){200}))
       note_size(launch, value);
@@ -98,7 +98,7 @@ static bool read_launch(Launch *launch) {
 static MlirValue read_register(HyBuilder *b, const char *name, int64_t limit) {
   MlirAttribute range = hy_parse_attr(b, hy_format(b->arena, "#llvm.constant_range<i32, 0, %d>", (int)limit));
   HyOpParts parts = {.results = HY_TYPES(hy_int_type(b, 32)), .attributes = HY_ATTRS({"range", range})};
-  return hy_convert(b, "arith.index_castui", hy_build_value(b, name, parts), hy_index_type(b));
+  return hy_convert(b, HY_ARITH_INDEX_CASTUI, hy_build_value(b, name, parts), hy_index_type(b));
 }
 
 static MlirValue coordinate(HyBuilder *b, const Launch *launch, int position) {
@@ -107,11 +107,11 @@ static MlirValue coordinate(HyBuilder *b, const Launch *launch, int position) {
       hy_constant_int(hy_operand(launch->op, GRID_OPERAND), &blocks) && blocks > 0 && blocks < HY_MAX_GRID_X;
   switch (position) {
   case BLOCK_ID:
-    return read_register(b, "nvvm.read.ptx.sreg.ctaid.x", is_fixed ? blocks : HY_MAX_GRID_X);
+    return read_register(b, HY_NVVM_READ_PTX_SREG_CTAID_X, is_fixed ? blocks : HY_MAX_GRID_X);
   case THREAD_ID:
-    return read_register(b, "nvvm.read.ptx.sreg.tid.x", launch->threads);
+    return read_register(b, HY_NVVM_READ_PTX_SREG_TID_X, launch->threads);
   case GRID_SIZE:
-    return is_fixed ? hy_index(b, blocks) : read_register(b, "nvvm.read.ptx.sreg.nctaid.x", INT32_MIN);
+    return is_fixed ? hy_index(b, blocks) : read_register(b, HY_NVVM_READ_PTX_SREG_NCTAID_X, INT32_MIN);
   case BLOCK_SIZE:
     return hy_index(b, launch->threads);
   default:
@@ -129,14 +129,14 @@ static bool is_unshared(const Launch *launch, MlirValue pointer, bool has_barrie
     HyOps users = hy_users(launch->arena, hy_result(*view));
     HY_EACH (user, users)
       if (hy_contains(launch->op, *user) && !hy_same(hy_operand(*user, 0), hy_result(*view)) &&
-          (has_barriers || hy_is(*user, "memref.atomic_rmw")))
+          (has_barriers || hy_is(*user, HY_MEMREF_ATOMIC_RMW)))
         return false;
   }
   return true;
 }
 
 static void add_arguments(HyBuilder *b, const Launch *launch, bool is_fast, HyMap *map) {
-  bool has_barriers = hy_collect(b->arena, launch->op, "gpu.barrier").count > 0;
+  bool has_barriers = hy_collect(b->arena, launch->op, HY_GPU_BARRIER).count > 0;
   MlirAttribute *attributes = HY_NEW(b->arena, MlirAttribute, HY_FIXED_ARGUMENTS + launch->passed.count);
   MlirAttribute plain = mlirDictionaryAttrGet(b->context, 0, NULL), unshared = hy_parse_attr(b, "{llvm.noalias}");
   int count = 0;
@@ -147,18 +147,18 @@ static void add_arguments(HyBuilder *b, const Launch *launch, bool is_fast, HyMa
     bool is_pointer = hy_is_pointer(*value);
     MlirValue argument = mlirBlockAddArgument(b->block, is_pointer ? type : hy_storage_type(b, type), b->location);
     if (is_fast && hy_map_get(&launch->sizes, value->ptr))
-      argument = hy_binary(b, "arith.andi", argument, hy_i64(b, INT32_MAX));
+      argument = hy_binary(b, HY_ARITH_ANDI, argument, hy_i64(b, INT32_MAX));
     hy_map_value(b->arena, map, *value, hy_from_storage(b, argument, type));
     attributes[count++] = is_pointer && is_unshared(launch, *value, has_barriers) ? unshared : plain;
   }
   MlirOperation function = mlirBlockGetParentOperation(b->block);
   hy_update_function_type(b->arena, function);
-  hy_set_attr(function, "arg_attrs", mlirArrayAttrGet(b->context, count, attributes));
+  hy_set_attr(function, HY_ATTR_ARG_ATTRS, mlirArrayAttrGet(b->context, count, attributes));
 }
 
 /* PTX has only ASCII names. Profilers show this one. */
 static const char *kernel_name(const Launch *launch, int number, bool is_fast) {
-  const char *host = hy_text_attr(hy_enclosing(launch->op, "func.func"), "sym_name");
+  const char *host = hy_text_attr(hy_enclosing(launch->op, HY_FUNC_FUNC), HY_ATTR_SYM_NAME);
   char *name =
       hy_format(launch->arena, "hybrid_%.*s_%d%s", (int)strcspn(host, "."), host, number, is_fast ? "" : "_general");
   for (char *at = name; *at; at++)
@@ -172,15 +172,16 @@ static void add_kernel(const Launch *launch, MlirOperation device, int number, b
   b.location = mlirOperationGetLocation(launch->op);
   MlirType pointer = hy_pointer_type(&b);
   MlirOperation function = hy_add_function(&b, kernel_name(launch, number, is_fast), HY_TYPES(pointer, pointer), true);
-  hy_set_attr(function, "nvvm.maxntid", mlirDenseI32ArrayGet(b.context, AXES, (int32_t[]){(int)launch->threads, 1, 1}));
+  hy_set_attr(function, HY_NVVM_MAXNTID,
+              mlirDenseI32ArrayGet(b.context, AXES, (int32_t[]){(int)launch->threads, 1, 1}));
   if (is_fast)
-    hy_set_flag(function, "hybrid.aligned");
+    hy_set_flag(function, HY_ATTR_ALIGNED);
   /* Single elements take more registers, and a spill is worse than a lower occupancy. */
-  int64_t blocks = hy_int_attr(launch->op, "hybrid.blocks_per_sm", 0);
+  int64_t blocks = hy_int_attr(launch->op, HY_ATTR_BLOCKS_PER_SM, 0);
   if (blocks > 0)
-    hy_set_attr(function, "nvvm.minctasm", hy_i32_attr(&b, is_fast ? (int32_t)blocks : 1));
+    hy_set_attr(function, HY_NVVM_MINCTASM, hy_i32_attr(&b, is_fast ? (int32_t)blocks : 1));
   if (launch->is_guarded)
-    hy_set_flag(function, "hybrid.guarded");
+    hy_set_flag(function, HY_ATTR_GUARDED);
   b = hy_at_end(launch->arena, hy_body(function));
   HyMap map = {0};
   add_arguments(&b, launch, is_fast, &map);
@@ -198,8 +199,8 @@ static void add_kernel(const Launch *launch, MlirOperation device, int number, b
 
 /* Joins those bits of `number` that must be zero to `all`, which may be null. */
 static MlirValue join_bits(HyBuilder *b, MlirValue all, MlirValue number, int64_t mask) {
-  MlirValue bits = hy_binary(b, "arith.andi", hy_resize_integer(b, number, 64), hy_i64(b, mask));
-  return all.ptr ? hy_binary(b, "arith.ori", all, bits) : bits;
+  MlirValue bits = hy_binary(b, HY_ARITH_ANDI, hy_resize_integer(b, number, 64), hy_i64(b, mask));
+  return all.ptr ? hy_binary(b, HY_ARITH_ORI, all, bits) : bits;
 }
 
 /* Zero if the fast function will do. Null if it always will. */
@@ -215,8 +216,8 @@ static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
     HyView view;
     if (bytes == 0 || hy_defined_in(tensor, launch->op) || !hy_view_of(b->arena, tensor, &view))
       continue;
-    if (!hy_is(hy_definer(view.pointer), "llvm.call")) /* A temporary is aligned. */
-      all = join_bits(b, all, hy_convert(b, "llvm.ptrtoint", view.pointer, hy_int_type(b, 64)), bytes - 1);
+    if (!hy_is(hy_definer(view.pointer), HY_LLVM_CALL)) /* A temporary is aligned. */
+      all = join_bits(b, all, hy_convert(b, HY_LLVM_PTRTOINT, view.pointer, hy_int_type(b, 64)), bytes - 1);
     for (int64_t axis = 0, stride = 0; axis < hy_rank(tensor); axis++)
       if (!hy_static_stride(tensor, (int)axis, &stride))
         all = join_bits(b, all, view.strides[axis], bytes / hy_bytes(hy_element_type(hy_type(tensor))) - 1);
@@ -227,7 +228,7 @@ static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
 static void call_kernel(HyBuilder *b, const Launch *launch, MlirValue call, MlirValue kernel) {
   MlirValue cells = hy_stack_space(b, (launch->passed.count + 1) * (int64_t)sizeof(HyCudaCell), _Alignof(HyCudaCell));
   /* With lifetimes, the launches of a long kernel share one piece of stack. */
-  hy_build(b, "llvm.intr.lifetime.start", (HyOpParts){.operands = HY_VALUES(cells)});
+  hy_build(b, HY_LLVM_INTR_LIFETIME_START, (HyOpParts){.operands = HY_VALUES(cells)});
   for (int i = 0; i < launch->passed.count; i++) {
     MlirValue value = launch->passed.items[i];
     hy_write(b, hy_is_pointer(value) ? value : hy_to_storage(b, value),
@@ -237,7 +238,7 @@ static void call_kernel(HyBuilder *b, const Launch *launch, MlirValue call, Mlir
   HyValueSpan arguments =
       HY_VALUES(call, kernel, blocks, hy_i64(b, launch->threads), cells, hy_i64(b, launch->passed.count));
   hy_call_outside(b, "hy_cuda_launch", arguments, (MlirType){NULL}, (HyAttrSpan){0});
-  hy_build(b, "llvm.intr.lifetime.end", (HyOpParts){.operands = HY_VALUES(cells)});
+  hy_build(b, HY_LLVM_INTR_LIFETIME_END, (HyOpParts){.operands = HY_VALUES(cells)});
   hy_return_if_failed(b, call);
 }
 
@@ -262,13 +263,13 @@ static bool outline(Launch *launch, MlirOperation device, int number, int *kerne
 static MlirOperation repeated_part(MlirOperation launch) {
   MlirOperation part = launch;
   for (MlirOperation op = launch; op.ptr; op = hy_parent(op))
-    if (hy_is(op, "scf.for") || hy_is(op, "scf.while"))
+    if (hy_is(op, HY_SCF_FOR) || hy_is(op, HY_SCF_WHILE))
       part = op;
   return part;
 }
 
 static bool has_checks(HyArena *arena, MlirOperation root) {
-  HyOps checks = hy_collect(arena, root, "hybrid.check");
+  HyOps checks = hy_collect(arena, root, HY_HYBRID_CHECK);
   HY_EACH (check, checks)
     if (hy_is_device_code(*check))
       return true;
@@ -276,7 +277,7 @@ static bool has_checks(HyArena *arena, MlirOperation root) {
 }
 
 static bool resolve_addresses(HyArena *arena, MlirOperation module) {
-  HyOps casts = hy_collect(arena, module, "builtin.unrealized_conversion_cast");
+  HyOps casts = hy_collect(arena, module, HY_BUILTIN_UNREALIZED_CONVERSION_CAST);
   HY_EACH (cast, casts) {
     HyView view;
     if (hy_result_count(*cast) != 1 || hy_operand_count(*cast) != 1 || !hy_is_pointer(hy_result(*cast)) ||
@@ -290,10 +291,10 @@ static bool resolve_addresses(HyArena *arena, MlirOperation module) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps launches = hy_collect(arena, module, "gpu.launch");
+  HyOps launches = hy_collect(arena, module, HY_GPU_LAUNCH);
   HyBuilder b = hy_at_end(arena, hy_body(module));
-  HyOpParts parts = {.attributes = HY_ATTRS({"sym_name", hy_string_attr(&b, "hybrid.kernels")}), .regions = 1};
-  MlirOperation device = hy_build(&b, "gpu.module", parts);
+  HyOpParts parts = {.attributes = HY_ATTRS({HY_ATTR_SYM_NAME, hy_string_attr(&b, HY_ATTR_KERNELS)}), .regions = 1};
+  MlirOperation device = hy_build(&b, HY_GPU_MODULE, parts);
   hy_add_block(device, 0, (HyTypeSpan){0});
   bool may_have_failed = false;
   for (int number = 0, kernels = 0; number < launches.count; number++) {
@@ -309,5 +310,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_gpu_outline = {.name = "hybrid-gpu-outline",
                                .summary = "Move each launch to a gpu.module, and call it through the CUDA runtime",
-                               .anchor = "builtin.module",
+                               .anchor = HY_BUILTIN_MODULE,
                                .run = run};

@@ -18,7 +18,7 @@ enum { MOST_VISITS = 1000 };
 
 /* A check that gives a value back stays on the device, and the host takes that value unchecked. */
 static MlirValue unguarded(MlirValue value) {
-  while (hy_is(hy_definer(value), "hybrid.check"))
+  while (hy_is(hy_definer(value), HY_HYBRID_CHECK))
     value = hy_operand(hy_definer(value), 1 + (int)mlirOpResultGetResultNumber(value));
   return value;
 }
@@ -28,7 +28,7 @@ static bool can_leave(MlirValue value, MlirOperation launch, int *budget) {
   if (!hy_defined_in(value, launch))
     return true;
   MlirOperation op = hy_definer(value);
-  bool can = op.ptr && hy_is_pure(op) && !hy_is(op, "hybrid.check_index") && hy_result_count(op) == 1 &&
+  bool can = op.ptr && hy_is_pure(op) && !hy_is(op, HY_HYBRID_CHECK_INDEX) && hy_result_count(op) == 1 &&
              !hy_is_vector(value) && --*budget > 0;
   for (int i = 0; can && i < hy_operand_count(op); i++)
     can = can_leave(hy_operand(op, i), launch, budget);
@@ -41,11 +41,11 @@ static void defuse_division(HyArena *arena, MlirOperation op) {
   MlirValue divisor = hy_operand(op, 1);
   MlirType type = hy_type(divisor);
   MlirValue traps = hy_cmpi(&b, HY_EQ, divisor, hy_zero(&b, type));
-  if (!hy_is(op, "arith.divui") && !hy_is(op, "arith.remui") && !hy_is(op, "arith.ceildivui")) {
-    MlirValue least = hy_binary(&b, "arith.shli", hy_int(&b, type, 1), hy_int(&b, type, hy_bits(type) - 1));
+  if (!hy_is(op, HY_ARITH_DIVUI) && !hy_is(op, HY_ARITH_REMUI) && !hy_is(op, HY_ARITH_CEILDIVUI)) {
+    MlirValue least = hy_binary(&b, HY_ARITH_SHLI, hy_int(&b, type, 1), hy_int(&b, type, hy_bits(type) - 1));
     MlirValue is_least = hy_cmpi(&b, HY_EQ, hy_operand(op, 0), least);
-    MlirValue overflows = hy_binary(&b, "arith.andi", is_least, hy_cmpi(&b, HY_EQ, divisor, hy_int(&b, type, -1)));
-    traps = hy_binary(&b, "arith.ori", traps, overflows);
+    MlirValue overflows = hy_binary(&b, HY_ARITH_ANDI, is_least, hy_cmpi(&b, HY_EQ, divisor, hy_int(&b, type, -1)));
+    traps = hy_binary(&b, HY_ARITH_ORI, traps, overflows);
   }
   mlirOperationSetOperand(op, 1, hy_select(&b, traps, hy_int(&b, type, 1), divisor));
 }
@@ -67,7 +67,7 @@ static void hoist_uniform(HyArena *arena, MlirOperation launch) {
   HyBuilder host = hy_before(arena, launch);
   HyOps ops = hy_collect(arena, launch, NULL);
   HY_EACH (op, ops)
-    if (hy_has_attr(*op, "hybrid.uniform") && hy_result_count(*op) == 1 &&
+    if (hy_has_attr(*op, HY_ATTR_UNIFORM) && hy_result_count(*op) == 1 &&
         can_leave(hy_result(*op), launch, &(int){MOST_VISITS}))
       hy_replace(*op, copy_to_host(&host, hy_result(*op), launch, &(HyMap){0}));
 }
@@ -78,8 +78,8 @@ static HyOps misplaced_operations(HyArena *arena, MlirOperation module) {
   HyMap results = {0};
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    if (hy_result_count(*op) != 1 || !hy_is_speculatable(*op) || hy_enclosing(*op, "gpu.launch").ptr ||
-        hy_has_attr(*op, "hybrid.uniform"))
+    if (hy_result_count(*op) != 1 || !hy_is_speculatable(*op) || hy_enclosing(*op, HY_GPU_LAUNCH).ptr ||
+        hy_has_attr(*op, HY_ATTR_UNIFORM))
       continue;
     bool is_misplaced = hy_is_approximate(*op);
     for (int i = 0; i < hy_operand_count(*op); i++)
@@ -96,11 +96,11 @@ static HyOps misplaced_operations(HyArena *arena, MlirOperation module) {
 static void sink(HyArena *arena, MlirOperation op) {
   HyOps users = hy_users(arena, hy_result(op));
   HY_EACH (user, users)
-    if (hy_is(*user, "gpu.launch") || !hy_enclosing(*user, "gpu.launch").ptr)
+    if (hy_is(*user, HY_GPU_LAUNCH) || !hy_enclosing(*user, HY_GPU_LAUNCH).ptr)
       return;
   HyMap copies = {0};
   HY_EACH (user, users) {
-    MlirOperation launch = hy_enclosing(*user, "gpu.launch");
+    MlirOperation launch = hy_enclosing(*user, HY_GPU_LAUNCH);
     MlirOperation copy = {hy_map_get(&copies, launch.ptr)};
     if (!copy.ptr) {
       HyBuilder device = hy_at_start(arena, hy_body(launch));
@@ -116,7 +116,7 @@ static void sink(HyArena *arena, MlirOperation op) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps launches = hy_collect(arena, module, "gpu.launch");
+  HyOps launches = hy_collect(arena, module, HY_GPU_LAUNCH);
   HY_EACH (launch, launches)
     hoist_uniform(arena, *launch);
   for (HyOps ops = misplaced_operations(arena, module); ops.count;)
@@ -126,5 +126,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_gpu_place_maths = {.name = "hybrid-gpu-place-maths",
                                    .summary = "Give each maths function one side, the host or the device",
-                                   .anchor = "builtin.module",
+                                   .anchor = HY_BUILTIN_MODULE,
                                    .run = run};

@@ -24,7 +24,7 @@ static void place(HyBuilder *b, MlirValue call, MlirOperation temporary) {
 /* The cast stands for the tensor's address until the function's arguments are views. */
 static void fetch(HyBuilder *b, MlirValue call, MlirOperation load) {
   MlirType type = hy_type(hy_result(load));
-  MlirValue from = hy_convert(b, "builtin.unrealized_conversion_cast", hy_operand(load, 0), hy_pointer_type(b));
+  MlirValue from = hy_convert(b, HY_BUILTIN_UNREALIZED_CONVERSION_CAST, hy_operand(load, 0), hy_pointer_type(b));
   MlirValue cell = hy_stack_space(b, hy_bytes(type), hy_bytes(type));
   call_runtime(b, "hy_cuda_fetch", HY_VALUES(call, cell, from, hy_i64(b, hy_bytes(type))));
   hy_return_if_failed(b, call);
@@ -34,13 +34,13 @@ static void fetch(HyBuilder *b, MlirValue call, MlirOperation load) {
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    bool is_temporary = hy_is(*op, "memref.alloca");
+    bool is_temporary = hy_is(*op, HY_MEMREF_ALLOCA);
     bool is_access =
-        hy_name_starts(*op, "hybrid.vector_") || (hy_name_starts(*op, "memref.") && !hy_is(*op, "memref.dim"));
+        hy_name_starts(*op, "hybrid.vector_") || (hy_name_starts(*op, "memref.") && !hy_is(*op, HY_MEMREF_DIM));
     if (!is_access || hy_is_device_code(*op))
       continue;
     HyBuilder b = hy_before(arena, *op);
-    if (!is_temporary && (!hy_is(*op, "memref.load") || hy_operand_count(*op) != 1)) {
+    if (!is_temporary && (!hy_is(*op, HY_MEMREF_LOAD) || hy_operand_count(*op) != 1)) {
       hy_error(b.location, "host code cannot touch this tensor; run --hybrid-gpu-scheduling-pipeline first");
       return false;
     }
@@ -57,5 +57,5 @@ static bool run(HyArena *arena, MlirOperation module) {
 
 const HyPass hy_gpu_place_temporaries = {.name = "hybrid-gpu-place-temporaries",
                                          .summary = "Get the temporaries of host code from the CUDA runtime",
-                                         .anchor = "builtin.module",
+                                         .anchor = HY_BUILTIN_MODULE,
                                          .run = run};

@@ -72,7 +72,7 @@ static bool add_needed(HyArena *arena, MlirOperation loop, HyOps *loops) {
 }
 
 static bool count_trips(HyArena *arena, MlirOperation function) {
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     Count count = {.arena = arena, .budget = MOST_CASES};
     if (!hy_is_marked(*loop) || hy_trip_count(hy_bounds(arena, *loop)) >= 0 || !add_needed(arena, *loop, &count.loops))

@@ -25,7 +25,7 @@ static MlirOperation only_branch(HyArena *arena, MlirOperation loop) {
   HY_EACH (op, statements) {
     if (hy_is_pure(*op) || hy_is_load(*op))
       continue;
-    if (branch.ptr || !hy_is(*op, "scf.if") || hy_block(*op, 1).ptr)
+    if (branch.ptr || !hy_is(*op, HY_SCF_IF) || hy_block(*op, 1).ptr)
       return HY_NO_OP;
     branch = *op;
   }
@@ -33,7 +33,7 @@ static MlirOperation only_branch(HyArena *arena, MlirOperation loop) {
 }
 
 static MlirValue both(HyBuilder *b, MlirValue first, MlirValue second) {
-  return first.ptr ? hy_binary(b, "arith.andi", first, second) : second;
+  return first.ptr ? hy_binary(b, HY_ARITH_ANDI, first, second) : second;
 }
 
 static bool move_inequality(Guard *guard, HyLinear slack) {
@@ -60,7 +60,7 @@ static void sort_condition(Guard *guard, MlirValue condition, int depth) {
   if (!hy_defined_in(condition, guard->loop)) {
     guard->hoisted = both(&guard->outside, guard->hoisted, condition);
     guard->moved = true;
-  } else if (depth && hy_is(op, "arith.andi")) {
+  } else if (depth && hy_is(op, HY_ARITH_ANDI)) {
     sort_condition(guard, hy_operand(op, 0), depth - 1);
     sort_condition(guard, hy_operand(op, 1), depth - 1);
   } else if (hy_read_inequality(arena, condition, true, &slack) && hy_linear_fits(slack) &&
@@ -96,7 +96,7 @@ static bool hoist_guard(HyArena *arena, MlirOperation loop) {
 
 static bool hoist_guards(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--)
     for (int depth = 0; depth < DEEPEST_NESTING && hoist_guard(arena, loops.items[i]); depth++)
       changed = true;

@@ -49,7 +49,7 @@ static void unroll_loop(HyArena *arena, MlirOperation loop, int copies) {
 
 static bool jam(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
     int copies = hy_marked_copies(loops.items[i]);
     int64_t unrolled = hy_int_attr(loops.items[i], HY_UNROLL, 1);

@@ -58,10 +58,10 @@ static MlirValue emit_progression(Lanes *l, HyBuilder *b, HyLinear start, int64_
   MlirValue base = hy_linear_value(b, start);
   narrow &= step > -(1 << 20) && step < 1 << 20;
   if (narrow)
-    base = hy_convert(b, "arith.index_cast", base, hy_int_type(b, 32));
+    base = hy_convert(b, HY_ARITH_INDEX_CAST, base, hy_int_type(b, 32));
   MlirValue sum =
-      hy_binary(b, "arith.addi", hy_broadcast(b, base, l->count), hy_lane_numbers(b, widened(l, hy_type(base)), step));
-  return narrow ? hy_convert(b, "arith.index_cast", sum, widened(l, hy_index_type(b))) : sum;
+      hy_binary(b, HY_ARITH_ADDI, hy_broadcast(b, base, l->count), hy_lane_numbers(b, widened(l, hy_type(base)), step));
+  return narrow ? hy_convert(b, HY_ARITH_INDEX_CAST, sum, widened(l, hy_index_type(b))) : sum;
 }
 
 static MlirValue emit_index_vector(Lanes *l, HyBuilder *b, HyLinear index) {
@@ -70,10 +70,10 @@ static MlirValue emit_index_vector(Lanes *l, HyBuilder *b, HyLinear index) {
   HY_EACH (term, index) {
     MlirValue part = term->value.ptr ? vector_of(l, b, term->value) : emit_index_vector(l, b, *term->numerator);
     if (!term->value.ptr)
-      part = hy_binary(b, "arith.floordivsi", part, hy_int(b, type, term->divisor));
+      part = hy_binary(b, HY_ARITH_FLOORDIVSI, part, hy_int(b, type, term->divisor));
     if (term->scale != 1)
-      part = hy_binary(b, "arith.muli", part, hy_int(b, type, term->scale));
-    sum = sum.ptr ? hy_binary(b, "arith.addi", sum, part) : part;
+      part = hy_binary(b, HY_ARITH_MULI, part, hy_int(b, type, term->scale));
+    sum = sum.ptr ? hy_binary(b, HY_ARITH_ADDI, sum, part) : part;
   }
   return sum;
 }
@@ -117,12 +117,12 @@ static MlirOperation emit_vector_access(Lanes *l, HyBuilder *b, const HyAccess *
     HY_PUSH(l->arena, &operands, mask);
   int32_t segments[] = {1, 1, access->rank, mask.ptr != NULL};
   MlirType type = widened(l, hy_element_type(hy_type(access->tensor)));
-  HyOpParts parts = {.operands = {operands.items, operands.count},
-                     .results = {&type, !writes},
-                     .attributes =
-                         HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, access->rank, steps)},
-                                  {"operandSegmentSizes", hy_segments_attr(b, 3 + writes, segments + !writes)})};
-  return hy_build(b, writes ? "hybrid.vector_store" : "hybrid.vector_load", parts);
+  HyOpParts parts = {
+      .operands = {operands.items, operands.count},
+      .results = {&type, !writes},
+      .attributes = HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, access->rank, steps)},
+                             {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, 3 + writes, segments + !writes)})};
+  return hy_build(b, writes ? HY_HYBRID_VECTOR_STORE : HY_HYBRID_VECTOR_LOAD, parts);
 }
 
 /* True if lanes that a branch has switched off may touch their elements, and each has its own. An index that is no
@@ -135,8 +135,8 @@ static bool may_ignore_branches(Lanes *l, const HyAccess *access) {
       return false;
     moves |= step != 0;
   }
-  bool is_own = hy_is_temporary(access->tensor) && hy_enclosing(hy_definer(access->tensor), "hybrid.tasks").ptr ==
-                                                       hy_enclosing(l->loop, "hybrid.tasks").ptr;
+  bool is_own = hy_is_temporary(access->tensor) && hy_enclosing(hy_definer(access->tensor), HY_HYBRID_TASKS).ptr ==
+                                                       hy_enclosing(l->loop, HY_HYBRID_TASKS).ptr;
   return (!access->writes || (moves && is_own)) && hy_known_in_range(l->arena, access);
 }
 
@@ -169,15 +169,15 @@ static bool is_accumulator(HyArena *arena, MlirOperation op, int position) {
 /* Operands that need care: a divisor that must not trap, a check that must not fail, or indices that compare faster
  * in 32 bits. */
 static void adjust_operands(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue *operands, MlirValue mask) {
-  if (hy_is(op, "hybrid.check") && mask.ptr) {
+  if (hy_is(op, HY_HYBRID_CHECK) && mask.ptr) {
     operands[0] = hy_select(b, mask, operands[0], hy_int(b, hy_type(mask), 1));
   } else if (hy_is_pure(op) && !hy_is_speculatable(op) && mask.ptr) {
     operands[1] = hy_select(b, mask, operands[1], hy_int(b, hy_type(operands[1]), 1));
-  } else if (hy_is(op, "arith.cmpi") && mlirTypeIsAIndex(hy_type(hy_operand(op, 0))) &&
+  } else if (hy_is(op, HY_ARITH_CMPI) && mlirTypeIsAIndex(hy_type(hy_operand(op, 0))) &&
              fits_32_bits(hy_linear_of(l->arena, hy_operand(op, 0))) &&
              fits_32_bits(hy_linear_of(l->arena, hy_operand(op, 1)))) {
     for (int i = 0; i < 2; i++)
-      operands[i] = hy_convert(b, "arith.index_cast", operands[i], widened(l, hy_int_type(b, 32)));
+      operands[i] = hy_convert(b, HY_ARITH_INDEX_CAST, operands[i], widened(l, hy_int_type(b, 32)));
   }
 }
 
@@ -194,7 +194,7 @@ static void emit_elementwise(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue
   MlirValue *operands = HY_NEW(l->arena, MlirValue, hy_operand_count(op));
   MlirType *types = HY_NEW(l->arena, MlirType, hy_result_count(op));
   /* A running minimum or maximum is faster with the old value first, and with either sign of a zero. */
-  bool extremum = hy_is(op, "arith.maximumf") || hy_is(op, "arith.minimumf");
+  bool extremum = hy_is(op, HY_ARITH_MAXIMUMF) || hy_is(op, HY_ARITH_MINIMUMF);
   bool swap = extremum && is_accumulator(l->arena, op, 1);
   for (int i = 0; i < hy_operand_count(op); i++)
     operands[i] = vector_of(l, b, hy_operand(op, swap ? 1 - i : i));
@@ -204,7 +204,7 @@ static void emit_elementwise(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue
   MlirOperation wide =
       hy_rebuild(b, op, (HyValueSpan){operands, hy_operand_count(op)}, (HyTypeSpan){types, hy_result_count(op)});
   if (extremum && is_accumulator(l->arena, op, swap) && hy_math_mode(op) != HY_MATH_EXACT)
-    hy_set_attr(wide, "fastmath", mlirAttributeParseGet(b->context, hy_ref("#arith.fastmath<nsz>")));
+    hy_set_attr(wide, HY_ATTR_FASTMATH, mlirAttributeParseGet(b->context, hy_ref("#arith.fastmath<nsz>")));
   for (int i = 0; i < hy_result_count(op); i++)
     hy_map_value(l->arena, &l->values, mlirOperationGetResult(op, i), mlirOperationGetResult(wide, i));
 }
@@ -222,7 +222,7 @@ static bool needs_a_lane(Lanes *l, MlirBlock arm) {
       bool unmasked =
           touches ? hy_varies(&l->variation, access.tensor) || (!access.writes && !hy_operands_vary(&l->variation, *op))
                   : !hy_operands_vary(&l->variation, *op) &&
-                        (hy_is(*op, "hybrid.check") || (hy_is_pure(*op) && !hy_is_speculatable(*op)));
+                        (hy_is(*op, HY_HYBRID_CHECK) || (hy_is_pure(*op) && !hy_is_speculatable(*op)));
       if (hy_is_loop(*op) || (unmasked && !(touches && hy_known_in_range(l->arena, &access))))
         return true;
     }
@@ -254,9 +254,10 @@ static HyValueSpan emit_masked_arm(Lanes *l, HyBuilder *b, MlirOperation branch,
     return emit_arm(l, b, branch, arm, mask);
   HyOpParts parts = {.operands = HY_VALUES(mask),
                      .results = HY_TYPES(hy_int_type(b, 1)),
-                     .attributes = HY_ATTRS({"kind", mlirAttributeParseGet(b->context, hy_ref("#vector.kind<or>"))})};
+                     .attributes =
+                         HY_ATTRS({HY_ATTR_KIND, mlirAttributeParseGet(b->context, hy_ref("#vector.kind<or>"))})};
   HyTypeSpan types = result_types(l, branch);
-  MlirOperation guard = hy_if(b, hy_build_value(b, "vector.reduction", parts), types, types.count > 0);
+  MlirOperation guard = hy_if(b, hy_build_value(b, HY_VECTOR_REDUCTION, parts), types, types.count > 0);
   HyBuilder inside = hy_at_end(l->arena, hy_body(guard));
   HyValueSpan values = emit_arm(l, &inside, branch, arm, mask);
   if (!types.count)
@@ -302,9 +303,9 @@ static void emit_statement(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue m
   if (hy_is_loop(op)) {
     HyBuilder inside = hy_at_end(l->arena, hy_body(hy_clone_empty_loop(b, op, &l->values)));
     emit_block(l, &inside, hy_body(op), mask);
-  } else if (hy_is(op, "scf.if")) {
+  } else if (hy_is(op, HY_SCF_IF)) {
     emit_branch(l, b, op, mask);
-  } else if (hy_is(op, "memref.alloca")) {
+  } else if (hy_is(op, HY_MEMREF_ALLOCA)) {
     MlirValue tensor = hy_result(op);
     MlirValue wide =
         hy_temporary(b, widened(l, hy_element_type(hy_type(tensor))), hy_rank(tensor), hy_sizes(b, tensor));

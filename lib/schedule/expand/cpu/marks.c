@@ -69,9 +69,9 @@ HyGroups hy_group_iterations(HyBuilder *b, MlirOperation loop, int group) {
   if (!hy_linear_fits(span) && span.count) {
     /* The difference of two arbitrary numbers may wrap, so it is taken of ordered ones, and unsigned. */
     MlirValue first = hy_linear_value(b, low);
-    MlirValue stop = hy_binary(b, "arith.maxsi", hy_linear_value(b, high), first);
-    MlirValue rest = hy_binary(b, "arith.remui", hy_binary(b, "arith.subi", stop, first), hy_index(b, stride));
-    HyLinear end = hy_linear_atom(arena, hy_binary(b, "arith.maxsi", hy_binary(b, "arith.subi", stop, rest), first));
+    MlirValue stop = hy_binary(b, HY_ARITH_MAXSI, hy_linear_value(b, high), first);
+    MlirValue rest = hy_binary(b, HY_ARITH_REMUI, hy_binary(b, HY_ARITH_SUBI, stop, first), hy_index(b, stride));
+    HyLinear end = hy_linear_atom(arena, hy_binary(b, HY_ARITH_MAXSI, hy_binary(b, HY_ARITH_SUBI, stop, rest), first));
     groups.whole = hy_bounds_between(arena, low, end, stride);
     groups.rest = hy_bounds_between(arena, end, high, bounds.step);
     return groups;

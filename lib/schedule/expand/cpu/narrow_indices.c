@@ -13,7 +13,7 @@ static bool fits(const HyMap *narrow, MlirValue value, int depth) {
   MlirOperation op = hy_definer(value);
   if (op.ptr && hy_is_load(op))
     return hy_map_get(narrow, hy_operand(op, 0).ptr) != NULL;
-  if (depth && hy_is(op, "arith.select"))
+  if (depth && hy_is(op, HY_ARITH_SELECT))
     return fits(narrow, hy_operand(op, 1), depth - 1) && fits(narrow, hy_operand(op, 2), depth - 1);
   HyRange range = hy_value_range(value);
   return range.low >= INT32_MIN && range.high <= INT32_MAX;
@@ -50,12 +50,12 @@ static void narrow_tensor(HyArena *arena, MlirValue tensor) {
     hy_access_of(arena, *user, &access);
     b = hy_before(arena, *user);
     if (access.writes) {
-      MlirValue value = hy_convert(&b, is_index ? "arith.index_cast" : "arith.trunci", hy_operand(*user, 0), narrow);
+      MlirValue value = hy_convert(&b, is_index ? HY_ARITH_INDEX_CAST : HY_ARITH_TRUNCI, hy_operand(*user, 0), narrow);
       hy_store(&b, value, replacement, access.index);
       hy_erase(*user);
     } else {
       MlirValue value = hy_load(&b, replacement, access.index);
-      hy_replace(*user, hy_convert(&b, is_index ? "arith.index_cast" : "arith.extsi", value, wide));
+      hy_replace(*user, hy_convert(&b, is_index ? HY_ARITH_INDEX_CAST : HY_ARITH_EXTSI, value, wide));
     }
   }
 }
@@ -63,7 +63,7 @@ static void narrow_tensor(HyArena *arena, MlirValue tensor) {
 static bool narrow_indices(HyArena *arena, MlirOperation function) {
   HyValues tensors = {0};
   HyMap narrow = {0};
-  HyOps temporaries = hy_collect(arena, function, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, function, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     MlirType type = hy_type(hy_result(*temporary));
     if (hy_is_float(type) || hy_bits(type) != 64 || tensors.count == MOST_TEMPORARIES)

@@ -45,7 +45,7 @@ static double most_rounds(HyArena *arena, MlirOperation loop) {
 }
 
 static MlirValue widened(HyBuilder *b, MlirValue x) {
-  return hy_bits(hy_type(x)) == 64 ? x : hy_convert(b, "arith.extf", x, mlirF64TypeGet(b->context));
+  return hy_bits(hy_type(x)) == 64 ? x : hy_convert(b, HY_ARITH_EXTF, x, mlirF64TypeGet(b->context));
 }
 
 /* Each run of `block` adds to a scalar of its own, which then goes to `total`. */
@@ -59,7 +59,7 @@ static void sum_apart(HyArena *arena, MlirOperation block, MlirValue scalar, Mli
     hy_redirect(arena, access->op, part, NULL, true);
   b = hy_after(arena, block);
   MlirValue term = widened(&b, hy_load(&b, part, NULL));
-  hy_store(&b, hy_binary(&b, "arith.addf", hy_load(&b, total, NULL), term), total, NULL);
+  hy_store(&b, hy_binary(&b, HY_ARITH_ADDF, hy_load(&b, total, NULL), term), total, NULL);
 }
 
 static void cut_into_blocks(HyArena *arena, MlirOperation loop, int64_t length) {
@@ -88,7 +88,7 @@ static double find_blocks(const Sum *sum, MlirOperation loop, MlirValue scalar, 
   double terms = 0;
   HyAccesses accesses = hy_accesses_to(sum->arena, scalar, loop);
   HY_EACH (access, accesses)
-    terms += access->writes && hy_enclosing(access->op, "affine.for").ptr == loop.ptr;
+    terms += access->writes && hy_enclosing(access->op, HY_AFFINE_FOR).ptr == loop.ptr;
   HyOps children = hy_child_loops(sum->arena, loop);
   HY_EACH (child, children)
     terms += hy_is_written_in(sum->arena, scalar, *child) ? find_blocks(sum, *child, scalar, blocks) : 0;
@@ -109,9 +109,9 @@ static void keep_total(const Sum *sum, MlirValue scalar, Blocks blocks) {
     if (hy_is_written_in(arena, scalar, block->loop))
       sum_apart(arena, block->loop, scalar, total);
   b = hy_after(arena, sum->scope);
-  MlirValue all = hy_binary(&b, "arith.addf", widened(&b, hy_load(&b, scalar, NULL)), hy_load(&b, total, NULL));
+  MlirValue all = hy_binary(&b, HY_ARITH_ADDF, widened(&b, hy_load(&b, scalar, NULL)), hy_load(&b, total, NULL));
   MlirType type = hy_element_type(hy_type(scalar));
-  hy_store(&b, hy_bits(type) == 64 ? all : hy_convert(&b, "arith.truncf", all, type), scalar, NULL);
+  hy_store(&b, hy_bits(type) == 64 ? all : hy_convert(&b, HY_ARITH_TRUNCF, all, type), scalar, NULL);
 }
 
 /* All the scope's sums share its blocks. */
@@ -154,7 +154,7 @@ static bool restart(const Sum *sum, MlirValue scalar) {
   mlirOperationSetOperand(first, 0, hy_float(&b, hy_element_type(hy_type(scalar)), -0.0));
   b = hy_after(arena, sum->scope);
   MlirValue old = hy_load(&b, source.tensor, source.index);
-  hy_store(&b, hy_binary(&b, "arith.addf", old, hy_load(&b, scalar, NULL)), scalar, NULL);
+  hy_store(&b, hy_binary(&b, HY_ARITH_ADDF, old, hy_load(&b, scalar, NULL)), scalar, NULL);
   return true;
 }
 
@@ -166,7 +166,7 @@ static bool is_sum(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
     return false;
   HyDependences dependences = hy_dependences_among(arena, loop, accesses);
   const HyReduction *reduction = dependences.reductions.items;
-  return dependences.carry == HY_REDUCING && reduction->whole && hy_combines_by(&reduction->update, "arith.addf");
+  return dependences.carry == HY_REDUCING && reduction->whole && hy_combines_by(&reduction->update, HY_ARITH_ADDF);
 }
 
 static double limit_for(MlirOperation scope) {
@@ -179,7 +179,7 @@ static double limit_for(MlirOperation scope) {
 static bool shorten_sums(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyMap scopes = {0};
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     Sum sum = {arena, *loop, .limit = limit_for(*loop), .scopes = &scopes};
     HyAccessGroups groups = hy_accesses_by_tensor(arena, *loop);

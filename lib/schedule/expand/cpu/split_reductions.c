@@ -53,9 +53,9 @@ static void emit_groups(const Split *split) {
   if (!hy_has_few_rests(&groups, 1)) {
     HyLinear first = hy_lower_bound(&b, groups.rest);
     MlirValue low = hy_linear_value(&b, first);
-    MlirValue high = hy_binary(&b, "arith.maxsi", hy_linear_value(&b, hy_upper_bound(&b, groups.rest)), low);
+    MlirValue high = hy_binary(&b, HY_ARITH_MAXSI, hy_linear_value(&b, hy_upper_bound(&b, groups.rest)), low);
     MlirValue count =
-        hy_binary(&b, "arith.andi", hy_binary(&b, "arith.subi", high, low), hy_index(&b, split->slots - 1));
+        hy_binary(&b, HY_ARITH_ANDI, hy_binary(&b, HY_ARITH_SUBI, high, low), hy_index(&b, split->slots - 1));
     hy_mark(emit_group(split, b, first, hy_linear_atom(arena, count), origin), HY_COPIES, 1);
     return;
   }
@@ -109,7 +109,7 @@ static void split_loop(HyArena *arena, MlirOperation loop, const HyDependences *
 /* This is where every mark, whoever made it, is held against the dependences. */
 static bool split_reductions(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];
     HyDependences dependences = hy_is_marked(loop) ? hy_dependences(arena, loop, loop) : (HyDependences){0};

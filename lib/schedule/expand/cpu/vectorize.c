@@ -15,7 +15,7 @@ static void emit_masked_rest(HyBuilder b, MlirOperation loop, HyBounds rest, int
   MlirValue low = hy_linear_value(&b, first);
   MlirValue high = hy_linear_value(&b, hy_upper_bound(&b, rest));
   b = hy_at_end(b.arena, hy_body(hy_if(&b, hy_cmpi(&b, HY_SLT, low, high), (HyTypeSpan){0}, false)));
-  MlirValue left = hy_convert(&b, "arith.index_cast", hy_binary(&b, "arith.subi", high, low), hy_int_type(&b, 32));
+  MlirValue left = hy_convert(&b, HY_ARITH_INDEX_CAST, hy_binary(&b, HY_ARITH_SUBI, high, low), hy_int_type(&b, 32));
   MlirValue numbers = hy_lane_numbers(&b, hy_vector_type(hy_type(left), lanes), 1);
   hy_emit_lanes(&b, loop, first, lanes, hy_cmpi(&b, HY_SLT, numbers, hy_broadcast(&b, left, lanes)));
 }

@@ -10,8 +10,8 @@ static MlirValue shuffle_word(HyBuilder *b, MlirValue word, int distance) {
   MlirType i32 = hy_int_type(b, 32);
   MlirValue offset = hy_int(b, i32, distance);
   HyOpParts parts = {HY_VALUES(word, offset, hy_int(b, i32, HY_WARP_THREADS)), HY_TYPES(i32, hy_int_type(b, 1)),
-                     HY_ATTRS({"mode", mlirAttributeParseGet(b->context, hy_ref("#gpu<shuffle_mode xor>"))})};
-  return hy_result(hy_build(b, "gpu.shuffle", parts));
+                     HY_ATTRS({HY_ATTR_MODE, mlirAttributeParseGet(b->context, hy_ref("#gpu<shuffle_mode xor>"))})};
+  return hy_result(hy_build(b, HY_GPU_SHUFFLE, parts));
 }
 
 /* The value of the thread whose number differs in the bits of `distance`. */
@@ -20,19 +20,19 @@ static MlirValue shuffle(HyBuilder *b, MlirValue value, int distance) {
   MlirType i32 = hy_int_type(b, 32);
   int bits = hy_bits(type);
   if (!mlirTypeIsAInteger(type)) {
-    const char *cast = hy_is_float(type) ? "arith.bitcast" : "arith.index_cast";
+    const char *cast = hy_is_float(type) ? HY_ARITH_BITCAST : HY_ARITH_INDEX_CAST;
     return hy_convert(b, cast, shuffle(b, hy_convert(b, cast, value, hy_int_type(b, bits)), distance), type);
   }
   if (bits == 32)
     return shuffle_word(b, value, distance);
   if (bits < 32)
-    return hy_convert(b, "arith.trunci", shuffle_word(b, hy_convert(b, "arith.extui", value, i32), distance), type);
+    return hy_convert(b, HY_ARITH_TRUNCI, shuffle_word(b, hy_convert(b, HY_ARITH_EXTUI, value, i32), distance), type);
   MlirValue width = hy_int(b, type, 32);
-  MlirValue halves[2] = {value, hy_binary(b, "arith.shrui", value, width)};
+  MlirValue halves[2] = {value, hy_binary(b, HY_ARITH_SHRUI, value, width)};
   for (int i = 0; i < 2; i++)
     halves[i] =
-        hy_convert(b, "arith.extui", shuffle_word(b, hy_convert(b, "arith.trunci", halves[i], i32), distance), type);
-  return hy_binary(b, "arith.ori", halves[0], hy_binary(b, "arith.shli", halves[1], width));
+        hy_convert(b, HY_ARITH_EXTUI, shuffle_word(b, hy_convert(b, HY_ARITH_TRUNCI, halves[i], i32), distance), type);
+  return hy_binary(b, HY_ARITH_ORI, halves[0], hy_binary(b, HY_ARITH_SHLI, halves[1], width));
 }
 
 typedef struct Exchange {
@@ -99,13 +99,13 @@ void hy_merge_team(HyBuilder *b, const HyTeam *team, const HyPartials *partials,
     merge_through_memory(b, &e, plan->members, team->member, HY_NO_VALUE);
     return;
   }
-  if (hy_collect(b->arena, plan->launch, "hybrid.check")
+  if (hy_collect(b->arena, plan->launch, HY_HYBRID_CHECK)
           .count) /* A thread that has failed must not be shuffled with. */
     hy_set_flag(hy_barrier(b), HY_EXCHANGE);
   /* A product that fused into the first sum would round differently on its two sides. Neighbours swap theirs first. */
   for (int i = 0; i < count && plan->members <= HY_WARP_THREADS; i++) {
     MlirValue room = partials[i].rooms.items[0];
-    if (partials[i].combiner && strcmp(partials[i].combiner, "arith.addf") == 0)
+    if (partials[i].combiner && strcmp(partials[i].combiner, HY_ARITH_ADDF) == 0)
       hy_store(b, shuffle(b, hy_load(b, room, &OWN), 1), room, &OWN);
   }
   merge_warp(b, &e, (int)hy_min(plan->members, HY_WARP_THREADS));

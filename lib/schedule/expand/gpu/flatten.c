@@ -18,9 +18,9 @@ static bool is_about_indices(MlirValue value, int depth) {
 }
 
 bool hy_is_padding_guard(HyArena *arena, MlirOperation op) {
-  if (!hy_is(op, "scf.if") || hy_loop_depth(op))
+  if (!hy_is(op, HY_SCF_IF) || hy_loop_depth(op))
     return false;
-  HyOps branches = hy_collect(arena, op, "scf.if");
+  HyOps branches = hy_collect(arena, op, HY_SCF_IF);
   HY_PUSH(arena, &branches, op);
   HY_EACH (branch, branches)
     if (!is_about_indices(hy_operand(*branch, 0), DEEPEST_CONDITION))
@@ -45,7 +45,7 @@ static bool may_run_anyway(HyArena *arena, MlirOperation op, MlirOperation branc
   bool writes = false;
   MlirValue tensor = hy_touched_tensor(op, &writes);
   if (!tensor.ptr)
-    return hy_is_speculatable(op) || hy_is(op, "scf.if") || hy_is(op, "scf.yield");
+    return hy_is_speculatable(op) || hy_is(op, HY_SCF_IF) || hy_is(op, HY_SCF_YIELD);
   if (is_scalar(tensor))
     return true;
   return hy_is_load(op) && !hy_is_private(tensor) && !hy_is_written_in(arena, tensor, root) &&
@@ -71,9 +71,9 @@ static void flatten(HyBuilder *b, MlirOperation branch, MlirValue taken);
 
 static void flatten_arm(HyBuilder *b, MlirBlock arm, MlirValue taken) {
   HY_EACH_OP (op, arm) {
-    if (hy_is(op, "scf.if"))
+    if (hy_is(op, HY_SCF_IF))
       flatten(b, op, taken);
-    else if (!hy_is(op, "scf.yield")) {
+    else if (!hy_is(op, HY_SCF_YIELD)) {
       if (hy_is_store(op))
         mlirOperationSetOperand(op, 0, hy_select(b, taken, hy_operand(op, 0), hy_load(b, hy_operand(op, 1), NULL)));
       hy_insert(b, op);

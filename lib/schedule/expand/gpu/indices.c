@@ -24,13 +24,13 @@ static bool never_exceeds(HyLinear x, HyLinear y) {
 HyLinear hy_least(HyBuilder *b, HyLinear x, HyLinear y) {
   if (never_exceeds(x, y))
     return x;
-  return never_exceeds(y, x) ? y : apply(b, "arith.minsi", x, y);
+  return never_exceeds(y, x) ? y : apply(b, HY_ARITH_MINSI, x, y);
 }
 
 HyLinear hy_greatest(HyBuilder *b, HyLinear x, HyLinear y) {
   if (never_exceeds(y, x))
     return x;
-  return never_exceeds(x, y) ? y : apply(b, "arith.maxsi", x, y);
+  return never_exceeds(x, y) ? y : apply(b, HY_ARITH_MAXSI, x, y);
 }
 
 static HyLinear within_counts(HyBuilder *b, HyLinear x) {
@@ -45,7 +45,7 @@ HyLinear hy_product(HyBuilder *b, HyLinear x, HyLinear y) {
   }
   HyLinear product;
   if (x.count && y.count)
-    product = apply(b, "arith.muli", x, y);
+    product = apply(b, HY_ARITH_MULI, x, y);
   else
     product = x.count ? hy_linear_scale(b->arena, x, y.constant) : hy_linear_scale(b->arena, y, x.constant);
   return fits ? product : within_counts(b, product);
@@ -61,7 +61,7 @@ HyLinear hy_quotient(HyBuilder *b, HyLinear x, HyLinear y) {
     return hy_linear_constant(0);
   if (!x.count && !y.count)
     return hy_linear_constant(x.constant / y.constant);
-  return is_constant(y, 1) ? x : apply(b, "arith.divui", x, y);
+  return is_constant(y, 1) ? x : apply(b, HY_ARITH_DIVUI, x, y);
 }
 
 HyLinear hy_remainder(HyBuilder *b, HyLinear x, HyLinear y) {
@@ -69,7 +69,7 @@ HyLinear hy_remainder(HyBuilder *b, HyLinear x, HyLinear y) {
     return hy_linear_constant(0);
   if (!x.count && !y.count)
     return hy_linear_constant(x.constant % y.constant);
-  return never_exceeds(hy_linear_shift(x, 1), y) ? x : apply(b, "arith.remui", x, y);
+  return never_exceeds(hy_linear_shift(x, 1), y) ? x : apply(b, HY_ARITH_REMUI, x, y);
 }
 
 HyLinear hy_groups_of(HyArena *arena, HyLinear count, int64_t size) {
@@ -86,7 +86,7 @@ MlirValue hy_below(HyBuilder *b, HyLinear x, HyLinear y) {
 MlirValue hy_and(HyBuilder *b, MlirValue x, MlirValue y) {
   if (!x.ptr || !y.ptr)
     return x.ptr ? x : y;
-  return hy_binary(b, "arith.andi", x, y);
+  return hy_binary(b, HY_ARITH_ANDI, x, y);
 }
 
 HyLinear hy_count_iterations(HyBuilder *b, HyBounds bounds, HyLinear *first) {
@@ -96,8 +96,8 @@ HyLinear hy_count_iterations(HyBuilder *b, HyBounds bounds, HyLinear *first) {
     return within_counts(b, hy_groups_of(b->arena, hy_linear_add(b->arena, stop, -1, *first), bounds.step));
   /* The distance may need all 64 bits, so it is unsigned. */
   HyLinear last = hy_linear_shift(hy_linear_add(b->arena, stop, -1, *first), -1);
-  last = apply(b, "arith.divui", last, hy_linear_constant(bounds.step));
-  last = apply(b, "arith.minui", last, hy_linear_constant(MOST_ITERATIONS - 1));
+  last = apply(b, HY_ARITH_DIVUI, last, hy_linear_constant(bounds.step));
+  last = apply(b, HY_ARITH_MINUI, last, hy_linear_constant(MOST_ITERATIONS - 1));
   MlirValue count = hy_linear_value(b, hy_linear_shift(last, 1));
   MlirValue runs = hy_below(b, *first, stop);
   return within_counts(b, hy_linear_atom(b->arena, runs.ptr ? hy_select(b, runs, count, hy_index(b, 0)) : count));
@@ -149,13 +149,13 @@ static HyLinears bounds_of(Search *s, const HyTerm *term) {
     HyLinears side = rising ? bounds.upper : bounds.lower;
     HY_EACH (bound, side)
       HY_PUSH(s->arena, &found, hy_linear_shift(*bound, rising ? -1 : 0));
-  } else if (hy_is(op, rising ? "arith.minsi" : "arith.maxsi")) {
+  } else if (hy_is(op, rising ? HY_ARITH_MINSI : HY_ARITH_MAXSI)) {
     for (int i = 0; i < 2; i++) {
       HyLinear operand = hy_linear_exact(s->arena, hy_operand(op, i));
       if (operand.count || (operand.constant >= -WIDEST_CLAMP && operand.constant <= WIDEST_CLAMP))
         HY_PUSH(s->arena, &found, operand);
     }
-  } else if (hy_is(op, "hybrid.check")) {
+  } else if (hy_is(op, HY_HYBRID_CHECK)) {
     HY_PUSH(s->arena, &found,
             hy_linear_exact(s->arena, hy_operand(op, 1 + (int)mlirOpResultGetResultNumber(term->value))));
   }

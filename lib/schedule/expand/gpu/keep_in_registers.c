@@ -91,7 +91,7 @@ static void pass_over(Keeper *k, MlirOperation root) {
   HY_EACH (op, ops) {
     HyAccess access = {0};
     access.tensor = hy_touched_tensor(*op, &access.writes);
-    if (hy_is(*op, "gpu.barrier") && !hy_has_attr(*op, HY_EXCHANGE))
+    if (hy_is(*op, HY_GPU_BARRIER) && !hy_has_attr(*op, HY_EXCHANGE))
       k->facts.count = 0;
     else if (is_global(access.tensor))
       disturb(k, &access);
@@ -126,9 +126,9 @@ static bool keep_in(HyArena *arena, MlirOperation parent) {
 
 static bool keep_in_registers(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps launches = hy_collect(arena, function, "gpu.launch");
+  HyOps launches = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, launches)
-    if (hy_collect(arena, *launch, "gpu.shuffle").count && keep_in(arena, *launch)) {
+    if (hy_collect(arena, *launch, HY_GPU_SHUFFLE).count && keep_in(arena, *launch)) {
       hy_remark(*launch, "kept", "what a thread passes over again stays in its registers");
       changed = true;
     }

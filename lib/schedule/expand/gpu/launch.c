@@ -26,7 +26,7 @@ double hy_device_threads(MlirOperation op) {
 MlirOperation hy_launch(HyBuilder *b) {
   MlirValue one = hy_index(b, 1);
   MlirAttribute segments = hy_segments_attr(b, 11, (int32_t[]){0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0});
-  MlirOperation launch = hy_build(b, "gpu.launch",
+  MlirOperation launch = hy_build(b, HY_GPU_LAUNCH,
                                   (HyOpParts){.operands = HY_VALUES(one, one, one, one, one, one),
                                               .attributes = HY_ATTRS({"operandSegmentSizes", segments}),
                                               .regions = 1});
@@ -34,13 +34,13 @@ MlirOperation hy_launch(HyBuilder *b) {
   for (int i = 0; i < LAUNCH_ARGUMENTS; i++)
     arguments[i] = hy_index_type(b);
   HyBuilder inside = hy_at_start(b->arena, hy_add_block(launch, 0, (HyTypeSpan){arguments, LAUNCH_ARGUMENTS}));
-  hy_build(&inside, "gpu.terminator", (HyOpParts){0});
+  hy_build(&inside, HY_GPU_TERMINATOR, (HyOpParts){0});
   return launch;
 }
 
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function) {
   HyOps unmapped = {0};
-  HyOps all = hy_collect(arena, function, "gpu.launch");
+  HyOps all = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, all)
     if (hy_value_range(hy_operand(*launch, BLOCK_OPERAND)).high == 1)
       HY_PUSH(arena, &unmapped, *launch);
@@ -57,7 +57,7 @@ MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue 
 }
 
 MlirOperation hy_launch_around(MlirOperation op) {
-  return hy_enclosing(op, "gpu.launch");
+  return hy_enclosing(op, HY_GPU_LAUNCH);
 }
 
 void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int threads) {
@@ -67,7 +67,7 @@ void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int t
 }
 
 void hy_avoid_spills(MlirOperation launch) {
-  hy_set_int_attr(launch, "hybrid.blocks_per_sm", 1);
+  hy_set_int_attr(launch, HY_ATTR_BLOCKS_PER_SM, 1);
 }
 
 HyLinear hy_thread_id(HyArena *arena, MlirOperation launch) {
@@ -97,8 +97,9 @@ HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int 
 MlirValue hy_shared_temporary(HyBuilder *b, MlirType element, int rank, const int64_t *sizes) {
   MlirType type = mlirMemRefTypeContiguousGet(element, rank, sizes, hy_i64_attr(b, SHARED_SPACE));
   HyOpParts parts = {.results = HY_TYPES(type),
-                     .attributes = HY_ATTRS({"operandSegmentSizes", hy_segments_attr(b, 2, (int32_t[]){0, 0})})};
-  return hy_build_value(b, "memref.alloca", parts);
+                     .attributes =
+                         HY_ATTRS({HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, 2, (int32_t[]){0, 0})})};
+  return hy_build_value(b, HY_MEMREF_ALLOCA, parts);
 }
 
 bool hy_is_shared(MlirValue tensor) {
@@ -112,7 +113,7 @@ bool hy_is_private(MlirValue tensor) {
 int64_t hy_hoist_shared(HyArena *arena, MlirOperation launch) {
   int64_t bytes = 0;
   HyBuilder top = hy_at_start(arena, hy_body(launch));
-  HyOps temporaries = hy_collect(arena, launch, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, launch, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     if (hy_is_shared(hy_result(*temporary))) {
       hy_insert(&top, *temporary);
@@ -122,7 +123,7 @@ int64_t hy_hoist_shared(HyArena *arena, MlirOperation launch) {
 }
 
 MlirOperation hy_barrier(HyBuilder *b) {
-  return hy_build(b, "gpu.barrier", (HyOpParts){0});
+  return hy_build(b, HY_GPU_BARRIER, (HyOpParts){0});
 }
 
 HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition) {
@@ -134,7 +135,7 @@ HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition) {
 }
 
 bool hy_is_guard(MlirOperation op) {
-  return hy_is(op, "scf.if") && hy_has_attr(op, HY_GUARD);
+  return hy_is(op, HY_SCF_IF) && hy_has_attr(op, HY_GUARD);
 }
 
 int hy_stressed_choice(MlirOperation op, int salt, int count) {

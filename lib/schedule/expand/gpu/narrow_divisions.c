@@ -19,16 +19,16 @@ static bool narrow_divisions(HyArena *arena, MlirOperation function) {
     hy_remove_attr(*op, HY_GUARD);
     hy_remove_attr(*op, HY_HOST);
     hy_remove_attr(*op, HY_EXCHANGE);
-    if ((hy_is(*op, "arith.divui") || hy_is(*op, "arith.remui")) && mlirTypeIsAIndex(hy_type(hy_result(*op))) &&
+    if ((hy_is(*op, HY_ARITH_DIVUI) || hy_is(*op, HY_ARITH_REMUI)) && mlirTypeIsAIndex(hy_type(hy_result(*op))) &&
         hy_launch_around(*op).ptr && fits_word(hy_operand(*op, 0)) && fits_word(hy_operand(*op, 1)))
       HY_PUSH(arena, &divisions, *op);
   }
   HY_EACH (op, divisions) {
     HyBuilder b = hy_before(arena, *op);
-    MlirValue x = hy_convert(&b, "arith.index_castui", hy_operand(*op, 0), hy_int_type(&b, 32));
-    MlirValue y = hy_convert(&b, "arith.index_castui", hy_operand(*op, 1), hy_int_type(&b, 32));
-    MlirValue result = hy_binary(&b, hy_is(*op, "arith.divui") ? "arith.divui" : "arith.remui", x, y);
-    hy_replace(*op, hy_convert(&b, "arith.index_castui", result, hy_index_type(&b)));
+    MlirValue x = hy_convert(&b, HY_ARITH_INDEX_CASTUI, hy_operand(*op, 0), hy_int_type(&b, 32));
+    MlirValue y = hy_convert(&b, HY_ARITH_INDEX_CASTUI, hy_operand(*op, 1), hy_int_type(&b, 32));
+    MlirValue result = hy_binary(&b, hy_is(*op, HY_ARITH_DIVUI) ? HY_ARITH_DIVUI : HY_ARITH_REMUI, x, y);
+    hy_replace(*op, hy_convert(&b, HY_ARITH_INDEX_CASTUI, result, hy_index_type(&b)));
   }
   return divisions.count > 0;
 }

@@ -123,7 +123,7 @@ bool hy_form_team(HyArena *arena, const HyTeam *team) {
     share_array(arena, team, *array);
   HY_EACH (spread, plan->spreads)
     spread_out(arena, team, spread);
-  HyOps temporaries = hy_collect(arena, plan->body, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, plan->body, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     if (hy_is_shared(hy_result(*temporary)))
       return true;

@@ -19,7 +19,7 @@ static int64_t choose_copies(HyArena *arena, MlirOperation loop) {
   HyOps ops = hy_collect(arena, loop, NULL);
   HY_EACH (op, ops) {
     HyAccess access;
-    if (hy_is_loop(*op) || hy_name_starts(*op, "gpu.") || hy_is(*op, "hybrid.check"))
+    if (hy_is_loop(*op) || hy_name_starts(*op, "gpu.") || hy_is(*op, HY_HYBRID_CHECK))
       return 1;
     if (hy_access_of(arena, *op, &access) && !access.writes && !hy_is_private(access.tensor) &&
         !hy_is_shared(access.tensor) && hy_address_inside(&access, loop))
@@ -56,7 +56,7 @@ static void unroll(HyArena *arena, MlirOperation loop, int64_t copies) {
 }
 
 static bool unroll_loops(HyArena *arena, MlirOperation function) {
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];
     if (!hy_launch_around(loop).ptr)

@@ -95,11 +95,12 @@ static MlirOperation build_vector_access(HyBuilder *b, MlirValue value, MlirValu
   steps[run->axis] = 1;
   const int32_t segments[] = {1, 1, rank, 0};
   MlirType type = hy_vector_type(hy_element_type(hy_type(tensor)), run->lanes);
-  HyOpParts parts = {{operands.items, operands.count},
-                     {&type, !value.ptr},
-                     HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, rank, steps)},
-                              {"operandSegmentSizes", hy_segments_attr(b, value.ptr ? 4 : 3, segments + !value.ptr)})};
-  return hy_build(b, value.ptr ? "hybrid.vector_store" : "hybrid.vector_load", parts);
+  HyOpParts parts = {
+      {operands.items, operands.count},
+      {&type, !value.ptr},
+      HY_ATTRS({"steps", mlirDenseI64ArrayGet(b->context, rank, steps)},
+               {HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(b, value.ptr ? 4 : 3, segments + !value.ptr)})};
+  return hy_build(b, value.ptr ? HY_HYBRID_VECTOR_STORE : HY_HYBRID_VECTOR_LOAD, parts);
 }
 
 /* The scalar accesses stay until the block is done, since other indices may be made of them. */
@@ -143,7 +144,7 @@ typedef struct Timeline {
 
 /* A check without results may be what makes a later index safe. */
 static void record(Timeline *t, MlirOperation op, bool is_statement) {
-  t->epoch += hy_is(op, "gpu.barrier") || (hy_is(op, "hybrid.check") && !hy_result_count(op));
+  t->epoch += hy_is(op, HY_GPU_BARRIER) || (hy_is(op, HY_HYBRID_CHECK) && !hy_result_count(op));
   Event event = {.epoch = t->epoch};
   event.access.tensor = hy_touched_tensor(op, &event.access.writes);
   if (!event.access.tensor.ptr || hy_is_private(event.access.tensor))
@@ -191,7 +192,7 @@ static bool widen_inside(HyArena *arena, MlirOperation parent) {
 
 static bool widen_accesses(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps launches = hy_collect(arena, function, "gpu.launch");
+  HyOps launches = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, launches)
     if (widen_inside(arena, *launch)) {
       hy_remark(*launch, "wide", "neighbouring elements move in one access");

@@ -20,9 +20,9 @@
 enum { SHORTEST_STRIP = 4, LONGEST_STRIP = 64 };
 
 static bool steps_are_contractions(HyArena *arena, MlirOperation batch, MlirOperation steps) {
-  HyOps loops = hy_collect(arena, steps, "affine.for");
+  HyOps loops = hy_collect(arena, steps, HY_AFFINE_FOR);
   HY_EACH (inner, loops) {
-    MlirOperation outer = hy_enclosing(hy_parent(*inner), "affine.for");
+    MlirOperation outer = hy_enclosing(hy_parent(*inner), HY_AFFINE_FOR);
     if (outer.ptr != steps.ptr && hy_has_outer_product(arena, *inner, batch, outer) &&
         (hy_is_independent(arena, outer, outer) || hy_is_independent(arena, *inner, *inner)))
       return true;
@@ -57,7 +57,7 @@ static bool batch_recurrence(HyArena *arena, const HyCpu *cpu, MlirOperation bat
     return false;
   HyOps cuts = {0};
   HY_PUSH(arena, &cuts, steps);
-  if (!hy_is(hy_next(steps), "affine.yield"))
+  if (!hy_is(hy_next(steps), HY_AFFINE_YIELD))
     HY_PUSH(arena, &cuts, hy_next(steps));
   HyOps nest = {&batch, 1, 1};
   int64_t strip = strip_length(arena, cpu, batch);

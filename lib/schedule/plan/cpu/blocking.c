@@ -353,7 +353,7 @@ static void hoist_blocks(const Blocking *k, int level, MlirOperation loop, HyOps
   HyOps statements = hy_statements(k->arena, mlirOperationGetBlock(loop));
   HyBuilder b = hy_at_start(k->arena, hy_body(loop));
   for (int i = 0; i < statements.count - 1; i++)
-    if (hy_is(statements.items[i], "memref.alloca"))
+    if (hy_is(statements.items[i], HY_MEMREF_ALLOCA))
       return; /* It would not last from one block to the next. */
   for (int i = 0; i < statements.count - 1; i++)
     hy_insert(&b, statements.items[i]);
@@ -372,7 +372,7 @@ static HyOps run_in_blocks(const Blocking *k, HyOps points) {
     MlirOperation loop = level_at(k, level)->loop;
     if (k->sizes[level] && (!cuts.count || cuts.items[cuts.count - 1].ptr != loop.ptr))
       HY_PUSH(k->arena, &cuts, loop);
-    if (k->sizes[level] && !hy_is(hy_next(loop), "affine.yield"))
+    if (k->sizes[level] && !hy_is(hy_next(loop), HY_AFFINE_YIELD))
       HY_PUSH(k->arena, &cuts, hy_next(loop));
   }
   double bytes = cuts.count ? hy_distribution_bytes(k->arena, points, cuts) : -1;

@@ -33,7 +33,7 @@ static Facts facts_of(const Profiler *p, MlirValue value) {
 }
 
 static int level_around(const Profiler *p, MlirOperation op) {
-  return (int)(intptr_t)hy_map_get(&p->level_of, hy_enclosing(hy_parent(op), "affine.for").ptr) - 1;
+  return (int)(intptr_t)hy_map_get(&p->level_of, hy_enclosing(hy_parent(op), HY_AFFINE_FOR).ptr) - 1;
 }
 
 static HyLevelSet writers_of(const Profiler *p, MlirValue tensor) {
@@ -69,8 +69,8 @@ static bool find_levels(Profiler *p, HyOps ops) {
 }
 
 static bool fuses_into_add(HyArena *arena, MlirOperation op) {
-  HyOps users = hy_is(op, "arith.mulf") ? hy_users(arena, hy_result(op)) : (HyOps){0};
-  return users.count == 1 && (hy_is(users.items[0], "arith.addf") || hy_is(users.items[0], "arith.subf"));
+  HyOps users = hy_is(op, HY_ARITH_MULF) ? hy_users(arena, hy_result(op)) : (HyOps){0};
+  return users.count == 1 && (hy_is(users.items[0], HY_ARITH_ADDF) || hy_is(users.items[0], HY_ARITH_SUBF));
 }
 
 static bool is_copyable(Profiler *p, const HyWork *work) {
@@ -89,7 +89,7 @@ static bool is_copyable(Profiler *p, const HyWork *work) {
   HY_EACH (value, values)
     if (!hy_loop_of(*value).ptr && hy_defined_in(*value, top))
       return false;
-  MlirOperation branch = hy_enclosing(access->op, "scf.if");
+  MlirOperation branch = hy_enclosing(access->op, HY_SCF_IF);
   return !branch.ptr || !hy_contains(top, branch) || hy_known_in_range(p->arena, access);
 }
 
@@ -197,7 +197,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
 
 static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Facts *facts) {
   MlirType type = hy_type(hy_result(op));
-  if (facts->is_guard && hy_is(op, "arith.cmpi"))
+  if (facts->is_guard && hy_is(op, HY_ARITH_CMPI))
     p->profile->guarded |= facts->follows;
   facts->is_guard &= mlirTypeIsAIndex(type) || hy_bits(type) == 1;
   if (facts->is_guard || fuses_into_add(p->arena, op))
@@ -238,10 +238,10 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
   } else if (hy_is_pure(op)) {
     profile_arithmetic(p, op, &work, &facts);
   } else {
-    if (hy_is(op, "scf.if") && !facts.is_guard)
+    if (hy_is(op, HY_SCF_IF) && !facts.is_guard)
       profile->divergent |= facts.follows;
     work.weight = facts.is_guard ? 0 : work.weight;
-    facts.follows |= hy_is(op, "hybrid.check") ? 0 : work.around;
+    facts.follows |= hy_is(op, HY_HYBRID_CHECK) ? 0 : work.around;
     facts.is_guard = false;
   }
   for (int i = 0; i < hy_result_count(op); i++)

@@ -44,7 +44,7 @@ static HyLinear count_of(HyBuilder *b, MlirOperation loop) {
   HyLinear low = hy_lower_bound(b, bounds);
   HyLinear span = hy_linear_add(b->arena, hy_upper_bound(b, bounds), -1, low);
   HyLinear count = hy_linear_floordiv(b->arena, hy_linear_shift(span, bounds.step - 1), bounds.step);
-  return hy_linear_of(b->arena, hy_binary(b, "arith.maxsi", hy_linear_value(b, count), hy_index(b, 0)));
+  return hy_linear_of(b->arena, hy_binary(b, HY_ARITH_MAXSI, hy_linear_value(b, count), hy_index(b, 0)));
 }
 
 static bool is_known_before(HyArena *arena, MlirOperation loop, MlirOperation root) {
@@ -59,10 +59,10 @@ static MlirValue emit_worthwhile_threads(HyBuilder *b, const Team *team) {
   bool corrected = false;
   for (MlirOperation loop = team->loops.items[0]; loop.ptr;) {
     if (is_known_before(b->arena, loop, team->loops.items[0])) {
-      MlirValue count = hy_convert(b, "arith.index_cast", hy_linear_value(b, count_of(b, loop)), hy_int_type(b, 64));
+      MlirValue count = hy_convert(b, HY_ARITH_INDEX_CAST, hy_linear_value(b, count_of(b, loop)), hy_int_type(b, 64));
       MlirValue guess = hy_float(b, real, 1 / hy_typical_trips(b->arena, loop));
-      threads = hy_binary(b, "arith.mulf", threads,
-                          hy_binary(b, "arith.mulf", hy_convert(b, "arith.sitofp", count, real), guess));
+      threads = hy_binary(b, HY_ARITH_MULF, threads,
+                          hy_binary(b, HY_ARITH_MULF, hy_convert(b, HY_ARITH_SITOFP, count, real), guess));
       corrected = true;
     }
     HyOps children = hy_child_loops(b->arena, loop);
@@ -77,27 +77,27 @@ static MlirValue emit_worthwhile_threads(HyBuilder *b, const Team *team) {
   if (!corrected)
     return hy_index(b, (int64_t)fmax(1, fmin(team->work / HY_WORK_FOR_A_THREAD, INT32_MAX)));
   MlirValue whole =
-      hy_convert(b, "arith.index_cast", hy_convert(b, "arith.fptosi", threads, hy_int_type(b, 32)), hy_index_type(b));
-  return hy_binary(b, "arith.maxsi", whole, hy_index(b, 1));
+      hy_convert(b, HY_ARITH_INDEX_CAST, hy_convert(b, HY_ARITH_FPTOSI, threads, hy_int_type(b, 32)), hy_index_type(b));
+  return hy_binary(b, HY_ARITH_MAXSI, whole, hy_index(b, 1));
 }
 
 /* At least 1. */
 static MlirValue emit_task_count(HyBuilder *b, const Team *team, MlirValue pieces) {
-  MlirValue count = hy_build_value(b, "hybrid.thread_count", (HyOpParts){.results = HY_TYPES(hy_index_type(b))});
+  MlirValue count = hy_build_value(b, HY_HYBRID_THREAD_COUNT, (HyOpParts){.results = HY_TYPES(hy_index_type(b))});
   if (team->dealt_freely)
-    count = hy_binary(b, "arith.muli", count, hy_index(b, UNEVEN_TASKS_FOR_A_THREAD));
+    count = hy_binary(b, HY_ARITH_MULI, count, hy_index(b, UNEVEN_TASKS_FOR_A_THREAD));
   if (!hy_stress(team->loops.items[0]))
-    count = hy_binary(b, "arith.minsi", count, emit_worthwhile_threads(b, team));
-  return hy_binary(b, "arith.minsi", count, hy_binary(b, "arith.maxsi", pieces, hy_index(b, 1)));
+    count = hy_binary(b, HY_ARITH_MINSI, count, emit_worthwhile_threads(b, team));
+  return hy_binary(b, HY_ARITH_MINSI, count, hy_binary(b, HY_ARITH_MAXSI, pieces, hy_index(b, 1)));
 }
 
 /* The first piece of a task: the earlier tasks have one more than the later ones. */
 static HyLinear emit_first_piece(HyBuilder *b, MlirValue task, MlirValue tasks, MlirValue pieces) {
-  MlirValue even = hy_binary(b, "arith.muli", task, hy_binary(b, "arith.divui", pieces, tasks));
-  MlirValue first =
-      hy_binary(b, "arith.addi", even, hy_binary(b, "arith.minsi", task, hy_binary(b, "arith.remui", pieces, tasks)));
+  MlirValue even = hy_binary(b, HY_ARITH_MULI, task, hy_binary(b, HY_ARITH_DIVUI, pieces, tasks));
+  MlirValue first = hy_binary(b, HY_ARITH_ADDI, even,
+                              hy_binary(b, HY_ARITH_MINSI, task, hy_binary(b, HY_ARITH_REMUI, pieces, tasks)));
   /* The clamps change nothing, but tell the analysis that each piece is one of the loops' own iterations. */
-  return hy_linear_atom(b->arena, hy_binary(b, "arith.minsi", hy_binary(b, "arith.minui", first, pieces), pieces));
+  return hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_MINSI, hy_binary(b, HY_ARITH_MINUI, first, pieces), pieces));
 }
 
 /* A loop over one task's pieces, into which the body moves. */
@@ -110,8 +110,8 @@ static MlirOperation emit_pieces(HyBuilder b, const Team *team, HyBounds range, 
     MlirValue position = left;
     if (i) {
       MlirValue count = hy_linear_value(&b, counts[i]);
-      left = hy_binary(&b, counts[i].count ? "arith.divui" : "arith.floordivsi", position, count);
-      position = hy_binary(&b, "arith.subi", position, hy_binary(&b, "arith.muli", left, count));
+      left = hy_binary(&b, counts[i].count ? HY_ARITH_DIVUI : HY_ARITH_FLOORDIVSI, position, count);
+      position = hy_binary(&b, HY_ARITH_SUBI, position, hy_binary(&b, HY_ARITH_MULI, left, count));
     }
     HyLinear value = hy_linear_add(b.arena, hy_lower_bound(&b, bounds), bounds.step, hy_linear_of(b.arena, position));
     mlirValueReplaceAllUsesOfWith(hy_variable(team->loops.items[i]), hy_linear_value(&b, value));
@@ -162,23 +162,23 @@ static void emit_team(const Team *team) {
   for (int i = 0; i < team->loops.count; i++) {
     int64_t known = hy_trip_count(hy_bounds(arena, team->loops.items[i]));
     counts[i] = known >= 0 ? hy_linear_constant(known) : count_of(&b, team->loops.items[i]);
-    pieces = hy_binary(&b, "arith.muli", pieces, hy_linear_value(&b, counts[i]));
+    pieces = hy_binary(&b, HY_ARITH_MULI, pieces, hy_linear_value(&b, counts[i]));
     hy_remark(team->loops.items[i], "parallel", "%s%s%s",
               team->dealt_freely ? "dealt to threads as they become free" : "a block for each thread",
               team->loops.count > 1 ? ", collapsed with its neighbours" : "",
               team->dependences.reductions.count ? ", with partial results" : "");
   }
   MlirValue count = emit_task_count(&b, team, pieces);
-  MlirOperation tasks = hy_build(&b, "hybrid.tasks", (HyOpParts){.operands = HY_VALUES(count), .regions = 1});
+  MlirOperation tasks = hy_build(&b, HY_HYBRID_TASKS, (HyOpParts){.operands = HY_VALUES(count), .regions = 1});
   if (team->dealt_freely)
-    hy_set_flag(tasks, "dynamic");
+    hy_set_flag(tasks, HY_ATTR_DYNAMIC);
   HyBuilder inside = hy_at_end(arena, hy_add_block(tasks, 0, HY_TYPES(hy_index_type(&b))));
   MlirValue task = hy_variable(tasks);
   if (team->uneven && !team->dependences.reductions.count) /* Triangles mostly grow, and the largest should go first. */
-    task = hy_binary(&inside, "arith.subi", hy_binary(&inside, "arith.subi", count, task), hy_index(&inside, 1));
+    task = hy_binary(&inside, HY_ARITH_SUBI, hy_binary(&inside, HY_ARITH_SUBI, count, task), hy_index(&inside, 1));
   HyLinear first = emit_first_piece(&inside, task, count, pieces);
   HyLinear stop =
-      emit_first_piece(&inside, hy_binary(&inside, "arith.addi", task, hy_index(&inside, 1)), count, pieces);
+      emit_first_piece(&inside, hy_binary(&inside, HY_ARITH_ADDI, task, hy_index(&inside, 1)), count, pieces);
   MlirOperation loop = emit_pieces(inside, team, hy_bounds_between(arena, first, stop, 1), counts);
   hy_erase(team->loops.items[0]);
   HY_EACH (reduction, team->dependences.reductions)
@@ -203,7 +203,7 @@ static bool can_be_cut(HyArena *arena, MlirOperation loop, MlirOperation root) {
 
 static void judge_evenness(Team *team) {
   MlirOperation root = team->loops.items[0];
-  HyOps inner = hy_collect(team->arena, root, "affine.for");
+  HyOps inner = hy_collect(team->arena, root, HY_AFFINE_FOR);
   HY_EACH (loop, inner) {
     HyBounds bounds = hy_bounds(team->arena, *loop);
     team->uneven |= hy_trip_count(bounds) < 0 && bounds.lower.count == 1 && bounds.upper.count == 1 &&
@@ -267,7 +267,7 @@ static double choose_teams(HyArena *arena, const HyCpu *cpu, MlirOperation paren
 static bool use_threads(HyArena *arena, MlirOperation function) {
   HyCpu cpu;
   Teams teams = {0};
-  if (hy_cpu_of(function, &cpu) && !hy_collect(arena, function, "hybrid.tasks").count)
+  if (hy_cpu_of(function, &cpu) && !hy_collect(arena, function, HY_HYBRID_TASKS).count)
     choose_teams(arena, &cpu, function, &teams);
   HY_EACH (team, teams)
     emit_team(team);

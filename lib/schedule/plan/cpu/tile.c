@@ -20,7 +20,7 @@ static void carry_out(HyArena *arena, const HyCpu *cpu, const HyPlan *plan, doub
 
 static bool tile(HyArena *arena, MlirOperation function) {
   HyCpu cpu;
-  if (!hy_cpu_of(function, &cpu) || hy_collect(arena, function, "hybrid.tasks").count)
+  if (!hy_cpu_of(function, &cpu) || hy_collect(arena, function, HY_HYBRID_TASKS).count)
     return false;
   HyOps loops = hy_child_loops(arena, function);
   HY_EACH (loop, loops) {

@@ -223,7 +223,7 @@ int hy_natural_lanes(HyArena *arena, MlirOperation loop) {
 
 bool hy_find_size_limit(HyArena *arena, MlirValue size, MlirOperation root, HyLinear *limit) {
   int64_t floor = 0;
-  while (hy_defined_in(size, root) && hy_is(hy_definer(size), "arith.maxsi") &&
+  while (hy_defined_in(size, root) && hy_is(hy_definer(size), HY_ARITH_MAXSI) &&
          hy_constant_int(hy_operand(hy_definer(size), 1), &floor) && floor <= 0)
     size = hy_operand(hy_definer(size), 0);
   return hy_find_limit(arena, hy_linear_exact(arena, size), root, limit);
@@ -243,14 +243,14 @@ static HyLinear opaque(HyBuilder *b, HyLinear count, int bits) {
   if (!count.count)
     return count;
   MlirValue value = hy_linear_value(b, count);
-  return hy_linear_atom(b->arena, hy_binary(b, "arith.andi", value, hy_index(b, (INT64_C(1) << bits) - 1)));
+  return hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_ANDI, value, hy_index(b, (INT64_C(1) << bits) - 1)));
 }
 
 /* For one iteration of the outermost loop. What cannot be told before the band counts as 1. */
 static HyLinear scratch_bytes(HyBuilder *b, HyOps band, MlirOperation around, double more) {
   HyArena *arena = b->arena;
   HyLinear bytes = hy_linear_constant((int64_t)fmin(more, SCRATCH_BYTES));
-  HyOps temporaries = hy_collect(arena, hy_innermost(band), "memref.alloca");
+  HyOps temporaries = hy_collect(arena, hy_innermost(band), HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     MlirValue tensor = hy_result(*temporary);
     HyLinear own = hy_linear_constant(hy_rank(tensor) ? hy_bytes(hy_type(tensor)) : 0);

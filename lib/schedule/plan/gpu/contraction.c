@@ -87,7 +87,7 @@ static bool is_scalar_access(MlirOperation op) {
 static bool is_safe_to_repeat(const Reader *r) {
   bool reads_results = false, has_check = false;
   HY_EACH (statement, r->c->prologue) {
-    has_check |= hy_is(*statement, "hybrid.check") || hy_collect(r->arena, *statement, "hybrid.check").count > 0;
+    has_check |= hy_is(*statement, HY_HYBRID_CHECK) || hy_collect(r->arena, *statement, HY_HYBRID_CHECK).count > 0;
     HyAccesses accesses = hy_accesses_in(r->arena, *statement);
     HY_EACH (access, accesses) {
       if (access->writes || is_scalar_access(access->op))
@@ -109,13 +109,13 @@ static bool read_shape(Reader *r) {
   c->depth = hy_perfect_nest(r->arena, loops.items[0]);
   r->inner = hy_body(hy_innermost(c->depth));
   HY_EACH_OP (op, r->inner)
-    if (hy_region_count(op) && !(hy_is(op, "scf.if") && hy_flatten_branch(r->arena, op, c->depth.items[0])))
+    if (hy_region_count(op) && !(hy_is(op, HY_SCF_IF) && hy_flatten_branch(r->arena, op, c->depth.items[0])))
       return false;
   HyOps statements = hy_statements(r->arena, hy_body(body));
   HY_EACH (op, statements)
     if (op->ptr != loops.items[0].ptr)
       HY_PUSH(r->arena, mlirOperationIsBeforeInBlock(*op, loops.items[0]) ? &c->prologue : &c->epilogue, *op);
-  HyOps temporaries = hy_collect(r->arena, body, "memref.alloca");
+  HyOps temporaries = hy_collect(r->arena, body, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     if (hy_rank(hy_result(*temporary)))
       return false;
@@ -267,7 +267,7 @@ static void need(Reader *r, MlirOperation op) {
 }
 
 static bool can_update_with(const Reader *r, MlirOperation op) {
-  if (hy_is_pure(op) || hy_is(op, "memref.alloca") || is_scalar_access(op))
+  if (hy_is_pure(op) || hy_is(op, HY_MEMREF_ALLOCA) || is_scalar_access(op))
     return true;
   Mask mask = hy_is_load(op) ? mask_of(r, hy_result(op)) : STATE;
   return !(mask & STATE) && !(mask & DEPTH && mask & (r->sides[HY_ROWS] | r->sides[HY_COLUMNS]));
@@ -283,11 +283,11 @@ static bool is_operand(const Reader *r, MlirOperation op) {
 static bool find_operands(Reader *r) {
   HyOps statements = hy_statements(r->arena, r->inner);
   HY_EACH (op, statements)
-    if (!hy_result_count(*op) || hy_is(*op, "memref.atomic_rmw"))
+    if (!hy_result_count(*op) || hy_is(*op, HY_MEMREF_ATOMIC_RMW))
       need(r, *op);
   HY_EACH (op, statements) {
     bool is_needed = hy_map_get(&r->needed, op->ptr) && !is_operand(r, *op);
-    if (is_needed ? !can_update_with(r, *op) : hy_is(*op, "hybrid.check") && !hy_map_get(&r->staged, op->ptr))
+    if (is_needed ? !can_update_with(r, *op) : hy_is(*op, HY_HYBRID_CHECK) && !hy_map_get(&r->staged, op->ptr))
       return false;
     if (is_needed)
       HY_PUSH(r->arena, &r->c->update, *op);

@@ -19,7 +19,7 @@
 enum { MOST_STATEMENTS = 200, FEW_WAVES = 4, VERY_HEAVY_WORK = 400000 };
 
 static bool holds_contraction(HyArena *arena, MlirOperation op, MlirOperation root, bool is_free) {
-  HyOps loops = hy_collect(arena, op, "affine.for");
+  HyOps loops = hy_collect(arena, op, HY_AFFINE_FOR);
   HY_EACH (loop, loops)
     if (hy_is_contracted(arena, *loop, root, is_free))
       return true;
@@ -61,7 +61,7 @@ static bool sink_guard(HyArena *arena, MlirOperation branch) {
 
 static bool sink_guards(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps branches = hy_collect(arena, function, "scf.if");
+  HyOps branches = hy_collect(arena, function, HY_SCF_IF);
   HY_EACH (branch, branches)
     if (holds_contraction(arena, *branch, HY_NO_OP, false))
       while (sink_guard(arena, *branch))
@@ -186,7 +186,7 @@ static HyOps find_cuts(HyArena *arena, HyOps band) {
     else if (is_loop && after_loop.ptr && (is_contracted || after_contracted))
       HY_PUSH(arena, &cuts, after_loop);
     after_nest = is_nest;
-    has_work |= !hy_is(op, "memref.alloca") && !can_sink(arena, op, band.items[0]);
+    has_work |= !hy_is(op, HY_MEMREF_ALLOCA) && !can_sink(arena, op, band.items[0]);
     if (is_loop) {
       after_loop = is_nest ? HY_NO_OP : hy_next(op);
       after_contracted = is_contracted;
@@ -263,7 +263,7 @@ static void delay_stores(HyArena *arena, MlirOperation loop) {
   HY_EACH (op, statements) {
     MlirValue tensor = hy_is_store(*op) ? hy_operand(*op, 1) : HY_NO_VALUE;
     if (!tensor.ptr || hy_rank(tensor) || !hy_defined_in(tensor, loop) ||
-        !hy_is(hy_definer(hy_operand(*op, 0)), "arith.constant"))
+        !hy_is(hy_definer(hy_operand(*op, 0)), HY_ARITH_CONSTANT))
       continue;
     MlirOperation next = hy_next(*op);
     while (hy_next(next).ptr && !hy_accesses_to(arena, tensor, next).count)
@@ -343,7 +343,7 @@ static bool visit(HyArena *arena, MlirOperation op) {
 
 static bool distribute(HyArena *arena, MlirOperation function) {
   bool changed = sink_guards(arena, function);
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   bool counted = false;
   HY_EACH (loop, loops)
     counted |= count_by_one(arena, *loop);

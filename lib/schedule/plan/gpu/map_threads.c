@@ -127,6 +127,6 @@ static const HyPass plain_mapping = {
 
 const HyPass hy_gpu_map_threads = {.name = "hybrid-gpu-map-threads",
                                    .summary = "Deal each launch's loops to blocks and threads",
-                                   .anchor = "func.func",
+                                   .anchor = HY_FUNC_FUNC,
                                    .run = run,
                                    .plainer = &plain_mapping};

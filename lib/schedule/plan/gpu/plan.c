@@ -44,7 +44,7 @@ bool hy_is_replicated(HyArena *arena, const HyPlan *plan, MlirValue tensor) {
 
 HyValues hy_team_arrays(HyArena *arena, const HyPlan *plan) {
   HyValues arrays = {0};
-  HyOps temporaries = hy_collect(arena, plan->body, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, plan->body, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     if (!is_in_spread(plan, *temporary) && !hy_is_replicated(arena, plan, hy_result(*temporary)))
       HY_PUSH(arena, &arrays, hy_result(*temporary));
@@ -189,7 +189,7 @@ static HySpreads find_spreads(HyArena *arena, MlirOperation parent, bool by_cost
 static bool can_have_lanes(HyArena *arena, HyOps loops, int axis) {
   HyOps ops = hy_collect(arena, hy_innermost(loops), NULL);
   HY_EACH (op, ops)
-    if (hy_is(*op, "memref.alloca") && hy_rank(hy_result(*op)))
+    if (hy_is(*op, HY_MEMREF_ALLOCA) && hy_rank(hy_result(*op)))
       return false;
   return ops.count <= MOST_COPIED && !hy_bounds_follow(arena, loops, loops.items[axis]);
 }
@@ -197,7 +197,7 @@ static bool can_have_lanes(HyArena *arena, HyOps loops, int axis) {
 /* Atomics coalesce only across threads. */
 static int wide_lanes(HyArena *arena, HyOps loops, int axis) {
   MlirOperation loop = loops.items[axis];
-  if (!can_have_lanes(arena, loops, axis) || hy_collect(arena, loop, "memref.atomic_rmw").count > 0)
+  if (!can_have_lanes(arena, loops, axis) || hy_collect(arena, loop, HY_MEMREF_ATOMIC_RMW).count > 0)
     return 1;
   if (hy_stress(loop))
     return 1 << hy_stressed_choice(loop, 14, 4);
@@ -236,7 +236,7 @@ static void plan_map(HyArena *arena, HyPlan *plan) {
 static bool can_idle(HyArena *arena, const HyPlan *plan, MlirOperation parent, bool is_together) {
   for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
     HY_EACH_OP (op, hy_block(parent, region)) {
-      if (hy_is(op, "hybrid.check"))
+      if (hy_is(op, HY_HYBRID_CHECK))
         return false;
       HyRole role = hy_region_count(op) && is_together ? hy_role_of(arena, plan, op) : HY_UNIFORM;
       if (!hy_region_count(op) || role == HY_SPREAD || role == HY_LEADER)

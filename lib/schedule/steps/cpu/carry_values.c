@@ -76,7 +76,7 @@ static MlirValue start_scalar(const Recurrence *r, int back) {
     if (hy_known_nonnegative(r->arena, index) && hy_known_at_most(r->arena, hy_linear_shift(index, 1), sizes[axis]))
       continue;
     MlirValue valid = hy_cmpi(&b, HY_ULT, hy_linear_value(&b, index), hy_linear_value(&b, sizes[axis]));
-    exists = exists.ptr ? hy_binary(&b, "arith.andi", exists, valid) : valid;
+    exists = exists.ptr ? hy_binary(&b, HY_ARITH_ANDI, exists, valid) : valid;
   }
   if (exists.ptr) {
     hy_store(&b, hy_zero(&b, type), scalar, NULL);
@@ -136,7 +136,7 @@ static bool carry(const Recurrence *r) {
 
 static bool edit_recurrences(HyArena *arena, MlirOperation function, bool (*edit)(const Recurrence *)) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     if (hy_loop_depth(*loop) || hy_bounds(arena, *loop).step != 1)
       continue;

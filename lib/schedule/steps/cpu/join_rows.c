@@ -15,7 +15,7 @@ static MlirValue declare_joined(HyArena *arena, MlirValue tensor, int axis) {
   HyBuilder b = hy_definer(tensor).ptr ? hy_after(arena, hy_definer(tensor))
                                        : hy_at_start(arena, mlirBlockArgumentGetOwner(tensor));
   /* The arguments' sizes stay at the head of the function. */
-  while (!hy_definer(tensor).ptr && (hy_is(b.before, "memref.dim") || hy_is(b.before, "arith.constant")))
+  while (!hy_definer(tensor).ptr && (hy_is(b.before, HY_MEMREF_DIM) || hy_is(b.before, HY_ARITH_CONSTANT)))
     b = hy_after(arena, b.before);
   b.location = mlirValueGetLocation(tensor);
   int rank = hy_rank(tensor) - 1;
@@ -35,8 +35,8 @@ static MlirValue declare_joined(HyArena *arena, MlirValue tensor, int axis) {
     return hy_temporary(&b, element, rank, sizes);
   HyOpParts parts = {.operands = HY_VALUES(tensor),
                      .results = HY_TYPES(mlirMemRefTypeContiguousGet(element, rank, shape, (MlirAttribute){NULL})),
-                     .attributes = HY_ATTRS({"reassociation", mlirArrayAttrGet(b.context, rank, groups)})};
-  return hy_build_value(&b, "memref.collapse_shape", parts);
+                     .attributes = HY_ATTRS({HY_ATTR_REASSOCIATION, mlirArrayAttrGet(b.context, rank, groups)})};
+  return hy_build_value(&b, HY_MEMREF_COLLAPSE_SHAPE, parts);
 }
 
 static void join_axes(HyArena *arena, MlirValue tensor, int axis) {

@@ -77,7 +77,7 @@ static void extend_chain(Packing *p) {
 static bool guard_copy(const Packing *p, HyBuilder *b) {
   if (hy_known_in_range(p->arena, &p->load))
     return true;
-  MlirOperation branch = hy_enclosing(p->load.op, "scf.if");
+  MlirOperation branch = hy_enclosing(p->load.op, HY_SCF_IF);
   if (branch.ptr && hy_contains(p->root, branch))
     return false;
   MlirValue runs = hy_bool(b, true);
@@ -88,7 +88,7 @@ static bool guard_copy(const Packing *p, HyBuilder *b) {
     if (hy_bounds_inside(bounds, p->root))
       return false;
     MlirValue low = hy_linear_value(b, hy_lower_bound(b, bounds));
-    runs = hy_binary(b, "arith.andi", runs, hy_cmpi(b, HY_SLT, low, hy_linear_value(b, hy_upper_bound(b, bounds))));
+    runs = hy_binary(b, HY_ARITH_ANDI, runs, hy_cmpi(b, HY_SLT, low, hy_linear_value(b, hy_upper_bound(b, bounds))));
   }
   *b = hy_at_end(p->arena, hy_body(hy_if(b, runs, (HyTypeSpan){0}, false)));
   return true;
@@ -135,7 +135,7 @@ static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue
   HY_EACH (source, order) {
     MlirOperation loop = hy_clone_empty_loop(&b, *source, &map);
     mlirOperationSetLocation(loop, hy_unnamed(b.location));
-    hy_remove_attr(loop, "hybrid.hint");
+    hy_remove_attr(loop, HY_ATTR_HINT);
     bool along = fabs(hy_stride(p->arena, &p->load, hy_variable(*source))) == 1 && hy_bounds(p->arena, loop).step == 1;
     if (source->ptr != last.ptr) /* As many rows as lanes make a square, which is transposed in registers. */
       hy_mark(loop, HY_COPIES, along && !dense && source[1].ptr == last.ptr ? lanes : 1);

@@ -29,7 +29,7 @@ static bool worst_case(HyArena *arena, MlirOperation loop, HyLinear *slack) {
 
 /* The two ways that a comparison, a minimum or a maximum of indices can go, each as `slack >= 0`. */
 static bool read_cases(HyArena *arena, MlirOperation op, HyLinear cases[2]) {
-  if (hy_is(op, "arith.minsi") || hy_is(op, "arith.maxsi")) {
+  if (hy_is(op, HY_ARITH_MINSI) || hy_is(op, HY_ARITH_MAXSI)) {
     if (!mlirTypeIsAIndex(hy_type(hy_result(op))))
       return false;
     HyLinear x = hy_linear_exact(arena, hy_operand(op, 0));
@@ -38,7 +38,7 @@ static bool read_cases(HyArena *arena, MlirOperation op, HyLinear cases[2]) {
     cases[1] = hy_linear_scale(arena, cases[0], -1);
     return hy_linear_fits(x) && hy_linear_fits(y);
   }
-  if (!hy_is(op, "arith.cmpi"))
+  if (!hy_is(op, HY_ARITH_CMPI))
     return false;
   if (!hy_read_equality(arena, hy_result(op), &(bool){false}, &cases[0]))
     return hy_read_inequality(arena, hy_result(op), true, &cases[0]) &&
@@ -124,7 +124,7 @@ static bool split(HyArena *arena, MlirOperation loop) {
 
 static bool split_borders(HyArena *arena, MlirOperation function) {
   bool changed = false;
-  HyOps loops = hy_collect(arena, function, "affine.for");
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--)
     changed |= hy_is_marked(loops.items[i]) && split(arena, loops.items[i]);
   return changed;

@@ -16,9 +16,9 @@ enum { UPDATES_FOR_AN_ELEMENT = 2048, LARGEST_COPY = 16 * 1024 };
 
 /* By the number of arith's AtomicRMWKind. */
 static const char *const COMBINERS[] = {
-    [0] = "arith.addf",  [1] = "arith.addi",     [2] = "arith.andi",   [4] = "arith.maximumf", [6] = "arith.maxsi",
-    [7] = "arith.maxui", [8] = "arith.minimumf", [10] = "arith.minsi", [11] = "arith.minui",   [12] = "arith.mulf",
-    [13] = "arith.muli", [14] = "arith.ori",     [15] = "arith.xori"};
+    [0] = HY_ARITH_ADDF,  [1] = HY_ARITH_ADDI,     [2] = HY_ARITH_ANDI,   [4] = HY_ARITH_MAXIMUMF, [6] = HY_ARITH_MAXSI,
+    [7] = HY_ARITH_MAXUI, [8] = HY_ARITH_MINIMUMF, [10] = HY_ARITH_MINSI, [11] = HY_ARITH_MINUI,   [12] = HY_ARITH_MULF,
+    [13] = HY_ARITH_MULI, [14] = HY_ARITH_ORI,     [15] = HY_ARITH_XORI};
 
 static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, MlirValue tensor, const HyLinear *index) {
   int kind = 0;
@@ -29,9 +29,10 @@ static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, Mli
   HY_PUSH(b->arena, &operands, tensor);
   for (int axis = 0; axis < hy_rank(tensor); axis++)
     HY_PUSH(b->arena, &operands, hy_linear_value(b, index[axis]));
-  hy_build(b, "memref.atomic_rmw",
-           (HyOpParts){
-               {operands.items, operands.count}, HY_TYPES(hy_type(value)), HY_ATTRS({"kind", hy_i64_attr(b, kind)})});
+  hy_build(b, HY_MEMREF_ATOMIC_RMW,
+           (HyOpParts){{operands.items, operands.count},
+                       HY_TYPES(hy_type(value)),
+                       HY_ATTRS({HY_ATTR_KIND, hy_i64_attr(b, kind)})});
 }
 
 /* With the neutral value in place of the old one, the update's own arithmetic gives what it contributes. */
@@ -56,7 +57,7 @@ static HyOps updates_of(HyArena *arena, MlirOperation launch, MlirValue tensor) 
   HyOps updates = {0};
   HyOps users = hy_users(arena, tensor);
   HY_EACH (user, users)
-    if (hy_is(*user, "memref.atomic_rmw") && hy_contains(launch, *user))
+    if (hy_is(*user, HY_MEMREF_ATOMIC_RMW) && hy_contains(launch, *user))
       HY_PUSH(arena, &updates, *user);
   return updates;
 }
@@ -77,7 +78,7 @@ static bool is_crowded(HyArena *arena, MlirOperation launch, HyOps updates, int6
 HyValues hy_crowded_tensors(HyArena *arena, MlirOperation launch, int64_t free_bytes) {
   HyValues tensors = {0};
   HyMap seen = {0};
-  HyOps atomics = hy_collect(arena, launch, "memref.atomic_rmw");
+  HyOps atomics = hy_collect(arena, launch, HY_MEMREF_ATOMIC_RMW);
   HY_EACH (atomic, atomics) {
     MlirValue tensor = hy_operand(*atomic, 1);
     int64_t bytes = hy_known_bytes(tensor);
@@ -110,14 +111,14 @@ static HyLinear *open_elements(HyBuilder *b, MlirOperation launch, MlirValue ten
 
 static MlirValue bits_of(HyBuilder *b, MlirValue value) {
   MlirType type = hy_type(value);
-  return hy_is_float(type) ? hy_convert(b, "arith.bitcast", value, hy_int_type(b, hy_bits(type))) : value;
+  return hy_is_float(type) ? hy_convert(b, HY_ARITH_BITCAST, value, hy_int_type(b, hy_bits(type))) : value;
 }
 
 void hy_copy_for_each_block(HyArena *arena, MlirOperation launch, MlirValue tensor, int threads) {
   HyOps updates = updates_of(arena, launch, tensor);
   if (!updates.count)
     return;
-  const char *combiner = COMBINERS[hy_int_attr(updates.items[0], "kind", 0)];
+  const char *combiner = COMBINERS[hy_int_attr(updates.items[0], HY_ATTR_KIND, 0)];
   MlirType element = hy_element_type(hy_type(tensor));
   int64_t *sizes = HY_NEW(arena, int64_t, hy_rank(tensor));
   for (int axis = 0; axis < hy_rank(tensor); axis++)

@@ -75,8 +75,8 @@ static bool fill(HyArena *arena, MlirOperation loop, MlirOperation rows, HyOps s
 static bool is_harmless(HyArena *arena, MlirOperation op) {
   HyAccess access;
   if (!hy_access_of(arena, op, &access))
-    return hy_is_speculatable(op) || hy_is(op, "memref.alloca") || hy_region_count(op) || hy_is(op, "affine.yield") ||
-           hy_is(op, "scf.yield");
+    return hy_is_speculatable(op) || hy_is(op, HY_MEMREF_ALLOCA) || hy_region_count(op) || hy_is(op, HY_AFFINE_YIELD) ||
+           hy_is(op, HY_SCF_YIELD);
   for (int axis = 0; axis < access.rank; axis++) {
     HyLinear size;
     if (!hy_find_size(arena, access.tensor, axis, &size) || hy_may_be_out_of_range(arena, op, access.index[axis], size))

@@ -136,8 +136,8 @@ static void import_into(Former *f, MlirOperation launch, MlirBlock block, HyMap 
 static MlirValue within_range_of(HyBuilder *b, MlirValue copy, MlirValue value) {
   HyRange range = mlirTypeIsAIndex(hy_type(value)) ? hy_value_range(value) : (HyRange){INT64_MIN, INT64_MAX};
   if (range.low > INT64_MIN)
-    copy = hy_binary(b, "arith.maxsi", copy, hy_index(b, range.low));
-  return range.high < INT64_MAX ? hy_binary(b, "arith.minsi", copy, hy_index(b, range.high)) : copy;
+    copy = hy_binary(b, HY_ARITH_MAXSI, copy, hy_index(b, range.low));
+  return range.high < INT64_MAX ? hy_binary(b, HY_ARITH_MINSI, copy, hy_index(b, range.high)) : copy;
 }
 
 /* Gives `op`, and all inside it, a host value in place of a device value. */
@@ -162,7 +162,7 @@ static void fetch_operands(Former *f, Run *run, MlirOperation op) {
 
 /* The values that limit the sizes of the temporaries in `op`. False if one has no limit. */
 static bool find_size_values(HyArena *arena, MlirOperation op, HyValues *values) {
-  HyOps temporaries = hy_collect(arena, op, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, op, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     for (int i = 0; i < hy_operand_count(*temporary); i++) {
       HyLinear limit;
@@ -225,7 +225,7 @@ static bool is_nest(HyArena *arena, MlirOperation loop) {
 
 /* The host cannot declare a temporary under a guard unless its size is known without the guard. */
 static bool has_guarded_sizes(HyArena *arena, MlirOperation branch) {
-  HyOps temporaries = hy_collect(arena, branch, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, branch, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     for (int i = 0; i < hy_operand_count(*temporary); i++)
       if (hy_defined_in(hy_operand(*temporary, i), branch))
@@ -260,7 +260,7 @@ static void place_block(Former *f, MlirBlock block, MlirOperation end, const Gua
   HyBuilder b = hy_before(f->arena, end);
   HY_EACH (op, statements) {
     hy_insert(&b, *op);
-    if (hy_is(*op, "memref.alloca") || hy_is(*op, "hybrid.output_tensor"))
+    if (hy_is(*op, HY_MEMREF_ALLOCA) || hy_is(*op, HY_HYBRID_OUTPUT_TENSOR))
       fetch_operands(f, &run, *op);
     else if (needs_no_device(f->arena, *op) && (!guard || hy_is_speculatable(*op)))
       continue;
@@ -274,7 +274,7 @@ static void place_block(Former *f, MlirBlock block, MlirOperation end, const Gua
 static bool form_launches(HyArena *arena, MlirOperation function) {
   Former former = {arena};
   place_block(&former, hy_body(function), mlirBlockGetTerminator(hy_body(function)), NULL);
-  HyOps launches = hy_collect(arena, function, "gpu.launch");
+  HyOps launches = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, launches)
     import_into(&former, *launch, hy_body(*launch), &(HyMap){0});
   return true;
@@ -293,5 +293,5 @@ static bool run(HyArena *arena, MlirOperation function) {
 
 const HyPass hy_gpu_form_launches = {.name = "hybrid-gpu-form-launches",
                                      .summary = "Divide a function into host code and launches of one thread",
-                                     .anchor = "func.func",
+                                     .anchor = HY_FUNC_FUNC,
                                      .run = run};

@@ -26,7 +26,7 @@ static HyValues find_large(HyArena *arena, MlirOperation launch, HyValues team_a
   HyValues large = {0};
   int64_t room = HY_TEAM_BYTES;
   int64_t own_room = OWN_BYTES;
-  HyOps temporaries = hy_collect(arena, launch, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, launch, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     MlirValue tensor = hy_result(*temporary);
     int64_t bytes = hy_known_bytes(tensor);
@@ -117,7 +117,7 @@ static bool move_temporaries(HyArena *arena, MlirOperation function) {
 
 static bool run(HyArena *arena, MlirOperation function) {
   hy_edit(arena, function, move_temporaries, true);
-  HyOps temporaries = hy_collect(arena, function, "memref.alloca");
+  HyOps temporaries = hy_collect(arena, function, HY_MEMREF_ALLOCA);
   HY_EACH (op, temporaries)
     if (hy_operand_count(*op) && hy_launch_around(*op).ptr) {
       hy_error(mlirOperationGetLocation(*op), "no limit to this temporary's size is known before its launch");
@@ -129,5 +129,5 @@ static bool run(HyArena *arena, MlirOperation function) {
 const HyPass hy_gpu_move_temporaries = {
     .name = "hybrid-gpu-move-temporaries",
     .summary = "Move the temporaries that a thread or a block cannot hold to device memory",
-    .anchor = "func.func",
+    .anchor = HY_FUNC_FUNC,
     .run = run};

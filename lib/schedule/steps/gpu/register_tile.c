@@ -71,7 +71,7 @@ static MlirValue read_operand(HyBuilder *b, const HyBuffer *buffer, const HyLine
   MlirType type = hy_type(buffer->operand.value);
   if (hy_bits(type) == 1)
     return hy_cmpi(b, HY_NE, value, hy_zero(b, hy_type(value)));
-  return mlirTypeIsAIndex(type) ? hy_convert(b, "arith.index_cast", value, type) : value;
+  return mlirTypeIsAIndex(type) ? hy_convert(b, HY_ARITH_INDEX_CAST, value, type) : value;
 }
 
 static int element_along(const HyTile *tile, int copy, int side) {

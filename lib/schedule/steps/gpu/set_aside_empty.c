@@ -13,7 +13,7 @@ enum { MOST_OPERATIONS = 600 };
 static HyValues find_doubtful(HyArena *arena, MlirOperation launch) {
   HyValues tensors = {0};
   HyMap seen = {0};
-  HyOps branches = hy_collect(arena, launch, "scf.if");
+  HyOps branches = hy_collect(arena, launch, HY_SCF_IF);
   HY_EACH (branch, branches) {
     HyAccesses accesses = hy_is_padding_guard(arena, *branch) ? hy_accesses_in(arena, *branch) : (HyAccesses){0};
     HY_EACH (access, accesses) {

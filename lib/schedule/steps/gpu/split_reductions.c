@@ -120,7 +120,7 @@ static bool can_merge_in_order(const Split *s) {
   HY_EACH (reduction, s->dependences.reductions) {
     const HyUpdate *update = &reduction->update;
     partials += 1 + update->companions.count;
-    if (!update->combiner && hy_int_attr(hy_definer(hy_operand(update->branch, 0)), "predicate", 0) % 2)
+    if (!update->combiner && hy_int_attr(hy_definer(hy_operand(update->branch, 0)), HY_ATTR_PREDICATE, 0) % 2)
       return false;
   }
   HY_EACH (outer, s->band)
@@ -248,7 +248,7 @@ static bool split(HyArena *arena, HyOps band, MlirOperation loop) {
   s.dependences = hy_dependences(arena, loop, loop);
   if (!reduces_in_place(&s) || !choose_chunks(&s))
     return false;
-  bool promoted = hy_promote_loop(arena, loop, hy_enclosing(loop, "func.func"));
+  bool promoted = hy_promote_loop(arena, loop, hy_enclosing(loop, HY_FUNC_FUNC));
   s.dependences = hy_dependences(arena, loop, loop);
   if (!can_merge_in_order(&s) || (promoted && band.count && hy_band_from(arena, band.items[0]).count < band.count))
     return promoted;

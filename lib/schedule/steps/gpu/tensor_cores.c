@@ -31,7 +31,7 @@ typedef struct Warp {
 } Warp;
 
 static MlirValue before_widening(MlirValue value) {
-  return hy_is(hy_definer(value), "arith.extf") ? hy_operand(hy_definer(value), 0) : value;
+  return hy_is(hy_definer(value), HY_ARITH_EXTF) ? hy_operand(hy_definer(value), 0) : value;
 }
 
 static bool read_operands(const HyContraction *c, MlirOperation multiply, Product *product) {
@@ -50,7 +50,7 @@ static bool read_operands(const HyContraction *c, MlirOperation multiply, Produc
 static bool read_product(HyArena *arena, const HyContraction *c, Product *product) {
   HyDependences dependences = hy_dependences(arena, c->depth.items[0], c->depth.items[0]);
   if (c->operands.count != 2 || dependences.carry != HY_REDUCING || dependences.reductions.count != 1 ||
-      hy_collect(arena, c->launch, "hybrid.check").count)
+      hy_collect(arena, c->launch, HY_HYBRID_CHECK).count)
     return false;
   const HyUpdate *update = &dependences.reductions.items[0].update;
   if (update->chain.count != 1 || !mlirTypeIsAF32(hy_element_type(hy_type(update->store.tensor))))
@@ -59,8 +59,8 @@ static bool read_product(HyArena *arena, const HyContraction *c, Product *produc
   MlirValue term = hy_operand(add, hy_same(hy_operand(add, 0), hy_result(update->load.op)));
   MlirOperation multiply = hy_definer(before_widening(term));
   product->sum = update->store.tensor;
-  product->subtracts = hy_is(add, "arith.subf");
-  return (product->subtracts || hy_is(add, "arith.addf")) && hy_is(multiply, "arith.mulf") &&
+  product->subtracts = hy_is(add, HY_ARITH_SUBF);
+  return (product->subtracts || hy_is(add, HY_ARITH_ADDF)) && hy_is(multiply, HY_ARITH_MULF) &&
          c->update.count == UPDATE_LENGTH + !hy_same(term, hy_result(multiply)) && read_operands(c, multiply, product);
 }
 
@@ -80,9 +80,9 @@ static MlirValue load_square(HyBuilder *b, const HyBuffer *buffer, const Warp *w
   for (int axis = 0; axis < 3; axis++)
     operands[1 + axis] = hy_linear_value(b, index[axis]);
   MlirType type = hy_vector_type(hy_element_type(hy_type(buffer->tensor)), LANES);
-  MlirOperation load = hy_build(b, "hybrid.matrix_load", (HyOpParts){{operands, 4}, HY_TYPES(type)});
+  MlirOperation load = hy_build(b, HY_HYBRID_MATRIX_LOAD, (HyOpParts){{operands, 4}, HY_TYPES(type)});
   if (!buffer->depth_is_last)
-    hy_set_flag(load, "transposed");
+    hy_set_flag(load, HY_ATTR_TRANSPOSED);
   return hy_result(load);
 }
 
@@ -109,7 +109,7 @@ static void emit_step(HyBuilder b, const HyTile *tile, HyLinear half, HyLinear f
         MlirValue sums = warp->sums[(row * warp->counts[HY_COLUMNS]) + column];
         MlirValue old = hy_load(&b, sums, NULL);
         HyOpParts parts = {HY_VALUES(squares[HY_ROWS].items[row], fragment, old), HY_TYPES(hy_type(old))};
-        hy_store(&b, hy_build_value(&b, "hybrid.mma", parts), sums, NULL);
+        hy_store(&b, hy_build_value(&b, HY_HYBRID_MMA, parts), sums, NULL);
       }
     }
   }
@@ -137,7 +137,7 @@ static void emit_element(HyBuilder *b, const HyContraction *c, const Product *pr
   HY_EACH (statement, c->prologue)
     hy_clone(b, *statement, map);
   MlirValue scalar = hy_mapped(map, product->sum);
-  hy_store(b, hy_binary(b, product->subtracts ? "arith.subf" : "arith.addf", hy_load(b, scalar, NULL), sum), scalar,
+  hy_store(b, hy_binary(b, product->subtracts ? HY_ARITH_SUBF : HY_ARITH_ADDF, hy_load(b, scalar, NULL), sum), scalar,
            NULL);
   HY_EACH (statement, c->epilogue)
     hy_clone(b, *statement, map);

@@ -216,7 +216,7 @@ static HyValues fetch_lanes(HyBuilder *b, const HyTile *tile, const Fetch *fetch
     bind_lane(b, tile, fetch, first, lane, is_sure, &map, &in_depth);
     MlirValue value = compute(b, tile->contraction, fetch->buffer->operand.value, &map);
     if (!mlirTypeEqual(hy_type(value), type))
-      value = hy_convert(b, hy_bits(hy_type(value)) == 1 ? "arith.extui" : "arith.index_cast", value, type);
+      value = hy_convert(b, hy_bits(hy_type(value)) == 1 ? HY_ARITH_EXTUI : HY_ARITH_INDEX_CAST, value, type);
     if (!is_sure && in_depth.ptr && needs_zeros(b->arena, tile))
       value = hy_select(b, in_depth, value, hy_zero(b, type));
     HY_PUSH(b->arena, &values, value);

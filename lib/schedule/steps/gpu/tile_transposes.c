@@ -54,7 +54,7 @@ static bool can_run_early(const Transpose *t, const HyAccess *load) {
                          body))
       return false;
   for (MlirOperation op = mlirBlockGetFirstOperation(hy_body(body)); op.ptr && op.ptr != load->op.ptr; op = hy_next(op))
-    if ((hy_is(op, "hybrid.check") && !hy_result_count(op)) || hy_is_written_in(t->arena, load->tensor, op))
+    if ((hy_is(op, HY_HYBRID_CHECK) && !hy_result_count(op)) || hy_is_written_in(t->arena, load->tensor, op))
       return false;
   return hy_parent(load->op).ptr == body.ptr && !hy_is_private(load->tensor);
 }
@@ -101,7 +101,7 @@ static bool is_plain(const Transpose *t) {
     if (hy_bounds_inside(hy_bounds(t->arena, *loop), t->band.items[0]) ||
         !hy_is_independent(t->arena, *loop, t->band.items[0]))
       return false;
-  HyOps temporaries = hy_collect(t->arena, t->launch, "memref.alloca");
+  HyOps temporaries = hy_collect(t->arena, t->launch, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     if (hy_rank(hy_result(*temporary)))
       return false;

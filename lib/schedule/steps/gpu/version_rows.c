@@ -45,7 +45,7 @@ static MlirOperation add_version(HyArena *arena, MlirOperation launch, HyLinear 
   if (!fits.ptr)
     return launch;
   MlirOperation rest = hy_version_launch(arena, launch, fits);
-  HyOps loops = hy_collect(arena, hy_innermost(hy_band_of(arena, launch)), "affine.for");
+  HyOps loops = hy_collect(arena, hy_innermost(hy_band_of(arena, launch)), HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     HyBounds bounds = hy_bounds(arena, *loop);
     if (hy_linear_equal(bounds.upper.items[0], end))
