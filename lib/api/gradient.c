@@ -5,6 +5,7 @@
 #include "api/fork.h"
 #include "api/kernel.h"
 #include "ir/diagnostics.h"
+#include "pipeline/pipelines.h"
 
 #include <string.h>
 
@@ -81,7 +82,7 @@ static hybrid_status differentiate(HyArena *arena, hybrid_program *program, cons
   HyMessages messages = {.arena = arena};
   hy_messages_listen(&messages, program->context);
   MlirOperation gradient = hy_vjp(arena, function_of(program), request);
-  bool is_made = gradient.ptr && (!hy_has_attr(program->module, HY_ATTR_STRESS) || mlirOperationVerify(gradient));
+  bool is_made = gradient.ptr && (!hy_verifies_passes() || mlirOperationVerify(gradient));
   hy_messages_stop(&messages, program->context);
   if (!is_made)
     return hy_messages_fail(&messages, &prototype->sources, HYBRID_VALUE_ERROR);

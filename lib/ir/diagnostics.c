@@ -1,7 +1,9 @@
 #include "ir/diagnostics.h"
 
 #include "dialect/shim.h"
+
 #include "support/work.h"
+#include <string.h>
 
 struct HyHeldRemark {
   MlirLocation at;
@@ -10,8 +12,24 @@ struct HyHeldRemark {
 
 static _Thread_local HyHeldRemarks *held;
 
+/* A name location that starts so holds an alias, and wraps the location with the source's name. */
+static const char ALIAS[] = "step:";
+
+static const char *own_name(MlirLocation location) {
+  return mlirIdentifierStr(mlirLocationNameGetName(location)).data;
+}
+
+static bool is_alias(MlirLocation location) {
+  return mlirLocationIsAName(location) && strncmp(own_name(location), ALIAS, strlen(ALIAS)) == 0;
+}
+
+static MlirLocation without_alias(MlirLocation location) {
+  return is_alias(location) ? mlirLocationNameGetChildLoc(location) : location;
+}
+
 /* A fused loop stands for each of the loops that it was made from. */
 static void emit_at_each(MlirLocation at, MlirDiagnosticSeverity severity, const char *text, HyArena *arena) {
+  at = without_alias(at);
   if (severity != MlirDiagnosticRemark || !mlirLocationIsAFused(at)) {
     hy_emit_diagnostic(at, severity, text);
     return;
@@ -94,9 +112,20 @@ static MlirLocation unwrap(MlirLocation location) {
 }
 
 const char *hy_location_name(MlirLocation location) {
+  while (location.ptr && !mlirLocationIsAName(location = without_alias(location)))
+    location = unwrap(location);
+  return location.ptr ? own_name(location) : NULL;
+}
+
+const char *hy_location_alias(MlirLocation location) {
   while (location.ptr && !mlirLocationIsAName(location))
     location = unwrap(location);
-  return location.ptr ? mlirIdentifierStr(mlirLocationNameGetName(location)).data : NULL;
+  return location.ptr ? own_name(location) + (is_alias(location) ? strlen(ALIAS) : 0) : NULL;
+}
+
+MlirLocation hy_with_alias(HyArena *arena, MlirLocation location, const char *alias) {
+  return mlirLocationNameGet(mlirLocationGetContext(location), hy_ref(hy_format(arena, "%s%s", ALIAS, alias)),
+                             without_alias(location));
 }
 
 MlirLocation hy_unnamed(MlirLocation location) {

@@ -35,6 +35,9 @@ void hy_release_remarks(HyHeldRemarks *remarks, bool are_true);
 
 /* A loop or a tensor has a name location, which wraps its place in the source. NULL if there is no name. */
 const char *hy_location_name(MlirLocation location);
+/* The name that a schedule's step has given a loop, or else that in the source. NULL if there is neither. */
+const char *hy_location_alias(MlirLocation location);
+MlirLocation hy_with_alias(HyArena *arena, MlirLocation location, const char *alias);
 /* The innermost place in a source file; false if there is none. The file name is owned by the context. */
 bool hy_location_place(MlirLocation location, const char **file, int *line, int *column);
 /* The calls that lead to a place, and its span, with columns from 0: "/12:8/3:11:3:16". */

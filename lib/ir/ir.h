@@ -3,6 +3,7 @@
 #define HY_IR_IR_H
 
 #include "ir/names.h"
+#include "support/assert.h"
 #include "support/list.h"
 
 #include <mlir-c/BuiltinAttributes.h>

@@ -14,11 +14,4 @@ typedef struct HyPass {
   const struct HyPass *plainer;
 } HyPass;
 
-/* Each list ends with NULL, and is in the order in which the CPU pipeline runs it. */
-extern const HyPass *const hy_neutral_passes[]; /* From the hybrid dialect to checked, normalised affine loops. */
-extern const HyPass *const hy_cpu_scheduling_passes[]; /* From there to tiled, vectorised and threaded loops. */
-
-extern const HyPass *const
-    hy_gpu_scheduling_passes[]; /* Or to launches. A pass that builds GPU operations has "gpu" in its name. */
-
 #endif

@@ -2,8 +2,8 @@
  * Leaves: perfect nests where inner loops want to be reordered or tiled with the loop around them, as far as that
  * needs no memory. */
 #include "pipeline/passes.h"
-#include "rewrite/expose.h"
 #include "rewrite/tidy.h"
+#include "schedule/plan/expose.h"
 
 static bool distribute(HyArena *arena, MlirOperation function) {
   return hy_expose_nests(arena, function, 0);

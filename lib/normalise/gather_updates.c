@@ -7,8 +7,8 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
-#include "rewrite/expose.h"
 #include "rewrite/nest.h"
+#include "rewrite/sink.h"
 #include "rewrite/tidy.h"
 #include "support/numbers.h"
 
@@ -136,7 +136,7 @@ static bool gather_axis(HyArena *arena, MlirOperation op, int axis, bool *change
     return false;
   HyOps loops = hy_loops_around(arena, op, window.top);
   for (int i = 0; i < loops.count - 1; i++)
-    *changed |= hy_sink_statements(arena, loops.items[i]);
+    *changed |= hy_sink_statements(arena, loops.items[i], HY_CHEAP_TO_SINK);
   if (hy_perfect_nest(arena, window.top).count != loops.count)
     return false;
   gather(arena, window);

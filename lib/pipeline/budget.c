@@ -6,7 +6,7 @@
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 #include "schedule/plan/gpu/passes.h"
 #include "support/numbers.h"
 #include "support/work.h"

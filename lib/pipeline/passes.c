@@ -11,6 +11,7 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_grant_liberties,
     &hy_check_hints,
     &hy_widen_half_sums,
+    &hy_apply_early_steps,
     /* These bring every way of writing a computation to one form. */
     &hy_guess_sizes,
     &hy_keep_best_value,
@@ -27,6 +28,7 @@ const HyPass *const hy_neutral_passes[] = {
 };
 
 const HyPass *const hy_cpu_scheduling_passes[] = {
+    &hy_apply_schedule,
     &hy_cpu_join_rows,
     &hy_cpu_expose_tiles,
     &hy_interchange,
@@ -42,6 +44,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_split_borders,
     &hy_cpu_count_trips,
     &hy_cpu_threads,
+    &hy_close_schedule,
     &hy_promote, /* Blocks and tasks keep their accumulators in memory. */
     &hy_cpu_shorten_sums,
     &hy_cpu_split_reductions,

@@ -4,6 +4,11 @@
 
 #include "ir/pass.h"
 
+/* Each list ends with NULL, and is in the order in which its pipeline runs it. */
+extern const HyPass *const hy_neutral_passes[]; /* From the hybrid dialect to checked, normalised affine loops. */
+extern const HyPass *const hy_cpu_scheduling_passes[]; /* From there to tiled, vectorised and threaded loops. */
+extern const HyPass *const hy_gpu_scheduling_passes[]; /* Or to launches. */
+
 extern const HyPass hy_convert_to_affine;
 /* That pass without its removal of `hybrid.builtin`, which gradients need. */
 bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function);
@@ -26,6 +31,11 @@ extern const HyPass hy_interchange;
 extern const HyPass hy_fuse;
 extern const HyPass hy_promote;
 extern const HyPass hy_keep_best_value;
+
+extern const HyPass hy_apply_early_steps;
+extern const HyPass hy_apply_schedule;
+extern const HyPass hy_plan_schedule;
+extern const HyPass hy_close_schedule;
 
 extern const HyPass hy_cpu_expose_tiles;
 extern const HyPass hy_cpu_split_triangles;

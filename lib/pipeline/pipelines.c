@@ -4,9 +4,11 @@
 #include "ir/diagnostics.h"
 #include "lower/cpu/lowering.h"
 #include "lower/gpu/lowering.h"
+#include "pipeline/passes.h"
 #include "target/cpu.h"
 #include "target/gpu.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const HyPass *const *hy_passes_before(HyPipelineStage stage, bool gpu) {
@@ -50,10 +52,15 @@ static bool add_stages(MlirOpPassManager module, HyPipelineStage from, HyPipelin
   return true;
 }
 
+bool hy_verifies_passes(void) {
+  const char *setting = getenv("HYBRID_VERIFY");
+  return setting && *setting && strcmp(setting, "0") != 0;
+}
+
 bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage to) {
   MlirPassManager manager =
       mlirPassManagerCreateOnOperation(mlirOperationGetContext(module), hy_ref(HY_BUILTIN_MODULE));
-  mlirPassManagerEnableVerifier(manager, hy_has_attr(module, HY_ATTR_STRESS));
+  mlirPassManagerEnableVerifier(manager, hy_verifies_passes());
   bool built = add_stages(mlirPassManagerGetAsOpPassManager(manager), from, to, hy_targets_gpu(module));
   if (!built)
     hy_error(mlirOperationGetLocation(module), "internal error: the pipeline names a pass that is not registered");

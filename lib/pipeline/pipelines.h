@@ -13,10 +13,13 @@ typedef enum HyPipelineStage {
 } HyPipelineStage;
 
 /* Takes a module, made in a context from hy_context_create, from one stage to a later one or the same. False means
- * that an error went to the context's diagnostic handlers. The IR is verified after each pass only if the module has
- * `hybrid.stress`, so the caller must verify a module that it has not built itself. One that has `hybrid.gpu` takes the
- * GPU's passes. */
+ * that an error went to the context's diagnostic handlers. The IR is verified after each pass only if
+ * hy_verifies_passes, so the caller must verify a module that it has not built itself. One that has `hybrid.gpu` takes
+ * the GPU's passes. */
 bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage to);
+
+/* True if HYBRID_VERIFY is set, as it is in the tests. */
+bool hy_verifies_passes(void);
 
 /* Our passes that lead to a stage from the one before it, ending with NULL. */
 const HyPass *const *hy_passes_before(HyPipelineStage stage, bool gpu);

@@ -3,6 +3,7 @@
 #include "autodiff/vjp.h"
 #include "dialect/shim.h"
 #include "pipeline/budget.h"
+#include "pipeline/passes.h"
 #include "pipeline/pipelines.h"
 
 #include <mlir-c/Dialect/Affine.h>
@@ -20,7 +21,6 @@
 #include <mlir-c/Dialect/Vector.h>
 
 #include <pthread.h>
-#include <string.h>
 
 /* The first few are those of a program. The rest load when a pass runs, which for a cache hit is never. */
 enum { SOURCE_DIALECTS = 6 };
@@ -66,17 +66,28 @@ static MlirPass create_gpu_pass(const void *pass) {
   return create_pass_with(pass, HY_COUNT(gpu_dialects));
 }
 
-static bool is_for_gpu_only(const HyPass *pass) {
-  return strstr(pass->name, "gpu") != NULL;
+static bool is_among(const HyPass *pass, const HyPass *const *passes) {
+  while (*passes && *passes != pass)
+    passes++;
+  return *passes;
+}
+
+/* A pass that a CPU's pipeline runs too must not make it load the GPU's dialects. */
+static void register_stage(HyPipelineStage stage) {
+  const HyPass *const *for_cpu = hy_passes_before(stage, false);
+  for (const HyPass *const *pass = for_cpu; *pass; pass++)
+    hy_register_pass(create_pass, *pass);
+  for (const HyPass *const *pass = hy_passes_before(stage, true); *pass; pass++)
+    if (!is_among(*pass, for_cpu))
+      hy_register_pass(create_gpu_pass, *pass);
 }
 
 static void register_everything(void) {
   hy_register_upstream_passes();
   for (HyPipelineStage stage = HY_PIPELINE_AFFINE; stage <= HY_PIPELINE_LLVM; stage++)
-    for (int gpu = 0; gpu < 2; gpu++)
-      for (const HyPass *const *pass = hy_passes_before(stage, gpu); *pass; pass++)
-        hy_register_pass(is_for_gpu_only(*pass) ? create_gpu_pass : create_pass, *pass);
+    register_stage(stage);
   hy_register_pass(create_pass, &hy_vjp_pass);
+  hy_register_pass(create_gpu_pass, &hy_plan_schedule);
   hy_register_pipelines();
 }
 

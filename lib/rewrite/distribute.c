@@ -1,6 +1,7 @@
 #include "rewrite/distribute.h"
 
 #include "analysis/estimate.h"
+#include "analysis/order.h"
 #include "ir/clone.h"
 #include "rewrite/nest.h"
 
@@ -86,6 +87,12 @@ double hy_distribution_bytes(HyArena *arena, HyOps nest, HyOps cuts) {
     if (bytes > 0 && (hy_bounds(arena, *loop).step != 1 || !hy_has_longest_run(arena, *loop, nest.items[0])))
       return -1;
   return bytes;
+}
+
+const char *hy_distribution_obstacle(HyArena *arena, HyOps nest, HyOps cuts) {
+  if (hy_distribution_bytes(arena, nest, cuts) < 0)
+    return "what passes between the pieces has no size that is known before the loops";
+  return hy_cut_obstacle(arena, nest, cuts);
 }
 
 /* The nest's loops from the longest stride to the shortest, so that what is kept runs the way that the tensors do. */

@@ -10,7 +10,10 @@
 /* The bytes that must be kept for each iteration; negative if the nest cannot be split there. */
 double hy_distribution_bytes(HyArena *arena, HyOps nest, HyOps cuts);
 
-/* Returns the outermost loop of each piece. The caller has asked the analysis, and hy_distribution_bytes. */
+/* NULL if the nest can and may be split there, and otherwise why not. */
+const char *hy_distribution_obstacle(HyArena *arena, HyOps nest, HyOps cuts);
+
+/* Returns the outermost loop of each piece. The caller has made sure that there is no obstacle. */
 HyOps hy_distribute(HyArena *arena, HyOps nest, HyOps cuts);
 
 #endif

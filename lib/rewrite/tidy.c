@@ -52,21 +52,30 @@ void hy_simplify(MlirOperation function) {
   hy_arena_free(&own);
 }
 
-bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vectors) {
+bool hy_open_scopes(HyArena *arena, MlirOperation function) {
+  HyOps scopes = hy_collect(arena, function, HY_HYBRID_SCOPE);
+  HY_EACH (scope, scopes) {
+    HyBuilder b = hy_before(arena, *scope);
+    hy_move_block(&b, hy_body(*scope));
+    hy_erase(*scope);
+  }
+  return scopes.count > 0;
+}
+
+bool hy_can_edit(HyArena *arena, MlirOperation function, bool on_vectors) {
   if (!hy_body(function).ptr || mlirBlockGetNextInRegion(hy_body(function)).ptr)
-    return true;
+    return false;
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops)
     if (!is_known(arena, *op, on_vectors))
-      return true;
-  bool opened = false;
-  HY_EACH (op, ops)
-    if (hy_is(*op, HY_HYBRID_SCOPE)) {
-      HyBuilder b = hy_before(arena, *op);
-      hy_move_block(&b, hy_body(*op));
-      hy_erase(*op);
-      opened = true;
-    }
+      return false;
+  return true;
+}
+
+bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vectors) {
+  if (!hy_can_edit(arena, function, on_vectors))
+    return true;
+  bool opened = hy_open_scopes(arena, function);
   bool changed = edit(arena, function);
   if (changed)
     hy_simplify(function);

@@ -14,6 +14,10 @@ typedef bool HyEdit(HyArena *arena, MlirOperation function);
  * one with vector or GPU code, unless `on_vectors` is set. */
 bool hy_edit(HyArena *arena, MlirOperation function, HyEdit *edit, bool on_vectors);
 
+/* The parts of that frame which come first. The second is true if there was a scope. */
+bool hy_can_edit(HyArena *arena, MlirOperation function, bool on_vectors);
+bool hy_open_scopes(HyArena *arena, MlirOperation function);
+
 /* Folds, merges and drops operations. A pass may call it between its steps, but operations it held may then be gone. */
 void hy_simplify(MlirOperation function);
 

@@ -21,6 +21,7 @@ from shrink import shrink
 WORKER = (sys.executable, str(Path(__file__).with_name("worker.py")))
 WORKER_ENVIRONMENT = {
     "HYBRID_CACHE_DIR": "",
+    "HYBRID_VERIFY": "1",
     "OMP_WAIT_POLICY": "passive",
     "OMP_NUM_THREADS": "7",
     "OPENBLAS_NUM_THREADS": "1",

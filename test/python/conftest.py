@@ -1,4 +1,4 @@
-"""Keeps the tests out of the user's cache, and runs scripts in processes of their own."""
+"""Keeps the tests out of the user's cache, verifies the IR after each pass, and runs scripts in processes of their own."""
 
 import os
 import subprocess
@@ -12,6 +12,7 @@ import pytest
 def cache_off():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HYBRID_CACHE_DIR", "")
+        patch.setenv("HYBRID_VERIFY", "1")
         yield
 
 

@@ -4,7 +4,7 @@
 #include "ir/range.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 #include "support/numbers.h"
 
 enum { MOST_CASES = 1 << 15, MOST_COUNTS = 16 };

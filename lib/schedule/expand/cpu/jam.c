@@ -6,9 +6,9 @@
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 
-enum { MOST_EXACT_RESTS = 2, MOST_COPIES = 64 };
+enum { MOST_EXACT_RESTS = 2 };
 
 static void jam_loop(HyArena *arena, MlirOperation loop, int copies) {
   HyBuilder b = hy_before(arena, loop);
@@ -39,7 +39,7 @@ static void jam_loop(HyArena *arena, MlirOperation loop, int copies) {
 static void unroll_loop(HyArena *arena, MlirOperation loop, int copies) {
   HyBuilder b = hy_before(arena, loop);
   HyGroups groups = hy_group_iterations(&b, loop, copies);
-  hy_remark(loop, "unrolled", "%d iterations at a time are read by rows and transposed", copies);
+  hy_remark(loop, "unrolled", "%d iterations at a time are written out", copies);
   MlirOperation whole = hy_loop_like(&b, loop, groups.whole);
   b = hy_at_end(arena, hy_body(whole));
   for (int copy = 0; copy < copies; copy++)
@@ -54,10 +54,10 @@ static bool jam(HyArena *arena, MlirOperation function) {
     int copies = hy_marked_copies(loops.items[i]);
     int64_t unrolled = hy_int_attr(loops.items[i], HY_UNROLL, 1);
     hy_remove_attr(loops.items[i], HY_UNROLL);
-    if (unrolled > 1 && unrolled <= MOST_COPIES && copies == 1) {
+    if (unrolled > 1 && unrolled <= HY_MOST_COPIES && copies == 1) {
       unroll_loop(arena, loops.items[i], (int)unrolled);
       changed = true;
-    } else if (copies > 1 && copies <= MOST_COPIES) {
+    } else if (copies > 1 && copies <= HY_MOST_COPIES) {
       jam_loop(arena, loops.items[i], copies);
       changed = true;
     } else {

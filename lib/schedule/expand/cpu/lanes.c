@@ -6,7 +6,7 @@
 #include "ir/clone.h"
 #include "ir/math_mode.h"
 #include "ir/range.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 
 /* An arm that costs more than this is skipped when no lane takes it. */
 static const double WORTH_SKIPPING = 60;

@@ -5,7 +5,7 @@
 #include "ir/range.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 
 enum { DEEPEST_VALUE = 4, MOST_TEMPORARIES = 64 };
 

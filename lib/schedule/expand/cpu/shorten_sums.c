@@ -17,7 +17,7 @@
 #include "rewrite/nest.h"
 #include "rewrite/stress.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 
 #include <math.h>
 

@@ -7,7 +7,7 @@
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 #include "support/numbers.h"
 
 typedef struct Split {

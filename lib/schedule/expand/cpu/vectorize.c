@@ -6,9 +6,9 @@
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
 #include "schedule/expand/cpu/lanes.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 
-enum { MOST_EXACT_RESTS = 2, MOST_LANES = 256 };
+enum { MOST_EXACT_RESTS = 2 };
 
 static void emit_masked_rest(HyBuilder b, MlirOperation loop, HyBounds rest, int lanes) {
   HyLinear first = hy_lower_bound(&b, rest);
@@ -40,7 +40,7 @@ static void emit_rest(HyBuilder outside, MlirOperation loop, const HyGroups *gro
 static void vectorize_loop(HyArena *arena, MlirOperation loop) {
   int lanes = hy_marked_lanes(loop);
   hy_remove_attr(loop, HY_LANES);
-  if (lanes > MOST_LANES || hy_vector_obstacle(arena, loop))
+  if (lanes > HY_MOST_LANES || hy_vector_obstacle(arena, loop))
     return;
   hy_remark(loop, "vectorized", "%d", lanes);
   HyBuilder b = hy_before(arena, loop);

@@ -7,11 +7,12 @@
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
 #include "rewrite/distribute.h"
-#include "rewrite/expose.h"
 #include "rewrite/interchange.h"
 #include "rewrite/nest.h"
 #include "rewrite/stress.h"
 #include "rewrite/tidy.h"
+#include "schedule/plan/expose.h"
+#include "schedule/plan/propose.h"
 #include "support/numbers.h"
 #include "target/cpu.h"
 
@@ -68,7 +69,7 @@ static bool batch_recurrence(HyArena *arena, const HyCpu *cpu, MlirOperation bat
   int position = mlirBlockGetFirstOperation(hy_body(batch)).ptr != steps.ptr;
   hy_strip_mine(arena, batch, strip);
   MlirOperation rows = hy_distribute(arena, nest, cuts).items[position];
-  hy_sink_statements(arena, rows);
+  hy_propose_cheap_sink(arena, rows);
   MlirOperation order[] = {hy_only_child(rows), rows};
   if (order[0].ptr) {
     hy_permute(arena, (HyOps){order, 2, 2});

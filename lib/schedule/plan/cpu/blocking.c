@@ -17,7 +17,7 @@
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 #include "schedule/plan/cpu/sharing.h"
 #include "support/numbers.h"
 

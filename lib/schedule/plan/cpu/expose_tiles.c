@@ -2,8 +2,8 @@
  * Leaves: each contraction under its own copies of the loops that its register tile spans. What passes between the
  * copies is kept for a strip of iterations at a time, sized for the second cache. */
 #include "pipeline/passes.h"
-#include "rewrite/expose.h"
 #include "rewrite/tidy.h"
+#include "schedule/plan/expose.h"
 #include "target/cpu.h"
 
 static bool expose_tiles(HyArena *arena, MlirOperation function) {

@@ -12,7 +12,7 @@
 #include "rewrite/partials.h"
 #include "rewrite/stress.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 #include "schedule/plan/cpu/sharing.h"
 #include "support/numbers.h"
 

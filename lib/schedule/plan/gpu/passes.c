@@ -3,6 +3,7 @@
 #include "pipeline/passes.h"
 
 const HyPass *const hy_gpu_scheduling_passes[] = {
+    &hy_apply_schedule,
     /* These give each piece of parallel work a nest of its own. */
     &hy_gpu_distribute,
     &hy_interchange,
@@ -18,6 +19,7 @@ const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_gpu_tile_transposes,
     &hy_gpu_version_rows,
     &hy_gpu_map_threads,
+    &hy_close_schedule,
     /* These look at one thread's code. */
     &hy_gpu_unroll,
     &hy_gpu_keep_in_registers,

@@ -8,7 +8,7 @@
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 #include "support/numbers.h"
 
 enum { LARGEST_COPY = 1000 };

@@ -1,59 +1,20 @@
-#include "rewrite/expose.h"
+#include "schedule/plan/expose.h"
 
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
-#include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "rewrite/distribute.h"
-#include "rewrite/nest.h"
+#include "rewrite/sink.h"
 #include "rewrite/stress.h"
+#include "schedule/plan/propose.h"
 #include "support/numbers.h"
 
 #include <math.h>
 
 enum { MOST_STATEMENTS = 200, SHORT_LOOP = 4, STRIP_MULTIPLE = 8, LONGEST_STRIP = 512, STRIPS_FOR_THREADS = 8 };
-enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8, SUNK_WEIGHT = 10, LONG_ROW = 256 };
-
-static bool has_bounds_from_its_block(HyArena *arena, MlirOperation loop) {
-  HyValues values = hy_bounds_values(arena, hy_bounds(arena, loop));
-  HY_EACH (value, values)
-    if (hy_definer(*value).ptr && hy_parent(hy_definer(*value)).ptr == hy_parent(loop).ptr)
-      return true;
-  return false;
-}
-
-/* The loop that ends the block, if only loads and cheap arithmetic stand before it and they can move into it. */
-static MlirOperation loop_to_sink_into(HyArena *arena, MlirBlock block) {
-  HyOps statements = hy_statements(arena, block);
-  MlirOperation loop = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
-  if (!hy_is_loop(loop) || statements.count > MOST_STATEMENTS || has_bounds_from_its_block(arena, loop))
-    return HY_NO_OP;
-  double weight = 0;
-  for (int i = 0; i < statements.count - 1; i++) {
-    MlirOperation op = statements.items[i];
-    if (hy_is_load(op) ? hy_is_written_in(arena, hy_operand(op, 0), loop) : !hy_is_speculatable(op))
-      return HY_NO_OP;
-    MlirType type = hy_type(hy_result(op));
-    weight += mlirTypeIsAIndex(type) || hy_bits(type) == 1 ? 0 : hy_operation_weight(op);
-  }
-  return weight <= SUNK_WEIGHT ? loop : HY_NO_OP;
-}
-
-bool hy_sink_statements(HyArena *arena, MlirOperation loop) {
-  MlirOperation inner = hy_only_child(loop).ptr ? HY_NO_OP : loop_to_sink_into(arena, hy_body(loop));
-  if (!inner.ptr)
-    return false;
-  hy_set_bounds(arena, inner, hy_bounds(arena, inner));
-  HyBuilder b = hy_at_start(arena, hy_body(inner));
-  HY_EACH_OP (op, hy_body(loop)) {
-    if (op.ptr == inner.ptr)
-      break;
-    hy_insert(&b, op);
-  }
-  return true;
-}
+enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8, LONG_ROW = 256 };
 
 /* True if a register or cache tile would span both `loop` and a free loop of the nest that starts at `child`. */
 static bool tile_would_span(HyArena *arena, MlirOperation loop, MlirOperation child) {
@@ -193,13 +154,15 @@ static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, do
   if (strip && (__int128)range.high - range.low >= strip) {
     if (!hy_linear_fits(hy_linear_atom(arena, hy_variable(loop))))
       return false;
+    if (!hy_propose_split(arena, loop, strip).ptr)
+      return false;
     hy_remark(loop, "tile", "%d", (int)strip);
-    hy_strip_mine(arena, loop, strip);
   }
-  hy_remark(loop, "distributed", "its statements get loops of their own");
-  HyOps pieces = hy_distribute(arena, nest, cuts);
+  HyOps pieces = hy_propose_distribute(arena, loop, cuts);
+  if (pieces.count)
+    hy_remark(pieces.items[0], "distributed", "its statements get loops of their own");
   HY_EACH (piece, pieces) /* What a piece reads of the earlier ones must not keep its nest from being perfect. */
-    hy_sink_statements(arena, *piece);
+    hy_propose_cheap_sink(arena, *piece);
   return true;
 }
 
@@ -208,8 +171,8 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
   if (statements.count < 2 || statements.count > MOST_STATEMENTS || !hy_loop_depth(loop) ||
       hy_bounds(arena, loop).step != 1)
     return false;
-  if (hy_sink_statements(arena, loop)) {
-    for (loop = hy_only_child(loop); hy_sink_statements(arena, loop);)
+  if (hy_propose_cheap_sink(arena, loop)) {
+    for (loop = hy_only_child(loop); hy_propose_cheap_sink(arena, loop);)
       loop = hy_only_child(loop);
     return true;
   }
@@ -244,19 +207,13 @@ static MlirOperation padding_guard(HyArena *arena, MlirOperation loop) {
   return hy_dependences(arena, loop, loop).carry == HY_REDUCING ? branch : HY_NO_OP;
 }
 
-/* Moves a guard, and the loads that it protects, into the loop that it holds. False if it holds anything else. */
-static bool sink_guard(HyArena *arena, MlirOperation branch) {
-  MlirOperation loop = loop_to_sink_into(arena, hy_body(branch));
-  if (!loop.ptr)
-    return false;
-  hy_set_bounds(arena, loop, hy_bounds(arena, loop));
-  HyBuilder b = hy_before(arena, branch);
-  hy_insert(&b, loop);
-  b = hy_at_end(arena, hy_body(branch));
-  hy_move_block(&b, hy_body(loop));
-  b = hy_at_end(arena, hy_body(loop));
-  hy_insert(&b, branch);
-  return true;
+/* Moves the guard, and the loads that it protects, through each loop that it holds. */
+static bool sink_guard(HyArena *arena, MlirOperation guard) {
+  bool moved = false;
+  while (hy_can_sink(arena, hy_body(guard), HY_CHEAP_TO_SINK) &&
+         hy_propose(arena, guard, &hy_sink_step, HY_OPERANDS({hy_parent(guard)})).taken)
+    moved = true;
+  return moved;
 }
 
 /* From the inside out, since each step may leave the loop around it with several statements. */
@@ -264,9 +221,10 @@ bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
   bool changed = false;
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
+    if (hy_holds_pinned(loops.items[i]))
+      continue;
     MlirOperation guard = padding_guard(arena, loops.items[i]);
-    while (guard.ptr && sink_guard(arena, guard))
-      changed = true;
+    changed |= guard.ptr && sink_guard(arena, guard);
     changed |= expose(arena, loops.items[i], budget);
   }
   return changed;

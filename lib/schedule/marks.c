@@ -1,4 +1,4 @@
-#include "schedule/expand/cpu/marks.h"
+#include "schedule/marks.h"
 
 #include "ir/range.h"
 
@@ -22,7 +22,7 @@ void hy_mark(MlirOperation loop, const char *name, int value) {
 }
 
 void hy_remove_marks(MlirOperation op) {
-  static const char *const marks[] = {HY_LANES, HY_COPIES, HY_UNROLL, HY_TRIPS, HY_PACK};
+  static const char *const marks[] = {HY_THREADS, HY_LANES, HY_COPIES, HY_UNROLL, HY_TRIPS, HY_PACK};
   for (int i = 0; i < HY_COUNT(marks); i++)
     hy_remove_attr(op, marks[i]);
 }

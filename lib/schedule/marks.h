@@ -1,14 +1,17 @@
-/* What `--hybrid-cpu-tile` decides for a loop, as attributes that later passes carry out. */
-#ifndef HY_SCHEDULE_EXPAND_CPU_MARKS_H
-#define HY_SCHEDULE_EXPAND_CPU_MARKS_H
+/* What steps decide for a loop, as attributes that the passes in expand/ carry out. */
+#ifndef HY_SCHEDULE_MARKS_H
+#define HY_SCHEDULE_MARKS_H
 
 #include "ir/loop.h"
 
-#define HY_LANES "hybrid.lanes"   /* This many iterations share each vector. */
-#define HY_COPIES "hybrid.copies" /* This many iterations, or vectors of them, run in step with each other. */
-#define HY_UNROLL "hybrid.unroll" /* This many iterations are written out, one after another. */
-#define HY_TRIPS "hybrid.trips"   /* Every number of iterations that the loop can have. */
-#define HY_PACK "hybrid.pack"     /* On a load: copy what it reads, this many loops out, into a dense temporary. */
+#define HY_THREADS "hybrid.threads" /* Threads share this many loops of its perfect nest, as one. */
+#define HY_LANES "hybrid.lanes"     /* This many iterations share each vector. */
+#define HY_COPIES "hybrid.copies"   /* This many iterations, or vectors of them, run in step with each other. */
+#define HY_UNROLL "hybrid.unroll"   /* This many iterations are written out, one after another. */
+#define HY_TRIPS "hybrid.trips"     /* Every number of iterations that the loop can have. */
+#define HY_PACK "hybrid.pack"       /* On a load: copy what it reads, this many loops out, into a dense temporary. */
+
+enum { HY_MOST_LANES = 256, HY_MOST_COPIES = 64 };
 
 typedef HY_LIST(int64_t) HyNumbers;
 

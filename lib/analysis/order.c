@@ -1,0 +1,164 @@
+#include "analysis/order.h"
+
+#include "ir/diagnostics.h"
+#include "ir/math_mode.h"
+
+static const char *describe_access(HyArena *arena, const HyAccess *access) {
+  const char *file = NULL;
+  int line = 0;
+  int column = 0;
+  hy_location_place(mlirOperationGetLocation(access->op), &file, &line, &column);
+  return hy_format(arena, "the %s '%s' at %d:%d", access->writes ? "write to" : "read of",
+                   hy_tensor_name(arena, access->tensor), line, column);
+}
+
+const char *hy_describe_dependence(HyArena *arena, const HyDependences *dependences) {
+  if (!dependences->first.op.ptr)
+    return "it is serial";
+  const char *tensor = hy_tensor_name(arena, dependences->first.tensor);
+  if (dependences->by_mode && hy_math_mode(dependences->first.op) == HY_MATH_EXACT)
+    return hy_format(arena, "the math mode 'exact' keeps the updates of '%s' in order", tensor);
+  if (dependences->by_mode)
+    return hy_format(arena,
+                     "partial products of '%s' could overflow or vanish; write the loop with 'reduce' if they cannot",
+                     tensor);
+  if (dependences->undecided)
+    return hy_format(arena, "it has too many accesses to '%s' to compare", tensor);
+  const char *first = describe_access(arena, &dependences->first);
+  return hy_format(arena, "%s and %s in another iteration may touch the same element", first,
+                   describe_access(arena, &dependences->second));
+}
+
+static const char *name_of(MlirOperation loop) {
+  const char *alias = hy_location_alias(mlirOperationGetLocation(loop));
+  return alias ? alias : hy_loop_name(loop);
+}
+
+/* What is known of one loop in a nest, wherever the others stand. */
+typedef struct Level {
+  bool is_known, is_free, commutes;
+} Level;
+
+typedef struct Nest {
+  HyArena *arena;
+  HyOps loops;
+  Level *levels;
+} Nest;
+
+/* True if each iteration of `tiles` gives `points` values that no other does. */
+static bool is_tile_loop(HyArena *arena, MlirOperation tiles, MlirOperation points) {
+  HyBounds bounds = hy_bounds(arena, points);
+  HyLinear start = hy_linear_atom(arena, hy_variable(tiles));
+  bool starts = false;
+  bool stops = false;
+  HY_EACH (lower, bounds.lower)
+    starts |= hy_linear_equal(*lower, start);
+  HY_EACH (upper, bounds.upper)
+    stops |= hy_linear_equal(*upper, hy_linear_shift(start, hy_bounds(arena, tiles).step));
+  return starts && stops;
+}
+
+static Level level_of(const Nest *nest, int position) {
+  Level *level = &nest->levels[position];
+  MlirOperation loop = nest->loops.items[position];
+  for (int inner = position + 1; !level->is_known && inner < nest->loops.count; inner++)
+    if (is_tile_loop(nest->arena, loop, nest->loops.items[inner]) && level_of(nest, inner).is_free)
+      *level = nest->levels[inner];
+  if (level->is_known)
+    return *level;
+  HyDependences dependences = hy_dependences(nest->arena, loop, nest->loops.items[0]);
+  *level = (Level){true, dependences.carry == HY_INDEPENDENT, dependences.carry != HY_SEQUENTIAL};
+  HY_EACH (reduction, dependences.reductions)
+    level->commutes &= reduction->update.combiner != NULL; /* Which of two equals is kept depends on the order. */
+  return *level;
+}
+
+static bool all_commute(const Nest *nest) {
+  for (int i = 0; i < nest->loops.count; i++)
+    if (!level_of(nest, i).commutes)
+      return false;
+  return true;
+}
+
+static int position_in(HyOps loops, MlirOperation loop) {
+  int position = 0;
+  while (loops.items[position].ptr != loop.ptr)
+    position++;
+  return position;
+}
+
+static HyOrder order_of(MlirOperation loop, int sign) {
+  return (HyOrder){hy_variable(loop), hy_variable(loop), sign};
+}
+
+/* True if two executions may share an element, of which `outer` now decides which is first, and `inner` would. */
+static bool would_swap(const Nest *nest, HyOps order, MlirOperation outer, MlirOperation inner) {
+  HY_LIST(HyOrder) orders = {0};
+  HY_PUSH(nest->arena, &orders, order_of(outer, -1));
+  HY_PUSH(nest->arena, &orders, order_of(inner, 1));
+  HY_EACH (loop, nest->loops)
+    if (position_in(nest->loops, *loop) < position_in(nest->loops, outer) ||
+        position_in(order, *loop) < position_in(order, inner))
+      HY_PUSH(nest->arena, &orders, order_of(*loop, 0));
+  MlirOperation root = nest->loops.items[0];
+  HyAccesses accesses = hy_accesses_in(nest->arena, root);
+  return hy_may_conflict(nest->arena, accesses, accesses, (HyPairing){root, root, orders.items, orders.count});
+}
+
+const char *hy_order_obstacle(HyArena *arena, HyOps loops, HyOps order) {
+  Nest nest = {arena, loops, HY_NEW(arena, Level, loops.count)};
+  for (int a = 0; a < loops.count; a++)
+    for (int b = a + 1; b < loops.count; b++) {
+      MlirOperation outer = loops.items[a];
+      MlirOperation inner = loops.items[b];
+      if (position_in(order, outer) < position_in(order, inner))
+        continue;
+      if (hy_bounds_use(hy_bounds(arena, inner), hy_variable(outer)))
+        return hy_format(arena, "the bounds of '%s' use '%s'", name_of(inner), name_of(outer));
+      if (level_of(&nest, a).is_free || level_of(&nest, b).is_free || all_commute(&nest) ||
+          !would_swap(&nest, order, outer, inner))
+        continue;
+      HyDependences dependences = hy_dependences(arena, outer, loops.items[0]);
+      return hy_format(arena, "'%s' must stay outside '%s': %s", name_of(outer), name_of(inner),
+                       dependences.carry == HY_SEQUENTIAL ? hy_describe_dependence(arena, &dependences)
+                                                          : "the result depends on the order of its updates");
+    }
+  return NULL;
+}
+
+/* True if `later`, in some iteration, may share an element with `earlier` in a later one. */
+static bool would_overtake(HyArena *arena, HyOps nest, HyAccesses earlier, HyAccesses later) {
+  HyOrder *orders = HY_NEW(arena, HyOrder, nest.count);
+  for (int level = 0; level < nest.count; level++) {
+    orders[level] = order_of(nest.items[level], -1);
+    if (hy_may_conflict(arena, later, earlier, (HyPairing){nest.items[0], nest.items[0], orders, level + 1}))
+      return true;
+    orders[level].sign = 0;
+  }
+  return false;
+}
+
+static bool are_all_free(HyArena *arena, HyOps nest) {
+  HY_EACH (loop, nest)
+    if (!hy_is_independent(arena, *loop, *loop))
+      return false;
+  return true;
+}
+
+const char *hy_cut_obstacle(HyArena *arena, HyOps nest, HyOps cuts) {
+  if (are_all_free(arena, nest))
+    return NULL;
+  HY_EACH (cut, cuts) {
+    HyAccesses sides[2] = {0};
+    bool is_after = false;
+    HY_EACH_OP (op, mlirOperationGetBlock(*cut)) {
+      HyAccesses accesses = hy_accesses_in(arena, op);
+      is_after |= op.ptr == cut->ptr;
+      HY_EACH (access, accesses)
+        HY_PUSH(arena, &sides[is_after], *access);
+    }
+    if (would_overtake(arena, nest, sides[0], sides[1]))
+      return "a statement would run ahead of one in an earlier iteration that touches the same element";
+  }
+  return NULL;
+}

@@ -1,0 +1,17 @@
+/* Whether loops and statements may run in another order, with a reason for the user where they may not. */
+#ifndef HY_ANALYSIS_ORDER_H
+#define HY_ANALYSIS_ORDER_H
+
+#include "analysis/dependence.h"
+#include "ir/loop.h"
+
+/* Why a loop is sequential. */
+const char *hy_describe_dependence(HyArena *arena, const HyDependences *dependences);
+
+/* NULL if the loops of a perfect nest may run in `order`, outermost first. */
+const char *hy_order_obstacle(HyArena *arena, HyOps nest, HyOps order);
+
+/* NULL if the nest may run all its iterations of the statements before each cut, and then those after it. */
+const char *hy_cut_obstacle(HyArena *arena, HyOps nest, HyOps cuts);
+
+#endif

@@ -1,0 +1,141 @@
+/* Needs: affine loops, and on the function a schedule's text.
+ * Leaves: its steps taken. Those before the line `normalise` see the loops as the user wrote them, so one pass takes
+ * them ahead of normalisation and another takes the rest. The planner then completes the schedule, unless it has ended.
+ *
+ *   split i 64 io ii         for i in range(n):           for io in range(0, n, 64):  {hybrid.threads}
+ *   parallel io                ...                  =>      for ii in range(io, min(io + 64, n)): ...
+ */
+#include "schedule/apply.h"
+
+#include "ir/diagnostics.h"
+#include "pipeline/passes.h"
+#include "schedule/steps/steps.h"
+#include "schedule/text.h"
+#include "support/text.h"
+
+/* On a function: how many of its schedule's steps were taken before normalisation. */
+#define TAKEN_EARLY "hybrid.taken_early"
+
+static bool report(MlirOperation function, HyScheduleError error) {
+  if (!error.message)
+    return true;
+  const char *file = hy_text_attr(function, HY_ATTR_SCHEDULE_FILE);
+  hy_error(mlirLocationFileLineColGet(mlirOperationGetContext(function), hy_ref(file ? file : "<schedule>"),
+                                      (unsigned)error.line, (unsigned)error.column),
+           "%s", error.message);
+  return false;
+}
+
+static bool read_schedule(HyArena *arena, MlirOperation function, HyStepLines *lines) {
+  MlirAttribute attribute = hy_attr(function, HY_ATTR_SCHEDULE);
+  *lines = (HyStepLines){0};
+  if (!attribute.ptr)
+    return true;
+  if (!mlirAttributeIsAString(attribute))
+    return report(function, (HyScheduleError){1, 1, "'" HY_ATTR_SCHEDULE "' must be a string"});
+  MlirStringRef text = mlirStringAttrGetValue(attribute);
+  return report(function, hy_parse_schedule(arena, text.length ? text.data : "", text.length, lines));
+}
+
+static bool take_lines(HyArena *arena, MlirOperation function, HyStepLines lines, int first, int stop) {
+  if (first >= stop)
+    return true;
+  if (!hy_can_edit(arena, function, false))
+    return lines.items[first].kind == &hy_end_step ||
+           report(function, (HyScheduleError){lines.items[first].number, 1,
+                                              "the function has an operation that cannot be scheduled"});
+  hy_open_scopes(arena, function);
+  bool taken = true;
+  for (int i = first; taken && i < stop; i++)
+    taken = report(function, hy_apply_line(arena, function, &lines.items[i]));
+  if (lines.items[stop - 1].kind != &hy_end_step && lines.items[stop - 1].kind != &hy_simplify_step)
+    hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
+  hy_restore_affine_form(arena, function);
+  return taken;
+}
+
+static bool apply_early(HyArena *arena, MlirOperation function) {
+  HyStepLines lines;
+  if (!read_schedule(arena, function, &lines))
+    return false;
+  int count = 0;
+  while (count < lines.count && lines.items[count].kind != &hy_normalise_step &&
+         lines.items[count].kind != &hy_end_step)
+    count++;
+  if (count)
+    hy_set_int_attr(function, TAKEN_EARLY, count);
+  return take_lines(arena, function, lines, 0, count);
+}
+
+/* Normalisation shares rewrites with the planner, so the record starts only after it. */
+static void start_record(HyArena *arena, MlirOperation function, HyStepLines lines, int early) {
+  hy_remove_attr(function, HY_ATTR_RECORD);
+  hy_set_attr(function, HY_ATTR_TAKEN_STEPS, mlirArrayAttrGet(mlirOperationGetContext(function), 0, NULL));
+  for (int i = 0; i < early; i++)
+    hy_record_line(arena, function, lines.items[i].text);
+  hy_record_line(arena, function, hy_normalise_step.name);
+}
+
+static bool apply_rest(HyArena *arena, MlirOperation function) {
+  HyStepLines lines;
+  if (!read_schedule(arena, function, &lines))
+    return false;
+  int64_t early = hy_int_attr(function, TAKEN_EARLY, 0);
+  int first = early >= 0 && early <= lines.count ? (int)early : 0;
+  if (hy_has_attr(function, HY_ATTR_RECORD))
+    start_record(arena, function, lines, first);
+  first += first < lines.count && lines.items[first].kind == &hy_normalise_step;
+  bool taken = take_lines(arena, function, lines, first, lines.count);
+  hy_remove_attr(function, HY_ATTR_SCHEDULE);
+  hy_remove_attr(function, HY_ATTR_SCHEDULE_FILE);
+  hy_remove_attr(function, TAKEN_EARLY);
+  return taken;
+}
+
+static bool close_schedule(HyArena *arena, MlirOperation function) {
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
+  HY_EACH (loop, loops)
+    hy_remove_attr(*loop, HY_ATTR_PINNED);
+  hy_remove_attr(function, HY_ATTR_PLANNED);
+  return true;
+}
+
+const char *hy_recorded_schedule(HyArena *arena, MlirOperation function) {
+  HyText text = {.arena = arena};
+  hy_append(&text, "version %d\n", HY_SCHEDULE_VERSION);
+  MlirAttribute lines = hy_attr(function, HY_ATTR_TAKEN_STEPS);
+  for (intptr_t i = 0; lines.ptr && i < mlirArrayAttrGetNumElements(lines); i++) {
+    MlirStringRef line = mlirStringAttrGetValue(mlirArrayAttrGetElement(lines, i));
+    if (!mlirStringRefEqual(line, hy_ref(hy_end_step.name)))
+      hy_append(&text, "%.*s\n", (int)line.length, line.data);
+  }
+  hy_append(&text, "%s\n", hy_end_step.name);
+  return text.data;
+}
+
+bool hy_run_stage(HyArena *arena, MlirOperation function, HyEdit *stage, bool on_vectors) {
+  if (hy_has_attr(function, HY_ATTR_PLANNED) || !hy_can_edit(arena, function, on_vectors))
+    return true;
+  bool opened = hy_open_scopes(arena, function);
+  bool changed = stage(arena, function);
+  if (changed)
+    hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
+  if (changed || opened)
+    hy_restore_affine_form(arena, function);
+  return true;
+}
+
+const HyPass hy_apply_early_steps = {.name = "hybrid-apply-early-steps",
+                                     .summary = "Take the steps of a given schedule that come before normalisation",
+                                     .anchor = HY_FUNC_FUNC,
+                                     .run = apply_early};
+
+const HyPass hy_apply_schedule = {.name = "hybrid-apply-schedule",
+                                  .summary = "Take the steps of a given schedule that are left",
+                                  .anchor = HY_FUNC_FUNC,
+                                  .run = apply_rest};
+
+const HyPass hy_close_schedule = {.name = "hybrid-close-schedule",
+                                  .summary = "Drop what a given schedule left for the planner",
+                                  .anchor = HY_FUNC_FUNC,
+                                  .run = close_schedule};

@@ -1,0 +1,27 @@
+/* Every step. docs/schedules.md describes them for users, and each is defined in a file of its own. */
+#ifndef HY_SCHEDULE_STEPS_STEPS_H
+#define HY_SCHEDULE_STEPS_STEPS_H
+
+#include "schedule/step.h"
+
+/* For any target. */
+extern const HyStepKind hy_split_step;      /* Makes the outer loop. */
+extern const HyStepKind hy_reorder_step;    /* Makes the loops, in their new order. */
+extern const HyStepKind hy_distribute_step; /* Makes the outermost loop of each piece. */
+extern const HyStepKind hy_sink_step;
+extern const HyStepKind hy_parallel_step;
+extern const HyStepKind hy_vectorize_step;
+extern const HyStepKind hy_unroll_step;
+extern const HyStepKind hy_simplify_step;
+extern const HyStepKind hy_normalise_step;
+extern const HyStepKind hy_end_step;
+
+/* For a CPU. */
+extern const HyStepKind hy_jam_step;
+
+/* For a GPU. */
+
+/* All of them, and then NULL. */
+extern const HyStepKind *const hy_step_kinds[];
+
+#endif
