@@ -38,6 +38,7 @@ typedef struct HyKernelSettings {
   int64_t stress;  /* For tests: the `hybrid.stress` seed, or -1. */
   bool is_dynamic; /* For tests: never specialise on a size, a stride or an integer. */
   hybrid_math math;
+  const char *machine; /* For tests: the module's `hybrid.machine`, or NULL. It is copied. */
 } HyKernelSettings;
 
 /* The same function with these settings and no compiled code. */

@@ -5,6 +5,7 @@
 #include "api/kernel.h"
 #include "api/program.h"
 #include "call/devices.h"
+#include "target/machine.h"
 
 typedef struct Emission {
   const hybrid_kernel *kernel;
@@ -116,6 +117,8 @@ static void keep_types(hybrid_program *program, HyEmitted *emitted) {
 static void record_settings(MlirOperation module, const HyKernelSettings *settings) {
   if (settings->stress >= 0)
     hy_set_int_attr(module, HY_ATTR_STRESS, settings->stress);
+  if (settings->machine)
+    hy_set_text_attr(module, HY_ATTR_MACHINE, settings->machine);
   if (settings->math != HYBRID_MATH_DEFAULT)
     hy_set_text_attr(module, HY_ATTR_MATH, settings->math == HYBRID_MATH_EXACT ? "exact" : "fast");
 }

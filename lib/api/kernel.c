@@ -39,6 +39,8 @@ static hybrid_kernel *create(HySharedSource *source, const HyFunction *function,
   kernel->source = hy_source_retain(source);
   kernel->function = function;
   kernel->settings = settings;
+  if (settings.machine)
+    kernel->settings.machine = hy_format(&kernel->arena, "%s", settings.machine);
   pthread_mutex_init(&kernel->compiling, NULL);
   return kernel;
 }

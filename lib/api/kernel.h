@@ -12,6 +12,7 @@ typedef struct HyVariant {
   struct HyVariant *_Atomic next;
   hybrid_target target;
   const char *processor; /* Empty for this machine's. */
+  const char *schedule;  /* The one that was given, or NULL. */
   hybrid_executable *executable;
 } HyVariant;
 

@@ -39,6 +39,10 @@ hybrid_status hybrid_private_program_check_writes(const hybrid_program *program,
   return hy_prototype_check_writes(program->prototype, arguments, NULL, true);
 }
 
+/* A caller built for 0.1.0 may have left anything in the padding that ended its struct. */
+_Static_assert(offsetof(hybrid_compile_options, schedule) % _Alignof(size_t) == 0,
+               "a new field must start past the padding");
+
 hybrid_status hy_read_compile_options(const hybrid_compile_options *given, hybrid_compile_options *options) {
   *options = (hybrid_compile_options)HYBRID_COMPILE_OPTIONS;
   hybrid_status status = hy_read_options(given, options);
@@ -67,11 +71,18 @@ hybrid_status hy_job_begin(HyJob *job, hybrid_program *program, const hybrid_com
   pthread_mutex_lock(&program->busy);
   hy_messages_listen(&job->messages, program->context);
   job->module = mlirOperationClone(program->module);
-  return choose_processor(job) ? HYBRID_OK : hy_job_end(job, hy_job_fail(job));
+  HY_EACH (source, program->prototype->sources)
+    hy_sources_add(&job->arena, &job->sources, *source);
+  status = choose_processor(job) ? hy_job_take_schedule(job) : hy_job_fail(job);
+  return status ? hy_job_end(job, status) : HYBRID_OK;
+}
+
+MlirOperation hy_job_function(const HyJob *job) {
+  return mlirBlockGetFirstOperation(hy_body(job->module));
 }
 
 hybrid_status hy_job_fail(HyJob *job) {
-  return hy_messages_fail(&job->messages, &job->program->prototype->sources, HYBRID_VALUE_ERROR);
+  return hy_messages_fail(&job->messages, &job->sources, HYBRID_VALUE_ERROR);
 }
 
 hybrid_status hy_job_end(HyJob *job, hybrid_status status) {
@@ -80,7 +91,8 @@ hybrid_status hy_job_end(HyJob *job, hybrid_status status) {
   pthread_mutex_unlock(&job->program->busy);
   hy_allow_fork();
   if (!status)
-    hy_messages_warn(&job->messages, &job->program->prototype->sources, &job->options);
+    hy_messages_warn(&job->messages, &job->sources, &job->options);
+  hy_sources_release(&job->sources);
   hy_arena_free(&job->arena);
   return status;
 }

@@ -44,6 +44,7 @@ typedef struct HyJob {
   HyGpu gpu;
   MlirOperation module; /* The job's own copy. */
   HyMessages messages;
+  HySources sources; /* What messages may quote: the program's texts and the schedule's. */
 } HyJob;
 
 /* Locks the program and blocks fork(). If it succeeds, hy_job_end must follow, and the job must not move. */
@@ -52,6 +53,11 @@ hybrid_status hy_job_begin(HyJob *job, hybrid_program *program, const hybrid_com
 hybrid_status hy_job_fail(HyJob *job);
 /* Unlocks, hands the warnings to the user, frees the arena and returns `status`. */
 hybrid_status hy_job_end(HyJob *job, hybrid_status status);
+
+/* The one function of the job's module. */
+MlirOperation hy_job_function(const HyJob *job);
+/* Gives the function the schedule that the options hold, if any. */
+hybrid_status hy_job_take_schedule(HyJob *job);
 
 /* The job's module as it is now, in its arena. */
 HyText hy_job_print(HyJob *job, bool locations);

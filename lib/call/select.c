@@ -17,6 +17,9 @@ static const HyArgument weak_integer = {.kind = HY_ARGUMENT_WEAK, .dtype = HY_IN
 static bool has_options(const HyVariant *variant, const hybrid_compile_options *options) {
   if (variant->target != options->target || variant->executable->defers_checks != options->defer_checks)
     return false;
+  if (variant->schedule && options->schedule ? strcmp(variant->schedule, options->schedule) != 0
+                                             : variant->schedule != options->schedule)
+    return false;
   return options->processor ? strcmp(variant->processor, options->processor) == 0 : !*variant->processor;
 }
 
@@ -117,18 +120,20 @@ static void name_sizes(HyArena *arena, Family family, HyArguments arguments, con
     }
 }
 
-static void generalise(HyArena *arena, const hybrid_kernel *kernel, const hybrid_compile_options *options,
+/* False while the family is still small. */
+static bool generalise(HyArena *arena, const hybrid_kernel *kernel, const hybrid_compile_options *options,
                        HyArguments arguments, const hybrid_value *values, size_t count) {
   Family family = {0};
   for (const HyVariant *variant = kernel->variants; variant; variant = variant->next)
     if (has_options(variant, options) && is_related(variant->executable->prototype, arguments, values, count))
       HY_PUSH(arena, &family, variant->executable->prototype);
   if (family.count < SPECIALISED_VARIANTS)
-    return;
+    return false;
   HY_EACH (member, family)
     for (int position = 0; position < arguments.count; position++)
       widen(&arguments.items[position], &(*member)->formals.items[position].type);
   name_sizes(arena, family, arguments, values);
+  return true;
 }
 
 void hy_forget_numbers(HyArguments arguments) {
@@ -147,6 +152,7 @@ static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *opt
   HyVariant *variant = HY_NEW(&kernel->arena, HyVariant, 1);
   variant->target = options->target;
   variant->processor = hy_format(&kernel->arena, "%s", options->processor ? options->processor : "");
+  variant->schedule = options->schedule ? hy_format(&kernel->arena, "%s", options->schedule) : NULL;
   variant->executable = executable;
   executable->owner = kernel;
   HyVariant *_Atomic *end = &kernel->variants;
@@ -176,6 +182,27 @@ static hybrid_status compile_variant(hybrid_kernel *kernel, hybrid_program *prog
   return hy_job_end(&job, status);
 }
 
+/* `is_general` says whether sizes may be left to run time, and then whether they were. */
+static hybrid_status make_variant(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
+                                  const hybrid_compile_options *options, bool *is_general,
+                                  const hybrid_executable **executable) {
+  HyArena arena = {0};
+  HyArguments types = {0};
+  hybrid_program *program = NULL;
+  hybrid_status status = hy_kernel_describe(&arena, kernel, arguments, count, &types);
+  if (!status && kernel->settings.is_dynamic)
+    hy_forget_numbers(types);
+  *is_general = *is_general && !status && !kernel->settings.is_dynamic &&
+                generalise(&arena, kernel, options, types, arguments, count);
+  if (!status)
+    status = hy_kernel_emit(kernel, types, arguments, false, &program);
+  if (!status)
+    status = compile_variant(kernel, program, arguments, count, options, executable);
+  hybrid_program_destroy(program);
+  hy_arena_free(&arena);
+  return status;
+}
+
 hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                    const hybrid_compile_options *options, const hybrid_executable **executable) {
   if (!hy_clear_result(executable) || !kernel || (count > 0 && !arguments))
@@ -188,20 +215,10 @@ hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *ar
   *executable = hybrid_private_kernel_find(kernel, arguments, count, &chosen);
   if (*executable)
     return HYBRID_OK;
-  HyArena arena = {0};
-  HyArguments types = {0};
-  hybrid_program *program = NULL;
-  status = hy_kernel_describe(&arena, kernel, arguments, count, &types);
-  if (!status) {
-    if (kernel->settings.is_dynamic)
-      hy_forget_numbers(types);
-    else
-      generalise(&arena, kernel, &chosen, types, arguments, count);
-    status = hy_kernel_emit(kernel, types, arguments, false, &program);
-  }
-  if (!status)
-    status = compile_variant(kernel, program, arguments, count, &chosen, executable);
-  hybrid_program_destroy(program);
-  hy_arena_free(&arena);
+  bool is_general = true;
+  status = make_variant(kernel, arguments, count, &chosen, &is_general, executable);
+  /* A step may be legal only for the sizes at hand. Each shape then keeps getting code of its own. */
+  if (status == HYBRID_VALUE_ERROR && is_general && chosen.schedule)
+    status = make_variant(kernel, arguments, count, &chosen, &(bool){false}, executable);
   return status;
 }

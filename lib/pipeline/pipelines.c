@@ -5,6 +5,7 @@
 #include "lower/cpu/lowering.h"
 #include "lower/gpu/lowering.h"
 #include "pipeline/passes.h"
+#include "pipeline/schedule_file.h"
 #include "target/cpu.h"
 #include "target/gpu.h"
 
@@ -127,6 +128,8 @@ static bool build_gpu_whole(MlirOpPassManager module, const char *arch) {
 
 void hy_register_pipelines(void) {
   hy_register_pipeline("hybrid-neutral-pipeline", "From the hybrid dialect to checked affine loops", build_neutral);
+  hy_register_target_pass("hybrid-set-schedule", "Give each function the schedule in a file",
+                          (HyPassOption){"file", "The schedule that later passes follow"}, hy_set_schedule);
 
   HyPassOption cpu = {"cpu", "The CPU to compile for: 'native', 'x86-64-v3', 'neoverse-v1', ..."};
   hy_register_target_pass("hybrid-set-cpu", "Name the CPU that later passes compile for", cpu, set_cpu);

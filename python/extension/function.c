@@ -86,12 +86,19 @@ static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyOb
   return self ? finish(self) : NULL;
 }
 
+/* The text comes as bytes, or None. */
+static void hold_schedule(HyFunctionObject *self, PyObject *schedule) {
+  self->schedule = Py_NewRef(schedule);
+  self->options.schedule = schedule == Py_None ? NULL : PyBytes_AsString(schedule);
+}
+
 static PyObject *configure(PyObject *object, PyObject *arguments) {
-  PyObject *resolver, *guards, *defaults, *processor;
+  PyObject *resolver, *guards, *defaults, *processor, *schedule;
+  const char *machine = NULL;
   long long stress = -1;
   int is_dynamic = false, defers_checks = false, math = HYBRID_MATH_DEFAULT;
-  if (!PyArg_ParseTuple(arguments, "OO!OOLppi", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
-                        &is_dynamic, &defers_checks, &math))
+  if (!PyArg_ParseTuple(arguments, "OO!OOLppizO", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
+                        &is_dynamic, &defers_checks, &math, &machine, &schedule))
     return NULL;
   HyFunctionObject *self = allocate();
   if (!self)
@@ -103,9 +110,10 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
   self->options.defer_checks = defers_checks;
   if (processor != Py_None)
     self->options.processor = PyUnicode_AsUTF8AndSize(processor, NULL);
+  hold_schedule(self, schedule);
   /* The resolver numbers its scopes from 1, the kernel's own. */
   HyKernelSettings settings = {
-      self->resolver ? hy_resolve : NULL, self, (void *)1, stress, is_dynamic, (hybrid_math)math};
+      self->resolver ? hy_resolve : NULL, self, (void *)1, stress, is_dynamic, (hybrid_math)math, machine};
   self->kernel = hybrid_private_kernel_configure(((HyFunctionObject *)object)->kernel, &settings);
   return finish(self);
 }
@@ -116,8 +124,9 @@ static PyObject *differentiate(PyObject *object, PyObject *arguments) {
   HyGradientChoice choice;
   HyNumbers *lists[] = {&choice.wanted, &choice.seeds, &choice.saved};
   Py_ssize_t bytes[3];
-  if (!PyArg_ParseTuple(arguments, "y#y#y#i", &lists[0]->items, &bytes[0], &lists[1]->items, &bytes[1],
-                        &lists[2]->items, &bytes[2], &choice.result_count))
+  PyObject *schedule;
+  if (!PyArg_ParseTuple(arguments, "y#y#y#iO", &lists[0]->items, &bytes[0], &lists[1]->items, &bytes[1],
+                        &lists[2]->items, &bytes[2], &choice.result_count, &schedule))
     return NULL;
   for (int i = 0; i < 3; i++)
     lists[i]->count = (int)((size_t)bytes[i] / sizeof(int));
@@ -127,6 +136,7 @@ static PyObject *differentiate(PyObject *object, PyObject *arguments) {
   self->primal = Py_NewRef(object);
   self->guards = Py_XNewRef(primal->guards);
   self->options = primal->options;
+  hold_schedule(self, schedule);
   self->kernel = hybrid_private_kernel_vjp(primal->kernel, &choice);
   return finish(self);
 }
@@ -151,6 +161,7 @@ static void deallocate(PyObject *object) {
   Py_XDECREF(self->resolver);
   Py_XDECREF(self->guards);
   Py_XDECREF(self->processor);
+  Py_XDECREF(self->schedule);
   Py_XDECREF(self->primal);
   hy_free_instance(object);
 }
@@ -166,22 +177,30 @@ static PyObject *is_current(PyObject *object, PyObject *Py_UNUSED(arguments)) {
   return holds < 0 ? NULL : PyBool_FromLong(holds);
 }
 
+/* What a question holds besides the arguments of a call. */
+typedef struct Details {
+  int target;            /* -1 for where the tensors are. */
+  const char *processor; /* NULL for the function's own. */
+  int number;            /* A stage, or a parameter's position. */
+} Details;
+
 /* Answers a question about the arguments of a call, once they are bound. */
-typedef PyObject *Question(HyCallArguments *arguments, int stage);
+typedef PyObject *Question(HyCallArguments *arguments, Details details);
 
 static PyObject *ask(PyObject *object, PyObject *request, Question *question) {
   PyObject *positional, *keywords;
-  int stage = 0;
-  if (!PyArg_ParseTuple(request, "O!O!|i", &PyTuple_Type, &positional, &PyDict_Type, &keywords, &stage))
+  Details details = {.target = -1};
+  if (!PyArg_ParseTuple(request, "O!O!|(iz)i", &PyTuple_Type, &positional, &PyDict_Type, &keywords, &details.target,
+                        &details.processor, &details.number))
     return NULL;
   HyCallArguments arguments;
   bool is_bound = hy_arguments_bind(&arguments, (HyFunctionObject *)object, positional, keywords);
-  PyObject *reply = is_bound && hy_arguments_convert(&arguments) ? question(&arguments, stage) : NULL;
+  PyObject *reply = is_bound && hy_arguments_convert(&arguments) ? question(&arguments, details) : NULL;
   hy_arguments_clear(&arguments);
   return reply;
 }
 
-static PyObject *list_bound(HyCallArguments *arguments, int Py_UNUSED(stage)) {
+static PyObject *list_bound(HyCallArguments *arguments, Details Py_UNUSED(details)) {
   PyObject *bound = PyDict_New();
   for (size_t position = 0; bound && position < arguments->count; position++) {
     PyObject *object = arguments->passed[position].object;
@@ -191,20 +210,37 @@ static PyObject *list_bound(HyCallArguments *arguments, int Py_UNUSED(stage)) {
   return bound;
 }
 
-static hybrid_status begin_program(HyCompilation *compilation, const HyCallArguments *arguments,
+static hybrid_status begin_program(HyCompilation *compilation, const HyCallArguments *arguments, Details details,
                                    hybrid_program **program) {
   hy_begin_compilation(compilation, arguments->function);
   hy_arguments_aim(arguments, &compilation->options);
+  if (details.target >= 0)
+    compilation->options.target = (hybrid_target)details.target;
+  if (details.processor)
+    compilation->options.processor = details.processor;
   return hybrid_program_from_arguments(arguments->function->kernel, arguments->values, arguments->count, program);
 }
 
-static PyObject *print_stage(HyCallArguments *arguments, int stage) {
+static PyObject *print_stage(HyCallArguments *arguments, Details details) {
   HyCompilation compilation;
   hybrid_program *program = NULL;
   char *text = NULL;
-  hybrid_status status = begin_program(&compilation, arguments, &program);
+  hybrid_status status = begin_program(&compilation, arguments, details, &program);
   if (!status)
-    status = hybrid_program_emit(program, (hybrid_stage)stage, false, &compilation.options, &text);
+    status = hybrid_program_emit(program, (hybrid_stage)details.number, false, &compilation.options, &text);
+  hybrid_program_destroy(program);
+  PyObject *reply = hy_end_compilation(&compilation, status) ? hy_decode(text) : NULL;
+  hybrid_text_destroy(text);
+  return reply;
+}
+
+static PyObject *print_schedule(HyCallArguments *arguments, Details details) {
+  HyCompilation compilation;
+  hybrid_program *program = NULL;
+  char *text = NULL;
+  hybrid_status status = begin_program(&compilation, arguments, details, &program);
+  if (!status)
+    status = hybrid_program_schedule(program, &compilation.options, &text);
   hybrid_program_destroy(program);
   PyObject *reply = hy_end_compilation(&compilation, status) ? hy_decode(text) : NULL;
   hybrid_text_destroy(text);
@@ -231,11 +267,11 @@ static PyObject *list_remarks(const hybrid_explanation *explanation) {
   return remarks;
 }
 
-static PyObject *describe_schedule(HyCallArguments *arguments, int Py_UNUSED(stage)) {
+static PyObject *describe_loops(HyCallArguments *arguments, Details details) {
   HyCompilation compilation;
   hybrid_program *program = NULL;
   hybrid_explanation *explanation = NULL;
-  hybrid_status status = begin_program(&compilation, arguments, &program);
+  hybrid_status status = begin_program(&compilation, arguments, details, &program);
   if (!status)
     status = hybrid_program_explain(program, &compilation.options, &explanation);
   hybrid_program_destroy(program);
@@ -247,7 +283,7 @@ static PyObject *describe_schedule(HyCallArguments *arguments, int Py_UNUSED(sta
   return reply;
 }
 
-static PyObject *list_types(HyCallArguments *arguments, int Py_UNUSED(stage)) {
+static PyObject *list_types(HyCallArguments *arguments, Details Py_UNUSED(details)) {
   HyCompilation compilation;
   hybrid_program *program = NULL;
   hy_begin_compilation(&compilation, arguments->function);
@@ -272,13 +308,13 @@ static PyObject *list_types(HyCallArguments *arguments, int Py_UNUSED(stage)) {
   return reply;
 }
 
-/* Whether the program reads each parameter from `first` on. */
-static PyObject *list_read(HyCallArguments *arguments, int first) {
+/* Whether the program reads each parameter from `details.number` on. */
+static PyObject *list_read(HyCallArguments *arguments, Details details) {
   HyCompilation compilation;
   hybrid_program *program = NULL;
-  hybrid_status status = begin_program(&compilation, arguments, &program);
+  hybrid_status status = begin_program(&compilation, arguments, details, &program);
   PyObject *flags = hy_end_compilation(&compilation, status) ? PyList_New(0) : NULL;
-  for (size_t position = (size_t)first; flags && position < arguments->count; position++)
+  for (size_t position = (size_t)details.number; flags && position < arguments->count; position++)
     if (!hy_append_new(flags, PyBool_FromLong(hybrid_private_program_reads(program, position))))
       Py_CLEAR(flags);
   hybrid_program_destroy(program);
@@ -308,8 +344,12 @@ static PyObject *ir(PyObject *object, PyObject *request) {
   return ask(object, request, print_stage);
 }
 
+static PyObject *find_schedule(PyObject *object, PyObject *request) {
+  return ask(object, request, print_schedule);
+}
+
 static PyObject *explain(PyObject *object, PyObject *request) {
-  return ask(object, request, describe_schedule);
+  return ask(object, request, describe_loops);
 }
 
 static PyObject *types(PyObject *object, PyObject *request) {
@@ -346,6 +386,7 @@ static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
                                 {"formulas", hy_function_formulas, METH_O, NULL},
                                 {"task", hy_function_task, METH_VARARGS, NULL},
                                 {"ir", ir, METH_VARARGS, NULL},
+                                {"schedule", find_schedule, METH_VARARGS, NULL},
                                 {"explain", explain, METH_VARARGS, NULL},
                                 {"types", types, METH_VARARGS, NULL},
                                 {"export", export, METH_VARARGS, NULL},

@@ -70,6 +70,14 @@ static PyObject *release_scratch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
   return Py_NewRef(Py_None);
 }
 
+static PyObject *check_schedule(PyObject *Py_UNUSED(module), PyObject *request) {
+  const char *text = NULL;
+  Py_ssize_t length = 0;
+  if (!PyArg_ParseTuple(request, "y#", &text, &length))
+    return NULL;
+  return hybrid_schedule_check(text, (size_t)length, NULL) ? hy_raise() : Py_NewRef(Py_None);
+}
+
 /* Sets a class's `__call__` as tracers see it. Assigning it would also send every real call through that function. */
 static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
   PyObject *class, *function;
@@ -82,11 +90,10 @@ static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
   return is_set ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL},
-                                  {"release_scratch", release_scratch, METH_NOARGS, NULL},
-                                  {"show_call", show_call, METH_VARARGS, NULL},
-                                  {"xla_handlers", hy_xla_handlers, METH_NOARGS, NULL},
-                                  {0}};
+static PyMethodDef functions[] = {
+    {"cache_counts", cache_counts, METH_NOARGS, NULL},      {"release_scratch", release_scratch, METH_NOARGS, NULL},
+    {"check_schedule", check_schedule, METH_VARARGS, NULL}, {"show_call", show_call, METH_VARARGS, NULL},
+    {"xla_handlers", hy_xla_handlers, METH_NOARGS, NULL},   {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hybrid._native", .m_size = -1,
                                  .m_methods = functions};

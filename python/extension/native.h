@@ -48,6 +48,7 @@ typedef struct HyFunctionObject {
   PyObject *defaults;          /* A dict by name, or NULL to use those in the source. */
   PyObject *resolver, *guards; /* Each may be NULL. */
   PyObject *processor;         /* Holds the text of `options.processor`. */
+  PyObject *schedule;          /* Holds that of `options.schedule`. */
   PyObject *primal;            /* For a gradient, the function whose outside names and options it uses. */
   hybrid_compile_options options;
 } HyFunctionObject;

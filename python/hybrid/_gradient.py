@@ -8,6 +8,8 @@ import numpy as np
 from hybrid._dtypes import FLOATS, dtype_name
 from hybrid._explanation import Explanation
 from hybrid._operator import Arguments, is_tensor
+from hybrid._schedules import checked_schedule
+from hybrid._targets import take_keywords
 
 if TYPE_CHECKING:
     from hybrid._kernel import Kernel, Stage
@@ -100,9 +102,11 @@ class Vjp:
     a tensor of floats gets None, and so does one that the keyword `wrt`, a name or several, leaves out.
     """
 
-    def __init__(self, kernel: "Kernel", order: int = 1) -> None:
+    def __init__(self, kernel: "Kernel", order: int = 1, schedule: str | None = None) -> None:
         self._kernel = kernel
         self._order = order
+        self._schedule = schedule
+        self._scheduled: dict[Kernel, Kernel] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         plan = self._plan(args, kwargs)
@@ -116,20 +120,33 @@ class Vjp:
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """What the compiler does with the loops that each loop of the source gives rise to."""
+        aim = self._kernel._aim(kwargs)
         plan = self._plan(args, kwargs)
-        return plan.kernel.explain(*plan.arguments)
+        return plan.kernel._explain(plan.arguments, {}, aim)
 
     def ir(self, /, *args: Any, stage: "Stage" = "hybrid", **kwargs: Any) -> str:
         """The code for these arguments at one stage of compilation."""
+        aim = self._kernel._aim(kwargs)
         plan = self._plan(args, kwargs)
-        return plan.kernel.ir(*plan.arguments, stage=stage)
+        return plan.kernel._ir(plan.arguments, {}, aim, stage)
+
+    def schedule(self, /, *args: Any, **kwargs: Any) -> str:
+        """The steps that the gradient's loops go through for these arguments, as text."""
+        aim = self._kernel._aim(kwargs)
+        plan = self._plan(args, kwargs)
+        return plan.kernel._refresh().schedule(plan.arguments, {}, aim)
+
+    def with_schedule(self, text: str) -> "Vjp":
+        """The same function, following this schedule."""
+        checked_schedule(text)
+        return Vjp(self._kernel, self._order, text)
 
     def __repr__(self) -> str:
         return f"{self._kernel!r}{'.vjp' * self._order}"
 
     def _plan(self, args: Arguments, kwargs: dict[str, Any]) -> Plan:
         function = self._kernel._refresh()
-        own = {name: kwargs.pop(name) for name in ("dout", "wrt") if name in kwargs and name not in function.parameters}
+        own = take_keywords(kwargs, function.parameters, "dout", "wrt")
         args = (*args, own["dout"]) if "dout" in own else args
         count = len(args) - self._order
         try:
@@ -143,4 +160,8 @@ class Vjp:
         plan = Plan(self._kernel, arguments, given, None)
         for order, dout in enumerate(args[count:], 1):
             plan = _differentiate(plan, dout, own.get("wrt") if order == self._order else None)
-        return plan
+        if self._schedule is None:
+            return plan
+        if plan.kernel not in self._scheduled:
+            self._scheduled[plan.kernel] = plan.kernel.with_schedule(self._schedule)
+        return plan._replace(kernel=self._scheduled[plan.kernel])

@@ -17,15 +17,15 @@ from hybrid._kernel_operator import KernelOperator
 from hybrid._operator import Arguments, TensorType, is_tensor
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
+from hybrid._schedules import checked_schedule
 from hybrid._source import Source, capture, source_of
+from hybrid._targets import TARGETS, Aim, Target, aim_at, position_of, take_target
 from hybrid._wrappers import unwrap
 
 Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
-Target = Literal["cpu", "cuda"]
 
-# In the order of hybrid_stage, hybrid_target and hybrid_math.
+# In the order of hybrid_stage and hybrid_math.
 _STAGES = ("hybrid", "affine", "scheduled", "llvm", "asm", "ptx")
-_TARGETS = ("cpu", "cuda")
 _MATH_MODES = ("default", "exact", "fast")
 # How many sets of values of its outside names a kernel keeps code for.
 _MAX_ENVIRONMENTS = 8
@@ -51,6 +51,8 @@ class _Switches(NamedTuple):
     dynamic: bool = False
     deferred: bool = False
     math: int = 0
+    machine: str | None = None
+    schedule: bytes | None = None
 
 
 class _Choice(NamedTuple):
@@ -62,12 +64,6 @@ class _Choice(NamedTuple):
     result_count: int
 
 
-def _position(what: str, choice: object, choices: tuple[str, ...]) -> int:
-    if choice not in choices:
-        raise ValueError(f"there is no {what} {choice!r}; choose from {', '.join(map(repr, choices))}")
-    return choices.index(choice)
-
-
 def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
     """The `_Switches` that they set. MindSpore's own keys are ignored."""
     if attrs is None:
@@ -75,10 +71,10 @@ def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
     if not isinstance(attrs, Mapping):
         raise TypeError(f"compile_attrs must be a dict, not {type(attrs).__name__}")
     switches: dict[str, Any] = {}
-    if _position("kind of checks", str(attrs.get("checks", "immediate")), ("immediate", "deferred")):
+    if position_of("kind of checks", str(attrs.get("checks", "immediate")), ("immediate", "deferred")):
         switches["deferred"] = True
     if "math" in attrs:
-        switches["math"] = _position("math mode", attrs["math"], _MATH_MODES)
+        switches["math"] = position_of("math mode", attrs["math"], _MATH_MODES)
     return switches
 
 
@@ -117,13 +113,30 @@ class Kernel(KernelOperator):
         return Vjp(self)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
-        """What the compiler does with each loop for these arguments. The kernel is not run."""
-        table, loops, _ = self._refresh().explain(args, kwargs)
-        return Explanation(table, [Loop(*loop) for loop in loops])
+        """What the compiler does with each loop for these arguments. The kernel is not run.
+
+        Like `ir` and `schedule`, it takes `target="cuda"`, `arch="sm_90"` or `cpu="znver4"`, and needs no such machine.
+        """
+        return self._explain(args, kwargs, self._aim(kwargs))
 
     def ir(self, /, *args: Any, stage: Stage = "hybrid", **kwargs: Any) -> str:
         """The code for these arguments at one stage of compilation. The kernel is not run."""
-        return self._refresh().ir(args, kwargs, _position("stage", stage, _STAGES))
+        return self._ir(args, kwargs, self._aim(kwargs), stage)
+
+    def schedule(self, /, *args: Any, **kwargs: Any) -> str:
+        """The steps that the loops go through for these arguments, as text. The kernel is not run."""
+        return self._refresh().schedule(args, kwargs, self._aim(kwargs))
+
+    def with_schedule(self, text: str) -> "Kernel":
+        """A kernel that follows this schedule, which the planner completes. Its gradient does not follow it.
+
+        Text that does not parse is a ValueError here. A step that cannot be taken is one at the call, which then writes
+        nothing.
+        """
+        copy = self._with(schedule=checked_schedule(text))
+        copy._environments = {}
+        copy.reg_info = self.reg_info
+        return copy
 
     def export(
         self,
@@ -135,10 +148,8 @@ class Kernel(KernelOperator):
         arch: str | None = None,
     ) -> None:
         """Writes a shared library (`.so`) or an object file (`.o`), and a C header beside it."""
-        position = _position("target", target, _TARGETS)
-        if (cpu if target == "cuda" else arch) is not None:
-            raise ValueError("cpu= goes with target='cpu', and arch= with target='cuda'")
-        self._refresh().export(os.fsencode(path), signature, position, arch if target == "cuda" else cpu)
+        position_of("target", target, TARGETS)
+        self._refresh().export(os.fsencode(path), signature, *aim_at(target, cpu, arch))
 
     def __repr__(self) -> str:
         return f"<hybrid kernel {self._name}>" if self._name else "<hybrid kernel>"
@@ -186,6 +197,17 @@ class Kernel(KernelOperator):
         self._environments[self._switches] = (current, *others)[:_MAX_ENVIRONMENTS]
         return current
 
+    def _aim(self, kwargs: dict[str, Any]) -> Aim:
+        """Takes the keywords that name a target out of a question's arguments."""
+        return aim_at(**take_target(kwargs, self._refresh().parameters))
+
+    def _explain(self, args: Arguments, kwargs: dict[str, Any], aim: Aim) -> Explanation:
+        table, loops, _ = self._refresh().explain(args, kwargs, aim)
+        return Explanation(table, [Loop(*loop) for loop in loops])
+
+    def _ir(self, args: Arguments, kwargs: dict[str, Any], aim: Aim, stage: Stage) -> str:
+        return self._refresh().ir(args, kwargs, aim, position_of("stage", stage, _STAGES))
+
     def _configure(self) -> _native.Function:
         if self._function is None:
             return self._parsed.configure(None, [], None, *self._switches)
@@ -206,7 +228,8 @@ class Kernel(KernelOperator):
         )
         results = self._refresh().outline(args)[0]
         types = tuple(args[~seed] if seed < 0 else TensorType(*results[seed][:2]) for seed in seeds)
-        reads = self._gradient(wanted, seeds, seeds)._refresh().reads(args + types * 2, {}, len(args) + len(seeds))
+        gradient = self._gradient(wanted, seeds, seeds)._refresh()
+        reads = gradient.reads(args + types * 2, {}, Aim(), len(args) + len(seeds))
         return tuple(seed for seed, is_read in zip(seeds, reads, strict=True) if is_read)
 
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> dict[str, object]:
@@ -222,7 +245,7 @@ class Kernel(KernelOperator):
 
     def _remarks(self, /, *args: object, **kwargs: object) -> list[tuple[str, int, str]]:
         """For tests: the topic, line and text of each remark that the passes make."""
-        return self._refresh().explain(args, kwargs)[2]
+        return self._refresh().explain(args, kwargs, self._aim(kwargs))[2]
 
     def _with(self, threads: int | None = None, **switches: Any) -> "Kernel":
         """A copy with a thread count or other `_Switches`. Copies share their compiled code."""
@@ -236,15 +259,20 @@ class Kernel(KernelOperator):
 class Gradient(Kernel):
     """What `Kernel._gradient` gives."""
 
-    def __init__(self, primal: Kernel, choice: _Choice) -> None:
+    def __init__(self, primal: Kernel, choice: _Choice, schedule: bytes | None = None) -> None:
         super().__init__(Source("", "", 1), f"{primal._name}_vjp" if primal._name else None)
         self._primal = primal
         self._choice = choice
         self._threads = primal._threads
-        self._switches = primal._switches
+        self._switches = primal._switches._replace(schedule=schedule)
         self._functions: dict[_native.Function, _native.Function] = {}
 
+    def with_schedule(self, text: str) -> "Gradient":
+        return Gradient(self._primal, self._choice, checked_schedule(text))
+
     def __reduce__(self) -> tuple[object, ...]:
+        if self._switches.schedule is not None:
+            return Gradient, (self._primal, self._choice, self._switches.schedule)
         return Kernel._gradient, (self._primal, *self._choice)
 
     @property
@@ -256,7 +284,7 @@ class Gradient(Kernel):
         function = self._functions.get(primal)
         if function is None:
             wanted, seeds, saved = (array.array("i", numbers).tobytes() for numbers in self._choice[:3])
-            function = primal.differentiate(wanted, seeds, saved, self._choice.result_count)
+            function = primal.differentiate(wanted, seeds, saved, self._choice.result_count, self._switches.schedule)
             self._functions = dict([*self._functions.items(), (primal, function)][-_MAX_ENVIRONMENTS:])
         return function
 

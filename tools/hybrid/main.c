@@ -15,6 +15,7 @@
   "  --vjp            Take the kernel's gradient, KERNEL_vjp: the arguments and a cotangent for each float result\n"   \
   "                   go in, and a gradient for each float tensor comes out\n"                                         \
   "  --wrt NAME       With --vjp, only this parameter's gradient; may be repeated\n"
+#define SCHEDULE_HELP "  --schedule FILE  Follow this schedule, which the planner completes\n"
 #define TARGET_HELP                                                                                                    \
   "  --math MODE      What may be reordered and fused: exact (nothing), default or fast\n"                             \
   "  --target NAME    cpu (the default) or cuda\n"                                                                     \
@@ -28,6 +29,7 @@ static const char help[] = "Compiles tensor operators written as plain Python lo
                            "  hybrid explain FILE[:KERNEL] --signature SIG  Show what becomes of each loop\n"
                            "  hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
                            "                                                Write a library and its header\n"
+                           "  hybrid schedule FILE[:KERNEL] --signature SIG Print the steps that the loops go through\n"
                            "  hybrid COMMAND --help\n"
                            "  hybrid --version\n"
                            "\n"
@@ -49,7 +51,7 @@ static const char run_help[] =
     "Options:\n"
     "  -o OUT.npy       Save a result instead of printing it; give one for each returned tensor or,\n"
     "                   if the kernel returns nothing, for each argument that it writes\n"
-    "  --bench          Time the kernel instead of printing its results\n" TARGET_HELP "\n"
+    "  --bench          Time the kernel instead of printing its results\n" SCHEDULE_HELP TARGET_HELP "\n"
     "Examples:\n"
     "  hybrid run matmul.py a.npy b.npy -o c.npy\n"
     "  hybrid run kernels.py:axpy 2.5 'float32[8]' 'float32[8]'\n"
@@ -60,7 +62,7 @@ static const char explain_help[] =
     "\n"
     "Usage: hybrid explain FILE[:KERNEL] --signature SIG\n"
     "\n" KERNEL_HELP "\n"
-    "Options:\n" SIGNATURE_HELP VJP_HELP TARGET_HELP "\n"
+    "Options:\n" SIGNATURE_HELP VJP_HELP SCHEDULE_HELP TARGET_HELP "\n"
     "Example:\n"
     "  hybrid explain matmul.py --signature 'float32[M,K], float32[K,64]' --cpu x86-64-v4\n";
 
@@ -70,14 +72,27 @@ static const char build_help[] =
     "Usage: hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
     "\n" KERNEL_HELP "\n"
     "Options:\n"
-    "  -o OUT           The file to write; a .so is linked by $CC or cc\n" SIGNATURE_HELP VJP_HELP TARGET_HELP "\n"
+    "  -o OUT           The file to write; a .so is linked by $CC or cc\n" SIGNATURE_HELP VJP_HELP
+        SCHEDULE_HELP TARGET_HELP "\n"
     "Example:\n"
     "  hybrid build matmul.py --signature 'float32[M,K], float32[K,N]' --cpu x86-64-v3 -o libmatmul.so\n";
 
+static const char schedule_help[] =
+    "Prints a kernel's schedule: the steps that its loops go through. --schedule takes such a file, edited or not.\n"
+    "\n"
+    "Usage: hybrid schedule FILE[:KERNEL] --signature SIG [-o k.schedule]\n"
+    "\n" KERNEL_HELP "\n"
+    "Options:\n"
+    "  -o OUT           Save the schedule instead of printing it\n" SIGNATURE_HELP VJP_HELP SCHEDULE_HELP TARGET_HELP
+    "\n"
+    "Example:\n"
+    "  hybrid schedule matmul.py --signature 'float32[512,512], float32[512,512]' -o matmul.schedule\n";
+
 typedef struct Request {
   Words operands, outputs, wanted;
-  const char *signature, *target, *cpu, *arch, *math;
-  bool bench, vjp;
+  const char *signature, *target, *cpu, *arch, *math, *schedule_file;
+  Bytes schedule;
+  bool bench, vjp, reads_input;
   hybrid_compile_options options;
   hybrid_kernel *kernel;
   hybrid_program *program;
@@ -85,7 +100,7 @@ typedef struct Request {
 
 static bool run(Request *request) {
   if (request->vjp || request->wanted.count > 0)
-    return fail("--vjp and --wrt go only with 'build' and 'explain'");
+    return fail("--vjp and --wrt go only with 'build', 'explain' and 'schedule'");
   if (request->signature)
     return fail("'run' takes no --signature; for random data, give each type as an argument");
   return run_kernel(&(RunRequest){.kernel = request->kernel,
@@ -148,6 +163,29 @@ static bool build(Request *request) {
          succeeded(hybrid_program_export(request->program, request->outputs.items[0], &request->options));
 }
 
+static bool print_schedule(Request *request) {
+  if (request->outputs.count > 1)
+    return fail("'schedule' takes at most one -o");
+  char *text = NULL;
+  bool done = make_program(request) && succeeded(hybrid_program_schedule(request->program, &request->options, &text)) &&
+              save_file(request->outputs.count ? request->outputs.items[0] : "-", text, strlen(text));
+  hybrid_text_destroy(text);
+  return done;
+}
+
+static bool open_schedule(Request *request) {
+  const char *path = request->schedule_file;
+  if (!path)
+    return true;
+  if (strcmp(path, "-") == 0 && request->reads_input)
+    return fail("the kernel and its schedule cannot both come from standard input");
+  if (!read_file(path, &request->schedule))
+    return false;
+  request->options.schedule = request->schedule.data;
+  request->options.schedule_file = display_name(path);
+  return succeeded(hybrid_schedule_check(request->schedule.data, request->schedule.size, display_name(path)));
+}
+
 static bool choose_target(Request *request) {
   bool cuda = request->target && strcmp(request->target, "cuda") == 0;
   if (request->target && !cuda && strcmp(request->target, "cpu") != 0)
@@ -173,6 +211,7 @@ static bool open_kernel(Request *request) {
   bool done = path != NULL || fail("out of memory");
   for (int i = 0; done && i < request->outputs.count; i++)
     done = !is_same_file(path, request->outputs.items[i]) || fail("-o would overwrite the source, '%s'", path);
+  request->reads_input = done && strcmp(path, "-") == 0;
   done = done && load_kernel(path, colon ? colon + 1 : NULL, request->math, &request->kernel);
   free(path);
   return done;
@@ -181,14 +220,21 @@ static bool open_kernel(Request *request) {
 static bool perform(char **arguments, const char *command_help, bool (*command)(Request *)) {
   Request request = {0};
   const Option options[] = {
-      {"-o", .values = &request.outputs},     {"--signature", .value = &request.signature},
-      {"--target", .value = &request.target}, {"--cpu", .value = &request.cpu},
-      {"--arch", .value = &request.arch},     {"--math", .value = &request.math},
-      {"--bench", .flag = &request.bench},    {"--vjp", .flag = &request.vjp},
-      {"--wrt", .values = &request.wanted},   {0},
+      {"-o", .values = &request.outputs},
+      {"--signature", .value = &request.signature},
+      {"--target", .value = &request.target},
+      {"--cpu", .value = &request.cpu},
+      {"--arch", .value = &request.arch},
+      {"--math", .value = &request.math},
+      {"--bench", .flag = &request.bench},
+      {"--vjp", .flag = &request.vjp},
+      {"--wrt", .values = &request.wanted},
+      {"--schedule", .value = &request.schedule_file},
+      {0},
   };
   bool done = parse_options(arguments, command_help, options, &request.operands) && choose_target(&request) &&
-              open_kernel(&request) && command(&request);
+              open_kernel(&request) && open_schedule(&request) && command(&request);
+  free(request.schedule.data);
   hybrid_program_destroy(request.program);
   hybrid_kernel_destroy(request.kernel);
   return done;
@@ -201,9 +247,11 @@ static bool dispatch(char **arguments) {
     return perform(arguments + 1, explain_help, explain);
   if (strcmp(arguments[0], "build") == 0)
     return perform(arguments + 1, build_help, build);
+  if (strcmp(arguments[0], "schedule") == 0)
+    return perform(arguments + 1, schedule_help, print_schedule);
   Words unused = {0};
   return parse_options((char *[]){arguments[0], NULL}, help, &(Option){0}, &unused) &&
-         fail("unknown command '%s'; use run, explain or build", arguments[0]);
+         fail("unknown command '%s'; use run, explain, build or schedule", arguments[0]);
 }
 
 int main(int argc, char **argv) {
