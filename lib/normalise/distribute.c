@@ -1,6 +1,11 @@
 /* Needs: affine loops.
  * Leaves: perfect nests where inner loops want to be reordered or tiled with the loop around them, as far as that
- * needs no memory. */
+ * needs no memory.
+ *
+ *   for i:                                 for i: for j: c[i, j] = 0
+ *     for j: c[i, j] = 0             =>    for i: for k: for j: c[i, j] += ...
+ *     for k: for j: c[i, j] += ...
+ */
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"
 #include "schedule/plan/expose.h"

@@ -1,12 +1,18 @@
 /* Needs: affine loops in canonical order.
  * Leaves: one loop for neighbours that have the same bounds and share data, wherever each iteration of the second
- * needs only the same iteration of the first. Fusion therefore never costs parallelism. */
+ * needs only the same iteration of the first. Fusion therefore never costs parallelism.
+ *
+ *   for i: t[i] = f(x[i])          for i:
+ *   for i: y[i] = g(t[i])    =>      t[i] = f(x[i]); y[i] = g(t[i])
+ */
 #include "analysis/dependence.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"
+#include "schedule/marks.h"
+#include "schedule/step.h"
 
 enum { MOST_OPERATIONS = 300, MOST_BETWEEN = 64 };
 
@@ -30,8 +36,13 @@ static bool can_rise(HyArena *arena, MlirOperation op, MlirOperation loop) {
                        : !hy_is_written_in(arena, access.tensor, loop);
 }
 
+/* By a given schedule. */
+static bool is_decided(MlirOperation loop) {
+  return hy_holds_pinned(loop) || hy_is_marked(loop);
+}
+
 static bool can_fuse(HyArena *arena, MlirOperation first, MlirOperation second) {
-  if (!hy_bounds_equal(hy_bounds(arena, first), hy_bounds(arena, second)) ||
+  if (is_decided(first) || is_decided(second) || !hy_bounds_equal(hy_bounds(arena, first), hy_bounds(arena, second)) ||
       hy_collect(arena, first, NULL).count + hy_collect(arena, second, NULL).count > MOST_OPERATIONS ||
       !share_data(arena, first, second))
     return false;

@@ -1,7 +1,11 @@
 /* Needs: affine loops.
  * Leaves: a long loop split in two where a condition such as `j <= i` changes, if that skips work: the branch holds
  * loops, or is all that the loop does. The condition then folds in both parts. A loop is also split around a single
- * iteration that keeps the others in order. */
+ * iteration that keeps the others in order.
+ *
+ *   for j in range(n):            for j in range(i + 1): ...
+ *     if j <= i: ...        =>
+ */
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
@@ -9,7 +13,6 @@
 #include "ir/range.h"
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 
 enum { SHORTEST_LOOP = 16, LARGEST_COPY = 300, ROUNDS = 3 };
@@ -48,7 +51,7 @@ static bool changes_only_at_borders(HyArena *arena, MlirOperation loop, HyLinear
 }
 
 static bool is_long(HyArena *arena, MlirOperation loop) {
-  return hy_bounds(arena, loop).step == 1 && hy_typical_trips(arena, loop) >= (hy_stress(loop) ? 2 : SHORTEST_LOOP);
+  return hy_bounds(arena, loop).step == 1 && hy_typical_trips(arena, loop) >= SHORTEST_LOOP;
 }
 
 static bool split(HyArena *arena, MlirOperation loop) {

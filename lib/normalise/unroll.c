@@ -1,6 +1,9 @@
 /* Needs: affine loops.
  * Leaves: no loop of one iteration, and no innermost loop of a few, such as a filter's taps or a point's coordinates,
- * unless it feeds a register tile, which is large enough as it is, or could be joined with the loop around it. */
+ * unless it feeds a register tile, which is large enough as it is, or could be joined with the loop around it.
+ *
+ *   for p in range(3): s += x[i + p]    =>    s += x[i]; s += x[i + 1]; s += x[i + 2]
+ */
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/clone.h"
@@ -8,8 +11,9 @@
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/short_rows.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
+#include "schedule/marks.h"
+#include "schedule/step.h"
 
 /* An independent loop fills a narrow vector sooner than one that carries something. */
 enum { MOST_TRIPS = 7, MOST_INDEPENDENT_TRIPS = 3, MOST_OPERATIONS = 700, LONG_CHAIN = 9 };
@@ -43,8 +47,7 @@ static bool feeds_register_tile(HyArena *arena, MlirOperation loop) {
 }
 
 static bool is_worth_unrolling(HyArena *arena, MlirOperation loop, int64_t trips) {
-  uint64_t stress = hy_stress(loop);
-  if (trips < 2 || trips > MOST_TRIPS || hy_loop_depth(loop) || (stress && hy_stress_choice(&stress, 3)))
+  if (trips < 2 || trips > MOST_TRIPS || hy_loop_depth(loop))
     return false;
   /* Unrolled, a serial loop's updates could be reordered with those of the loops around it. */
   if (hy_has_hint(loop, "serial") || trips * hy_collect(arena, loop, NULL).count > MOST_OPERATIONS)
@@ -65,7 +68,7 @@ static bool unroll(HyArena *arena, MlirOperation function) {
     }
     HyBounds bounds = hy_bounds(arena, loop);
     int64_t trips = hy_trip_count(bounds);
-    if (trips != 1 && !is_worth_unrolling(arena, loop, trips))
+    if ((trips != 1 && !is_worth_unrolling(arena, loop, trips)) || hy_has_attr(loop, HY_ATTR_PINNED) || hy_is_marked(loop))
       continue;
     hy_remark(loop, "unrolled", "its %d iteration%s written out", (int)trips, trips == 1 ? " is" : "s are");
     HyBuilder b = hy_before(arena, loop);

@@ -1,7 +1,5 @@
 #include "rewrite/short_rows.h"
 
-#include "rewrite/stress.h"
-
 /* A row that is longer, or is whole vectors, wastes few lanes. Fewer elements in all are better written out. */
 enum { LONGEST_ROW = 100, WHOLE_VECTOR = 16, FEWEST_ELEMENTS = 24 };
 
@@ -38,26 +36,35 @@ static bool counts_from_zero(HyArena *arena, MlirOperation loop) {
 static bool is_short(HyArena *arena, MlirOperation inner) {
   int64_t columns = hy_trip_count(hy_bounds(arena, inner));
   double elements = (double)columns * (double)hy_trip_count(hy_bounds(arena, hy_parent(inner)));
-  uint64_t stress = hy_stress(inner);
-  if (stress)
-    return hy_stress_choice(&stress, 2);
   return columns <= LONGEST_ROW && columns % WHOLE_VECTOR != 0 && elements >= FEWEST_ELEMENTS;
 }
 
-/* The accesses that the pair moves. None, if either variable is used in any other way. */
-static HyAccesses walked_accesses(HyArena *arena, MlirOperation inner) {
+static bool only_indexes(HyArena *arena, MlirValue variable) {
+  HyOps users = hy_users(arena, variable);
+  HY_EACH (user, users)
+    if (!hy_access_of(arena, *user, &(HyAccess){0}) || hy_same(hy_operand(*user, 0), variable))
+      return false;
+  return true;
+}
+
+bool hy_is_row_pair(HyArena *arena, MlirOperation inner) {
   MlirOperation outer = hy_parent(inner);
+  return hy_is_loop(outer) && hy_only_child(outer).ptr == inner.ptr && counts_from_zero(arena, outer) &&
+         counts_from_zero(arena, inner) && only_indexes(arena, hy_variable(outer)) &&
+         only_indexes(arena, hy_variable(inner));
+}
+
+/* The accesses that a short pair moves. None, if either variable is used in any other way. */
+static HyAccesses walked_accesses(HyArena *arena, MlirOperation inner) {
   HyAccesses walked = {0};
-  if (!hy_is_loop(outer) || hy_only_child(outer).ptr != inner.ptr || !counts_from_zero(arena, outer) ||
-      !counts_from_zero(arena, inner) || !is_short(arena, inner))
+  if (!hy_is_row_pair(arena, inner) || !is_short(arena, inner))
     return walked;
-  MlirValue variables[] = {hy_variable(outer), hy_variable(inner)};
+  MlirValue variables[] = {hy_variable(hy_parent(inner)), hy_variable(inner)};
   for (int i = 0; i < HY_COUNT(variables); i++) {
     HyOps users = hy_users(arena, variables[i]);
     HY_EACH (user, users) {
       HyAccess access;
-      if (!hy_access_of(arena, *user, &access) || hy_same(hy_operand(*user, 0), variables[i]) ||
-          hy_row_axis(arena, &access, inner) < 0)
+      if (!hy_access_of(arena, *user, &access) || hy_row_axis(arena, &access, inner) < 0)
         return (HyAccesses){0};
       HY_PUSH(arena, &walked, access);
     }

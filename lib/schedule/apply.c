@@ -12,6 +12,7 @@
 #include "schedule/steps/steps.h"
 #include "schedule/text.h"
 #include "support/text.h"
+#include "target/gpu.h"
 
 /* On a function: how many of its schedule's steps were taken before normalisation. */
 #define TAKEN_EARLY "hybrid.taken_early"
@@ -46,9 +47,15 @@ static bool take_lines(HyArena *arena, MlirOperation function, HyStepLines lines
                                               "the function has an operation that cannot be scheduled"});
   hy_open_scopes(arena, function);
   bool taken = true;
-  for (int i = first; taken && i < stop; i++)
+  bool is_tidy = true;
+  for (int i = first; taken && i < stop; i++) {
+    const HyStepKind *kind = lines.items[i].kind;
+    if (kind == &hy_end_step && !is_tidy)
+      hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
     taken = report(function, hy_apply_line(arena, function, &lines.items[i]));
-  if (lines.items[stop - 1].kind != &hy_end_step && lines.items[stop - 1].kind != &hy_simplify_step)
+    is_tidy = kind == &hy_simplify_step || kind == &hy_end_step || (is_tidy && kind == &hy_parallel_step);
+  }
+  if (!is_tidy)
     hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
   hy_restore_affine_form(arena, function);
   return taken;
@@ -62,6 +69,9 @@ static bool apply_early(HyArena *arena, MlirOperation function) {
   while (count < lines.count && lines.items[count].kind != &hy_normalise_step &&
          lines.items[count].kind != &hy_end_step)
     count++;
+  for (int i = 0; i < count; i++)
+    if (lines.items[i].kind->targets == HY_GPU_ONLY && hy_targets_gpu(function))
+      return report(function, hy_line_error(arena, &lines.items[i], "it must come after 'normalise'"));
   if (count)
     hy_set_int_attr(function, TAKEN_EARLY, count);
   return take_lines(arena, function, lines, 0, count);
@@ -97,6 +107,7 @@ static bool close_schedule(HyArena *arena, MlirOperation function) {
   HY_EACH (loop, loops)
     hy_remove_attr(*loop, HY_ATTR_PINNED);
   hy_remove_attr(function, HY_ATTR_PLANNED);
+  hy_record_line(arena, function, hy_end_step.name);
   return true;
 }
 

@@ -13,6 +13,9 @@
 /* On a function: its schedule has ended with `end`, so the planner adds nothing. */
 #define HY_ATTR_PLANNED "hybrid.planned"
 
+/* On a module: the planner takes its choice of this rank, from 0, wherever it ranks several. A tuner counts upward. */
+#define HY_ATTR_CANDIDATE "hybrid.candidate"
+
 /* A complete schedule, which gives the same code again. */
 const char *hy_recorded_schedule(HyArena *arena, MlirOperation function);
 

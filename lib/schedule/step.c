@@ -1,6 +1,7 @@
 #include "schedule/step.h"
 
 #include "schedule/loop_names.h"
+#include "schedule/steps/steps.h"
 #include "support/text.h"
 #include "target/gpu.h"
 
@@ -44,6 +45,9 @@ void hy_record_line(HyArena *arena, MlirOperation function, const char *line) {
   if (!old.ptr || !mlirAttributeIsAArray(old))
     return;
   intptr_t count = mlirArrayAttrGetNumElements(old);
+  if (count &&
+      mlirStringRefEqual(mlirStringAttrGetValue(mlirArrayAttrGetElement(old, count - 1)), hy_ref(hy_end_step.name)))
+    return;
   MlirAttribute *lines = HY_NEW(arena, MlirAttribute, count + 1);
   for (intptr_t i = 0; i < count; i++)
     lines[i] = mlirArrayAttrGetElement(old, i);
@@ -51,10 +55,24 @@ void hy_record_line(HyArena *arena, MlirOperation function, const char *line) {
   hy_set_attr(function, HY_ATTR_TAKEN_STEPS, mlirArrayAttrGet(mlirOperationGetContext(function), count + 1, lines));
 }
 
+/* The planner's stages know their target, and run in their order. */
+static const char *misplacement(const HyStep *step) {
+  const HyStepKind *kind = step->kind;
+  bool is_gpu = hy_targets_gpu(step->function);
+  if (kind->targets == (is_gpu ? HY_CPU_ONLY : HY_GPU_ONLY))
+    return is_gpu ? "it is a step for CPUs" : "it is a step for GPUs";
+  /* The analysis does not see atomic updates, barriers or the numbers of threads. */
+  bool keeps_order = kind == &hy_simplify_step || kind == &hy_unroll_step || kind == &hy_end_step;
+  if (is_gpu && kind->targets == HY_ANY_TARGET && !keeps_order &&
+      hy_collect(step->arena, step->function, HY_GPU_LAUNCH).count)
+    return "it must come before 'launches'";
+  return NULL;
+}
+
 const char *hy_take_step(HyStep *step) {
-  HyStepTargets other = hy_targets_gpu(step->function) ? HY_CPU_ONLY : HY_GPU_ONLY;
-  if (step->kind->targets == other)
-    return other == HY_CPU_ONLY ? "it is a step for CPUs" : "it is a step for GPUs";
+  const char *misplaced = step->is_given ? misplacement(step) : NULL;
+  if (misplaced)
+    return misplaced;
   /* Names are those from before the step. */
   const char *line = hy_has_attr(step->function, HY_ATTR_TAKEN_STEPS) ? spell(step) : NULL;
   const char *refusal = step->kind->apply(step);

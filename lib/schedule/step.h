@@ -69,7 +69,7 @@ HyStepOperands hy_loop_operands(HyArena *arena, HyOps loops);
 char hy_operand_letter(const HyStepKind *kind, int position);
 int hy_fewest_operands(const HyStepKind *kind);
 
-/* On a function: the lines of the steps taken so far. Nothing is recorded where it is absent. */
+/* On a function: the lines of the steps taken so far. Nothing is recorded where it is absent, or after `end`. */
 #define HY_ATTR_TAKEN_STEPS "hybrid.steps"
 void hy_record_line(HyArena *arena, MlirOperation function, const char *line);
 

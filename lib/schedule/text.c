@@ -18,6 +18,10 @@ static HyScheduleError error_at(HyArena *arena, const HyStepLine *line, int word
                            hy_format(arena, "cannot apply '%.*s%s': %s", LONGEST_QUOTE, line->text, more, reason)};
 }
 
+HyScheduleError hy_line_error(HyArena *arena, const HyStepLine *line, const char *reason) {
+  return error_at(arena, line, 0, reason);
+}
+
 /* line: word* ('#' any*)? */
 static HyStepLine read_line(HyArena *arena, const char *start, size_t length, int number) {
   HyStepLine line = {number};

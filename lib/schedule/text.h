@@ -29,6 +29,8 @@ typedef struct HyScheduleError {
 /* Checks all that can be checked with no kernel: the steps' names, and the number and form of their operands. */
 HyScheduleError hy_parse_schedule(HyArena *arena, const char *text, size_t length, HyStepLines *lines);
 
+HyScheduleError hy_line_error(HyArena *arena, const HyStepLine *line, const char *reason);
+
 /* Finds the line's loops in the function and takes its step. */
 HyScheduleError hy_apply_line(HyArena *arena, MlirOperation function, const HyStepLine *line);
 

@@ -1,6 +1,7 @@
 #include "target/cpu.h"
 
 #include "ir/diagnostics.h"
+#include "target/machine.h"
 
 #include <llvm-c/TargetMachine.h>
 
@@ -27,6 +28,11 @@
 #define NEON "+neon"
 
 enum { TYPICAL_CORES = 8 };
+
+/* The cores of the last decade differ too little in these to need a row each. */
+static const HyCpuRates RECENT_CORE = {.arithmetic = 2, .memory_slots = 2, .instructions = 4.5, .streamed_bytes = 12,
+  .cached_vectors = 0.7, .float_latency = 3.5, .store_to_load = 7, .loop_step = 0.3, .loop_entry = 1.5, .lane_merge = 7,
+  .call = 4, .scattered_store = 2, .line_visits = {0.5, 3, 15},};
 
 typedef struct Model {
   const char *name;
@@ -101,6 +107,13 @@ static HyCpu describe(const Model *model) {
       .l1_bytes = model->l1_kilobytes * INT64_C(1024),
       .l2_bytes = model->l2_kilobytes * INT64_C(1024),
       .cores = TYPICAL_CORES,
+      .line_bytes = 64,
+      .streams = 8,
+      .rates = RECENT_CORE,
+      .work_for_a_thread = 12000,
+      .least_reuse = 16,
+      .triangle_rows = 48,
+      .terms_in_a_row = 256,
   };
 }
 
@@ -181,7 +194,7 @@ const char *hy_cpu_names(HyArena *arena) {
   return names;
 }
 
-bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
+static bool find_cpu(MlirOperation op, HyCpu *cpu) {
   MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
   if (!module.ptr || !hy_has_attr(module, HY_ATTR_CPU))
     return hy_cpu_named("native", cpu);
@@ -196,4 +209,15 @@ bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
   hy_error(mlirOperationGetLocation(module), "unknown CPU '%s'; the known ones are %s", name, hy_cpu_names(&arena));
   hy_arena_free(&arena);
   return false;
+}
+
+bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
+  static const HyMachineField fields[] = {
+      HY_MACHINE_FIELD(HyCpu, l1_bytes),      HY_MACHINE_FIELD(HyCpu, l2_bytes),
+      HY_MACHINE_FIELD(HyCpu, cores),         HY_MACHINE_FIELD(HyCpu, line_bytes),
+      HY_MACHINE_FIELD(HyCpu, streams),       HY_MACHINE_FIELD(HyCpu, work_for_a_thread),
+      HY_MACHINE_FIELD(HyCpu, least_reuse),   HY_MACHINE_FIELD(HyCpu, triangle_rows),
+      HY_MACHINE_FIELD(HyCpu, terms_in_a_row),
+  };
+  return find_cpu(op, cpu) && hy_adjust_machine(op, fields, HY_COUNT(fields), cpu);
 }

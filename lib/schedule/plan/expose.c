@@ -7,7 +7,6 @@
 #include "ir/range.h"
 #include "rewrite/distribute.h"
 #include "rewrite/sink.h"
-#include "rewrite/stress.h"
 #include "schedule/plan/propose.h"
 #include "support/numbers.h"
 
@@ -125,9 +124,6 @@ static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, do
                    fmax(trips * hy_typical_executions(arena, loop, HY_NO_OP) / STRIPS_FOR_THREADS, 6 * STRIP_MULTIPLE));
   if (hy_typical_distance(arena, loop, hy_accesses_in(arena, loop)) < 1) /* Short pieces of rows stream badly. */
     longest = fmax(longest, fmin(budget / bytes, LONG_ROW));
-  uint64_t stress = hy_stress(loop);
-  if (stress)
-    return 2 + hy_stress_choice(&stress, 12);
   int64_t length = hy_max((int64_t)longest / STRIP_MULTIPLE, 1) * STRIP_MULTIPLE;
   int64_t known = hy_trip_count(hy_bounds(arena, loop));
   return known <= 0 ? length : hy_round_up(hy_ceil_div(known, hy_ceil_div(known, length)), STRIP_MULTIPLE);
@@ -149,7 +145,7 @@ static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, do
     return false;
   HyRange range = hy_value_range(hy_variable(loop));
   int64_t strip = bytes > 0 ? strip_length(arena, loop, bytes, budget, outermost) : 0;
-  if (!outermost && !hy_stress(loop) && hy_typical_trips(arena, loop) < (double)strip && fills_a_row(arena, loop))
+  if (!outermost && hy_typical_trips(arena, loop) < (double)strip && fills_a_row(arena, loop))
     strip = 0;
   if (strip && (__int128)range.high - range.low >= strip) {
     if (!hy_linear_fits(hy_linear_atom(arena, hy_variable(loop))))
@@ -176,7 +172,7 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
       loop = hy_only_child(loop);
     return true;
   }
-  if (hy_typical_trips(arena, loop) < (hy_stress(loop) ? 2 : SHORT_LOOP))
+  if (hy_typical_trips(arena, loop) < SHORT_LOOP)
     return false;
   if (distribute_within(arena, loop, cuts_around_nests(arena, loop, statements), budget, true))
     return true;
@@ -207,6 +203,21 @@ static MlirOperation padding_guard(HyArena *arena, MlirOperation loop) {
   return hy_dependences(arena, loop, loop).carry == HY_REDUCING ? branch : HY_NO_OP;
 }
 
+/* The branch at the end of a reducing loop that lets it skip a row of a contraction, or null. */
+static MlirOperation skipping_guard(HyArena *arena, MlirOperation loop) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  MlirOperation branch = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
+  if (!hy_is(branch, HY_SCF_IF) || hy_block(branch, 1).ptr || hy_loop_depth(branch) != 1 ||
+      !hy_can_sink(arena, hy_body(branch), HY_CHEAP_TO_SINK) || hy_collect(arena, loop, HY_HYBRID_CHECK).count)
+    return HY_NO_OP;
+  MlirOperation row = hy_child_loops(arena, branch).items[0];
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HY_EACH (outer, around)
+    if (hy_has_outer_product(arena, loop, *outer, row) && hy_is_independent(arena, row, row))
+      return hy_dependences(arena, loop, loop).carry == HY_REDUCING ? branch : HY_NO_OP;
+  return HY_NO_OP;
+}
+
 /* Moves the guard, and the loads that it protects, through each loop that it holds. */
 static bool sink_guard(HyArena *arena, MlirOperation guard) {
   bool moved = false;
@@ -225,6 +236,11 @@ bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
       continue;
     MlirOperation guard = padding_guard(arena, loops.items[i]);
     changed |= guard.ptr && sink_guard(arena, guard);
+    guard = skipping_guard(arena, loops.items[i]);
+    if (guard.ptr && sink_guard(arena, guard)) {
+      hy_propose(arena, guard, &hy_speculate_step, HY_OPERANDS({hy_parent(guard)}));
+      changed = true;
+    }
     changed |= expose(arena, loops.items[i], budget);
   }
   return changed;

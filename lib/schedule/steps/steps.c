@@ -7,6 +7,10 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_reorder_step,
     &hy_distribute_step,
     &hy_sink_step,
+    &hy_speculate_step,
+    &hy_interchange_step,
+    &hy_promote_step,
+    &hy_split_triangle_step,
     &hy_parallel_step,
     &hy_vectorize_step,
     &hy_unroll_step,
@@ -15,6 +19,10 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_end_step,
     /* For a CPU. */
     &hy_jam_step,
+    &hy_pack_step,
+    &hy_peel_step,
+    &hy_join_step,
+    &hy_carry_step,
     /* For a GPU. */
     NULL,
 };

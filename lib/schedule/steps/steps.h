@@ -9,6 +9,10 @@ extern const HyStepKind hy_split_step;      /* Makes the outer loop. */
 extern const HyStepKind hy_reorder_step;    /* Makes the loops, in their new order. */
 extern const HyStepKind hy_distribute_step; /* Makes the outermost loop of each piece. */
 extern const HyStepKind hy_sink_step;
+extern const HyStepKind hy_speculate_step;
+extern const HyStepKind hy_interchange_step;
+extern const HyStepKind hy_promote_step;
+extern const HyStepKind hy_split_triangle_step;
 extern const HyStepKind hy_parallel_step;
 extern const HyStepKind hy_vectorize_step;
 extern const HyStepKind hy_unroll_step;
@@ -18,6 +22,10 @@ extern const HyStepKind hy_end_step;
 
 /* For a CPU. */
 extern const HyStepKind hy_jam_step;
+extern const HyStepKind hy_pack_step;
+extern const HyStepKind hy_peel_step;
+extern const HyStepKind hy_join_step;
+extern const HyStepKind hy_carry_step;
 
 /* For a GPU. */
 

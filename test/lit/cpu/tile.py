@@ -17,7 +17,7 @@
 # Cache tiles around a register tile: rows in step with each other, and vectors along the columns.
 # CHECK-LABEL: func @product
 # CHECK:       affine.for {{.*}} step
-# CHECK-DAG:   hybrid.pack
+# CHECK-DAG:   memref.alloca() : memref<{{[0-9]+x[0-9]+x[0-9]+}}xf32>
 # CHECK-DAG:   } {hybrid.copies = {{[0-9]+}} : i64}
 # CHECK-DAG:   } {hybrid.copies = {{[0-9]+}} : i64, hybrid.lanes = [[LANES]] : i64}
 def product(a, b, c):

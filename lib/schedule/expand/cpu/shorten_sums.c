@@ -15,15 +15,14 @@
 #include "analysis/estimate.h"
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
+#include "target/cpu.h"
 #include "schedule/marks.h"
 
 #include <math.h>
 
-/* With 256 equal terms, a float32 sum is off by up to 4e-6. A register tile has too many accumulators to empty them
- * that often. A loop whose length is guessed to be under SHORT_GUESS is believed. */
-enum { TERMS = 256, TERMS_IN_A_TILE = 1024, COPIES_IN_A_TILE = 8, SHORT_GUESS = 16, FEWEST_TERMS_TO_RESTART = 8 };
+/* A register tile has so many accumulators that it empties them less often. A loop whose length is guessed to be under SHORT_GUESS is believed. */
+enum { RARER_IN_A_TILE = 4, COPIES_IN_A_TILE = 8, SHORT_GUESS = 16, FEWEST_TERMS_TO_RESTART = 8 };
 
 typedef struct Sum {
   HyArena *arena;
@@ -169,19 +168,22 @@ static bool is_sum(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
   return dependences.carry == HY_REDUCING && reduction->whole && hy_combines_by(&reduction->update, HY_ARITH_ADDF);
 }
 
-static double limit_for(MlirOperation scope) {
+static double limit_for(const HyCpu *cpu, MlirOperation scope) {
   int copies = 1;
   for (MlirOperation op = hy_parent(scope); op.ptr; op = hy_parent(op))
     copies *= hy_is_loop(op) ? hy_marked_copies(op) : 1;
-  return hy_stress(scope) ? 2 : copies >= COPIES_IN_A_TILE ? TERMS_IN_A_TILE : TERMS;
+  return (double)cpu->terms_in_a_row * (copies >= COPIES_IN_A_TILE ? RARER_IN_A_TILE : 1);
 }
 
 static bool shorten_sums(HyArena *arena, MlirOperation function) {
+  HyCpu cpu;
+  if (!hy_cpu_of(function, &cpu))
+    return false;
   bool changed = false;
   HyMap scopes = {0};
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
-    Sum sum = {arena, *loop, .limit = limit_for(*loop), .scopes = &scopes};
+    Sum sum = {arena, *loop, .limit = limit_for(&cpu, *loop), .scopes = &scopes};
     HyAccessGroups groups = hy_accesses_by_tensor(arena, *loop);
     HY_EACH (group, groups) {
       MlirOperation latest = {hy_map_get(&scopes, group->items[0].tensor.ptr)};

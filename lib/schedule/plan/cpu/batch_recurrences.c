@@ -1,16 +1,17 @@
 /* Needs: affine loops in canonical order.
  * Leaves: a strip of an independent loop inside a recurrence whose steps are contractions, as a recurrent layer has, so
- * that each step is a matrix product over the strip instead of one vector product after another. */
+ * that each step is a matrix product over the strip instead of one vector product after another.
+ *
+ *   for b:                               for b_o in range(0, n, 16):
+ *     for t:                       =>      for t:
+ *       for j: for k: ...                    for b: for j: for k: ...
+ */
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
 #include "rewrite/distribute.h"
-#include "rewrite/interchange.h"
-#include "rewrite/nest.h"
-#include "rewrite/stress.h"
-#include "rewrite/tidy.h"
 #include "schedule/plan/expose.h"
 #include "schedule/plan/propose.h"
 #include "support/numbers.h"
@@ -40,9 +41,6 @@ static MlirOperation find_recurrence(HyArena *arena, MlirOperation batch) {
 }
 
 static int64_t strip_length(HyArena *arena, const HyCpu *cpu, MlirOperation batch) {
-  uint64_t stress = hy_stress(batch);
-  if (stress)
-    return 2 + hy_stress_choice(&stress, 4);
   double trips = hy_typical_trips(arena, batch);
   double strips = cpu->cores * ceil(trips / (cpu->cores * LONGEST_STRIP));
   return hy_trip_count(hy_bounds(arena, batch)) < 0 ? 2 * SHORTEST_STRIP
@@ -51,7 +49,7 @@ static int64_t strip_length(HyArena *arena, const HyCpu *cpu, MlirOperation batc
 
 static bool batch_recurrence(HyArena *arena, const HyCpu *cpu, MlirOperation batch) {
   if (hy_bounds(arena, batch).step != 1 || !hy_has_modest_bounds(arena, batch) ||
-      hy_typical_trips(arena, batch) < (hy_stress(batch) ? 2 : 2 * SHORTEST_STRIP))
+      hy_typical_trips(arena, batch) < 2 * SHORTEST_STRIP || hy_holds_pinned(batch))
     return false;
   MlirOperation steps = find_recurrence(arena, batch);
   if (!steps.ptr || !hy_is_independent(arena, batch, batch))
@@ -67,14 +65,17 @@ static bool batch_recurrence(HyArena *arena, const HyCpu *cpu, MlirOperation bat
     return false;
   hy_remark(batch, "batched", "strips of %d run together through loop '%s'", (int)strip, hy_loop_name(steps));
   int position = mlirBlockGetFirstOperation(hy_body(batch)).ptr != steps.ptr;
-  hy_strip_mine(arena, batch, strip);
-  MlirOperation rows = hy_distribute(arena, nest, cuts).items[position];
+  if (!hy_propose_split(arena, batch, strip).ptr)
+    return false;
+  HyOps pieces = hy_propose_distribute(arena, batch, cuts);
+  if (!pieces.count)
+    return true;
+  MlirOperation rows = pieces.items[position];
   hy_propose_cheap_sink(arena, rows);
   MlirOperation order[] = {hy_only_child(rows), rows};
-  if (order[0].ptr) {
-    hy_permute(arena, (HyOps){order, 2, 2});
+  if (order[0].ptr && hy_propose_order(arena, (HyOps){order, 2, 2})) {
     hy_expose_nests(arena, order[0], (double)cpu->l2_bytes);
-    hy_interchange_inside(arena, order[0]);
+    hy_propose(arena, order[0], &hy_interchange_step, HY_OPERANDS({order[0]}));
   }
   return true;
 }
@@ -92,5 +93,5 @@ static bool batch_recurrences(HyArena *arena, MlirOperation function) {
   return hy_cpu_of(function, &cpu) && batch_inside(arena, &cpu, function);
 }
 
-HY_EDIT_PASS(hy_cpu_batch_recurrences, "hybrid-cpu-batch-recurrences",
+HY_PLAN_PASS(hy_cpu_batch_recurrences, "hybrid-cpu-batch-recurrences",
              "Run strips of a batch together through a recurrence of contractions", batch_recurrences, false);

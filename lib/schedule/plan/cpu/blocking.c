@@ -1,32 +1,20 @@
-/* Every band ends up in one shape, of which any part may be missing:
- *
- *   outer loops, then tile loops        shared among threads
- *     blocks of an inner loop
- *       [packed panels]
- *       reusing loops, then the rows
- *         the vector loop
- *           the rest of the inner loop  with the accumulators in registers
- */
+/* Chooses the sizes of cache tiles, the blocks of inner loops and the operands to copy. arrange.h has the shape. */
 #include "schedule/plan/cpu/blocking.h"
 
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
-#include "ir/diagnostics.h"
-#include "rewrite/distribute.h"
-#include "rewrite/nest.h"
 #include "rewrite/partials.h"
-#include "rewrite/stress.h"
+#include "schedule/plan/cpu/arrange.h"
+#include "schedule/plan/propose.h"
 #include "schedule/marks.h"
 #include "schedule/plan/cpu/sharing.h"
 #include "support/numbers.h"
 
 enum {
-  LINE_BYTES = 64,
-  ROWS_AT_ONCE = 8,         /* How many rows a walk down columns reads side by side: prefetchers follow that many. */
-  LONGEST_ROW_BYTES = 8192, /* Of accumulators, which then stay in the first cache. */
-  SHORTEST_SHARED_ROW_BYTES = 1024,
-  TRANSPOSED_BYTES = 512,
+  LONGEST_ROW_LINES = 128, /* Of accumulators, which then stay in the first cache. */
+  SHORTEST_SHARED_ROW_LINES = 16,
+  TRANSPOSED_LINES = 8,
   PIECES_FOR_A_CORE = 8,
 };
 
@@ -38,7 +26,6 @@ typedef struct Blocking {
   const HyCpu *cpu;
   const HyProfile *profile;
   HyRegisterTile tile;
-  uint64_t stress;
   double pieces;
   bool wants_threads;
   HyLevelSet inside;             /* The band's loops that stay inside the tile loops. */
@@ -59,6 +46,11 @@ static int64_t granule(const Blocking *k, int level) {
   if (level == k->tile.vector_level)
     return (int64_t)k->tile.lanes * k->tile.vectors;
   return level == k->tile.row_level ? k->tile.rows : 1;
+}
+
+/* In bytes. */
+static double lines(const Blocking *k, int count) {
+  return (double)count * k->cpu->line_bytes;
 }
 
 static double lane_bytes(const Blocking *k) {
@@ -94,8 +86,6 @@ static void limit(Blocking *k, int level, double most) {
   int64_t unit = granule(k, level);
   double trips = level_at(k, level)->trips;
   int64_t size = hy_max((int64_t)fmin(most, 1e15) / unit, 1) * unit;
-  if (k->stress)
-    size = unit * (1 + hy_stress_choice(&k->stress, unit > 1 ? 2 : 5));
   if (!can_be_cut(k, level) || (k->sizes[level] && k->sizes[level] <= size) ||
       hy_most_trips(k->arena, level_at(k, level)->loop) <= size)
     return;
@@ -131,7 +121,7 @@ static void cut_for_threads(Blocking *k, int level, double least) {
   if ((is_shared_out(k) && (has_known_trips(k, level) || count_pieces(k) > PIECES_FOR_A_CORE)))
     return;
   k->shared |= k->sizes[level] ? 0 : only(level);
-  if (!has_known_trips(k, level) || k->stress) {
+  if (!has_known_trips(k, level)) {
     limit(k, level, fmax(least, trips / 16));
     return;
   }
@@ -178,9 +168,9 @@ static bool panel_wants_packing(const Blocking *k, const HyWork *work) {
   int vector = k->tile.vector_level;
   if (!work->copyable)
     return false;
-  if (k->stress || work->strides[vector] != 1 || is_converted(k->arena, work))
+  if (work->strides[vector] != 1 || is_converted(k->arena, work))
     return true;
-  return inner_stride_bytes(work) > 4 * LINE_BYTES;
+  return inner_stride_bytes(work) > lines(k, 4);
 }
 
 /* The operand that follows the rows is read one element at a time, for each vector anew. */
@@ -189,7 +179,7 @@ static bool rows_want_packing(const Blocking *k, const HyWork *work) {
       hy_has_level(work->follows, k->tile.vector_level) || !hy_has_level(work->follows, k->tile.row_level))
     return false;
   return level_at(k, k->tile.vector_level)->trips >= 3 * (double)granule(k, k->tile.vector_level) &&
-         (is_converted(k->arena, work) || inner_stride_bytes(work) > 4 * LINE_BYTES);
+         (is_converted(k->arena, work) || inner_stride_bytes(work) > lines(k, 4));
 }
 
 static bool is_panel(const Blocking *k, const HyWork *work) {
@@ -217,8 +207,7 @@ static bool block_for_reuse(Blocking *k) {
   bool packs_rows = false;
   HY_EACH (work, k->profile->work) {
     HyLevelSet reusing = hy_reusing_levels(k->profile, work);
-    bool reused = hy_is_reused_panel(k->profile, work, vector) || (k->stress && reusing && is_panel(k, work));
-    if (!panel && reused && (k->tile.row_level < 0 || hy_has_level(reusing, k->tile.row_level)))
+    if (!panel && hy_is_reused_panel(k->profile, work, vector) && (k->tile.row_level < 0 || hy_has_level(reusing, k->tile.row_level)))
       panel = work;
     packs_rows |= rows_want_packing(k, work);
   }
@@ -229,8 +218,7 @@ static bool block_for_reuse(Blocking *k) {
   double room = (double)k->cpu->l2_bytes / 2;
   double narrowest = fmin(level_at(k, vector)->trips, (double)granule(k, vector) * (packs_rows ? 12 : 3));
   int depth = top_inner_level(k, panel);
-  if (is_blockable(k, depth) && (column_bytes(k) * narrowest * (has_known_trips(k, depth) ? 1 : 1.5) > room ||
-                                 (k->stress && hy_stress_choice(&k->stress, 2))))
+  if (is_blockable(k, depth) && column_bytes(k) * narrowest * (has_known_trips(k, depth) ? 1 : 1.5) > room)
     limit(k, depth,
           level_at(k, depth)->trips * room /
               (column_bytes(k) * narrowest * (packs_rows || !has_known_trips(k, depth) ? 1.3 : 2.6)));
@@ -254,9 +242,8 @@ static bool walks_down_columns(const Blocking *k, const HyWork *work) {
   if (!work->is_access || work->level < k->profile->band || !hy_has_level(work->follows, vector))
     return false;
   double row = level_at(k, vector)->trips * element_bytes(work);
-  return k->stress ||
-         (fabs(work->strides[vector]) <= 2 && work->strides[work->level] < hy_scattered &&
-          inner_stride_bytes(work) >= row && row > 4 * LINE_BYTES && work->tensor_bytes > (double)k->cpu->l1_bytes);
+  return fabs(work->strides[vector]) <= 2 && work->strides[work->level] < hy_scattered &&
+          inner_stride_bytes(work) >= row && row > lines(k, 4) && work->tensor_bytes > (double)k->cpu->l1_bytes;
 }
 
 /* An inner loop that walks down the columns of a large tensor takes a few rows at a time, so memory is read in order.
@@ -268,33 +255,33 @@ static bool block_for_streaming(Blocking *k) {
     if (walks_down_columns(k, work) && is_blockable(k, top_inner_level(k, work))) {
       int depth = top_inner_level(k, work);
       double deeper = hy_trips_of(k->profile, work->around & ~level_at(k, depth)->around);
-      limit(k, depth, fmax(1, ROWS_AT_ONCE * (k->tile.rows > 2 ? 2 : 1) / deeper));
+      limit(k, depth, fmax(1, k->cpu->streams * (k->tile.rows > 2 ? 2 : 1) / deeper));
       blocked |= k->sizes[depth] > 0;
       k->inside |= k->sizes[depth] ? hy_reusing_levels(k->profile, work) : 0;
     }
   double rows = hy_trips_of(k->profile, k->inside & ~only(vector));
   if (blocked) {
-    limit(k, vector, fmax(LONGEST_ROW_BYTES / rows, SHORTEST_SHARED_ROW_BYTES) / lane_bytes(k));
+    limit(k, vector, fmax(lines(k, LONGEST_ROW_LINES) / rows, lines(k, SHORTEST_SHARED_ROW_LINES)) / lane_bytes(k));
     for (int level = 0; level < k->profile->band; level++)
       if (level != vector && hy_has_level(k->inside, level))
-        limit(k, level, 2.0 * ROWS_AT_ONCE);
+        limit(k, level, 2.0 * k->cpu->streams);
   }
   int depth = k->profile->band;
   HyDependences dependences = {0};
   if (depth < k->profile->levels.count && is_blockable(k, depth) &&
-      level_at(k, depth)->trips >= 4 * ROWS_AT_ONCE * k->cpu->cores)
+      level_at(k, depth)->trips >= 4 * k->cpu->streams * k->cpu->cores)
     dependences = hy_dependences(k->arena, level_at(k, depth)->loop, level_at(k, depth)->loop);
   bool reduces = dependences.carry == HY_REDUCING;
   bool shares_rows =
       reduces && (has_known_trips(k, vector) || (blocked && hy_reduces_to_scalars(&dependences))) &&
       count_pieces(k) < k->cpu->cores &&
-      level_at(k, vector)->trips * lane_bytes(k) < (blocked ? 3 * k->cpu->cores : 2) * SHORTEST_SHARED_ROW_BYTES;
+      level_at(k, vector)->trips * lane_bytes(k) < (blocked ? 3 * k->cpu->cores : 2) * lines(k, SHORTEST_SHARED_ROW_LINES);
   if (shares_rows && !is_shared_out(k) && !k->sizes[depth]) {
     limit(k, depth, level_at(k, depth)->trips / (2 * PIECES_FOR_A_CORE * k->cpu->cores));
     return true;
   }
   if (blocked && !shares_rows)
-    cut_for_threads(k, vector, (reduces ? SHORTEST_SHARED_ROW_BYTES : LINE_BYTES) / lane_bytes(k));
+    cut_for_threads(k, vector, (reduces ? lines(k, SHORTEST_SHARED_ROW_LINES) : lines(k, 1)) / lane_bytes(k));
   return blocked;
 }
 
@@ -304,121 +291,26 @@ static void block_for_transposing(Blocking *k) {
   HY_EACH (work, k->profile->work)
     for (int level = 0; work->is_access && level < k->profile->band; level++)
       if (level != vector && work->level < k->profile->band && fabs(work->strides[level]) == 1 &&
-          fabs(work->strides[vector]) * element_bytes(work) >= (k->stress ? 2 : LINE_BYTES) &&
-          work->strides[vector] < hy_scattered && (k->stress || work->tensor_bytes > (double)k->cpu->l1_bytes)) {
+          fabs(work->strides[vector]) * element_bytes(work) >= lines(k, 1) &&
+          work->strides[vector] < hy_scattered && work->tensor_bytes > (double)k->cpu->l1_bytes) {
         k->inside |= only(level);
-        limit(k, level, TRANSPOSED_BYTES / element_bytes(work));
-        limit(k, vector, TRANSPOSED_BYTES / element_bytes(work));
+        limit(k, level, lines(k, TRANSPOSED_LINES) / element_bytes(work));
+        limit(k, vector, lines(k, TRANSPOSED_LINES) / element_bytes(work));
       }
 }
 
-static MlirOperation cut(const Blocking *k, int level, MlirOperation loop) {
-  if (!hy_has_level(k->shared, level))
-    hy_remark(loop, "tile", "%d", (int)k->sizes[level]);
-  return hy_strip_mine(k->arena, loop, k->sizes[level]);
-}
-
-/* Gives the band its order, and returns the loops that run over one tile. */
-static HyOps arrange(const Blocking *k) {
-  HyOps order = {0};
-  HyOps points = {0};
-  int band = k->profile->band;
-  int last[] = {k->tile.row_level, k->tile.vector_level < band ? k->tile.vector_level : HY_NO_LEVEL};
-  for (int level = 0; level < band; level++) {
-    if (!hy_has_level(k->inside, level))
-      HY_PUSH(k->arena, &order, level_at(k, level)->loop);
-    else if (k->sizes[level] && !k->packs)
-      HY_PUSH(k->arena, &order, cut(k, level, level_at(k, level)->loop));
-    if (hy_has_level(k->inside, level) && level != last[0] && level != last[1])
-      HY_PUSH(k->arena, &points, level_at(k, level)->loop);
-  }
-  for (int i = 0; i < 2; i++)
-    if (last[i] >= 0)
-      HY_PUSH(k->arena, &points, level_at(k, last[i])->loop);
-  if (k->packs && k->sizes[last[1]])
-    HY_PUSH(k->arena, &order, cut(k, last[1], level_at(k, last[1])->loop));
-  for (int level = 0; level < band; level++)
-    if (k->sizes[level] && k->packs && level != last[1])
-      HY_PUSH(k->arena, &order, cut(k, level, level_at(k, level)->loop));
-  HY_EACH (point, points)
-    HY_PUSH(k->arena, &order, *point);
-  hy_permute(k->arena, order);
-  return points;
-}
-
-static const char BLOCK[] = "hybrid.block";
-
-/* What the piece computes anew before the loop moves into it, so that the nest is perfect. */
-static void hoist_blocks(const Blocking *k, int level, MlirOperation loop, HyOps points) {
-  HyOps statements = hy_statements(k->arena, mlirOperationGetBlock(loop));
-  HyBuilder b = hy_at_start(k->arena, hy_body(loop));
-  for (int i = 0; i < statements.count - 1; i++)
-    if (hy_is(statements.items[i], HY_MEMREF_ALLOCA))
-      return; /* It would not last from one block to the next. */
-  for (int i = 0; i < statements.count - 1; i++)
-    hy_insert(&b, statements.items[i]);
-  HyOps order = {0};
-  HY_PUSH(k->arena, &order, cut(k, level, loop));
-  HY_EACH (point, points)
-    HY_PUSH(k->arena, &order, *point);
-  hy_permute(k->arena, order);
-}
-
-/* Runs each inner loop that has a block size a block at a time, outside the tile's loops. Returns the nests. */
-static HyOps run_in_blocks(const Blocking *k, HyOps points) {
-  HyOps cuts = {0};
-  HyOps whole = {points.items, 1, 0};
-  for (int level = k->profile->band; level < k->profile->levels.count; level++) {
-    MlirOperation loop = level_at(k, level)->loop;
-    if (k->sizes[level] && (!cuts.count || cuts.items[cuts.count - 1].ptr != loop.ptr))
-      HY_PUSH(k->arena, &cuts, loop);
-    if (k->sizes[level] && !hy_is(hy_next(loop), HY_AFFINE_YIELD))
-      HY_PUSH(k->arena, &cuts, hy_next(loop));
-  }
-  double bytes = cuts.count ? hy_distribution_bytes(k->arena, points, cuts) : -1;
-  HY_EACH (point, points)
-    bytes *= (double)hy_most_trips(k->arena, *point);
-  if (bytes < 0 || bytes > 2 * (double)k->cpu->l2_bytes)
-    return whole;
-  for (int level = k->profile->band; level < k->profile->levels.count; level++)
-    if (k->sizes[level])
-      hy_set_int_attr(level_at(k, level)->loop, BLOCK, level);
-  HyOps pieces = hy_distribute(k->arena, points, cuts);
-  HyOps nests = {0};
-  HY_EACH (piece, pieces) {
-    HyOps order = hy_perfect_nest(k->arena, *piece);
-    HyOps inner = hy_child_loops(k->arena, order.items[points.count - 1]);
-    int level = inner.count ? (int)hy_int_attr(inner.items[0], BLOCK, HY_NO_LEVEL) : HY_NO_LEVEL;
-    for (int i = 0; !inner.count && i < points.count; i++)
-      hy_mark(order.items[i], HY_COPIES, 1);
-    if (level >= 0) {
-      hy_remove_attr(inner.items[0], BLOCK);
-      hoist_blocks(k, level, inner.items[0], (HyOps){order.items, points.count, 0});
-    }
-    if (inner.count)
-      HY_PUSH(k->arena, &nests, *piece);
-  }
-  return nests;
-}
-
-static void mark_packing(const Blocking *k) {
+static void choose_packing(const Blocking *k, HyArrangement *arrangement) {
   int inside = __builtin_popcountll(k->inside);
   HY_EACH (work, k->profile->work) {
     int inner = __builtin_popcountll(work->around >> k->profile->band);
     /* The vector loop becomes two: one over register tiles, and one within. */
-    if (is_panel(k, work) && panel_wants_packing(k, work))
-      hy_set_int_attr(work->access.op, HY_PACK, inner + inside + 1);
-    else if (rows_want_packing(k, work))
-      hy_set_int_attr(work->access.op, HY_PACK, inner + 2);
+    int distance = is_panel(k, work) && panel_wants_packing(k, work) ? inner + inside + 1
+                   : rows_want_packing(k, work)                      ? inner + 2
+                                                                     : 0;
+    if (distance)
+      HY_PUSH(k->arena, &arrangement->copies,
+              (HyCopy){work->access.tensor, mlirOperationGetLocation(work->access.op), distance});
   }
-}
-
-static bool has_packing(HyArena *arena, MlirOperation nest) {
-  HyAccesses accesses = hy_accesses_in(arena, nest);
-  HY_EACH (access, accesses)
-    if (hy_has_attr(access->op, HY_PACK))
-      return true;
-  return false;
 }
 
 static void choose_sizes(Blocking *k) {
@@ -446,35 +338,44 @@ static void share_reduction(Blocking *k) {
   double trips = has_known_trips(k, 0) ? level_at(k, 0)->trips : 4096.0 * PIECES_FOR_A_CORE * k->cpu->cores;
   if (!hy_shares_evenly(k->cpu, k->pieces) && (k->wants_threads || !has_known_trips(k, 0)))
     limit(k, 0, trips / (2 * PIECES_FOR_A_CORE * k->cpu->cores));
-  k->shared = 1;
   if (k->sizes[0])
-    cut(k, 0, level_at(k, 0)->loop);
+    hy_propose_split(k->arena, level_at(k, 0)->loop, k->sizes[0]);
+}
+
+/* False if a step was refused. Marks that a given schedule has made are left as they are. */
+static bool propose_tile(const Blocking *k) {
+  HyRegisterTile tile = k->tile;
+  const struct {
+    const HyStepKind *step;
+    const char *mark;
+    int level, count;
+  } wishes[] = {{&hy_vectorize_step, HY_LANES, tile.vector_level, tile.lanes},
+                {&hy_jam_step, HY_COPIES, tile.vector_level, tile.vectors},
+                {&hy_jam_step, HY_COPIES, tile.row_level, tile.rows}};
+  for (int i = 0; i < HY_COUNT(wishes); i++) {
+    MlirOperation loop = wishes[i].count > 1 ? level_at(k, wishes[i].level)->loop : HY_NO_OP;
+    if (loop.ptr && !hy_has_attr(loop, wishes[i].mark) && !hy_propose_count(k->arena, wishes[i].step, loop, wishes[i].count))
+      return false;
+  }
+  HY_EACH (work, k->profile->work)
+    if (hy_is_transposed_by_unrolling(k->profile, work, tile) && !hy_has_attr(level_at(k, work->level)->loop, HY_UNROLL))
+      hy_propose_count(k->arena, &hy_unroll_step, level_at(k, work->level)->loop, tile.lanes);
+  return true;
 }
 
 void hy_block_band(HyArena *arena, const HyCpu *cpu, const HyPlan *plan, double pieces) {
   HyRegisterTile tile = plan->tile;
-  Blocking k = {arena, cpu, &plan->profile, tile, hy_stress(plan->top), pieces};
-  k.wants_threads = k.stress ? hy_stress_choice(&k.stress, 2) : plan->cycles > HY_WORK_FOR_A_THREAD / 2;
-  if (tile.vector_level >= 0) {
-    hy_mark(level_at(&k, tile.vector_level)->loop, HY_LANES, tile.lanes);
-    hy_mark(level_at(&k, tile.vector_level)->loop, HY_COPIES, tile.vectors);
-  }
-  if (tile.row_level >= 0)
-    hy_mark(level_at(&k, tile.row_level)->loop, HY_COPIES, tile.rows);
-  HY_EACH (work, plan->profile.work)
-    if (hy_is_transposed_by_unrolling(&plan->profile, work, tile))
-      hy_mark(level_at(&k, work->level)->loop, HY_UNROLL, tile.lanes);
+  Blocking k = {arena, cpu, &plan->profile, tile, pieces, plan->cycles > cpu->work_for_a_thread / 2};
+  if (!propose_tile(&k) || hy_has_attr(plan->top, HY_THREADS))
+    return;
   if (!plan->profile.band) {
     share_reduction(&k);
     return;
   }
   k.inside = (only(tile.vector_level) | only(tile.row_level)) & (only(plan->profile.band) - 1);
   choose_sizes(&k);
+  HyArrangement arrangement = {&plan->profile, tile, k.inside, k.shared, k.sizes, k.packs};
   if (k.packs && can_be_cut(&k, tile.vector_level))
-    mark_packing(&k);
-  HyOps points = arrange(&k);
-  HyOps nests = points.count ? run_in_blocks(&k, points) : points;
-  HY_EACH (nest, nests)
-    if (has_packing(arena, *nest))
-      hy_strip_mine(arena, hy_perfect_nest(arena, *nest).items[points.count - 1], granule(&k, tile.vector_level));
+    choose_packing(&k, &arrangement);
+  hy_arrange(arena, &arrangement);
 }

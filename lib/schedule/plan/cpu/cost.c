@@ -4,14 +4,9 @@
 
 #include <math.h>
 
-/* What a core of the last decade does in one cycle, and what a few things cost in cycles. */
-static const double ARITHMETIC = 2, MEMORY_SLOTS = 2, INSTRUCTIONS = 4.5, STREAMED_BYTES = 12, CACHED_VECTORS = 0.7;
-static const double PRICE_OF_A_STREAM = 0.2;
-static const double LOOP_STEP = 0.3, LOOP_ENTRY = 1.5, LANE_MERGE = 7, CALL = 4, SCATTERED_STORE = 2;
-static const double LEAST_REUSE = 16, LINE_BYTES = 64, SLOTS_FOR_A_LINE = 2;
+static const double PRICE_OF_A_STREAM = 0.2, SLOTS_FOR_A_LINE = 2;
 /* Lines that lie a multiple of this apart fall into an eighth of the first cache's sets, or fewer. */
 static const double CROWDING_BYTES = 512;
-static const double VISIT = 0.5, VISIT_TO_SECOND_CACHE = 3, VISIT_TO_THIRD_CACHE = 15;
 static const int MOST_UNROLLED_OPERATIONS = 1000;
 
 typedef struct Load {
@@ -31,7 +26,7 @@ typedef struct Pricing {
 bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector_level) {
   return work->is_access && !work->access.writes && vector_level < profile->band && work->level >= profile->band &&
          hy_has_level(work->follows, vector_level) &&
-         hy_trips_of(profile, hy_reusing_levels(profile, work)) >= LEAST_REUSE;
+         hy_trips_of(profile, hy_reusing_levels(profile, work)) >= profile->cpu->least_reuse;
 }
 
 bool hy_is_transposed_by_unrolling(const HyProfile *profile, const HyWork *work, HyRegisterTile tile) {
@@ -66,23 +61,23 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
   if (work->copyable && hy_is_reused_panel(p->profile, work, tile.vector_level)) {
     double share = tile.rows / hy_trips_of(p->profile, hy_reusing_levels(p->profile, work));
     double packing = stride == 1 ? 2 : tile.lanes; /* It is not overlapped with the arithmetic. */
-    load->arithmetic += copies * share * packing * ARITHMETIC;
+    load->arithmetic += copies * share * packing * p->cpu->rates.arithmetic;
     load->memory += copies;
     return;
   }
   load->arithmetic += copies * shuffles * (stride >= hy_scattered ? 2 : 1);
   load->memory += copies * accesses * slots;
   if (stride >= hy_scattered && work->access.writes)
-    load->stalls += copies * tile.lanes * SCATTERED_STORE;
+    load->stalls += copies * tile.lanes * p->cpu->rates.scattered_store;
 }
 
 /* The cache lines that one iteration brings in for the rows. Neighbouring rows share them. */
 static double new_lines(const Pricing *p, const HyWork *work) {
   double bytes = hy_bytes(hy_type(work->access.tensor));
-  double lines = 1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / LINE_BYTES));
+  double lines = 1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / p->cpu->line_bytes));
   if (work->level < p->profile->band)
     return lines / 4;
-  double step = fabs(work->strides[work->level]) * bytes / LINE_BYTES;
+  double step = fabs(work->strides[work->level]) * bytes / p->cpu->line_bytes;
   return lines * fmin(1, step + (1 / p->profile->levels.items[work->level].trips));
 }
 
@@ -92,20 +87,20 @@ static double line_stalls(const Pricing *p, const HyWork *work) {
   HyRegisterTile tile = p->tile;
   double bytes = hy_bytes(hy_type(work->access.tensor));
   double stride = fabs(work->strides[tile.vector_level]);
-  if (stride * bytes < LINE_BYTES || stride >= hy_scattered || work->tensor_bytes <= (double)p->cpu->l1_bytes ||
+  if (stride * bytes < p->cpu->line_bytes || stride >= hy_scattered || work->tensor_bytes <= (double)p->cpu->l1_bytes ||
       hy_is_transposed_by_unrolling(p->profile, work, tile) ||
       (work->copyable && hy_is_reused_panel(p->profile, work, tile.vector_level)))
     return 0;
   double row_bytes = hy_has_level(work->follows, tile.row_level) ? fabs(work->strides[tile.row_level]) * bytes : 0;
   double lanes = tile.lanes * tile.vectors;
-  double lines = lanes * fmax(1, tile.rows * fmin(1, row_bytes / LINE_BYTES));
+  double lines = lanes * fmax(1, tile.rows * fmin(1, row_bytes / p->cpu->line_bytes));
   uint64_t apart = (uint64_t)(stride * bytes);
   double period = (double)(apart & -apart);
-  double visit = work->level < p->profile->band ? VISIT : 0; /* An inner loop stays on its lines. */
+  double visit = work->level < p->profile->band ? p->cpu->rates.line_visits[0] : 0; /* An inner loop stays on its lines. */
   if (period >= CROWDING_BYTES)
-    visit = VISIT_TO_SECOND_CACHE;
+    visit = p->cpu->rates.line_visits[1];
   if (period >= CROWDING_BYTES && lanes * period >= (double)p->cpu->l2_bytes)
-    visit = VISIT_TO_THIRD_CACHE;
+    visit = p->cpu->rates.line_visits[2];
   return lines * visit * (work->access.writes ? 2 : 1);
 }
 
@@ -122,7 +117,7 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   double copies = (vector ? tile.vectors : 1) * (row ? tile.rows : 1);
   if (!work->is_access) {
     bool is_call = !vector && work->weight > 12;
-    load->arithmetic += copies * (work->weight + (is_call ? CALL : 0));
+    load->arithmetic += copies * (work->weight + (is_call ? p->cpu->rates.call : 0));
     load->needs_temporary |= work->needs_register && vector;
     return;
   }
@@ -147,7 +142,7 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     return;
   bool walks_down = vector && inner && tile.vector_level < p->profile->band;
   double streams = walks_down && row ? tile.rows : 1;
-  if (walks_down && fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > LINE_BYTES)
+  if (walks_down && fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > p->cpu->line_bytes)
     streams += 1;
   load->streamed += bytes * (1 + (PRICE_OF_A_STREAM * (streams - 1)));
 }
@@ -161,11 +156,11 @@ static double iteration_cycles(const Pricing *p, int level, Load load) {
       (scalars * (vector ? p->tile.vectors : 1) * p->tile.rows) + load.held + 1 + (load.needs_temporary ? 2 : 0);
   double spilled = fmax(0, live - p->cpu->vector_registers);
   load.memory += 3 * spilled;
-  double busy = fmax(load.arithmetic / ARITHMETIC, load.memory / MEMORY_SLOTS);
-  busy = fmax(busy, fmax((load.arithmetic + load.memory) / INSTRUCTIONS, load.cached / CACHED_VECTORS));
+  double busy = fmax(load.arithmetic / p->cpu->rates.arithmetic, load.memory / p->cpu->rates.memory_slots);
+  busy = fmax(busy, fmax((load.arithmetic + load.memory) / p->cpu->rates.instructions, load.cached / p->cpu->rates.cached_vectors));
   /* The limits overlap, but never perfectly. */
-  return fmax(fmax(busy, own->latency), load.streamed / STREAMED_BYTES) + (0.05 * (load.arithmetic + load.memory)) +
-         load.stalls + spilled + LOOP_STEP;
+  return fmax(fmax(busy, own->latency), load.streamed / p->cpu->rates.streamed_bytes) + (0.05 * (load.arithmetic + load.memory)) +
+         load.stalls + spilled + p->cpu->rates.loop_step;
 }
 
 /* The cycles for one register tile: one run of the band's body, or of the whole nest if there is no band. */
@@ -184,13 +179,13 @@ static double tile_cycles(const Pricing *p) {
     double iteration = inner[level] + iteration_cycles(p, level, loads[level]);
     if (level < profile->band)
       return iteration;
-    double cycles = LOOP_ENTRY + (own->trips * iteration);
+    double cycles = p->cpu->rates.loop_entry + (own->trips * iteration);
     if (level == p->tile.vector_level) {
       double group = p->tile.lanes * p->tile.vectors;
       double rest = fmod(own->trips, group);
       double groups = floor(own->trips / group) + (rest ? fmax(0.5, ceil(rest / p->tile.lanes) / p->tile.vectors) : 0);
-      cycles = LOOP_ENTRY + (groups * iteration) +
-               (profile->merges * own->scalars * p->tile.rows * (LANE_MERGE + p->tile.vectors));
+      cycles = p->cpu->rates.loop_entry + (groups * iteration) +
+               (profile->merges * own->scalars * p->tile.rows * (p->cpu->rates.lane_merge + p->tile.vectors));
     }
     if (level == 0)
       return cycles;

@@ -4,9 +4,12 @@
 #include "analysis/variation.h"
 #include "ir/diagnostics.h"
 #include "rewrite/partials.h"
-#include "rewrite/stress.h"
+#include "schedule/apply.h"
+#include "schedule/marks.h"
+#include "support/numbers.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Larger code takes longer to compile, so each copy must earn its place. */
 enum { MOST_TILE_OPERATIONS = 1000, LONGEST_BAND = 10 };
@@ -14,12 +17,18 @@ static const double PRICE_OF_A_COPY = 0.002, CYCLES_FOR_AN_OPERATION_COMPILED = 
 
 static const HyRegisterTile NO_TILE = {HY_NO_LEVEL, HY_NO_LEVEL, 1, 1, 1};
 
+typedef struct Candidate {
+  HyRegisterTile tile;
+  double cycles;
+  int number;
+} Candidate;
+
 typedef struct Search {
   HyArena *arena;
   const HyCpu *cpu;
   HyPlan *plan;
-  uint64_t stress;
-  int candidates;
+  HyRegisterTile given; /* As much of a tile as the loops are marked with already. */
+  HY_LIST(Candidate) candidates;
 } Search;
 
 /* The leading loops of the perfect nest that are free to move and have bounds from outside it. */
@@ -33,45 +42,95 @@ static int measure_band(HyArena *arena, MlirOperation top) {
   return band;
 }
 
+static HyRegisterTile marked_tile(const HyProfile *profile) {
+  HyRegisterTile tile = NO_TILE;
+  for (int level = 0; level < profile->levels.count; level++) {
+    MlirOperation loop = profile->levels.items[level].loop;
+    if (hy_marked_lanes(loop) > 1) {
+      tile.vector_level = level;
+      tile.lanes = hy_marked_lanes(loop);
+      tile.vectors = hy_marked_copies(loop);
+    } else if (hy_marked_copies(loop) > 1) {
+      tile.row_level = level;
+      tile.rows = hy_marked_copies(loop);
+    }
+  }
+  return tile;
+}
+
+/* Gives the tile the numbers that are marked. False if it has other loops than the marked ones. */
+static bool follow_marks(HyRegisterTile given, HyRegisterTile *tile) {
+  tile->lanes = given.lanes > 1 ? given.lanes : tile->lanes;
+  tile->vectors = given.vectors > 1 ? given.vectors : tile->vectors;
+  tile->rows = given.rows > 1 ? given.rows : tile->rows;
+  return (given.vector_level < 0 || given.vector_level == tile->vector_level) &&
+         (given.row_level < 0 || given.row_level == tile->row_level);
+}
+
 static void consider(Search *search, HyRegisterTile tile) {
-  HyPlan *plan = search->plan;
-  int copies = tile.vectors * tile.rows;
-  if (copies > 1 && copies * plan->profile.operations > MOST_TILE_OPERATIONS)
+  const HyProfile *profile = &search->plan->profile;
+  if (!follow_marks(search->given, &tile))
     return;
-  double price = PRICE_OF_A_COPY * (plan->profile.levels.count > plan->profile.band ? 1 : 5);
-  double cycles = (hy_nest_cycles(search->cpu, &plan->profile, tile) * (1 + (price * copies))) +
-                  (CYCLES_FOR_AN_OPERATION_COMPILED * (copies - 1) * plan->profile.operations);
-  if (search->stress ? hy_stress_choice(&search->stress, ++search->candidates) == 0 : cycles < plan->cycles) {
-    plan->tile = tile;
-    plan->cycles = cycles;
+  int copies = tile.vectors * tile.rows;
+  if (copies > 1 && copies * profile->operations > MOST_TILE_OPERATIONS)
+    return;
+  double price = PRICE_OF_A_COPY * (profile->levels.count > profile->band ? 1 : 5);
+  double cycles = (hy_nest_cycles(search->cpu, profile, tile) * (1 + (price * copies))) +
+                  (CYCLES_FOR_AN_OPERATION_COMPILED * (copies - 1) * profile->operations);
+  HY_PUSH(search->arena, &search->candidates, (Candidate){tile, cycles, search->candidates.count});
+}
+
+static int compare_candidates(const void *first, const void *second) {
+  const Candidate *a = first;
+  const Candidate *b = second;
+  return a->cycles != b->cycles ? (a->cycles < b->cycles ? -1 : 1) : a->number - b->number;
+}
+
+/* Takes the cheapest tile, or the one of the rank that a tuner asks for, if a tile beats the plans for the loops inside. */
+static void choose(Search *search) {
+  HyPlan *plan = search->plan;
+  int band = plan->profile.band ? plan->profile.band : 1;
+  bool is_marked = (search->given.vector_level >= 0 && search->given.vector_level < band) ||
+                   (search->given.row_level >= 0 && search->given.row_level < band);
+  plan->inner = is_marked ? (HyPlans){0} : plan->inner;
+  if (!search->candidates.count)
+    return;
+  Candidate *ranked = search->candidates.items;
+  qsort(ranked, (size_t)search->candidates.count, sizeof *ranked, compare_candidates);
+  int64_t rank = hy_int_attr(hy_enclosing(plan->top, HY_BUILTIN_MODULE), HY_ATTR_CANDIDATE, 0);
+  rank = hy_min(hy_max(rank, 0), search->candidates.count - 1);
+  if (is_marked || ranked[0].cycles < plan->cycles) {
+    plan->tile = ranked[rank].tile;
+    plan->cycles = ranked[0].cycles;
     plan->inner = (HyPlans){0};
   }
 }
 
-/* Rows go through inner loops and branches together, except for branches that vector masks have replaced. */
+/* Rows go through inner loops and branches together, except for those that vector masks replace or that only
+ * accumulate. */
 static bool can_be_rows(const HyProfile *profile, int level, int vector_level) {
   return level != vector_level && !hy_has_level(profile->bounded, level) &&
-         (!hy_has_level(profile->divergent, level) || hy_has_level(profile->divergent, vector_level));
+         (!hy_has_level(profile->parted, level) || hy_has_level(profile->divergent, vector_level));
 }
 
 static void consider_shapes(Search *search, int vector_level, int lanes, bool reduces) {
   static const int widths[] = {1, 2, 4, 8, 3, 6};
   static const int heights[] = {2, 3, 4, 5, 6, 7, 8, 12, 14, 16};
   const HyProfile *profile = &search->plan->profile;
-  int most = search->stress ? 4 : search->cpu->vector_registers;
+  int most = search->cpu->vector_registers;
   /* Partial results are merged pairwise, so there must be a power of two of them. */
   int width_count = reduces ? 4 : HY_COUNT(widths);
   for (int i = 0; i < (vector_level < 0 ? 1 : width_count); i++) {
     HyRegisterTile tile = {vector_level, HY_NO_LEVEL, lanes, widths[i], 1};
     if (tile.vectors > most ||
-        (i && !search->stress && tile.vectors * lanes > profile->levels.items[vector_level].trips))
+        (i && tile.vectors * lanes > profile->levels.items[vector_level].trips))
       continue;
     if (vector_level >= 0)
       consider(search, tile);
     for (tile.row_level = 0; tile.row_level < profile->band; tile.row_level++)
       for (int j = 0; j < HY_COUNT(heights) && can_be_rows(profile, tile.row_level, vector_level); j++) {
         tile.rows = heights[j];
-        if (tile.rows * tile.vectors <= most + (search->stress ? 2 : 0) &&
+        if (tile.rows * tile.vectors <= most &&
             tile.rows <= profile->levels.items[tile.row_level].trips)
           consider(search, tile);
       }
@@ -87,8 +146,6 @@ static void consider_vector_loop(Search *search, int level, bool reduces) {
     return;
   }
   int lanes = search->cpu->vector_bits / own->widest_bits;
-  if (search->stress && hy_stress_choice(&search->stress, 3))
-    lanes = 2 << hy_stress_choice(&search->stress, 2);
   while (reduces && lanes > 2 && lanes > own->trips)
     lanes /= 2;
   consider_shapes(search, level, lanes, reduces);
@@ -126,15 +183,16 @@ static int inner_vector_level(const HyPlan *plan) {
 
 const HyPlan *hy_plan(HyArena *arena, const HyCpu *cpu, MlirOperation top) {
   HyPlan *plan = hy_copy(arena, &(HyPlan){.top = top, .tile = NO_TILE}, sizeof(HyPlan));
-  Search search = {arena, cpu, plan, hy_stress(top), 3};
+  Search search = {arena, cpu, plan};
   int band = measure_band(arena, top);
   HyDependences dependences = band ? (HyDependences){0} : hy_dependences(arena, top, top);
   plan->shareable = dependences.carry != HY_SEQUENTIAL;
   plan_inside(&search, hy_perfect_nest(arena, top).items[band ? band - 1 : 0]);
-  if (!hy_profile(arena, top, band, &plan->profile)) {
+  if (!hy_profile(arena, cpu, top, band, &plan->profile)) {
     plan->profile = (HyProfile){0};
     return plan;
   }
+  search.given = marked_tile(&plan->profile);
   if (!plan->inner.count)
     plan->cycles = hy_nest_cycles(cpu, &plan->profile, NO_TILE);
   int inner_level = band ? inner_vector_level(plan) : HY_NO_LEVEL;
@@ -149,5 +207,6 @@ const HyPlan *hy_plan(HyArena *arena, const HyCpu *cpu, MlirOperation top) {
     consider_vector_loop(&search, level, false);
   if (!band && hy_reduces_to_scalars(&dependences))
     consider_vector_loop(&search, 0, true);
+  choose(&search);
   return plan;
 }

@@ -16,7 +16,7 @@ struct HyPlan {
   double cycles;
 };
 
-/* The cheapest plan that the dependences allow. */
+/* The cheapest plan that the dependences and the marks on the loops allow. */
 const HyPlan *hy_plan(HyArena *arena, const HyCpu *cpu, MlirOperation top);
 
 #endif

@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-static const double CYCLES_FOR_A_WEIGHT = 3.5;
-static const double STORE_TO_LOAD = 7;
-
 enum { CHAINS = 4, STENCIL_OPERATIONS = 128, STENCIL_WIDTH = 8 };
 
 typedef struct Facts {
@@ -176,7 +173,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   if (access->writes && carried)
     level->latency = fmax(level->latency, facts->waits[chain_of(p, access->tensor)]);
   if (!access->writes && carried && (is_scalar(access->tensor) || !is_updated_in_place(p->arena, access)))
-    facts->waits[chain_of(p, access->tensor)] = is_scalar(access->tensor) ? 0.5 : STORE_TO_LOAD;
+    facts->waits[chain_of(p, access->tensor)] = is_scalar(access->tensor) ? 0.5 : profile->cpu->rates.store_to_load;
   if (access->writes || is_scalar(access->tensor))
     facts->follows |= work->around & writers_of(p, access->tensor);
   facts->is_guard = false;
@@ -205,12 +202,22 @@ static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Fact
   work->needs_register = true;
   for (int chain = 0; chain < CHAINS; chain++)
     if (facts->waits[chain] > 0) {
-      facts->waits[chain] += fmin(work->weight, 1) * (hy_is_float(type) ? CYCLES_FOR_A_WEIGHT : 1);
-      facts->waits[chain] += fmax(work->weight - 1, 0) * (work->weight > 3 ? CYCLES_FOR_A_WEIGHT : 1);
+      facts->waits[chain] += fmin(work->weight, 1) * (hy_is_float(type) ? p->profile->cpu->rates.float_latency : 1);
+      facts->waits[chain] += fmax(work->weight - 1, 0) * (work->weight > 3 ? p->profile->cpu->rates.float_latency : 1);
       work->needs_register = work->weight > 1;
     }
   if (hy_is_float(type))
     note_width(p->profile, facts->follows, (int)hy_max(32, hy_bits(type)));
+}
+
+/* Rows can each take a branch of their own and still share their operands, if it does nothing but accumulate. */
+static void note_branch(Profiler *p, MlirOperation branch, HyLevelSet follows) {
+  bool accumulates = !hy_block(branch, 1).ptr;
+  HyOps statements = hy_statements(p->arena, hy_body(branch));
+  HY_EACH (op, statements)
+    accumulates &= hy_is_pure(*op) || ((hy_is_load(*op) || hy_is_store(*op)) && is_scalar(hy_operand(*op, hy_is_store(*op))));
+  p->profile->divergent |= follows;
+  p->profile->parted |= accumulates ? 0 : follows;
 }
 
 static void profile_operation(Profiler *p, MlirOperation op, int level) {
@@ -239,7 +246,7 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
     profile_arithmetic(p, op, &work, &facts);
   } else {
     if (hy_is(op, HY_SCF_IF) && !facts.is_guard)
-      profile->divergent |= facts.follows;
+      note_branch(p, op, facts.follows);
     work.weight = facts.is_guard ? 0 : work.weight;
     facts.follows |= hy_is(op, HY_HYBRID_CHECK) ? 0 : work.around;
     facts.is_guard = false;
@@ -253,8 +260,8 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
     HY_PUSH(p->arena, &profile->work, work);
 }
 
-bool hy_profile(HyArena *arena, MlirOperation top, int band, HyProfile *profile) {
-  *profile = (HyProfile){.band = band};
+bool hy_profile(HyArena *arena, const HyCpu *cpu, MlirOperation top, int band, HyProfile *profile) {
+  *profile = (HyProfile){cpu, .band = band};
   Profiler p = {arena, profile};
   HyOps ops = {0};
   HyOps inside = hy_collect(arena, top, NULL);

@@ -4,6 +4,7 @@
 
 #include "ir/access.h"
 #include "ir/loop.h"
+#include "target/cpu.h"
 
 enum { HY_MOST_LEVELS = 60, HY_NO_LEVEL = -1 };
 
@@ -45,6 +46,7 @@ typedef struct HyWork {
 
 /* The levels are in source order, and the first `band` of them are a perfect nest of free loops. */
 typedef struct HyProfile {
+  const HyCpu *cpu;
   HY_LIST(HyLevel) levels;
   HY_LIST(HyWork) work;
   int band;
@@ -53,10 +55,11 @@ typedef struct HyProfile {
   HyLevelSet bounded;   /* The loops on which the bounds of others depend. */
   HyLevelSet guarded;   /* Those whose variable is compared with a border. */
   HyLevelSet divergent; /* Those on which a branch depends in any other way. */
+  HyLevelSet parted;    /* Those of them whose branch does more than accumulate. */
 } HyProfile;
 
 /* False if the nest has too many loops. */
-bool hy_profile(HyArena *arena, MlirOperation top, int band, HyProfile *profile);
+bool hy_profile(HyArena *arena, const HyCpu *cpu, MlirOperation top, int band, HyProfile *profile);
 
 /* The band's loops that do not move an access, and how many iterations they have together. */
 HyLevelSet hy_reusing_levels(const HyProfile *profile, const HyWork *work);

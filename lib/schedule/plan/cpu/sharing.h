@@ -1,13 +1,10 @@
-/* When work is worth threads, and when it is cut finely enough for them. */
+/* When work is cut finely enough for threads. */
 #ifndef HY_SCHEDULE_PLAN_CPU_SHARING_H
 #define HY_SCHEDULE_PLAN_CPU_SHARING_H
 
 #include "target/cpu.h"
 
 #include <math.h>
-
-/* The least work, in vector operations, that pays for waking one more thread. */
-static const double HY_WORK_FOR_A_THREAD = 12000;
 
 /* True if so many equal pieces keep every core about equally busy. */
 static inline bool hy_shares_evenly(const HyCpu *cpu, double pieces) {

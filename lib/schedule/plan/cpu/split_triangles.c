@@ -1,18 +1,25 @@
 /* Needs: affine loops in canonical order, with scalar accumulators.
- * Leaves: each triangular contraction cut into rectangles and small triangles, in strips that suit the second cache. */
+ * Leaves: each triangular contraction cut into rectangles and small triangles, in strips that suit the second cache.
+ *
+ *   for i: for j:                      for i_o in range(0, n, 48):
+ *     for k in range(i): ...     =>      for i: for j: for k in range(i_o): ...
+ *                                        for i: for j: for k in range(i_o, i): ...
+ */
 #include "analysis/estimate.h"
 #include "pipeline/passes.h"
-#include "rewrite/tidy.h"
-#include "rewrite/triangles.h"
+#include "schedule/apply.h"
+#include "schedule/plan/triangles.h"
 #include "support/numbers.h"
 #include "target/cpu.h"
 
 #include <math.h>
 
-enum { STRIP = 48, MANY_ROWS = 32 * STRIP, COLUMN_MULTIPLE = 64 };
+enum { MANY_STRIPS = 32, COLUMN_MULTIPLE = 64 };
 
 static int64_t strip_rows(HyArena *arena, MlirOperation rows) {
-  return hy_typical_trips(arena, rows) >= MANY_ROWS ? 2 * STRIP : STRIP;
+  HyCpu cpu;
+  int64_t strip = hy_cpu_of(rows, &cpu) ? cpu.triangle_rows : 1;
+  return hy_typical_trips(arena, rows) >= (double)(MANY_STRIPS * strip) ? 2 * strip : strip;
 }
 
 static int64_t strip_columns(HyArena *arena, MlirOperation loop, int64_t held, bool rows_are_free) {
@@ -28,8 +35,9 @@ static int64_t strip_columns(HyArena *arena, MlirOperation loop, int64_t held, b
 }
 
 static bool split_triangles(HyArena *arena, MlirOperation function) {
-  return hy_split_triangles(arena, function, &(HyStripSizes){strip_rows, strip_columns});
+  HyCpu cpu;
+  return hy_cpu_of(function, &cpu) && hy_split_triangles(arena, function, &(HyStripSizes){strip_rows, strip_columns, 2 * cpu.triangle_rows});
 }
 
-HY_EDIT_PASS(hy_cpu_split_triangles, "hybrid-cpu-split-triangles",
+HY_PLAN_PASS(hy_cpu_split_triangles, "hybrid-cpu-split-triangles",
              "Cut triangular contractions into rectangles and small triangles", split_triangles, false);

@@ -1,7 +1,7 @@
 /* Needs: affine loops in canonical order.
  * Leaves: each triangular contraction cut into rectangles, which blocks can tile, and small triangles. */
-#include "rewrite/tidy.h"
-#include "rewrite/triangles.h"
+#include "schedule/apply.h"
+#include "schedule/plan/triangles.h"
 #include "schedule/plan/gpu/passes.h"
 
 /* One tile high. The triangles run untiled, so they are best kept small. */
@@ -12,8 +12,8 @@ static int64_t strip_rows(HyArena *arena, MlirOperation rows) {
 }
 
 static bool split_triangles(HyArena *arena, MlirOperation function) {
-  return hy_split_triangles(arena, function, &(HyStripSizes){.rows = strip_rows});
+  return hy_split_triangles(arena, function, &(HyStripSizes){.rows = strip_rows, .fewest_rows = 96});
 }
 
-HY_EDIT_PASS(hy_gpu_split_triangles, "hybrid-gpu-split-triangles",
+HY_PLAN_PASS(hy_gpu_split_triangles, "hybrid-gpu-split-triangles",
              "Cut triangular contractions into rectangles and small triangles", split_triangles, false);

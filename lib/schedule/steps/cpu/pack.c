@@ -1,19 +1,27 @@
-/* Needs: loads marked with how many loops out their copy is to be made.
- * Leaves: each reading from a temporary that is laid out in the order of reading, with the vector loop last. What is
- * computed from the loaded value alone, such as a conversion, is done once, while copying. */
+/* pack i b: what a load of `b` reads inside `i` is copied before that loop, into a temporary that is laid out in the
+ * order of reading, with the vector loop last. What is computed from the loaded value alone, such as a conversion, is
+ * done once, while copying.
+ *
+ *   for i:                             for k: for j: copy[k, j] = float32(b[j, k])
+ *     for j:                     =>    for i:
+ *       for k: ... float32(b[j, k])      for j: for k: ... copy[k, j]
+ */
+#include "schedule/steps/cpu/pack.h"
+
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
-#include "pipeline/passes.h"
 #include "rewrite/nest.h"
-#include "rewrite/tidy.h"
+#include "schedule/loop_names.h"
+#include "schedule/steps/steps.h"
 #include "schedule/marks.h"
 #include "support/numbers.h"
 #include "target/cpu.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct Packing {
   HyArena *arena;
@@ -136,6 +144,8 @@ static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue
     MlirOperation loop = hy_clone_empty_loop(&b, *source, &map);
     mlirOperationSetLocation(loop, hy_unnamed(b.location));
     hy_remove_attr(loop, HY_ATTR_HINT);
+    hy_remove_attr(loop, HY_ATTR_PINNED);
+    hy_remove_attr(loop, HY_THREADS);
     bool along = fabs(hy_stride(p->arena, &p->load, hy_variable(*source))) == 1 && hy_bounds(p->arena, loop).step == 1;
     if (source->ptr != last.ptr) /* As many rows as lanes make a square, which is transposed in registers. */
       hy_mark(loop, HY_COPIES, along && !dense && source[1].ptr == last.ptr ? lanes : 1);
@@ -152,62 +162,56 @@ static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue
   hy_erase(store);
 }
 
-/* True if the loop around `root` is a recurrence that would make the same copy at each step. */
-static bool serves_every_step(HyArena *arena, const HyAccess *load, MlirOperation root) {
-  MlirOperation steps = hy_parent(root);
-  HyOps loops = hy_loops_around(arena, load->op, root);
-  HY_EACH (loop, loops)
-    if (hy_bounds_use(hy_bounds(arena, *loop), hy_variable(steps)))
-      return false;
-  return !hy_address_uses(load, hy_variable(steps)) && !hy_defined_in(load->tensor, steps) &&
-         !hy_is_written_in(arena, load->tensor, steps) && hy_known_in_range(arena, load) &&
-         hy_dependences(arena, steps, steps).carry == HY_SEQUENTIAL;
+const char *hy_packing_name(HyArena *arena, MlirValue tensor) {
+  const char *name = hy_tensor_name(arena, tensor);
+  return hy_is_plain_name(name) ? name : "_";
 }
 
-static void pack_load(HyArena *arena, const HyCpu *cpu, MlirOperation op, int64_t distance) {
-  Packing p = {.arena = arena};
-  HyOps around = hy_loops_around(arena, op, HY_NO_OP);
-  if (distance < 1 || distance > around.count || !hy_access_of(arena, op, &p.load))
-    return;
-  p.root = around.items[around.count - distance];
-  while (hy_is_loop(hy_parent(p.root)) && serves_every_step(arena, &p.load, p.root))
-    p.root = hy_parent(p.root);
-  if (hy_defined_in(p.load.tensor, p.root) || !hy_reads_older_values(arena, &p.load, p.root) ||
-      !find_axes(&p, hy_loops_around(arena, op, p.root)))
-    return;
-  HyLinear *sizes = HY_NEW(arena, HyLinear, p.axes.count);
-  HyLinear *index = HY_NEW(arena, HyLinear, p.axes.count);
-  HyBuilder b = hy_before(arena, p.root);
-  for (int i = 0; i < p.axes.count; i++) {
-    if (!hy_longest_run(&b, p.axes.items[i], p.root, &(HyLinear){0}, &sizes[i]))
-      return;
-    index[i] = position_in(arena, p.axes.items[i]);
+HyAccesses hy_loads_called(HyArena *arena, MlirOperation loop, const char *name) {
+  HyAccesses loads = {0};
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  HY_EACH (access, accesses)
+    if (!access->writes && hy_is_used(hy_result(access->op)) && strcmp(hy_packing_name(arena, access->tensor), name) == 0)
+      HY_PUSH(arena, &loads, *access);
+  return loads;
+}
+
+static const char *pack_load(Packing *p, const HyCpu *cpu) {
+  HyArena *arena = p->arena;
+  if (hy_defined_in(p->load.tensor, p->root) || !hy_reads_older_values(arena, &p->load, p->root))
+    return "the loop may write what the load reads";
+  if (!find_axes(p, hy_loops_around(arena, p->load.op, p->root)))
+    return "the load's indices must follow the loops, and nothing else that is computed inside them";
+  HyLinear *sizes = HY_NEW(arena, HyLinear, p->axes.count);
+  HyLinear *index = HY_NEW(arena, HyLinear, p->axes.count);
+  HyBuilder b = hy_before(arena, p->root);
+  for (int i = 0; i < p->axes.count; i++) {
+    if (!hy_longest_run(&b, p->axes.items[i], p->root, &(HyLinear){0}, &sizes[i]))
+      return "the size of the copy is not known before the loop";
+    index[i] = position_in(arena, p->axes.items[i]);
   }
-  extend_chain(&p);
-  MlirOperation last = p.chain.items[p.chain.count - 1];
-  MlirValue copy = hy_temporary(&b, hy_type(hy_result(last)), p.axes.count, sizes);
-  if (!guard_copy(&p, &b))
-    return;
-  hy_remark(p.root, "packed", "'%s' is read from a dense copy", hy_tensor_name(arena, p.load.tensor));
-  emit_copy(&p, b, cpu, copy, index);
+  extend_chain(p);
+  MlirOperation last = p->chain.items[p->chain.count - 1];
+  HyBuilder guarded = b;
+  if (!guard_copy(p, &guarded))
+    return "the copy could read elements that the loop does not";
+  b = guarded.block.ptr == b.block.ptr ? b : hy_before(arena, mlirBlockGetParentOperation(guarded.block));
+  MlirValue copy = hy_temporary(&b, hy_type(hy_result(last)), p->axes.count, sizes);
+  hy_remark(p->root, "packed", "'%s' is read from a dense copy", hy_tensor_name(arena, p->load.tensor));
+  emit_copy(p, guarded, cpu, copy, index);
   b = hy_before(arena, last);
   hy_replace(last, hy_load(&b, copy, index));
+  return NULL;
 }
 
-static bool pack(HyArena *arena, MlirOperation function) {
+static const char *pack(HyStep *step) {
+  const HyStepOperand *operands = step->operands.items;
+  HyAccesses loads = hy_loads_called(step->arena, operands[0].op, operands[1].word);
+  int64_t number = step->operands.count > 2 ? operands[2].number : 1;
   HyCpu cpu;
-  HyOps marked = {0};
-  HyOps ops = hy_collect(arena, function, NULL);
-  HY_EACH (op, ops)
-    if (hy_is_load(*op) && hy_has_attr(*op, HY_PACK))
-      HY_PUSH(arena, &marked, *op);
-  HY_EACH (op, marked) {
-    int64_t distance = hy_int_attr(*op, HY_PACK, 0);
-    hy_remove_attr(*op, HY_PACK);
-    if (hy_cpu_of(function, &cpu))
-      pack_load(arena, &cpu, *op, distance);
-  }
-  return marked.count > 0;
+  if (number > loads.count || !hy_cpu_of(step->function, &cpu))
+    return hy_format(step->arena, "the loop reads '%s' in %d place%s", operands[1].word, loads.count, loads.count == 1 ? "" : "s");
+  return pack_load(&(Packing){step->arena, loads.items[number - 1], operands[0].op}, &cpu);
 }
 
-HY_EDIT_PASS(hy_cpu_pack, "hybrid-cpu-pack", "Copy reused operands into dense temporaries", pack, false);
+const HyStepKind hy_pack_step = {"pack", "LOOP TENSOR [LOAD]", "lw?n", HY_CPU_ONLY, pack};

@@ -1,4 +1,13 @@
-#include "rewrite/triangles.h"
+/* split-triangle k 48: cuts a triangular contraction into strips of rows. In each, the part that all rows have is a
+ * rectangular nest, which tiles like any other, and only a small triangle is left beside it. The rows may depend on each
+ * other, as in substitution, if they do so only through the triangle or through earlier strips. Further operands are
+ * tiles for the nest's other loops, with 0 for none.
+ *
+ *   for i: for j:                      for i_o in range(0, n, 48):
+ *     for k in range(i): ...     =>      for i: for j: for k in range(i_o): ...
+ *                                        for i: for j: for k in range(i_o, i): ...
+ */
+#include "schedule/steps/split_triangle.h"
 
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
@@ -7,21 +16,9 @@
 #include "ir/diagnostics.h"
 #include "rewrite/distribute.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
+#include "schedule/loop_names.h"
+#include "schedule/steps/steps.h"
 #include "support/numbers.h"
-
-enum { FEWEST_ROWS = 96, FEWEST_LONG_ROWS = 8 };
-
-typedef struct Triangle {
-  HyArena *arena;
-  HyOps nest; /* From the outermost loop that moves inside a strip down to the parent of `slanted`. */
-  int rows;   /* The position of the loop that the bound follows. */
-  MlirOperation slanted;
-  bool upper; /* It is the upper bound that does. */
-  bool grows;
-  bool rows_are_free;
-  bool rows_push; /* Each row updates the later ones, instead of reading the earlier ones. */
-} Triangle;
 
 static bool is_plain(HyArena *arena, MlirOperation loop, MlirOperation top) {
   HyBounds bounds = hy_bounds(arena, loop);
@@ -29,7 +26,7 @@ static bool is_plain(HyArena *arena, MlirOperation loop, MlirOperation top) {
          hy_has_modest_bounds(arena, loop);
 }
 
-static bool find_slant(Triangle *t, MlirOperation rows) {
+static bool find_slant(HyTriangle *t, MlirOperation rows) {
   HyBounds bounds = hy_bounds(t->arena, t->slanted);
   MlirValue variable = hy_variable(rows);
   if (bounds.step != 1 || bounds.lower.count != 1 || bounds.upper.count != 1 ||
@@ -46,7 +43,7 @@ static bool find_slant(Triangle *t, MlirOperation rows) {
 }
 
 /* The loop that, with the rows, spans a register tile: one of the nest, or the slanted loop itself. */
-static bool has_reuse(const Triangle *t, MlirOperation rows, int *first) {
+static bool has_reuse(const HyTriangle *t, MlirOperation rows, int *first) {
   HyOps children = hy_child_loops(t->arena, t->slanted);
   HY_EACH (child, children)
     if (hy_has_outer_product(t->arena, *child, rows, t->slanted))
@@ -59,13 +56,13 @@ static bool has_reuse(const Triangle *t, MlirOperation rows, int *first) {
   return false;
 }
 
-static bool find_triangle(HyArena *arena, MlirOperation slanted, Triangle *t) {
+bool hy_find_triangle(HyArena *arena, MlirOperation slanted, HyTriangle *t) {
   MlirOperation top = hy_parent(slanted);
   if (!hy_is_loop(top) || hy_child_loops(arena, top).count > 1 || hy_trip_count(hy_bounds(arena, slanted)) >= 0)
     return false;
   while (hy_is_loop(hy_parent(top)) && hy_only_child(hy_parent(top)).ptr && hy_bounds(arena, hy_parent(top)).step == 1)
     top = hy_parent(top);
-  *t = (Triangle){arena, hy_loops_around(arena, slanted, top), .slanted = slanted};
+  *t = (HyTriangle){arena, hy_loops_around(arena, slanted, top), .slanted = slanted};
   while (t->rows < t->nest.count && !find_slant(t, t->nest.items[t->rows]))
     t->rows++;
   int first = t->rows;
@@ -80,14 +77,11 @@ static bool find_triangle(HyArena *arena, MlirOperation slanted, Triangle *t) {
     t->rows_are_free |= free && i == t->rows;
   }
   t->rows_push = !t->rows_are_free && !t->grows && hy_is_independent(arena, slanted, slanted);
-  /* The rows may be one tile of a much larger triangle. */
-  double rows = hy_typical_trips(arena, t->nest.items[t->rows]);
-  return rows >= (hy_stress(slanted) ? 3 : FEWEST_ROWS) ||
-         (rows >= FEWEST_LONG_ROWS && hy_typical_trips(arena, slanted) >= FEWEST_ROWS);
+  return true;
 }
 
 /* The rectangle comes first in the triangle's own order, or by reordering a sum where the rows need that. */
-static bool may_reorder(const Triangle *t) {
+static bool may_reorder(const HyTriangle *t) {
   if (t->rows_are_free || t->upper)
     return true;
   HyDependences dependences = hy_dependences(t->arena, t->slanted, t->slanted);
@@ -98,7 +92,7 @@ static bool may_reorder(const Triangle *t) {
 }
 
 /* Splits the slanted loop in two, and returns the second. */
-static MlirOperation split_slanted(const Triangle *t, MlirOperation strips) {
+static MlirOperation split_slanted(const HyTriangle *t, MlirOperation strips) {
   HyArena *arena = t->arena;
   HyBounds bounds = hy_bounds(arena, t->slanted);
   HyLinear shortest_row =
@@ -117,7 +111,7 @@ static MlirOperation split_slanted(const Triangle *t, MlirOperation strips) {
 
 /* The first piece of each row is to overtake the second piece of earlier rows, and all rows to run the rectangle
  * in step. */
-static bool rows_may_overtake(const Triangle *t, MlirOperation second) {
+static bool rows_may_overtake(const HyTriangle *t, MlirOperation second) {
   MlirOperation rows = t->nest.items[t->rows];
   HyAccesses pieces[2] = {0};
   int piece = 0;
@@ -132,23 +126,21 @@ static bool rows_may_overtake(const Triangle *t, MlirOperation second) {
          (t->rows_push || !hy_may_conflict(t->arena, pieces[0], pieces[0], earlier));
 }
 
+static MlirOperation cut(HyArena *arena, MlirOperation loop, int64_t length) {
+  MlirOperation tiles = hy_strip_mine(arena, loop, length);
+  hy_rename_loop(arena, tiles, hy_format(arena, "%s_o", hy_schedule_name(loop)));
+  return tiles;
+}
+
 /* Puts tile loops around the nest, and returns the one over strips of rows. */
-static MlirOperation cut_into_strips(const Triangle *t, const HyStripSizes *sizes) {
-  uint64_t stress = hy_stress(t->slanted);
-  MlirOperation rows = t->nest.items[t->rows];
-  int64_t strip = stress ? 2 + hy_stress_choice(&stress, 4) : sizes->rows(t->arena, rows);
-  int64_t *widths = HY_NEW(t->arena, int64_t, t->nest.count);
-  int64_t held = strip;
-  for (int i = t->nest.count - 1; sizes->columns && i >= 0; i--)
-    if (i != t->rows) {
-      widths[i] = sizes->columns(t->arena, t->nest.items[i], held, t->rows_are_free);
-      held *= widths[i] ? widths[i] : hy_max(1, hy_trip_count(hy_bounds(t->arena, t->nest.items[i])));
-    }
+static MlirOperation cut_into_strips(const HyTriangle *t, HyStepOperands operands) {
   HyOps order = {0};
-  for (int i = 0; i < t->nest.count; i++)
-    if (widths[i])
-      HY_PUSH(t->arena, &order, hy_strip_mine(t->arena, t->nest.items[i], widths[i]));
-  MlirOperation strips = hy_strip_mine(t->arena, rows, strip);
+  for (int i = 0, next = 2; i < t->nest.count && next < operands.count; i++) {
+    int64_t width = i == t->rows ? 0 : operands.items[next++].number;
+    if (width > 0)
+      HY_PUSH(t->arena, &order, cut(t->arena, t->nest.items[i], width));
+  }
+  MlirOperation strips = cut(t->arena, t->nest.items[t->rows], operands.items[1].number);
   HY_PUSH(t->arena, &order, strips);
   HY_EACH (loop, t->nest)
     HY_PUSH(t->arena, &order, *loop);
@@ -156,35 +148,33 @@ static MlirOperation cut_into_strips(const Triangle *t, const HyStripSizes *size
   return strips;
 }
 
-/* The rewrite is tried on the nest itself, with a copy beside it that stays if the analysis says no. */
-static void split(const Triangle *t, const HyStripSizes *sizes) {
-  HyBuilder b = hy_after(t->arena, t->nest.items[0]);
-  MlirOperation original = hy_clone(&b, t->nest.items[0], &(HyMap){0});
-  MlirOperation strips = cut_into_strips(t, sizes);
-  MlirOperation second = split_slanted(t, strips);
+/* The rewrite is tried on a copy of the nest, which takes its place if the analysis agrees. */
+static const char *split_triangle(HyStep *step) {
+  enum { MOST_BYTES_KEPT = 64 };
+  HyArena *arena = step->arena;
+  HyTriangle t;
+  if (!hy_find_triangle(arena, step->operands.items[0].op, &t) || !may_reorder(&t))
+    return "it is not the inner loop of a contraction, with one bound that follows a loop around it";
+  if (step->operands.count - 1 > t.nest.count)
+    return hy_format(arena, "the nest has only %d other loop%s to tile", t.nest.count - 1, t.nest.count == 2 ? "" : "s");
+  MlirOperation original = t.nest.items[0];
+  HyBuilder b = hy_before(arena, original);
+  t.nest = (HyOps){hy_perfect_nest(arena, hy_clone(&b, original, &(HyMap){0})).items, t.nest.count};
+  t.slanted = hy_child_loops(arena, t.nest.items[t.nest.count - 1]).items[0];
+  MlirOperation strips = cut_into_strips(&t, step->operands);
+  MlirOperation second = split_slanted(&t, strips);
   HyOps cuts = {&second, 1, 1};
-  if ((!t->rows_are_free && !rows_may_overtake(t, second)) || hy_distribution_bytes(t->arena, t->nest, cuts) < 0 ||
-      hy_distribution_bytes(t->arena, t->nest, cuts) > 64) {
+  double bytes = hy_distribution_bytes(arena, t.nest, cuts);
+  if ((!t.rows_are_free && !rows_may_overtake(&t, second)) || bytes < 0 || bytes > MOST_BYTES_KEPT) {
     hy_erase(hy_statement_in(mlirOperationGetBlock(original), strips));
-    return;
+    return "the rectangle cannot run apart from the triangle";
   }
-  hy_remark(t->nest.items[t->rows], "triangular", "strips of %d rows are split into a rectangle and a triangle",
-            (int)hy_bounds(t->arena, strips).step);
-  HyOps pieces = hy_distribute(t->arena, t->nest, cuts);
-  hy_remove_attr(hy_perfect_nest(t->arena, pieces.items[0]).items[t->rows], HY_ATTR_HINT);
+  hy_remark(t.nest.items[t.rows], "triangular", "strips of %d rows are split into a rectangle and a triangle",
+            (int)hy_bounds(arena, strips).step);
+  HyOps pieces = hy_distribute(arena, t.nest, cuts);
+  hy_remove_attr(hy_perfect_nest(arena, pieces.items[0]).items[t.rows], HY_ATTR_HINT);
   hy_erase(original);
+  return NULL;
 }
 
-bool hy_split_triangles(HyArena *arena, MlirOperation function, const HyStripSizes *sizes) {
-  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
-  HY_LIST(Triangle) triangles = {0};
-  HY_EACH (loop, loops) {
-    Triangle t;
-    bool nested = triangles.count && hy_contains(triangles.items[triangles.count - 1].nest.items[0], *loop);
-    if (!nested && find_triangle(arena, *loop, &t) && may_reorder(&t))
-      HY_PUSH(arena, &triangles, t);
-  }
-  HY_EACH (t, triangles)
-    split(t, sizes);
-  return triangles.count > 0;
-}
+const HyStepKind hy_split_triangle_step = {"split-triangle", "LOOP ROWS [TILE...]", "ln?i*", HY_ANY_TARGET, split_triangle};

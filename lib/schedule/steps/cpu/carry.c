@@ -1,12 +1,15 @@
-/* Needs: affine loops in canonical order.
- * Leaves: a recurrence along a row, such as `y[i, t] = y[i, t - 1] + x[i, t]`, reading its latest results from scalars.
- * Rows can then share a vector without reading back what they have just scattered. */
+/* carry: each recurrence along a row reads its latest results from scalars. Rows can then share a vector without
+ * reading back what they have just scattered.
+ *
+ *   for t in range(1, n):                      last = y[i, 0]
+ *     y[i, t] = y[i, t - 1] + x[i, t]    =>    for t in range(1, n): y[i, t] = last = last + x[i, t]
+ */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "ir/diagnostics.h"
-#include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
+#include "schedule/steps/steps.h"
 
 #include <math.h>
 
@@ -149,12 +152,13 @@ static bool edit_recurrences(HyArena *arena, MlirOperation function, bool (*edit
   return changed;
 }
 
-static bool carry_values(HyArena *arena, MlirOperation function) {
-  bool peeled = edit_recurrences(arena, function, peel_start);
+static const char *carry_all(HyStep *step) {
+  bool peeled = edit_recurrences(step->arena, step->function, peel_start);
   if (peeled)
-    hy_simplify(function);
-  return edit_recurrences(arena, function, carry) || peeled;
+    hy_simplify(step->function);
+  return edit_recurrences(step->arena, step->function, carry) || peeled
+             ? NULL
+             : "no innermost loop reads the elements that it has just written";
 }
 
-HY_EDIT_PASS(hy_cpu_carry_values, "hybrid-cpu-carry-values", "Keep a recurrence's latest elements in scalars",
-             carry_values, false);
+const HyStepKind hy_carry_step = {"carry", "", "", HY_CPU_ONLY, carry_all};

@@ -1,17 +1,17 @@
-/* Needs: marked loops.
- * Leaves: the iterations near a border, where conditions such as padding guards and clamped indices change, in loops of
- * their own. The conditions then fold in the interior. */
+/* peel j: the iterations near a border, where conditions such as padding guards and clamped indices change, get loops
+ * of their own. The conditions then fold in the interior.
+ *
+ *   for j in range(n):                 for j in range(0, 1): if j > 0: ...
+ *     if j > 0: ...              =>    for j in range(1, n): ...
+ */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
-#include "pipeline/passes.h"
 #include "rewrite/nest.h"
-#include "rewrite/tidy.h"
+#include "schedule/steps/steps.h"
 #include "schedule/marks.h"
 #include "support/numbers.h"
-
-enum { LARGEST_COPY = 1000 };
 
 /* The least that `slack` can be over the loops inside `loop`; false if it uses anything else from inside. */
 static bool worst_case(HyArena *arena, MlirOperation loop, HyLinear *slack) {
@@ -90,16 +90,18 @@ static HyLinear align(HyArena *arena, HyLinear point, HyLinear origin, int lanes
   return hy_linear_add(arena, origin, lanes, hy_linear_floordiv(arena, offset, lanes));
 }
 
-static bool split(HyArena *arena, MlirOperation loop) {
+static const char *peel(HyStep *step) {
+  HyArena *arena = step->arena;
+  MlirOperation loop = step->operands.items[0].op;
   HyBounds bounds = hy_bounds(arena, loop);
   HyBounds interior = {.step = 1};
   HyOps ops = hy_collect(arena, loop, NULL);
-  if (bounds.step != 1 || bounds.lower.count != 1 || !hy_linear_fits(bounds.lower.items[0]) || ops.count > LARGEST_COPY)
-    return false;
+  if (bounds.step != 1 || bounds.lower.count != 1 || !hy_linear_fits(bounds.lower.items[0]))
+    return "the loop must count up by 1 from a single bound";
   HY_EACH (op, ops)
     narrow(arena, loop, *op, &interior);
   if (interior.lower.count > 1 || interior.upper.count > 1 || interior.lower.count + interior.upper.count == 0)
-    return false;
+    return "no condition in it changes at one place near each end";
   hy_remark(loop, "split", "its border iterations run apart from the interior");
   int lanes = hy_marked_lanes(loop);
   HyLinear origin = bounds.lower.items[0];
@@ -119,16 +121,7 @@ static bool split(HyArena *arena, MlirOperation loop) {
   hy_set_bounds(arena, loop, bounds);
   HY_EACH (border, borders)
     hy_mark(*border, HY_COPIES, 1);
-  return true;
+  return NULL;
 }
 
-static bool split_borders(HyArena *arena, MlirOperation function) {
-  bool changed = false;
-  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
-  for (int i = loops.count - 1; i >= 0; i--)
-    changed |= hy_is_marked(loops.items[i]) && split(arena, loops.items[i]);
-  return changed;
-}
-
-HY_EDIT_PASS(hy_cpu_split_borders, "hybrid-cpu-split-borders", "Split border iterations off marked loops",
-             split_borders, false);
+const HyStepKind hy_peel_step = {"peel", "LOOP", "l", HY_CPU_ONLY, peel};

@@ -1,9 +1,13 @@
-#include "rewrite/interchange.h"
-
+/* interchange: puts each perfect nest, or each inside one loop, in canonical order. The loops that are free to move
+ * come first, from the longest stride to the shortest, and those that carry something come last.
+ *
+ *   for k: for j: for i: c[i, j] += ...    =>    for i: for j: for k: c[i, j] += ...
+ */
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "ir/diagnostics.h"
 #include "rewrite/nest.h"
+#include "schedule/steps/steps.h"
 
 typedef struct Level {
   MlirOperation loop;
@@ -72,15 +76,27 @@ static MlirOperation reorder(HyArena *arena, HyOps nest, bool *changed) {
 }
 
 /* Inside a sequential loop, which then stands still, more loops may be free. */
-bool hy_interchange_inside(HyArena *arena, MlirOperation parent) {
+static bool interchange_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   HyOps children = hy_child_loops(arena, parent);
   HY_EACH (child, children) {
     HyOps nest = hy_perfect_nest(arena, *child);
     MlirOperation last = mlirBlockGetFirstOperation(hy_body(nest.items[nest.count - 1]));
+    for (int i = nest.count - 1; i >= 0; i--)
+      if (hy_has_attr(nest.items[i], HY_ATTR_PINNED)) {
+        nest = (HyOps){nest.items + i + 1, nest.count - i - 1};
+        break;
+      }
     while (nest.count > 1 && !hy_is(last, HY_AFFINE_YIELD))
       nest = hy_perfect_nest(arena, reorder(arena, nest, &changed));
-    changed |= hy_interchange_inside(arena, hy_parent(last));
+    changed |= interchange_inside(arena, hy_parent(last));
   }
   return changed;
 }
+
+static const char *interchange(HyStep *step) {
+  MlirOperation parent = step->operands.count ? step->operands.items[0].op : step->function;
+  return interchange_inside(step->arena, parent) ? NULL : "the loops are in that order already";
+}
+
+const HyStepKind hy_interchange_step = {"interchange", "[LOOP]", "?l", HY_ANY_TARGET, interchange};

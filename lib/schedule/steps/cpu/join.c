@@ -1,14 +1,14 @@
-/* Needs: affine loops in canonical order.
- * Leaves: one long loop for two that walk over short rows lying end to end, such as those of a 7 by 7 image. The
- * tensors lose an axis: a temporary is declared anew, and any other is reached only through a `memref.collapse_shape`.
+/* join j: one long loop for `j` and the loop around it, which walk over rows that lie end to end. The tensors lose an
+ * axis: a temporary is declared anew, and any other is reached only through a `memref.collapse_shape`.
+ *
+ *   for i in range(7):
+ *     for j in range(7): s += x[i, j]    =>    for j in range(49): s += flat_x[j]
  */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
-#include "pipeline/passes.h"
 #include "rewrite/short_rows.h"
-#include "rewrite/tidy.h"
-
-enum { ROUNDS = 3 };
+#include "schedule/marks.h"
+#include "schedule/steps/steps.h"
 
 /* The tensor with `axis` joined to the one before it. */
 static MlirValue declare_joined(HyArena *arena, MlirValue tensor, int axis) {
@@ -79,31 +79,24 @@ static bool is_flat(HyArena *arena, MlirOperation inner, int64_t columns) {
   return true;
 }
 
-static void join_loops(HyArena *arena, MlirOperation inner) {
+static const char *join(HyStep *step) {
+  HyArena *arena = step->arena;
+  MlirOperation inner = step->operands.items[0].op;
   MlirOperation outer = hy_parent(inner);
+  if (!hy_is_row_pair(arena, inner) || hy_has_attr(outer, HY_THREADS) || hy_is_marked(outer))
+    return "it and the plain loop around it must be a perfect nest of known lengths, whose variables are only indices";
   int64_t rows = hy_trip_count(hy_bounds(arena, outer)), columns = hy_trip_count(hy_bounds(arena, inner));
   while (join_one_tensor(arena, inner))
     continue;
   if (!is_flat(arena, inner, columns))
-    return;
+    return "their rows do not lie end to end";
   hy_remark(outer, "joined", "it runs as one loop with '%s', since their rows lie end to end", hy_loop_name(inner));
   HyBuilder b = hy_before(arena, outer);
   mlirValueReplaceAllUsesOfWith(hy_variable(outer), hy_index(&b, 0));
   hy_set_bounds(arena, inner, hy_bounds_between(arena, hy_linear_constant(0), hy_linear_constant(rows * columns), 1));
   hy_insert(&b, inner);
   hy_erase(outer);
+  return NULL;
 }
 
-static bool join_rows(HyArena *arena, MlirOperation function) {
-  for (int round = 0; round < ROUNDS; round++) {
-    HyOps loops = hy_short_row_loops(arena, function);
-    if (!loops.count)
-      return round > 0;
-    HY_EACH (loop, loops)
-      join_loops(arena, *loop);
-    hy_simplify(function);
-  }
-  return true;
-}
-
-HY_EDIT_PASS(hy_cpu_join_rows, "hybrid-cpu-join-rows", "Run two loops over short rows as one", join_rows, false);
+const HyStepKind hy_join_step = {"join", "INNER", "l", HY_CPU_ONLY, join};

@@ -1,0 +1,19 @@
+/* Threads for the loops that a step has marked. */
+#ifndef HY_SCHEDULE_EXPAND_CPU_TASKS_H
+#define HY_SCHEDULE_EXPAND_CPU_TASKS_H
+
+#include "analysis/dependence.h"
+
+/* The typical work of one run of `op`, in vector operations. */
+double hy_vector_work(HyArena *arena, MlirOperation op);
+
+/* True if each thread can have its own copy of what the loop reduces to. */
+bool hy_can_copy_for_threads(HyArena *arena, const HyDependences *dependences);
+
+/* True for a plain loop whose iterations can be counted before `root`. It may be null. */
+bool hy_can_be_shared(HyArena *arena, MlirOperation loop, MlirOperation root);
+
+/* Puts `hybrid.tasks` in the place of each marked loop. It is an HyEdit. */
+bool hy_form_tasks(HyArena *arena, MlirOperation function);
+
+#endif
