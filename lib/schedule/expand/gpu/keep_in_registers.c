@@ -4,8 +4,8 @@
  * once and written once. */
 #include "ir/diagnostics.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/team.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/team.h"
 #include "schedule/plan/gpu/passes.h"
 
 enum { MOST_FACTS = 160 };

@@ -3,8 +3,8 @@
  * none of the marks that the passes before it exchanged. */
 #include "ir/range.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/team.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/team.h"
 #include "schedule/plan/gpu/passes.h"
 
 static bool fits_word(MlirValue value) {

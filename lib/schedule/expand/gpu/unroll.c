@@ -6,8 +6,8 @@
 #include "rewrite/nest.h"
 #include "rewrite/stress.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
 enum { MOST_COPIES = 16, BYTES_IN_FLIGHT = 128, MOST_WORK = 320 };

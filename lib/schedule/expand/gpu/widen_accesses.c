@@ -4,9 +4,9 @@
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
 /* How many of a tensor's accesses a run may span. */

@@ -10,10 +10,10 @@
 #include "rewrite/nest.h"
 #include "rewrite/stress.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
-#include "schedule/plan/gpu/contraction.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/contraction.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
 enum { MOST_STATEMENTS = 200, FEW_WAVES = 4, VERY_HEAVY_WORK = 400000 };

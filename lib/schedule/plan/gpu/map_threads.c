@@ -3,13 +3,13 @@
  * loop runs on the first thread of one warp. */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
-#include "schedule/expand/gpu/flatten.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/team.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/atomics.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/flatten.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/team.h"
 #include "schedule/plan/gpu/passes.h"
-#include "schedule/steps/gpu/atomics.h"
 
 #include "rewrite/tidy.h"
 

@@ -3,9 +3,9 @@
 #include "analysis/estimate.h"
 #include "rewrite/partials.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 #include <math.h>

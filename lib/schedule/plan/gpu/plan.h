@@ -6,7 +6,7 @@
 #define HY_SCHEDULE_PLAN_GPU_PLAN_H
 
 #include "analysis/dependence.h"
-#include "schedule/expand/gpu/space.h"
+#include "schedule/gpu/space.h"
 
 /* Of the shared memory, what temporaries may take. The rest is for partial results. */
 enum { HY_TEAM_BYTES = 32 * 1024, HY_LARGEST_OWN_BYTES = 2048 };

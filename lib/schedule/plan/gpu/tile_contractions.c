@@ -3,11 +3,11 @@
 #include "ir/clone.h"
 #include "rewrite/promote.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/fill.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/tile.h"
 #include "schedule/plan/gpu/passes.h"
-#include "schedule/steps/gpu/fill.h"
-#include "schedule/steps/gpu/tile.h"
 
 static MlirOperation depth_of(HyArena *arena, HyOps band) {
   HyOps loops = band.count > 1 ? hy_child_loops(arena, hy_innermost(band)) : (HyOps){0};

@@ -3,10 +3,10 @@
  * narrow. The launch touches such a tensor in no other way, so later passes need not order them. */
 #include "ir/diagnostics.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/atomics.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
-#include "schedule/steps/gpu/atomics.h"
 
 static bool use_atomics(HyArena *arena, MlirOperation function) {
   bool changed = false;

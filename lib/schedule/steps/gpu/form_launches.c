@@ -9,8 +9,8 @@
 #include "ir/range.h"
 #include "rewrite/stress.h"
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
 /* A nest with less work joins its neighbours in one block. */

@@ -3,9 +3,9 @@
  * host, with a part for each iteration of the band, which runs a strip at a time if those are many. */
 #include "analysis/bounds.h"
 #include "ir/diagnostics.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 #include "schedule/plan/gpu/plan.h"
 

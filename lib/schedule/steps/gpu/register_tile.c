@@ -4,9 +4,9 @@
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/steps/gpu/tile.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/tile.h"
 #include "support/numbers.h"
 
 enum { LANES = 4 };

@@ -2,10 +2,10 @@
  * Leaves: where a padding guard protects loads from a tensor that may be empty, a copy of the launch for that case. In
  * the other copy the loads can be clamped, and need no branch. */
 #include "rewrite/tidy.h"
-#include "schedule/expand/gpu/flatten.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/flatten.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
 enum { MOST_OPERATIONS = 600 };

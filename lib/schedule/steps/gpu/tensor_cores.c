@@ -4,9 +4,9 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/steps/gpu/tile.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/tile.h"
 
 /* One `hybrid.matrix_load` reads a square of 16, as four quarters. One `hybrid.mma` takes half of B's square. */
 enum { LANES = 8, SQUARE = 16, QUARTER = 8, UPDATE_LENGTH = 4 };

@@ -4,9 +4,9 @@
  */
 #include "analysis/bounds.h"
 #include "ir/diagnostics.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 #include "schedule/plan/gpu/plan.h"
 

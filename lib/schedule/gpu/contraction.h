@@ -1,7 +1,7 @@
 /* A contraction is a band around one nest of sequential loops, the depth, in which some values are the same along a row
  * of the band and others along a column. What it computes from them does not matter. */
-#ifndef HY_SCHEDULE_PLAN_GPU_CONTRACTION_H
-#define HY_SCHEDULE_PLAN_GPU_CONTRACTION_H
+#ifndef HY_SCHEDULE_GPU_CONTRACTION_H
+#define HY_SCHEDULE_GPU_CONTRACTION_H
 
 #include "ir/loop.h"
 

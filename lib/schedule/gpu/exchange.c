@@ -1,7 +1,7 @@
 /* Merges the partial results of a team: by shuffles within a warp, and through shared memory beyond one. */
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/team.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/team.h"
 #include "support/numbers.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Rewrites a band's body as the code of one member of a team. */
-#ifndef HY_SCHEDULE_EXPAND_GPU_TEAM_H
-#define HY_SCHEDULE_EXPAND_GPU_TEAM_H
+#ifndef HY_SCHEDULE_GPU_TEAM_H
+#define HY_SCHEDULE_GPU_TEAM_H
 
 #include "rewrite/partials.h"
 #include "schedule/plan/gpu/plan.h"

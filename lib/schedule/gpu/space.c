@@ -1,4 +1,4 @@
-#include "schedule/expand/gpu/space.h"
+#include "schedule/gpu/space.h"
 
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
@@ -6,8 +6,8 @@
 #include "ir/range.h"
 #include "rewrite/jam.h"
 #include "rewrite/nest.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 /* The lower bound from which the fewest iterations can follow, and a limit to those. A loop whose bounds are made

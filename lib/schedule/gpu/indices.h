@@ -1,6 +1,6 @@
 /* Index arithmetic beyond the linear. It folds what it can, and keeps ranges that interval arithmetic can follow. */
-#ifndef HY_SCHEDULE_EXPAND_GPU_INDICES_H
-#define HY_SCHEDULE_EXPAND_GPU_INDICES_H
+#ifndef HY_SCHEDULE_GPU_INDICES_H
+#define HY_SCHEDULE_GPU_INDICES_H
 
 #include "ir/loop.h"
 

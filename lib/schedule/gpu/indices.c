@@ -1,4 +1,4 @@
-#include "schedule/expand/gpu/indices.h"
+#include "schedule/gpu/indices.h"
 
 #include "analysis/estimate.h"
 #include "ir/clone.h"

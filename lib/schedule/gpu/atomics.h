@@ -1,6 +1,6 @@
 /* Atomic updates, and copies of their targets in shared memory. */
-#ifndef HY_SCHEDULE_STEPS_GPU_ATOMICS_H
-#define HY_SCHEDULE_STEPS_GPU_ATOMICS_H
+#ifndef HY_SCHEDULE_GPU_ATOMICS_H
+#define HY_SCHEDULE_GPU_ATOMICS_H
 
 #include "ir/access.h"
 

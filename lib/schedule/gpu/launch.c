@@ -1,9 +1,9 @@
-#include "schedule/expand/gpu/launch.h"
+#include "schedule/gpu/launch.h"
 
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/gpu/indices.h"
+#include "schedule/gpu/indices.h"
 #include "support/numbers.h"
 
 enum { GRID_OPERAND = 0, BLOCK_OPERAND = 3, LAUNCH_ARGUMENTS = 12, SHARED_SPACE = 3 };

@@ -1,6 +1,6 @@
 /* Two statements need a barrier between them if different members of a team may touch one element, and one writes. */
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/team.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/team.h"
 
 enum { MOST_PENDING = 48 };
 

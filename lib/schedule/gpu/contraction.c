@@ -1,11 +1,11 @@
-#include "schedule/plan/gpu/contraction.h"
+#include "schedule/gpu/contraction.h"
 
 #include "analysis/estimate.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/gpu/flatten.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/space.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/flatten.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/space.h"
 
 #include <math.h>
 

@@ -1,12 +1,12 @@
-#include "schedule/steps/gpu/atomics.h"
+#include "schedule/gpu/atomics.h"
 
 #include "analysis/estimate.h"
 #include "analysis/reduction.h"
 #include "ir/diagnostics.h"
 #include "rewrite/partials.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 #include <string.h>

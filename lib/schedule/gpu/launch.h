@@ -1,6 +1,6 @@
 /* Makes and reads `gpu.launch` operations and what stands in them. */
-#ifndef HY_SCHEDULE_EXPAND_GPU_LAUNCH_H
-#define HY_SCHEDULE_EXPAND_GPU_LAUNCH_H
+#ifndef HY_SCHEDULE_GPU_LAUNCH_H
+#define HY_SCHEDULE_GPU_LAUNCH_H
 
 #include "ir/access.h"
 #include "ir/loop.h"

@@ -1,12 +1,12 @@
-#include "schedule/steps/gpu/tile.h"
+#include "schedule/gpu/tile.h"
 
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 #include <math.h>

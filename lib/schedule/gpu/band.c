@@ -1,4 +1,4 @@
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
 
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
@@ -7,9 +7,9 @@
 #include "ir/range.h"
 #include "rewrite/promote.h"
 #include "rewrite/stress.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/space.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/space.h"
 #include "support/numbers.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* A band is the run of perfectly nested loops, at the top of a nest, whose iterations go to different threads. */
-#ifndef HY_SCHEDULE_PLAN_GPU_BAND_H
-#define HY_SCHEDULE_PLAN_GPU_BAND_H
+#ifndef HY_SCHEDULE_GPU_BAND_H
+#define HY_SCHEDULE_GPU_BAND_H
 
 #include "analysis/dependence.h"
 #include "ir/loop.h"

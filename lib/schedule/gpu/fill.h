@@ -1,6 +1,6 @@
 /* Fills the small triangles on a contraction's diagonal out to boxes, so that they can be tiled too. */
-#ifndef HY_SCHEDULE_STEPS_GPU_FILL_H
-#define HY_SCHEDULE_STEPS_GPU_FILL_H
+#ifndef HY_SCHEDULE_GPU_FILL_H
+#define HY_SCHEDULE_GPU_FILL_H
 
 #include "ir/loop.h"
 

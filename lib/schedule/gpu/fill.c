@@ -1,13 +1,13 @@
-#include "schedule/steps/gpu/fill.h"
+#include "schedule/gpu/fill.h"
 
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "analysis/faults.h"
 #include "ir/diagnostics.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/expand/gpu/space.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/gpu/space.h"
 
 #include <stdlib.h>
 

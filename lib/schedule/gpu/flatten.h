@@ -1,6 +1,6 @@
 /* Replaces a short branch by code that runs both arms and selects. */
-#ifndef HY_SCHEDULE_EXPAND_GPU_FLATTEN_H
-#define HY_SCHEDULE_EXPAND_GPU_FLATTEN_H
+#ifndef HY_SCHEDULE_GPU_FLATTEN_H
+#define HY_SCHEDULE_GPU_FLATTEN_H
 
 #include "ir/ir.h"
 

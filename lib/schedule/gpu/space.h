@@ -1,6 +1,6 @@
 /* The iterations of several nested loops, numbered from 0 so that threads can be dealt them. */
-#ifndef HY_SCHEDULE_EXPAND_GPU_SPACE_H
-#define HY_SCHEDULE_EXPAND_GPU_SPACE_H
+#ifndef HY_SCHEDULE_GPU_SPACE_H
+#define HY_SCHEDULE_GPU_SPACE_H
 
 #include "ir/loop.h"
 

@@ -1,10 +1,10 @@
-#include "schedule/expand/gpu/team.h"
+#include "schedule/gpu/team.h"
 
 #include "ir/diagnostics.h"
 #include "ir/range.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
-#include "schedule/plan/gpu/band.h"
+#include "schedule/gpu/band.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 /* A member's share is written out if it is this short, so that what it loads can stay in registers. */

@@ -2,11 +2,11 @@
  *
  * The depth runs in steps. While the threads compute on one step's operands they fetch the next step's, which they then
  * put into the other half of each buffer; so a step needs one barrier. */
-#ifndef HY_SCHEDULE_STEPS_GPU_TILE_H
-#define HY_SCHEDULE_STEPS_GPU_TILE_H
+#ifndef HY_SCHEDULE_GPU_TILE_H
+#define HY_SCHEDULE_GPU_TILE_H
 
-#include "schedule/expand/gpu/space.h"
-#include "schedule/plan/gpu/contraction.h"
+#include "schedule/gpu/contraction.h"
+#include "schedule/gpu/space.h"
 
 typedef struct HyTileShape {
   int block[2], depth; /* Rows and columns for a block, and the length of a step. */

@@ -1,9 +1,9 @@
-#include "schedule/expand/gpu/flatten.h"
+#include "schedule/gpu/flatten.h"
 
 #include "analysis/estimate.h"
 #include "analysis/faults.h"
-#include "schedule/expand/gpu/indices.h"
-#include "schedule/expand/gpu/launch.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
 
 enum { MOST_WORK = 40, DEEPEST_CONDITION = 8 };
 
