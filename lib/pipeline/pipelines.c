@@ -38,8 +38,6 @@ static bool add_pass(MlirOpPassManager module, const HyPass *pass) {
 }
 
 static bool add_stage(MlirOpPassManager module, HyPipelineStage stage, bool gpu) {
-  if (stage == HY_PIPELINE_LLVM)
-    return add_named(module, gpu ? hy_gpu_lowering_pipeline : hy_cpu_lowering_pipeline);
   for (const HyPass *const *pass = hy_passes_before(stage, gpu); *pass; pass++)
     if (!add_pass(module, *pass))
       return false;

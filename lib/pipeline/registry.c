@@ -76,9 +76,10 @@ static bool is_among(const HyPass *pass, const HyPass *const *passes) {
 static void register_stage(HyPipelineStage stage) {
   const HyPass *const *for_cpu = hy_passes_before(stage, false);
   for (const HyPass *const *pass = for_cpu; *pass; pass++)
-    hy_register_pass(create_pass, *pass);
+    if ((*pass)->run)
+      hy_register_pass(create_pass, *pass);
   for (const HyPass *const *pass = hy_passes_before(stage, true); *pass; pass++)
-    if (!is_among(*pass, for_cpu))
+    if ((*pass)->run && !is_among(*pass, for_cpu))
       hy_register_pass(create_gpu_pass, *pass);
 }
 

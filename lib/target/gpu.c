@@ -1,19 +1,35 @@
 #include "target/gpu.h"
 
 #include "ir/diagnostics.h"
+#include "target/machine.h"
 
 #include <string.h>
 
-#define KIB(count) ((count) * INT64_C(1024))
+/* What no architecture differs in yet. */
+#define USUAL                                                                                                          \
+  .grid_blocks = HY_MAX_GRID_X, .block_threads = 256, .launch_work = 100000, .nest_work = 2048, .spread_trips = 8,     \
+  .chunk_trips = 8192, .atomic_trips = 64, .copy_updates = 2048, .shortest_side = 8, .tile_side = 64,                  \
+  .tile_depth = 16, .short_row = 64, .flight_bytes = 128, .own_bytes = 2048, .team_bytes = 32 * 1024,                  \
+  .scratch_bytes = 1 << 30
 
 /* Only these names reach LLVM, for which an unknown one is a fatal error. */
 static const HyGpu models[] = {
-    {"sm_75", 75, 70, 68, 1024, KIB(64), KIB(64), false, false},
-    {"sm_80", 80, 70, 108, 2048, KIB(164), KIB(163), true, true},
-    {"sm_86", 86, 71, 84, 1536, KIB(100), KIB(99), true, true},
-    {"sm_87", 87, 74, 16, 1536, KIB(164), KIB(163), true, true},
-    {"sm_89", 89, 78, 128, 1536, KIB(100), KIB(99), true, true},
-    {"sm_90", 90, 78, 132, 2048, KIB(228), KIB(227), true, true},
+    {"sm_75", 75, 70, false, 68, 1024, USUAL}, {"sm_80", 80, 70, true, 108, 2048, USUAL},
+    {"sm_86", 86, 71, true, 84, 1536, USUAL},  {"sm_87", 87, 74, true, 16, 1536, USUAL},
+    {"sm_89", 89, 78, true, 128, 1536, USUAL}, {"sm_90", 90, 78, true, 132, 2048, USUAL},
+};
+
+#define FIELD(member) HY_MACHINE_FIELD(HyGpu, member)
+static const HyMachineField fields[] = {
+    FIELD(multiprocessors), FIELD(multiprocessor_threads),
+    FIELD(grid_blocks),     FIELD(block_threads),
+    FIELD(launch_work),     FIELD(nest_work),
+    FIELD(spread_trips),    FIELD(chunk_trips),
+    FIELD(atomic_trips),    FIELD(copy_updates),
+    FIELD(shortest_side),   FIELD(tile_side),
+    FIELD(tile_depth),      FIELD(short_row),
+    FIELD(flight_bytes),    FIELD(own_bytes),
+    FIELD(team_bytes),      FIELD(scratch_bytes),
 };
 
 bool hy_gpu_named(const char *name, HyGpu *gpu) {
@@ -48,7 +64,7 @@ bool hy_is_device_code(MlirOperation op) {
   return false;
 }
 
-bool hy_gpu_of(MlirOperation op, HyGpu *gpu) {
+static bool find_model(MlirOperation op, HyGpu *gpu) {
   if (!hy_targets_gpu(op))
     return hy_gpu_named(HY_DEFAULT_GPU, gpu);
   MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
@@ -66,4 +82,8 @@ bool hy_gpu_of(MlirOperation op, HyGpu *gpu) {
   hy_error(mlirOperationGetLocation(module), "unknown GPU architecture '%s'; the known ones are %s", name, names);
   hy_arena_free(&arena);
   return false;
+}
+
+bool hy_gpu_of(MlirOperation op, HyGpu *gpu) {
+  return find_model(op, gpu) && hy_adjust_machine(op, fields, HY_COUNT(fields), gpu);
 }

@@ -7,29 +7,40 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The same on every architecture. */
+/* The same on every architecture. A schedule that would exceed one of these is refused. */
 enum {
   HY_WARP_THREADS = 32,
-  HY_MAX_BLOCK_THREADS = 1024, /* In all; z alone is at most HY_MAX_BLOCK_Z. */
-  HY_MAX_BLOCK_Z = 64,
+  HY_MAX_BLOCK_THREADS = 1024,
   HY_MAX_GRID_X = INT32_MAX,
-  HY_MAX_GRID_YZ = 65535,
-  HY_MAX_THREAD_REGISTERS = 255,
-  HY_MULTIPROCESSOR_REGISTERS = 65536,
-  HY_WIDEST_GPU_ACCESS = 16, /* In bytes. */
-  HY_SHARED_BANKS = 32,      /* Of 4 bytes each. */
+  HY_SHARED_BYTES = 48 * 1024, /* What a block can declare statically. */
+  HY_WIDEST_GPU_ACCESS = 16,   /* In bytes. */
 };
 
+/* The numbers from `multiprocessors` on guide the planner, and a program is right with any value of them. The module's
+ * `hybrid.machine` can change each. Work is counted in additions. */
 typedef struct HyGpu {
-  const char *name;    /* As "sm_90". */
-  int capability;      /* As 90. */
-  int ptx_version;     /* As 78, for PTX ISA 7.8. */
-  int multiprocessors; /* Of a large card. It says how work is cut; any number of them can run it. */
-  int multiprocessor_threads;
-  int64_t multiprocessor_shared_bytes;
-  int64_t block_shared_bytes; /* The most that one block can have. */
+  const char *name;           /* As "sm_90". */
+  int capability;             /* As 90. */
+  int ptx_version;            /* As 78, for PTX ISA 7.8. */
   bool bfloat16_tensor_cores; /* All have them for float16. */
-  bool asynchronous_copies;   /* From global to shared memory. */
+  int multiprocessors;        /* Of a large card. */
+  int multiprocessor_threads;
+  int grid_blocks;   /* The most in a launch. Beyond that, blocks take turns. */
+  int block_threads; /* The usual number. Teams get half or twice as many. */
+  int launch_work;   /* One block gets through this much in about the time that a launch takes. */
+  int nest_work;     /* A nest with less joins its neighbours in one block. */
+  int spread_trips;  /* The fewest iterations that are worth sharing among a team. */
+  int chunk_trips;   /* The fewest iterations of a row that are worth a block and its partial results. */
+  int atomic_trips;  /* The fewest iterations of a scatter that are worth atomic updates. */
+  int copy_updates;  /* Each block gets its own copy of a tensor whose elements are updated this often. */
+  int shortest_side; /* Of a nest that is worth tiles. */
+  int tile_side;     /* Of a transposing tile, and of the triangles that a contraction is cut into. */
+  int tile_depth;    /* The iterations that a register tile stages at a time. Tensor cores take twice as many. */
+  int short_row;     /* Rows of open length get a launch for up to this many elements, and one for 32 times as many. */
+  int flight_bytes;  /* The loads that one thread should have in flight. */
+  int own_bytes;     /* The largest temporary that a thread keeps. The driver reserves it for every thread. */
+  int team_bytes;    /* The temporaries that a block keeps. */
+  int scratch_bytes; /* The device memory for the temporaries of one launch. */
 } HyGpu;
 
 /* What is compiled for when nothing names an architecture. Its PTX runs on every later one too. */
@@ -47,7 +58,8 @@ bool hy_targets_gpu(MlirOperation op);
 /* True inside a launch, or in the function that one has become. */
 bool hy_is_device_code(MlirOperation op);
 
-/* The GPU named by that attribute, or the default. Reports a name that is not known. */
+/* The GPU named by that attribute, or the default, with the changes in `hybrid.machine`. Reports a name that is not
+ * known. */
 bool hy_gpu_of(MlirOperation op, HyGpu *gpu);
 
 #endif

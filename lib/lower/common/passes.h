@@ -4,6 +4,9 @@
 
 #include "ir/pass.h"
 
+/* Stands in a list for a pass that MLIR registers. It has no `run`. */
+#define HY_UPSTREAM_PASS(flag) (&(const HyPass){.name = (flag), .anchor = HY_BUILTIN_MODULE})
+
 extern const HyPass hy_group_accesses;
 extern const HyPass hy_place_polls;
 extern const HyPass hy_shield_constants;

@@ -20,7 +20,7 @@
 #include "lower/common/emit.h"
 #include "lower/common/passes.h"
 #include "lower/common/trip_limit.h"
-#include "rewrite/stress.h"
+#include "target/machine.h"
 
 #include <math.h>
 
@@ -34,7 +34,14 @@ typedef struct Amounts {
 } Amounts;
 
 static const Amounts usual = {1 << 24, 1 << 18, 1 << 10, 1 << 18, 1 << 15};
-static const Amounts stressed = {200, 60, 50, 60, 40};
+
+static const HyMachineField fields[] = {
+    {"poll_fuel", offsetof(Amounts, fuel), HY_INT64_FIELD},
+    {"poll_unpolled", offsetof(Amounts, unpolled), HY_INT64_FIELD},
+    {"poll_heavy", offsetof(Amounts, heavy), HY_INT64_FIELD},
+    {"poll_long_chunk", offsetof(Amounts, long_chunk), HY_INT64_FIELD},
+    {"poll_chunk", offsetof(Amounts, chunk), HY_INT64_FIELD},
+};
 
 enum { CACHE_MISS = 16, LIBRARY_CALL = 200, TEAM = 1000, BITS_AT_ONCE = 256 };
 
@@ -238,8 +245,8 @@ static double work_of(Poller *poller, MlirOperation op) {
   return poll_each_iteration(poller, op, work_of_iteration(poller, op));
 }
 
-static void place_in(HyArena *arena, MlirOperation root) {
-  Poller poller = {arena, hy_stress(root) & 2 ? stressed : usual, root, .only_measures = true};
+static void place_in(HyArena *arena, MlirOperation root, Amounts amounts) {
+  Poller poller = {arena, amounts, root, .only_measures = true};
   if (work_of_block(&poller, hy_body(root)) <= (double)poller.amounts.fuel)
     return;
   poller.only_measures = false;
@@ -247,10 +254,13 @@ static void place_in(HyArena *arena, MlirOperation root) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
+  Amounts amounts = usual;
+  if (!hy_adjust_machine(module, fields, HY_COUNT(fields), &amounts))
+    return false;
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops)
     if (hy_is(*op, HY_FUNC_FUNC) || hy_is(*op, HY_HYBRID_TASKS))
-      place_in(arena, *op);
+      place_in(arena, *op, amounts);
   return true;
 }
 

@@ -3,28 +3,27 @@
 #include "lower/common/passes.h"
 
 const HyPass *const hy_cpu_lowering_passes[] = {
-    &hy_group_accesses,    &hy_place_polls,      &hy_shield_constants, &hy_pad_lanes,       &hy_lower_halves,
-    &hy_add_entry_points,  &hy_lower_arithmetic, &hy_lower_math,       &hy_split_functions, &hy_outline_tasks,
-    &hy_place_temporaries, &hy_unpack_tensors,   &hy_lower_accesses,   &hy_lower_checks,    NULL,
+    /* These read the maps and the bounds of affine operations. */
+    &hy_group_accesses,
+    &hy_place_polls,
+    &hy_shield_constants, /* The next pass folds what it can. */
+    HY_UPSTREAM_PASS("lower-affine"),
+    /* These settle the types that arithmetic is done in. */
+    &hy_pad_lanes,
+    &hy_lower_halves,
+    &hy_add_entry_points, /* From here on a function has the call's state, through which it can fail. */
+    &hy_lower_arithmetic, /* It lets any multiply fuse, so it must not see the maths functions' own. */
+    &hy_lower_math,
+    &hy_split_functions, /* It measures blocks with their maths expanded. */
+    &hy_outline_tasks,
+    /* Every function now exists, so each can count its stack, and tensors can become pointers. */
+    &hy_place_temporaries,
+    &hy_unpack_tensors,
+    &hy_lower_accesses,
+    HY_UPSTREAM_PASS("cse"), /* What follows costs far more for each operation. */
+    HY_UPSTREAM_PASS("convert-scf-to-cf"),
+    &hy_lower_checks, /* A failed check returns, which structured control flow cannot say. */
+    HY_UPSTREAM_PASS("convert-to-llvm"),
+    HY_UPSTREAM_PASS("reconcile-unrealized-casts"),
+    NULL,
 };
-
-const char hy_cpu_lowering_pipeline[] =
-    "hybrid-group-accesses,"
-    "hybrid-place-polls,"      /* It reads the bounds of affine loops. */
-    "hybrid-shield-constants," /* The next pass folds what it can. */
-    "lower-affine,"
-    "hybrid-pad-lanes,"
-    "hybrid-lower-halves,"
-    "hybrid-add-entry-points,"
-    "hybrid-lower-arithmetic," /* It lets any multiply fuse, so it must not see the maths functions' own. */
-    "hybrid-lower-math,"
-    "hybrid-split-functions,"
-    "hybrid-outline-tasks,"
-    "hybrid-place-temporaries,"
-    "hybrid-unpack-tensors,"
-    "hybrid-lower-accesses,"
-    "cse," /* What follows costs far more for each operation. */
-    "convert-scf-to-cf,"
-    "hybrid-lower-checks,"
-    "convert-to-llvm,"
-    "reconcile-unrealized-casts";

@@ -4,10 +4,7 @@
 
 #include "ir/pass.h"
 
-/* For the registry. It ends with NULL. */
+/* In order, among the upstream passes that they rely on. It ends with NULL. */
 extern const HyPass *const hy_cpu_lowering_passes[];
-
-/* Those passes in order, among the upstream ones that they rely on, as a textual pipeline for a `builtin.module`. */
-extern const char hy_cpu_lowering_pipeline[];
 
 #endif

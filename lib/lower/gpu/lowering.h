@@ -4,10 +4,7 @@
 
 #include "ir/pass.h"
 
-/* For the registry: the passes that the CPU's lowering lacks. It ends with NULL. */
+/* In order, among the upstream passes that they rely on. It ends with NULL. */
 extern const HyPass *const hy_gpu_lowering_passes[];
-
-/* The whole lowering, as a textual pipeline for a `builtin.module`. */
-extern const char hy_gpu_lowering_pipeline[];
 
 #endif

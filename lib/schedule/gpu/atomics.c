@@ -4,15 +4,13 @@
 #include "analysis/reduction.h"
 #include "ir/diagnostics.h"
 #include "rewrite/partials.h"
-#include "rewrite/stress.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 #include <string.h>
 
-/* Every block fills its copy and adds it, so an element must get many more updates than there are blocks. */
-enum { UPDATES_FOR_AN_ELEMENT = 2048, LARGEST_COPY = 16 * 1024 };
+enum { LARGEST_COPY = 16 * 1024 };
 
 /* By the number of arith's AtomicRMWKind. */
 static const char *const COMBINERS[] = {
@@ -63,8 +61,6 @@ static HyOps updates_of(HyArena *arena, MlirOperation launch, MlirValue tensor) 
 }
 
 static bool is_crowded(HyArena *arena, MlirOperation launch, HyOps updates, int64_t elements) {
-  if (hy_stress(launch))
-    return hy_stressed_choice(launch, 9, 2);
   double count = 0;
   HY_EACH (update, updates) {
     HyOps loops = hy_loops_around(arena, *update, launch);
@@ -72,7 +68,7 @@ static bool is_crowded(HyArena *arena, MlirOperation launch, HyOps updates, int6
     if (loops.count && hy_trip_count(hy_bounds(arena, loops.items[0])) < 0 && elements <= 1024)
       return true;
   }
-  return count >= (double)elements * UPDATES_FOR_AN_ELEMENT;
+  return count >= (double)elements * hy_gpu_around(launch).copy_updates;
 }
 
 HyValues hy_crowded_tensors(HyArena *arena, MlirOperation launch, int64_t free_bytes) {

@@ -6,7 +6,6 @@
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "rewrite/promote.h"
-#include "rewrite/stress.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/space.h"
@@ -14,11 +13,7 @@
 
 #include <math.h>
 
-/* One block gets through this much work in about the time that a launch takes. */
-static const double HEAVY_WORK = 1e5;
-static const double SCRATCH_BYTES = 1 << 30;
-
-enum { FEWEST_ATOMIC_TRIPS = 64, SECTOR_BYTES = 32, MOST_LANES = 8, LENGTH_BITS = 31, COUNT_BITS = 56 };
+enum { SECTOR_BYTES = 32, MOST_LANES = 8, LENGTH_BITS = 31, COUNT_BITS = 56 };
 
 static bool has_atomic_form(const HyReduction *reduction) {
   MlirType element = hy_element_type(hy_type(reduction->update.store.tensor));
@@ -34,9 +29,7 @@ bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop) {
       return false;
     scatters |= hy_address_inside(&reduction->update.store, loop);
   }
-  if (!scatters || hy_stress(loop))
-    return scatters && hy_stressed_choice(loop, 2, 4);
-  if (hy_typical_trips(arena, loop) < FEWEST_ATOMIC_TRIPS)
+  if (!scatters || hy_typical_trips(arena, loop) < hy_gpu_around(loop).atomic_trips)
     return false;
   return hy_typical_iterations(arena, band) < hy_device_threads(loop) ||
          hy_access_cost(arena, loop, loop) <
@@ -125,9 +118,7 @@ bool hy_may_be_long(HyArena *arena, MlirOperation loop) {
 }
 
 bool hy_is_heavy(HyArena *arena, MlirOperation loop) {
-  if (hy_stress(loop))
-    return hy_stressed_choice(loop, 3, 3) > 0;
-  return hy_typical_work(arena, loop) >= HEAVY_WORK || hy_may_be_long(arena, loop);
+  return hy_typical_work(arena, loop) >= hy_gpu_around(loop).launch_work || hy_may_be_long(arena, loop);
 }
 
 bool hy_holds_parallel_work(HyArena *arena, MlirOperation op) {
@@ -229,10 +220,6 @@ bool hy_find_size_limit(HyArena *arena, MlirValue size, MlirOperation root, HyLi
   return hy_find_limit(arena, hy_linear_exact(arena, size), root, limit);
 }
 
-double hy_scratch_budget(MlirOperation op) {
-  return hy_stress(op) ? 64 << (3 * hy_stressed_choice(op, 4, 4)) : SCRATCH_BYTES;
-}
-
 static HyLinear at_least_one(HyBuilder *b, HyLinear x) {
   return hy_greatest(b, x, hy_linear_constant(1));
 }
@@ -249,7 +236,7 @@ static HyLinear opaque(HyBuilder *b, HyLinear count, int bits) {
 /* For one iteration of the outermost loop. What cannot be told before the band counts as 1. */
 static HyLinear scratch_bytes(HyBuilder *b, HyOps band, MlirOperation around, double more) {
   HyArena *arena = b->arena;
-  HyLinear bytes = hy_linear_constant((int64_t)fmin(more, SCRATCH_BYTES));
+  HyLinear bytes = hy_linear_constant((int64_t)more);
   HyOps temporaries = hy_collect(arena, hy_innermost(band), HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     MlirValue tensor = hy_result(*temporary);
@@ -259,7 +246,7 @@ static HyLinear scratch_bytes(HyBuilder *b, HyOps band, MlirOperation around, do
       if (hy_find_size_limit(arena, hy_size(b, tensor, axis), around, &size))
         own = hy_product(b, own, at_least_one(b, size));
     }
-    bytes = hy_least(b, hy_linear_add(arena, bytes, 1, own), hy_linear_constant((int64_t)SCRATCH_BYTES));
+    bytes = hy_least(b, hy_linear_add(arena, bytes, 1, own), hy_linear_constant(hy_gpu_around(around).scratch_bytes));
   }
   HySpace inner = hy_space(b, (HyOps){band.items + 1, band.count - 1, 0}, band.items[0], (HyLayout){.lanes = 1});
   return at_least_one(b, hy_product(b, bytes, inner.total));
@@ -274,7 +261,7 @@ bool hy_limit_scratch(HyArena *arena, HyOps band, MlirOperation around, double m
   b.location = hy_unnamed(b.location);
   HyLinear first;
   HyLinear count = hy_count_iterations(&b, bounds, &first);
-  HyLinear budget = hy_linear_constant((int64_t)hy_scratch_budget(loop));
+  HyLinear budget = hy_linear_constant(hy_gpu_around(loop).scratch_bytes);
   HyLinear length = at_least_one(&b, hy_quotient(&b, budget, scratch_bytes(&b, band, around, more)));
   if (hy_range_of(count).high <= hy_range_of(length).low)
     return true;

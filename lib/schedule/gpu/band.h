@@ -49,8 +49,6 @@ int hy_natural_lanes(HyArena *arena, MlirOperation loop);
 /* The most that a temporary's size can be, from values made outside `root`; it may be negative. */
 bool hy_find_size_limit(HyArena *arena, MlirValue size, MlirOperation root, HyLinear *limit);
 
-/* The memory that one launch's temporaries may take. */
-double hy_scratch_budget(MlirOperation op);
 /* Cuts a band's outermost loop into strips, with a loop over them around `around`, so that the band's iterations in a
  * strip have room for the temporaries in its body and `more` bytes each. False if it cannot be cut. */
 bool hy_limit_scratch(HyArena *arena, HyOps band, MlirOperation around, double more);

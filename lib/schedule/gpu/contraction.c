@@ -1,7 +1,6 @@
 #include "schedule/gpu/contraction.h"
 
 #include "analysis/estimate.h"
-#include "rewrite/stress.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/flatten.h"
 #include "schedule/gpu/launch.h"
@@ -10,14 +9,14 @@
 #include <math.h>
 
 /* Statements are copied for each element of a thread's tile. */
-enum { MOST_IN_DEPTH = 96, MOST_AROUND_DEPTH = 160, MOST_OPERANDS = 8, SHORTEST_AXIS = 4, SHORTEST_SIDE = 8 };
+enum { MOST_IN_DEPTH = 96, MOST_AROUND_DEPTH = 160, MOST_OPERANDS = 8 };
 
 /* What a value follows: a bit for each loop of the band, and these. */
 typedef uint32_t Mask;
 enum { MOST_AXES = 24, AXES = (1 << MOST_AXES) - 1, DEPTH = 1 << 24, LOADED = 1 << 25, STATE = 1 << 26 };
 
 static bool is_tile_axis(HyArena *arena, MlirOperation loop) {
-  return hy_typical_trips(arena, loop) >= (hy_stress(loop) ? 2 : SHORTEST_AXIS);
+  return hy_typical_trips(arena, loop) >= hy_gpu_around(loop).shortest_side / 2.0;
 }
 
 bool hy_is_contracted(HyArena *arena, MlirOperation loop, MlirOperation root, bool is_free) {
@@ -182,9 +181,8 @@ static bool choose_sides(Reader *r) {
         r->sides[HY_COLUMNS] = columns;
       }
     }
-  if (hy_stress(r->c->launch))
-    return best > 0;
-  return best >= SHORTEST_SIDE && hy_typical_iterations(r->arena, r->c->depth) >= SHORTEST_SIDE;
+  double shortest = hy_gpu_around(r->c->launch).shortest_side;
+  return best >= shortest && hy_typical_iterations(r->arena, r->c->depth) >= shortest;
 }
 
 /* The band's loop along which the results are contiguous, or -1. */

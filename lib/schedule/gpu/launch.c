@@ -2,7 +2,6 @@
 
 #include "ir/clone.h"
 #include "ir/range.h"
-#include "rewrite/stress.h"
 #include "schedule/gpu/indices.h"
 #include "support/numbers.h"
 
@@ -79,10 +78,9 @@ HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int 
   HyBuilder host = hy_before(arena, launch);
   HyLinear block = hy_linear_atom(arena, mlirBlockGetArgument(hy_body(launch), GRID_OPERAND));
   bool is_known = !hy_linear_inside(count, launch);
+  most = hy_min(most, hy_gpu_around(launch).grid_blocks);
   if (!is_known)
     most = hy_min(most, (int64_t)hy_gpu_around(launch).multiprocessors * BLOCKS_FOR_A_MULTIPROCESSOR);
-  if (hy_stressed_choice(launch, 1, 2) == 0 || (!is_known && hy_stress(launch)))
-    most = 3;
   HyLinear grid = hy_linear_constant(most);
   hy_size_launch(arena, launch, is_known ? hy_least(&host, count, grid) : grid, threads);
   if (is_known && hy_range_of(count).high <= most)
@@ -136,12 +134,4 @@ HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition) {
 
 bool hy_is_guard(MlirOperation op) {
   return hy_is(op, HY_SCF_IF) && hy_has_attr(op, HY_GUARD);
-}
-
-int hy_stressed_choice(MlirOperation op, int salt, int count) {
-  uint64_t state = hy_stress(op);
-  if (!state)
-    return -1;
-  state += 2 * (uint64_t)salt;
-  return hy_stress_choice(&state, count);
 }

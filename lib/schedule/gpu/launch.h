@@ -4,14 +4,12 @@
 
 #include "ir/access.h"
 #include "ir/loop.h"
+#include "schedule/marks.h"
 #include "target/gpu.h"
 
-#define HY_GUARD "hybrid.guard"   /* On an `scf.if` that says which threads have work. */
-#define HY_HOST "hybrid.host"     /* On a loop that bounds the memory in use, and so stays on the host. */
-#define HY_TEAM "hybrid.team"     /* On a launch: this many threads share each iteration of its band. */
-#define HY_UNROLL "hybrid.unroll" /* On a loop: this many iterations are to be written out together. */
-
-enum { HY_SHARED_BYTES = 48 * 1024 };
+#define HY_GUARD "hybrid.guard" /* On an `scf.if` that says which threads have work. */
+#define HY_HOST "hybrid.host"   /* On a loop that bounds the memory in use, and so stays on the host. */
+#define HY_TEAM "hybrid.team"   /* On a launch: this many threads share each iteration of its band. */
 
 /* The architecture, whose name the pipeline has checked. */
 HyGpu hy_gpu_around(MlirOperation op);
@@ -46,8 +44,5 @@ MlirOperation hy_barrier(HyBuilder *b);
 /* A builder inside a new guard; `b` itself if the condition is null. */
 HyBuilder hy_open_guard(HyBuilder *b, MlirValue condition);
 bool hy_is_guard(MlirOperation op);
-
-/* Under `hybrid.stress`, one of `count` choices, which differs with `salt`. Otherwise -1. */
-int hy_stressed_choice(MlirOperation op, int salt, int count);
 
 #endif

@@ -15,9 +15,6 @@
 enum { ENOUGH_WARPS = 8 };
 
 HyTileShape hy_choose_shape(HyArena *arena, const HyContraction *c, const HyTileShape *shapes, int count) {
-  int stressed = hy_stressed_choice(c->launch, 10, 4 * count);
-  if (stressed >= 0) /* Mostly the last, which is the smallest. */
-    return shapes[hy_min(stressed, count - 1)];
   double multiprocessors = hy_gpu_around(c->launch).multiprocessors;
   HyTileShape best = shapes[0];
   double least = INFINITY;

@@ -4,13 +4,12 @@
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
-enum { MOST_COPIES = 16, BYTES_IN_FLIGHT = 128, MOST_WORK = 320 };
+enum { MOST_COPIES = 16, MOST_WORK = 320 };
 
 static int64_t choose_copies(HyArena *arena, MlirOperation loop) {
   if (hy_has_attr(loop, HY_UNROLL))
@@ -25,13 +24,11 @@ static int64_t choose_copies(HyArena *arena, MlirOperation loop) {
         !hy_is_shared(access.tensor) && hy_address_inside(&access, loop))
       bytes += hy_bytes(hy_type(access.tensor));
   }
-  if (bytes && hy_stress(loop))
-    return 1 << hy_stressed_choice(loop, 20, 3);
+  int64_t in_flight = hy_gpu_around(loop).flight_bytes;
   double trips = hy_typical_trips(arena, loop);
   double work = hy_typical_work(arena, loop) / trips;
   int64_t copies = bytes ? MOST_COPIES : 1;
-  while (copies > 1 &&
-         (copies * bytes > BYTES_IN_FLIGHT || (double)copies * work > MOST_WORK || (double)copies > trips))
+  while (copies > 1 && (copies * bytes > in_flight || (double)copies * work > MOST_WORK || (double)copies > trips))
     copies /= 2;
   return copies;
 }

@@ -8,7 +8,6 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/contraction.h"
@@ -16,7 +15,7 @@
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
 
-enum { MOST_STATEMENTS = 200, FEW_WAVES = 4, VERY_HEAVY_WORK = 400000 };
+enum { MOST_STATEMENTS = 200, FEW_WAVES = 4 };
 
 static bool holds_contraction(HyArena *arena, MlirOperation op, MlirOperation root, bool is_free) {
   HyOps loops = hy_collect(arena, op, HY_AFFINE_FOR);
@@ -124,8 +123,7 @@ static MlirOperation reload_stored(HyArena *arena, HyOps nest, MlirOperation cut
 }
 
 static bool fits_memory(HyArena *arena, HyOps loops, double bytes) {
-  return bytes >= 0 && (hy_stress(loops.items[0]) ||
-                        bytes * hy_typical_iterations(arena, loops) <= 2 * hy_scratch_budget(loops.items[0]));
+  return bytes >= 0 && bytes * hy_typical_iterations(arena, loops) <= 2.0 * hy_gpu_around(loops.items[0]).scratch_bytes;
 }
 
 static bool cut_before_carry(HyArena *arena, MlirOperation loop, MlirOperation root) {
@@ -149,8 +147,6 @@ static bool cut_before_carry(HyArena *arena, MlirOperation loop, MlirOperation r
 /* Bands */
 
 static bool is_narrow(HyArena *arena, HyOps band) {
-  if (hy_stress(band.items[0]))
-    return hy_stressed_choice(band.items[0], 6, 4) == 0;
   return hy_typical_iterations(arena, band) < hy_gpu_around(band.items[0]).multiprocessors;
 }
 
@@ -158,8 +154,9 @@ static bool wants_own_nest(HyArena *arena, HyOps band, MlirOperation loop) {
   if (holds_contraction(arena, loop, band.items[0], true) || hy_wants_atomics(arena, band, loop))
     return true;
   /* One block for each iteration would be few, and uneven among the multiprocessors. */
-  if (hy_typical_iterations(arena, band) < FEW_WAVES * hy_gpu_around(loop).multiprocessors &&
-      hy_typical_work(arena, loop) >= VERY_HEAVY_WORK && hy_is_independent(arena, loop, loop))
+  if (hy_typical_iterations(arena, band) < (double)FEW_WAVES * hy_gpu_around(loop).multiprocessors &&
+      hy_typical_work(arena, loop) >= (double)FEW_WAVES * hy_gpu_around(loop).launch_work &&
+      hy_is_independent(arena, loop, loop))
     return true;
   if (!is_narrow(arena, band))
     return false;

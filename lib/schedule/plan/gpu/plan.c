@@ -2,7 +2,6 @@
 
 #include "analysis/estimate.h"
 #include "rewrite/partials.h"
-#include "rewrite/stress.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
@@ -10,12 +9,18 @@
 
 #include <math.h>
 
-enum { BLOCK = 256, SMALL_BLOCK = 128, CHUNKS_FOR_A_MEMBER = 4, FEWEST_SPREAD_TRIPS = 8 };
+enum { CHUNKS_FOR_A_MEMBER = 4 };
 /* Operations in a body that is copied for each lane, and in one that leaves the registers for the largest block. */
 enum { MOST_COPIED = 240, MOST_IN_LARGE_BLOCK = 80 };
 
 /* Below this share of its cost, a better order of accesses is worth a team. */
 static const double CLEARLY_CHEAPER = 0.7;
+
+/* A power of two, of which a block can have half and twice as many threads. */
+static int usual_block(MlirOperation op) {
+  int64_t threads = hy_power_of_two_from(hy_gpu_around(op).block_threads);
+  return (int)hy_min(hy_max(threads, 2 * (int64_t)HY_WARP_THREADS), HY_MAX_BLOCK_THREADS / 2);
+}
 
 /* Roles */
 
@@ -155,8 +160,8 @@ static double trips_of(HyArena *arena, const HySpread *spread) {
 
 static bool prefers_inner(HyArena *arena, const HySpread *outer, HySpreads inner, bool by_cost) {
   MlirOperation loop = outer->loops.items[0];
-  if (!inner.count || hy_stress(loop))
-    return inner.count && hy_stressed_choice(loop, 13, 2);
+  if (!inner.count)
+    return false;
   Tally sum = tally(arena, inner, loop);
   double trips = trips_of(arena, sum.heaviest);
   if (sum.work < hy_typical_work(arena, loop) / 2)
@@ -199,8 +204,6 @@ static int wide_lanes(HyArena *arena, HyOps loops, int axis) {
   MlirOperation loop = loops.items[axis];
   if (!can_have_lanes(arena, loops, axis) || hy_collect(arena, loop, HY_MEMREF_ATOMIC_RMW).count > 0)
     return 1;
-  if (hy_stress(loop))
-    return 1 << hy_stressed_choice(loop, 14, 4);
   int lanes = hy_natural_lanes(arena, loop);
   while (lanes > 1 && hy_typical_trips(arena, loop) < lanes)
     lanes /= 2;
@@ -214,17 +217,16 @@ static void plan_map(HyArena *arena, HyPlan *plan) {
   int fast = plan->layout.fast;
   double iterations = hy_typical_iterations(arena, band) * (hy_may_be_long(arena, band.items[fast]) ? 1024 : 1);
   double spare = iterations / hy_device_threads(plan->launch) * (hy_loop_depth(plan->body) ? 1 : 4);
-  bool stressed = hy_stress(plan->launch);
   plan->layout.lanes = wide_lanes(arena, band, fast);
   /* Without wide accesses, a thread keeps several loads in flight by taking several rows. */
   int other = fast == band.count - 1 ? band.count - 2 : band.count - 1;
   if (plan->layout.lanes == 1 && other >= 0 && can_have_lanes(arena, band, other) &&
-      hy_typical_trips(arena, band.items[other]) >= (stressed ? 3 : 16))
+      hy_typical_trips(arena, band.items[other]) >= 2.0 * hy_gpu_around(plan->launch).spread_trips)
     plan->layout = (HyLayout){fast, other, 4};
-  while (!stressed && plan->layout.lanes > 1 && spare < plan->layout.lanes)
+  while (plan->layout.lanes > 1 && spare < plan->layout.lanes)
     plan->layout.lanes /= 2;
   double each = iterations / plan->layout.lanes / (2.0 * hy_gpu_around(plan->launch).multiprocessors);
-  plan->teams = stressed ? HY_WARP_THREADS : (int)hy_min(hy_max(hy_power_of_two_from(each), HY_WARP_THREADS), BLOCK);
+  plan->teams = (int)hy_min(hy_max(hy_power_of_two_from(each), HY_WARP_THREADS), usual_block(plan->launch));
   plan->members = 1;
   plan->spreads.count = 0;
 }
@@ -286,16 +288,15 @@ static bool fits_shared_memory(HyArena *arena, const HyPlan *plan) {
 }
 
 static int choose_members(HyArena *arena, const HyPlan *plan, const HySpread *heaviest) {
-  if (hy_stress(plan->launch))
-    return 2 << hy_stressed_choice(plan->launch, 15, 6);
+  int block = usual_block(plan->launch);
   double chunks = trips_of(arena, heaviest) / heaviest->layout.lanes;
   if (hy_may_be_long(arena, heaviest->loops.items[0]) &&
       !hy_bounds_inside(hy_bounds(arena, heaviest->loops.items[0]), plan->launch))
     chunks *= 2;
-  double most = hy_collect(arena, plan->body, NULL).count <= MOST_IN_LARGE_BLOCK ? HY_MAX_BLOCK_THREADS : BLOCK;
+  double most = hy_collect(arena, plan->body, NULL).count <= MOST_IN_LARGE_BLOCK ? HY_MAX_BLOCK_THREADS : block;
   double to_fill = hy_device_threads(plan->launch) / hy_typical_iterations(arena, plan->band);
   /* A larger block is worth having only if the row then stays in its registers. */
-  double largest = chunks <= 4 * BLOCK * CHUNKS_FOR_A_MEMBER ? 2 * BLOCK : BLOCK;
+  double largest = chunks <= 4 * block * CHUNKS_FOR_A_MEMBER ? 2 * block : block;
   double members = fmax(fmin(chunks / CHUNKS_FOR_A_MEMBER, largest), fmin(chunks, fmax(to_fill, 8)));
   return (int)hy_max(hy_power_of_two_from(fmin(members, most)), 2);
 }
@@ -306,7 +307,7 @@ static void plan_rows(HyArena *arena, HyPlan *plan) {
     spread->layout.lanes = wide_lanes(arena, spread->loops, spread->layout.fast);
   int asked = (int)hy_int_attr(plan->launch, HY_TEAM, 0);
   plan->members = asked ? asked : choose_members(arena, plan, tally(arena, plan->spreads, plan->body).heaviest);
-  int block = hy_stress(plan->launch) ? 2 * HY_WARP_THREADS : SMALL_BLOCK;
+  int block = usual_block(plan->launch) / 2;
   plan->teams = can_share_blocks(arena, plan) ? (int)hy_max(block / plan->members, 1) : 1;
   while (plan->teams > 1 && !fits_shared_memory(arena, plan))
     plan->teams /= 2;
@@ -322,18 +323,17 @@ static bool plan_columns(HyArena *arena, HyPlan *plan) {
   columns.spreads = find_spreads(arena, plan->body, false);
   if (!columns.spreads.count || !can_share_blocks(arena, &columns))
     return false;
-  bool stressed = hy_stress(plan->launch);
   double iterations = hy_typical_iterations(arena, plan->band);
   double trips = trips_of(arena, tally(arena, columns.spreads, plan->body).heaviest);
   HyBounds bounds = hy_bounds(arena, fast);
   int lanes = wide_lanes(arena, plan->band, plan->layout.fast);
   bool is_even = bounds.lower.count == 1 && bounds.lower.items[0].constant % lanes == 0 &&
                  hy_trip_count(bounds) % lanes == 0 && hy_trip_count(bounds) > 0;
-  columns.layout.lanes = is_even && (stressed || iterations / lanes * 8 >= hy_device_threads(fast) / 2) ? lanes : 1;
+  columns.layout.lanes = is_even && iterations / lanes * 8 >= hy_device_threads(fast) / 2 ? lanes : 1;
   columns.across = true;
   columns.teams = HY_WARP_THREADS;
   double wanted = fmin(hy_device_threads(fast) * columns.layout.lanes / iterations, trips / CHUNKS_FOR_A_MEMBER);
-  columns.members = stressed ? 2 : (int)hy_max(hy_min(hy_power_of_two_from(wanted), 2 * BLOCK / HY_WARP_THREADS), 2);
+  columns.members = (int)hy_max(hy_min(hy_power_of_two_from(wanted), 2 * usual_block(fast) / HY_WARP_THREADS), 2);
   while (!fits_shared_memory(arena, &columns)) {
     if (columns.members == 2 && columns.layout.lanes == 1)
       return false;
@@ -350,24 +350,23 @@ static Style choose_style(HyArena *arena, const HyPlan *plan) {
     return MAP;
   if (hy_has_attr(plan->launch, HY_TEAM))
     return ROWS;
-  if (hy_stress(plan->launch))
-    return (Style)hy_stressed_choice(plan->launch, 16, 3);
+  double fewest_trips = hy_gpu_around(plan->launch).spread_trips;
   double iterations = hy_typical_iterations(arena, plan->band);
   double own_trips = hy_typical_trips(arena, plan->body);
   Tally sum = tally(arena, plan->spreads, plan->body);
   double trips = trips_of(arena, sum.heaviest);
-  if (sum.work < hy_typical_work(arena, plan->body) / 2 || trips < FEWEST_SPREAD_TRIPS || own_trips <= 0)
+  if (sum.work < hy_typical_work(arena, plan->body) / 2 || trips < fewest_trips || own_trips <= 0)
     return MAP;
   if (sum.cost < CLEARLY_CHEAPER * hy_access_cost(arena, plan->body, fast_loop(plan->band, plan->layout)))
     return ROWS;
-  if (iterations >= hy_device_threads(plan->launch) || trips < 2 * FEWEST_SPREAD_TRIPS)
+  if (iterations >= hy_device_threads(plan->launch) || trips < 2 * fewest_trips)
     return MAP;
   return iterations >= HY_WARP_THREADS ? COLUMNS : ROWS;
 }
 
 HyPlan hy_plan_plainly(HyArena *arena, MlirOperation launch, HyOps band) {
   int fast = band.count ? hy_fastest_axis(arena, band) : 0;
-  return (HyPlan){launch, band, band.count ? hy_innermost(band) : launch, {fast, fast, 1}, SMALL_BLOCK, 1};
+  return (HyPlan){launch, band, band.count ? hy_innermost(band) : launch, {fast, fast, 1}, usual_block(launch) / 2, 1};
 }
 
 HyPlan hy_plan_launch(HyArena *arena, MlirOperation launch, HyOps band) {

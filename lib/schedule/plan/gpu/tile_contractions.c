@@ -33,7 +33,7 @@ static bool tile_contractions(HyArena *arena, MlirOperation function) {
   HyOps launches = hy_unmapped_launches(arena, function);
   HY_EACH (launch, launches) {
     HyOps band = hy_band_of(arena, *launch);
-    if (depth_of(arena, band).ptr && hy_stressed_choice(*launch, 12, 8)) {
+    if (depth_of(arena, band).ptr) {
       tile(arena, *launch, band);
       changed = true;
     }

@@ -7,14 +7,10 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
-
-/* A nest with less work joins its neighbours in one block. */
-static const double SMALL_WORK = 2048;
 
 enum { LONGEST_RECOMPUTATION = 32, LONGEST_RUN = 400 };
 
@@ -218,8 +214,7 @@ static void turn_into_guards(Former *f, Run *run, MlirOperation branch) {
 }
 
 static bool is_nest(HyArena *arena, MlirOperation loop) {
-  bool small = hy_stress(loop) ? hy_stressed_choice(loop, 5, 6) == 0
-                               : hy_typical_work(arena, loop) < SMALL_WORK && !hy_may_be_long(arena, loop);
+  bool small = hy_typical_work(arena, loop) < hy_gpu_around(loop).nest_work && !hy_may_be_long(arena, loop);
   return !small && hy_atomic_band_from(arena, loop).count;
 }
 

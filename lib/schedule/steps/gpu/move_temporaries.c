@@ -12,9 +12,6 @@
 #include "rewrite/tidy.h"
 #include "support/numbers.h"
 
-/* The driver reserves this for every thread that the device could hold. */
-enum { OWN_BYTES = 4096 };
-
 static bool is_among(HyValues values, MlirValue value) {
   HY_EACH (each, values)
     if (hy_same(*each, value))
@@ -24,8 +21,9 @@ static bool is_among(HyValues values, MlirValue value) {
 
 static HyValues find_large(HyArena *arena, MlirOperation launch, HyValues team_arrays) {
   HyValues large = {0};
-  int64_t room = HY_TEAM_BYTES;
-  int64_t own_room = OWN_BYTES;
+  HyGpu gpu = hy_gpu_around(launch);
+  int64_t room = hy_min(gpu.team_bytes, HY_TEAM_BYTES);
+  int64_t own_room = 2 * (int64_t)gpu.own_bytes;
   HyOps temporaries = hy_collect(arena, launch, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries) {
     MlirValue tensor = hy_result(*temporary);
@@ -33,9 +31,9 @@ static HyValues find_large(HyArena *arena, MlirOperation launch, HyValues team_a
     if (!hy_rank(tensor))
       continue;
     bool is_shared = is_among(team_arrays, tensor);
-    bool fits = bytes >= 0 && bytes + HY_WIDEST_GPU_ACCESS <= room &&
-                (is_shared || bytes <= hy_min(HY_LARGEST_OWN_BYTES, own_room));
-    if (!fits || hy_stressed_choice(*temporary, 17, 4) == 0) {
+    bool fits =
+        bytes >= 0 && bytes + HY_WIDEST_GPU_ACCESS <= room && (is_shared || bytes <= hy_min(gpu.own_bytes, own_room));
+    if (!fits) {
       HY_PUSH(arena, &large, tensor);
       continue;
     }

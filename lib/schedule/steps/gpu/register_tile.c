@@ -3,7 +3,6 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
-#include "rewrite/stress.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/tile.h"
@@ -58,8 +57,7 @@ static bool fit(const HyContraction *c, HyTileShape *shape) {
       (elements > LANES * LANES && elements * update_work(c) > MOST_ITERATION_WORK))
     return false;
   int64_t most_fetched = (int64_t)shape->threads * (elements > 32 ? MOST_FETCHED_BYTES / 2 : MOST_FETCHED_BYTES);
-  if (hy_stress(c->launch))
-    shape->depth = LANES << hy_stressed_choice(c->launch, 11, 2);
+  shape->depth = (int)hy_min(hy_max(hy_power_of_two_from(hy_gpu_around(c->launch).tile_depth), LANES), shape->depth);
   while (shape->depth > LANES &&
          (staged_bytes(c, shape) > HY_SHARED_BYTES || staged_bytes(c, shape) / 2 > most_fetched * 9 / 8))
     shape->depth /= 2;

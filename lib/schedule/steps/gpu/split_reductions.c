@@ -10,7 +10,6 @@
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "rewrite/promote.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/contraction.h"
@@ -26,9 +25,9 @@ typedef struct Kind {
   double iterations_in_block, blocks_for_multiprocessor, shortest_chunk;
 } Kind;
 
-static const Kind ROWS = {1, 8, 8192};
-static const Kind COLUMNS = {128, 8, 128};
-static const Kind TILES = {64 * 64, 2, 256};
+static const Kind ROWS = {1, 8, 1};
+static const Kind COLUMNS = {128, 8, 1.0 / 64};
+static const Kind TILES = {64 * 64, 2, 1.0 / 32};
 
 /* A loop of unknown length is cut as if it had so many iterations in all with its band. */
 static const double OPEN_ITERATIONS = 1 << 25;
@@ -100,16 +99,13 @@ static bool choose_chunks(Split *s) {
   double width = hy_typical_iterations(arena, s->band);
   double multiprocessors = hy_gpu_around(s->loop).multiprocessors;
   double chunks = s->kind->blocks_for_multiprocessor * multiprocessors / ceil(width / s->kind->iterations_in_block);
-  s->longest = loop_to_cut(s, hy_stress(s->loop) ? 8 : chunks);
-  if (hy_stress(s->loop)) {
-    s->length = (int64_t[]){2, 3, 4, 16, 40}[hy_stressed_choice(s->loop, 7, 5)];
-    return hy_stressed_choice(s->loop, 8, 3) == 0;
-  }
+  s->longest = loop_to_cut(s, chunks);
   double trips = hy_typical_trips(arena, s->longest);
   double each = deepest_iterations(arena, s->loop) / fmax(trips, 1);
   if (hy_may_be_long(arena, s->longest))
     trips = fmax(trips, OPEN_ITERATIONS / fmax(width * each, 1));
-  double length = ceil(fmax(trips / chunks, s->kind->shortest_chunk / fmax(each, 1)));
+  double length =
+      ceil(fmax(trips / chunks, s->kind->shortest_chunk * hy_gpu_around(s->loop).chunk_trips / fmax(each, 1)));
   s->length = hy_round_up((int64_t)fmin(length, INT32_MAX), hy_min(hy_power_of_two_from(length / 4), 1024));
   return chunks >= 3 && trips >= 2.0 * (double)s->length;
 }

@@ -6,7 +6,6 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/indices.h"
@@ -17,7 +16,7 @@
 
 #include <math.h>
 
-enum { LONGEST_SIDE = 64, SHORTEST_SIDE = 8, ELEMENTS_FOR_A_THREAD = 16, FEWEST_ELEMENTS = 4096 };
+enum { SHORTEST_SIDE = 8, ELEMENTS_FOR_A_THREAD = 16 };
 enum { STORED, LOADED };
 
 typedef struct Transpose {
@@ -36,7 +35,7 @@ static double stride_along(const Transpose *t, const HyAccess *access, MlirOpera
 static bool can_tile(const Transpose *t, MlirOperation loop) {
   HyBounds bounds = hy_bounds(t->arena, loop);
   return bounds.step == 1 && bounds.lower.count == 1 && hy_has_modest_bounds(t->arena, loop) &&
-         hy_typical_trips(t->arena, loop) >= (hy_stress(loop) ? 2 : SHORTEST_SIDE);
+         hy_typical_trips(t->arena, loop) >= hy_gpu_around(loop).shortest_side;
 }
 
 static MlirOperation contiguous_loop(const Transpose *t, const HyAccess *access) {
@@ -66,7 +65,7 @@ static bool find_loads(Transpose *t) {
       t->along[STORED] = contiguous_loop(t, access);
   HY_EACH (access, accesses) {
     if (access->writes || !t->along[STORED].ptr ||
-        stride_along(t, access, t->along[STORED]) < SHORTEST_SIDE / (hy_stress(t->launch) ? 4.0 : 1))
+        stride_along(t, access, t->along[STORED]) < fmax(hy_gpu_around(t->launch).shortest_side, 2))
       continue;
     MlirOperation loop = contiguous_loop(t, access);
     if (loop.ptr && (!t->loads.count || loop.ptr == t->along[LOADED].ptr) && can_run_early(t, access)) {
@@ -87,9 +86,8 @@ static int64_t tile_bytes(const Transpose *t) {
 
 static bool choose_sides(Transpose *t) {
   for (int i = 0; i < 2; i++) {
-    t->sides[i] = hy_min(hy_power_of_two_from(hy_typical_trips(t->arena, t->along[i])), LONGEST_SIDE);
-    if (hy_stress(t->launch))
-      t->sides[i] = 2 << hy_stressed_choice(t->launch, 18 + i, 4);
+    t->sides[i] = hy_min(hy_power_of_two_from(hy_typical_trips(t->arena, t->along[i])),
+                         hy_power_of_two_from(hy_gpu_around(t->launch).tile_side));
   }
   while (tile_bytes(t) > HY_TEAM_BYTES && t->sides[STORED] * t->sides[LOADED] > (int64_t)SHORTEST_SIDE * SHORTEST_SIDE)
     t->sides[t->sides[LOADED] >= t->sides[STORED]] /= 2;
@@ -160,7 +158,7 @@ static bool tile_transposes(HyArena *arena, MlirOperation function) {
   HY_EACH (launch, launches) {
     Transpose t = {arena, *launch, hy_band_of(arena, *launch)};
     if (t.band.count < 2 || hy_loop_depth(hy_innermost(t.band)) ||
-        (!hy_stress(*launch) && hy_typical_iterations(arena, t.band) < FEWEST_ELEMENTS))
+        sqrt(hy_typical_iterations(arena, t.band)) < hy_gpu_around(*launch).tile_side)
       continue;
     if (find_loads(&t) && is_plain(&t) && choose_sides(&t)) {
       tile(&t);

@@ -10,7 +10,6 @@
 #include "schedule/plan/gpu/passes.h"
 #include "schedule/plan/gpu/plan.h"
 
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 
 enum { MOST_OPERATIONS = 160 };
@@ -19,9 +18,6 @@ typedef struct Version {
   int64_t longest;
   int members;
 } Version;
-
-static const Version VERSIONS[] = {{64, 8}, {2048, 128}};
-static const Version STRESSED[] = {{8, 2}, {64, 4}};
 
 /* True if every spread is one loop, and all have the same open bounds. */
 static bool find_row(HyArena *arena, const HyPlan *plan, HyBounds *row) {
@@ -68,8 +64,9 @@ static bool version(HyArena *arena, MlirOperation launch) {
   HyBounds row;
   if (find_row(arena, &plan, &row) && !hy_team_arrays(arena, &plan).count) {
     hy_remark(plan.spreads.items[0].loops.items[0], "versions", "the size of its teams depends on its length");
-    for (int i = 0; i < HY_COUNT(VERSIONS); i++)
-      launch = add_version(arena, launch, row.upper.items[0], (hy_stress(launch) ? STRESSED : VERSIONS)[i]);
+    int64_t short_row = hy_gpu_around(launch).short_row;
+    launch = add_version(arena, launch, row.upper.items[0], (Version){short_row, 8});
+    add_version(arena, launch, row.upper.items[0], (Version){32 * short_row, 128});
   }
   return true;
 }
