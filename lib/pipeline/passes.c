@@ -28,29 +28,31 @@ const HyPass *const hy_neutral_passes[] = {
 };
 
 const HyPass *const hy_cpu_scheduling_passes[] = {
-    &hy_apply_schedule,
-    &hy_cpu_join_rows,
-    &hy_cpu_expose_tiles,
-    &hy_interchange,
-    &hy_promote,
-    &hy_cpu_split_triangles,
-    &hy_interchange,
-    &hy_cpu_batch_recurrences,
-    &hy_promote,
-    &hy_cpu_carry_values,
-    /* One pass decides, and leaves marks for those after it. */
+    &hy_apply_schedule, /* What a given schedule says comes first, and the planner's stages complete it. */
+    /* These stages give each piece of work a nest that can be tiled. */
+    &hy_cpu_join_rows,         /* It needs the tensors' own axes, which the next may add to. */
+    &hy_cpu_expose_tiles,      /* It makes new perfect nests, */
+    &hy_interchange,           /* which need their order, */
+    &hy_promote,               /* and only then is it known which elements stay still. */
+    &hy_cpu_split_triangles,   /* It tells rows from the sum by that order. */
+    &hy_interchange,           /* The rectangles' rows are free to move, as the triangle's were not. */
+    &hy_cpu_batch_recurrences, /* It distributes again, */
+    &hy_promote,               /* so there are new accumulators. */
+    &hy_cpu_carry_values,      /* The cost model must see a recurrence's scalars, not its loads. */
+    /* These choose how each nest runs. */
     &hy_cpu_tile,
     &hy_cpu_pack,
-    &hy_cpu_split_borders,
-    &hy_cpu_count_trips,
-    &hy_cpu_threads,
+    &hy_cpu_split_borders, /* After packing, so that the borders share the interior's copies. */
+    &hy_cpu_count_trips,   /* Before threads, which hide the tile loops' bounds. */
+    &hy_cpu_threads,       /* Last, since it weighs the loops as they will run. */
     &hy_close_schedule,
-    &hy_promote, /* Blocks and tasks keep their accumulators in memory. */
-    &hy_cpu_shorten_sums,
-    &hy_cpu_split_reductions,
-    &hy_cpu_narrow_indices,
+    /* These write out what the steps have marked, and have nothing to choose. */
+    &hy_promote,              /* Blocks and tasks keep their accumulators in memory. */
+    &hy_cpu_shorten_sums,     /* While a sum is still one scalar. */
+    &hy_cpu_split_reductions, /* From here on every marked loop is independent. */
+    &hy_cpu_narrow_indices,   /* After that has added the times at which a best value was found. */
     &hy_cpu_vectorize,
-    &hy_cpu_jam,
-    &hy_cpu_hoist_guards,
+    &hy_cpu_jam,          /* Its copies are of whole vectors. */
+    &hy_cpu_hoist_guards, /* Only now is it known which guards every lane and copy shares. */
     NULL,
 };

@@ -218,6 +218,16 @@ static MlirOperation skipping_guard(HyArena *arena, MlirOperation loop) {
   return HY_NO_OP;
 }
 
+/* True for the innermost loop of a contraction that ends with a branch on data. */
+static bool skips_terms(HyArena *arena, MlirOperation loop) {
+  HyOps statements = hy_statements(arena, hy_body(loop));
+  MlirOperation branch = statements.count ? statements.items[statements.count - 1] : HY_NO_OP;
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  return hy_is(branch, HY_SCF_IF) && around.count >= 2 && !hy_loop_depth(loop) &&
+         !is_guard(arena, hy_operand(branch, 0), DEEPEST_GUARD) &&
+         hy_has_outer_product(arena, loop, around.items[around.count - 1], around.items[around.count - 2]);
+}
+
 /* Moves the guard, and the loads that it protects, through each loop that it holds. */
 static bool sink_guard(HyArena *arena, MlirOperation guard) {
   bool moved = false;
@@ -227,6 +237,12 @@ static bool sink_guard(HyArena *arena, MlirOperation guard) {
   return moved;
 }
 
+static bool sink_guards(HyArena *arena, MlirOperation loop) {
+  MlirOperation guard = padding_guard(arena, loop);
+  guard = guard.ptr ? guard : skipping_guard(arena, loop);
+  return guard.ptr && sink_guard(arena, guard);
+}
+
 /* From the inside out, since each step may leave the loop around it with several statements. */
 bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
   bool changed = false;
@@ -234,13 +250,9 @@ bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
   for (int i = loops.count - 1; i >= 0; i--) {
     if (hy_holds_pinned(loops.items[i]))
       continue;
-    MlirOperation guard = padding_guard(arena, loops.items[i]);
-    changed |= guard.ptr && sink_guard(arena, guard);
-    guard = skipping_guard(arena, loops.items[i]);
-    if (guard.ptr && sink_guard(arena, guard)) {
-      hy_propose(arena, guard, &hy_speculate_step, HY_OPERANDS({hy_parent(guard)}));
-      changed = true;
-    }
+    changed |= sink_guards(arena, loops.items[i]);
+    changed |= budget > 0 && skips_terms(arena, loops.items[i]) &&
+               hy_propose(arena, function, &hy_speculate_step, HY_OPERANDS({loops.items[i]})).taken;
     changed |= expose(arena, loops.items[i], budget);
   }
   return changed;

@@ -1,6 +1,10 @@
 /* Needs: tiled loops with their marks, before threads make the tile loops' bounds unknown.
  * Leaves: on each marked loop over a tile, the few trip counts that it can have, so that each leftover gets exact code
- * instead of masks. */
+ * instead of masks.
+ *
+ *   for i_o in range(0, 100, 48):                        for i_o in range(0, 100, 48):
+ *     for i in range(i_o, min(i_o + 48, 100)):     =>      for i in ...:  {hybrid.trips = [48, 4]}
+ */
 #include "ir/range.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"

@@ -1,6 +1,10 @@
 /* Needs: independent loops marked with their copies.
  * Leaves: each unrolled, with the copies running in step through the inner loops and sharing what is the same for all.
- * Together with the vector lanes this makes a register tile. Any loop that is marked for it is plainly unrolled. */
+ * Together with the vector lanes this makes a register tile. Any loop that is marked for it is plainly unrolled.
+ *
+ *   for i:  {hybrid.copies = 2}                for i in range(0, n, 2):
+ *     for k: y[i] += a[i, k] * x[k]      =>      for k: v = x[k]; y[i] += a[i, k] * v; y[i + 1] += a[i + 1, k] * v
+ */
 #include "rewrite/jam.h"
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"

@@ -1,5 +1,9 @@
 /* Needs: independent loops marked with their lanes.
- * Leaves: vector code for each. Iterations left over get a narrower vector if their number is known, or else a mask. */
+ * Leaves: vector code for each. Iterations left over get a narrower vector if their number is known, or else a mask.
+ *
+ *   for i in range(19):  {hybrid.lanes = 8}          for i in range(0, 16, 8): y[i : i + 8] = 2 * x[i : i + 8]
+ *     y[i] = 2 * x[i]                          =>    y[16:19] = 2 * x[16:19]
+ */
 #include "analysis/variation.h"
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"

@@ -115,6 +115,8 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   bool vector = hy_has_level(work->follows & work->around, tile.vector_level);
   bool row = hy_has_level(work->follows, tile.row_level);
   double copies = (vector ? tile.vectors : 1) * (row ? tile.rows : 1);
+  if (work->masked_by && !hy_has_level(work->masked_by, tile.vector_level))
+    return;
   if (!work->is_access) {
     bool is_call = !vector && work->weight > 12;
     load->arithmetic += copies * (work->weight + (is_call ? p->cpu->rates.call : 0));

@@ -211,13 +211,17 @@ static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Fact
 }
 
 /* Rows can each take a branch of their own and still share their operands, if it does nothing but accumulate. */
-static void note_branch(Profiler *p, MlirOperation branch, HyLevelSet follows) {
+static void note_branch(Profiler *p, MlirOperation branch, HyWork work, HyLevelSet follows) {
   bool accumulates = !hy_block(branch, 1).ptr;
   HyOps statements = hy_statements(p->arena, hy_body(branch));
   HY_EACH (op, statements)
     accumulates &= hy_is_pure(*op) || ((hy_is_load(*op) || hy_is_store(*op)) && is_scalar(hy_operand(*op, hy_is_store(*op))));
   p->profile->divergent |= follows;
   p->profile->parted |= accumulates ? 0 : follows;
+  HY_EACH (op, statements)
+    if (accumulates && hy_is_store(*op) && work.level >= p->profile->band)
+      HY_PUSH(p->arena, &p->profile->work,
+              (HyWork){work.level, work.around, .follows = work.around, .masked_by = follows, .weight = 1});
 }
 
 static void profile_operation(Profiler *p, MlirOperation op, int level) {
@@ -246,7 +250,7 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
     profile_arithmetic(p, op, &work, &facts);
   } else {
     if (hy_is(op, HY_SCF_IF) && !facts.is_guard)
-      note_branch(p, op, facts.follows);
+      note_branch(p, op, work, facts.follows);
     work.weight = facts.is_guard ? 0 : work.weight;
     facts.follows |= hy_is(op, HY_HYBRID_CHECK) ? 0 : work.around;
     facts.is_guard = false;
