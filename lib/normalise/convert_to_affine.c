@@ -9,6 +9,7 @@
 #include "pipeline/passes.h"
 #include "rewrite/rounding.h"
 #include "rewrite/tidy.h"
+#include "schedule/apply.h"
 #include "support/map.h"
 
 #include <string.h>
@@ -59,6 +60,7 @@ static HyLinear count_iterations(HyBuilder *b, MlirValue start, MlirValue stop, 
 static void convert_loop(HyArena *arena, MlirOperation op, const char *kind) {
   HyBuilder b = hy_before(arena, op);
   hy_remark(op, "loop", "%s", kind);
+  hy_note_source_loop(op);
   MlirValue start = hy_operand(op, 0);
   MlirValue stop = hy_operand(op, 1);
   int64_t step = hy_int_attr(op, HY_ATTR_STEP, 1);

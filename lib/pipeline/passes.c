@@ -2,28 +2,28 @@
 
 const HyPass *const hy_neutral_passes[] = {
     &hy_convert_to_affine,
-    &hy_prove_checks,
-    /* These see the loops as the user wrote them. */
+    &hy_prove_checks, /* A checked index hides its value from every analysis. */
+    /* These see the loops as the user wrote them, since the warnings and the rounding depend on that. */
     &hy_merge_branches,
-    &hy_expose_updates,
-    &hy_drop_fills,
-    &hy_shrink_temporaries,
-    &hy_grant_liberties,
-    &hy_check_hints,
+    &hy_expose_updates,     /* It traces updates through the results that merging has given branches. */
+    &hy_drop_fills,         /* A fill would look like a use of the whole temporary, */
+    &hy_shrink_temporaries, /* and a temporary that iterations share like a dependence. */
+    &hy_grant_liberties,    /* It reads the hints, */
+    &hy_check_hints,        /* which this removes. */
     &hy_widen_half_sums,
-    &hy_apply_early_steps,
+    &hy_apply_early_steps, /* The answer is now settled, and the loops still have their names. */
     /* These bring every way of writing a computation to one form. */
-    &hy_guess_sizes,
+    &hy_guess_sizes, /* Those after it weigh costs. */
     &hy_keep_best_value,
     &hy_reindex,
-    &hy_gather_updates,
-    &hy_split_ranges,
-    &hy_unroll,
+    &hy_gather_updates, /* It needs windows that start at 0, and leaves guards, */
+    &hy_split_ranges,   /* of which this turns the large ones into bounds. */
+    &hy_unroll,         /* After those, which need the short loops as loops. */
     &hy_inline_producers,
     &hy_distribute_loops,
-    &hy_interchange,
-    &hy_fuse,
-    &hy_shrink_temporaries,
+    &hy_interchange,        /* Distribution has made the nests perfect. */
+    &hy_fuse,               /* Neighbours now have their loops in the same order. */
+    &hy_shrink_temporaries, /* Fusion brings a temporary's uses together. */
     NULL,
 };
 

@@ -9,13 +9,18 @@
 
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
+#include "schedule/loop_names.h"
 #include "schedule/steps/steps.h"
 #include "schedule/text.h"
 #include "support/text.h"
 #include "target/gpu.h"
 
+#include <string.h>
+
 /* On a function: how many of its schedule's steps were taken before normalisation. */
 #define TAKEN_EARLY "hybrid.taken_early"
+/* On a function that has a schedule: the names of the source's loops, each followed by a space. */
+#define SOURCE_LOOPS "hybrid.source_loops"
 
 static bool report(MlirOperation function, HyScheduleError error) {
   if (!error.message)
@@ -38,7 +43,51 @@ static bool read_schedule(HyArena *arena, MlirOperation function, HyStepLines *l
   return report(function, hy_parse_schedule(arena, text.length ? text.data : "", text.length, lines));
 }
 
+typedef HY_LIST(const char *) Names;
+
+void hy_note_source_loop(MlirOperation loop) {
+  MlirOperation function = hy_enclosing(loop, HY_FUNC_FUNC);
+  if (!hy_has_attr(function, HY_ATTR_SCHEDULE))
+    return;
+  HyArena arena = {0};
+  const char *known = hy_text_attr(function, SOURCE_LOOPS);
+  hy_set_text_attr(function, SOURCE_LOOPS, hy_format(&arena, "%s%s ", known ? known : "", hy_schedule_name(loop)));
+  hy_arena_free(&arena);
+}
+
+/* The loops of the source that are gone, since they do nothing for these arguments. */
+static Names idle_loops(HyArena *arena, MlirOperation function) {
+  Names idle = {0};
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
+  for (const char *rest = hy_text_attr(function, SOURCE_LOOPS), *end; rest && (end = strchr(rest, ' ')); rest = end + 1) {
+    const char *name = hy_copy_text(arena, rest, (size_t)(end - rest));
+    bool is_left = false;
+    HY_EACH (loop, loops)
+      is_left |= strcmp(hy_schedule_name(*loop), name) == 0;
+    if (!is_left)
+      HY_PUSH(arena, &idle, name);
+  }
+  hy_remove_attr(function, SOURCE_LOOPS);
+  return idle;
+}
+
+/* An empty input must not make a schedule an error. The loops that such a step would name are idle too. */
+static bool is_about_idle_loop(HyArena *arena, const HyStepLine *line, Names *idle) {
+  bool found = false;
+  for (int i = 1; i < line->words.count; i++) {
+    const char *word = line->words.items[i].text;
+    size_t length = strcspn(word, ":+-");
+    if (hy_operand_letter(line->kind, i - 1) == HY_WORD_OPERAND && found)
+      HY_PUSH(arena, idle, word);
+    else if (hy_operand_letter(line->kind, i - 1) != HY_WORD_OPERAND)
+      HY_EACH (name, *idle)
+        found |= strlen(*name) == length && strncmp(*name, word, length) == 0;
+  }
+  return found;
+}
+
 static bool take_lines(HyArena *arena, MlirOperation function, HyStepLines lines, int first, int stop) {
+  Names idle = idle_loops(arena, function);
   if (first >= stop)
     return true;
   if (!hy_can_edit(arena, function, false))
@@ -50,6 +99,8 @@ static bool take_lines(HyArena *arena, MlirOperation function, HyStepLines lines
   bool is_tidy = true;
   for (int i = first; taken && i < stop; i++) {
     const HyStepKind *kind = lines.items[i].kind;
+    if (is_about_idle_loop(arena, &lines.items[i], &idle))
+      continue;
     if (kind == &hy_end_step && !is_tidy)
       hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
     taken = report(function, hy_apply_line(arena, function, &lines.items[i]));

@@ -16,6 +16,9 @@
 /* On a module: the planner takes its choice of this rank, from 0, wherever it ranks several. A tuner counts upward. */
 #define HY_ATTR_CANDIDATE "hybrid.candidate"
 
+/* Lets a schedule name a loop of the source even if tidying drops it. */
+void hy_note_source_loop(MlirOperation loop);
+
 /* A complete schedule, which gives the same code again. */
 const char *hy_recorded_schedule(HyArena *arena, MlirOperation function);
 

@@ -1,6 +1,10 @@
 /* Needs: loops with their register tiles written out.
  * Leaves: no guard on loop variables, such as a padding test, around the whole body of a loop. What follows the loop's
- * own variable becomes its bounds, and the rest is tested once, outside. */
+ * own variable becomes its bounds, and the rest is tested once, outside.
+ *
+ *   for p in range(7):                        if j > 0:
+ *     if i + p >= 3 and j > 0: ...      =>      for p in range(max(3 - i, 0), 7): ...
+ */
 #include "analysis/bounds.h"
 #include "ir/clone.h"
 #include "ir/range.h"

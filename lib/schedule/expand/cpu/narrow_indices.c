@@ -1,6 +1,9 @@
 /* Needs: marked loops with their partial results.
  * Leaves: 32-bit elements in each temporary of indices that vector code uses and whose values all fit, such as the
- * place of a maximum, so that its lanes line up with those of the data. */
+ * place of a maximum, so that its lanes line up with those of the data.
+ *
+ *   at = allocate((8,), int64)    =>    at = allocate((8,), int32)
+ */
 #include "ir/access.h"
 #include "ir/range.h"
 #include "pipeline/passes.h"
