@@ -17,9 +17,11 @@ config.environment["PATH"] = os.pathsep.join([f"{config.hybrid_build}/bin", conf
 config.environment["HYBRID_CACHE_DIR"] = f"{config.test_exec_root}/cache"
 
 # %opt-kernels runs hybrid-opt on every kernel of the test's own file, and leaves the remarks and warnings in %t.
+# %try-kernels is the same for a file in which some kernel gets an error, which goes to %t too, and prints no IR.
 # %to-affine is the passes that all others need first.
 import_kernels = f"'{sys.executable}' '{config.test_source_root}/import_kernels.py' %s"
 config.substitutions += [
     ("%opt-kernels", f"{import_kernels} | hybrid-opt --split-input-file --mlir-print-local-scope 2> %t"),
+    ("%try-kernels", f"{import_kernels} | not hybrid-opt --split-input-file --mlir-print-local-scope 2> %t"),
     ("%to-affine", "--convert-hybrid-to-affine --hybrid-prove-checks --hybrid-drop-fills"),
 ]
