@@ -2,16 +2,13 @@
  * taped: the rest is replayed from them. Cut into chunks, a loop of n steps so keeps about 2 * sqrt(n) copies. */
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
+#include "autodiff/limits.h"
 #include "autodiff/sweep.h"
 #include "ir/diagnostics.h"
-#include "rewrite/stress.h"
 
 #include <math.h>
 
 static const char chunked[] = "hybrid.chunked";
-
-/* Tapes below this many bytes are not worth a replay. */
-static const double NEGLIGIBLE = 32768;
 
 /* The tapes of one tensor that have an axis for one loop. */
 typedef struct Load {
@@ -113,9 +110,9 @@ static bool parts_a_winner(const HySweep *sweep, const Load *load) {
 }
 
 static bool lighten(HyArena *arena, const Load *load, double input_bytes) {
-  uint64_t stress = hy_stress(load->loop);
+  HyGradientLimits limits = hy_gradient_limits(load->loop);
   double bytes = load->elements * hy_bytes(hy_type(load->tensor));
-  if (stress ? hy_stress_choice(&stress, 3) : bytes < NEGLIGIBLE)
+  if (bytes < limits.negligible_tape_bytes)
     return false;
   MlirOperation top = hy_statement_in(mlirOperationGetBlock(hy_definer(load->tensor)), load->loop);
   double trips = hy_typical_trips(arena, load->loop);
@@ -125,7 +122,7 @@ static bool lighten(HyArena *arena, const Load *load, double input_bytes) {
     return true;
   }
   double kept = 3 * copies / sqrt(trips);
-  bool pays = stress ? kept <= fmax(3 * load->elements, NEGLIGIBLE) : bytes > input_bytes && kept <= load->elements;
+  bool pays = bytes > fmin(input_bytes, limits.longest_tape_bytes) && kept <= limits.checkpoint_excess * load->elements;
   if (!pays || hy_has_attr(load->loop, chunked) || !hy_has_modest_bounds(arena, load->loop))
     return false;
   work_on_copy(arena, cut_into_chunks(arena, load->loop), load->tensor);

@@ -3,12 +3,12 @@
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "analysis/reduction.h"
+#include "autodiff/limits.h"
 #include "autodiff/steps.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "rewrite/distribute.h"
 #include "rewrite/nest.h"
-#include "rewrite/stress.h"
 #include "rewrite/tidy.h"
 #include "support/numbers.h"
 
@@ -16,13 +16,12 @@
 
 static const char visited[] = "hybrid.visited";
 
-enum { MOST_MOVES = 48, MOST_OPERATIONS = 400, SHORTEST_STRIP = 16, LONGEST_OPEN_STRIP = 512 };
+enum { MOST_MOVES = 48, MOST_OPERATIONS = 400, LONGEST_OPEN_STRIP = 512 };
 
 /* The most work that is done twice for the sake of a contraction. */
 static const double CHEAP = 24;
 
-/* What a loop keeps for the nests that left it may take this much, or its share of the arguments' size. */
-static const double KEPT_BYTES = 1 << 18;
+/* What a loop keeps for the nests that left it may take a share of the arguments' size. */
 static const double FEWEST_SHARES = 8, MOST_SHARES = 32;
 
 static bool has(const HyMap *set, MlirOperation op) {
@@ -128,19 +127,17 @@ static MlirOperation leave_branch(HyArena *arena, HyOps statements, MlirOperatio
 static bool fit_in_memory(HyArena *arena, MlirOperation loop, double bytes, bool *is_cut) {
   double runs = hy_typical_executions(arena, loop, HY_NO_OP); /* Several may be on threads at once. */
   double arguments = hy_typical_argument_bytes(arena, hy_enclosing(loop, HY_FUNC_FUNC));
-  double length = fmax(KEPT_BYTES, arguments / (runs > 1 ? MOST_SHARES : FEWEST_SHARES)) / bytes;
+  HyGradientLimits limits = hy_gradient_limits(loop);
+  double length = fmax(limits.kept_bytes, arguments / (runs > 1 ? MOST_SHARES : FEWEST_SHARES)) / bytes;
   int64_t most = hy_most_trips(arena, loop);
-  uint64_t stress = hy_stress(loop);
-  if (stress && hy_stress_choice(&stress, 2))
-    length = 2 + hy_stress_choice(&stress, 3);
-  else if ((double)most > length && length < SHORTEST_STRIP)
+  if ((double)most > length && length < limits.shortest_kept_strip)
     return false;
   if ((double)most <= length || (hy_is_loop(hy_parent(loop)) && hy_bounds(arena, hy_parent(loop)).step > 1))
     return true;
   if (!hy_has_modest_bounds(arena, loop))
     return false;
   length = most > INT32_MAX ? fmin(length, LONGEST_OPEN_STRIP) : ceil((double)most / ceil((double)most / length));
-  hy_strip_mine(arena, loop, stress ? (int64_t)length : hy_round_up((int64_t)length, SHORTEST_STRIP));
+  hy_strip_mine(arena, loop, hy_round_up((int64_t)length, limits.shortest_kept_strip));
   return *is_cut = true;
 }
 

@@ -5,11 +5,12 @@
 
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
-#include "rewrite/stress.h"
 #include "schedule/marks.h"
 #include "schedule/plan/gpu/passes.h"
+#include "schedule/step.h"
 #include "support/numbers.h"
 #include "support/work.h"
+#include "target/machine.h"
 
 /* On a function: the work of its costly passes so far. On a module, for tests: the work that all passes may take. */
 #define SPENT "hybrid.work"
@@ -79,19 +80,19 @@ static void run_attempt(void *data) {
   hy_arena_free(&arena);
 }
 
+typedef struct Limits {
+  int64_t work_limit;
+} Limits;
+
+/* `hybrid.machine` may set it too. */
 static int64_t whole_work(MlirOperation function) {
-  return hy_int_attr(hy_parent(function), LIMIT, WHOLE_WORK);
+  static const HyMachineField field = HY_MACHINE_FIELD(Limits, work_limit);
+  Limits limits = {hy_int_attr(hy_parent(function), LIMIT, WHOLE_WORK)};
+  hy_adjust_machine(function, &field, 1, &limits);
+  return limits.work_limit;
 }
 
-/* One stressed kernel in eight has some of its passes cut short, anywhere. */
-static int64_t allowance_for(const HyPass *pass, MlirOperation function) {
-  uint64_t stress = hy_stress(function);
-  if (stress && hy_stress_choice(&stress, 8) == 0) {
-    for (const char *letter = pass->name; *letter; letter++)
-      stress = (stress * 31) + (uint64_t)*letter;
-    if (hy_stress_choice(&stress, 4) == 0)
-      return INT64_C(100) << hy_stress_choice(&stress, 10);
-  }
+static int64_t allowance_for(MlirOperation function) {
   int64_t whole = whole_work(function);
   return hy_max((whole - hy_int_attr(function, SPENT, 0)) / 2, whole / SMALL_SHARE);
 }
@@ -107,9 +108,25 @@ static bool has_outgrown(HyArena *arena, MlirOperation function, MlirOperation o
   return count > MOST_OPERATIONS && count - (count / 5) > hy_collect(arena, original, NULL).count;
 }
 
-/* The passes that carry out a CPU's plan rely on each other, so what is left of the plan goes too. */
-static void put_back(HyArena *arena, MlirOperation function, MlirOperation original) {
+/* The steps that the pass took are undone, so they leave the record. */
+static void put_back(MlirOperation function, MlirOperation original) {
   mlirRegionTakeBody(mlirOperationGetRegion(function, 0), mlirOperationGetRegion(original, 0));
+  if (hy_has_attr(original, HY_ATTR_TAKEN_STEPS))
+    hy_set_attr(function, HY_ATTR_TAKEN_STEPS, hy_attr(original, HY_ATTR_TAKEN_STEPS));
+}
+
+static bool expands_marks(const HyPass *pass) {
+  bool is_closed = false;
+  for (const HyPass *const *each = hy_cpu_scheduling_passes; *each; each++) {
+    if (*each == pass)
+      return is_closed;
+    is_closed |= *each == &hy_close_schedule;
+  }
+  return false;
+}
+
+/* The passes that carry out a CPU's marks rely on each other, so without one of them the marks that are left go too. */
+static void drop_marks(HyArena *arena, MlirOperation function) {
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops)
     if (!hy_enclosing(*op, HY_GPU_LAUNCH).ptr)
@@ -121,7 +138,7 @@ bool hy_run_within_budget(const HyPass *pass, MlirOperation function) {
   HyHeldRemarks remarks = {0};
   MlirOperation original = mlirOperationClone(function);
   Attempt attempt = {pass, function, true};
-  int64_t allowance = allowance_for(pass, function), left = allowance;
+  int64_t allowance = allowance_for(function), left = allowance;
   hy_hold_remarks(&remarks);
   const char *excess = !hy_work_within(&left, run_attempt, &attempt) ? "would take too long"
                        : has_outgrown(&arena, function, original)    ? "would make too much code"
@@ -129,7 +146,9 @@ bool hy_run_within_budget(const HyPass *pass, MlirOperation function) {
   hy_release_remarks(&remarks, !excess);
   record_work(function, allowance - left);
   if (excess) {
-    put_back(&arena, function, original);
+    put_back(function, original);
+    if (expands_marks(pass))
+      drop_marks(&arena, function);
     hy_remark(function, "plainer", "%s %s, and %s", pass->name, excess,
               pass->plainer ? pass->plainer->summary : "is left out");
   }

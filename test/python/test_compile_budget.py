@@ -77,7 +77,7 @@ def test_long_code_for_a_gpu_calls_its_maths_functions():
 
 @pytest.mark.parametrize("on_gpu", [False, True], ids=["cpu", "gpu"])
 def test_a_product_is_right_whichever_passes_are_cut_short(on_gpu):
-    """Some values of `stress` take the budgets of random passes away."""
+    """The steps of a pass that was put back leave the printed schedule too."""
     product = hybrid.from_source("""def product(a, b):
     c = output_tensor((len(a), b.shape[1]), float32)
     for i, j, k in grid((len(a), b.shape[1], len(b))):
@@ -85,7 +85,9 @@ def test_a_product_is_right_whichever_passes_are_cut_short(on_gpu):
     return c""")
     a, b = (np.random.default_rng(0).integers(-4, 4, shape).astype(np.float32) for shape in ((19, 23), (23, 37)))
     arguments = (gpu.upload(a), gpu.upload(b)) if on_gpu else (a, b)
-    starved = [kernel for seed in range(100) if left_out(kernel := product._with(stress=seed), *arguments)]
+    kernels = (product._with(machine=f"work_limit={int(1.4**power)}") for power in range(16, 44))
+    starved = {tuple(left_out(kernel, *arguments)): kernel for kernel in kernels}
     assert len(starved) >= 5
-    for kernel in starved:
-        np.testing.assert_array_equal(gpu.run(kernel, a, b) if on_gpu else kernel(a, b), a @ b)
+    for kernel in starved.values():
+        for each in (kernel, product.with_schedule(kernel.schedule(*arguments))):
+            np.testing.assert_array_equal(gpu.run(each, a, b) if on_gpu else each(a, b), a @ b)

@@ -269,6 +269,9 @@ def test_a_long_scan_keeps_checkpoints(dynamic):
         np.testing.assert_allclose(got, right, atol=1e-12)
 
 
+EAGER_CHECKPOINTS = "negligible_tape_bytes=1,longest_tape_bytes=1,checkpoint_excess=3"
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_a_gpu_has_room_for_the_checkpoints_of_a_triangle(dynamic):
     body = """
@@ -286,7 +289,7 @@ def test_a_gpu_has_room_for_the_checkpoints_of_a_triangle(dynamic):
         return list(itertools.accumulate(x, lambda s, term: np.sin(s + term), initial=0))[1:] @ dout.sum(1)
 
     right = central_differences(loss, [x], 0)
-    gradient = f._with(stress=1, dynamic=dynamic)._gradient((0,), (0,))
+    gradient = f._with(machine=EAGER_CHECKPOINTS, dynamic=dynamic)._gradient((0,), (0,))
     assert gradient.ir(x, dout).count('"tape_') == 2
     np.testing.assert_allclose(gpu.run(gradient, x, dout)[0], right, atol=1e-6)
 
@@ -295,7 +298,7 @@ def test_a_tape_may_have_more_axes_than_any_tensor():
     f = make("x", "for r in range(3):\n    for at in grid(x.shape):\n        x[at] = sin(x[at])\nreturn x")
     x = normal(*[2] * 8)
     right = np.cos(x) * np.cos(np.sin(x)) * np.cos(np.sin(np.sin(x)))
-    np.testing.assert_allclose(f._with(stress=1).vjp(x, np.ones_like(x))[0], right)
+    np.testing.assert_allclose(f._with(machine=EAGER_CHECKPOINTS).vjp(x, np.ones_like(x))[0], right)
 
 
 def test_a_saved_result_replaces_its_loops():
