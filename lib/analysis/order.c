@@ -1,7 +1,11 @@
 #include "analysis/order.h"
 
+#include "analysis/distance.h"
 #include "ir/diagnostics.h"
 #include "ir/math_mode.h"
+#include "support/text.h"
+
+#include <inttypes.h>
 
 static const char *describe_access(HyArena *arena, const HyAccess *access) {
   const char *file = NULL;
@@ -91,39 +95,109 @@ static HyOrder order_of(MlirOperation loop, int sign) {
   return (HyOrder){hy_variable(loop), hy_variable(loop), sign};
 }
 
-/* True if two executions may share an element, of which `outer` now decides which is first, and `inner` would. */
-static bool would_swap(const Nest *nest, HyOps order, MlirOperation outer, MlirOperation inner) {
+static const char *describe_range(HyArena *arena, HyRange range) {
+  if (range.low == range.high)
+    return hy_format(arena, "%" PRId64, range.low);
+  if (range.low != INT64_MIN && range.high != INT64_MAX)
+    return hy_format(arena, "%" PRId64 " to %" PRId64, range.low, range.high);
+  if (range.low != INT64_MIN)
+    return hy_format(arena, "%" PRId64 " or more", range.low);
+  return range.high == INT64_MAX ? "any" : hy_format(arena, "%" PRId64 " or less", range.high);
+}
+
+static const char *describe_distance(HyArena *arena, const HyDistance *distance, HyOps loops) {
+  if (!distance->along)
+    return hy_format(arena, "there are too many accesses to '%s' to compare",
+                     hy_tensor_name(arena, distance->first.tensor));
+  HyText text = {.arena = arena};
+  hy_append(&text, "%s and ", describe_access(arena, &distance->first));
+  hy_append(&text, "%s may touch the same element at a distance of ", describe_access(arena, &distance->second));
+  for (int i = 0; i < loops.count; i++)
+    hy_append(&text, "%s%s in '%s'", i ? ", " : "", describe_range(arena, distance->along[i]), name_of(loops.items[i]));
+  return text.data;
+}
+
+/* The one that reaches furthest back along a loop. */
+static const HyDistance *furthest_back(HyDistances distances, int level) {
+  const HyDistance *furthest = distances.items;
+  HY_EACH (distance, distances)
+    if (furthest->along && (!distance->along || distance->along[level].low < furthest->along[level].low))
+      furthest = distance;
+  return furthest;
+}
+
+/* The accesses that may share an element, of which the loop at `outer` now decides which is first, and that at `inner`
+ * would. The loops in `still` have the same value for both. */
+static HyDistances find_swaps(const Nest *nest, HyOps still, int outer, int inner) {
   HY_LIST(HyOrder) orders = {0};
-  HY_PUSH(nest->arena, &orders, order_of(outer, -1));
-  HY_PUSH(nest->arena, &orders, order_of(inner, 1));
-  HY_EACH (loop, nest->loops)
-    if (position_in(nest->loops, *loop) < position_in(nest->loops, outer) ||
-        position_in(order, *loop) < position_in(order, inner))
-      HY_PUSH(nest->arena, &orders, order_of(*loop, 0));
+  HY_PUSH(nest->arena, &orders, order_of(nest->loops.items[outer], -1));
+  HY_PUSH(nest->arena, &orders, order_of(nest->loops.items[inner], 1));
+  HY_EACH (loop, still)
+    HY_PUSH(nest->arena, &orders, order_of(*loop, 0));
   MlirOperation root = nest->loops.items[0];
-  HyAccesses accesses = hy_accesses_in(nest->arena, root);
-  return hy_may_conflict(nest->arena, accesses, accesses, (HyPairing){root, root, orders.items, orders.count});
+  return hy_distances(nest->arena, (HyPairing){root, root, orders.items, orders.count}, nest->loops, nest->loops);
+}
+
+static const char *swap_obstacle(const Nest *nest, HyOps still, int outer, int inner) {
+  HyArena *arena = nest->arena;
+  if (level_of(nest, outer).is_free || level_of(nest, inner).is_free || all_commute(nest))
+    return NULL;
+  HyDistances swaps = find_swaps(nest, still, outer, inner);
+  if (!swaps.count)
+    return NULL;
+  const char *names[] = {name_of(nest->loops.items[outer]), name_of(nest->loops.items[inner])};
+  const HyDistance *worst = furthest_back(swaps, inner);
+  HyText text = {.arena = arena};
+  hy_append(&text, "'%s' must stay outside '%s': %s", names[0], names[1], describe_distance(arena, worst, nest->loops));
+  HyDependences dependences = hy_dependences(arena, nest->loops.items[outer], nest->loops.items[0]);
+  if (dependences.by_mode)
+    hy_append(&text, ", and %s", hy_describe_dependence(arena, &dependences));
+  int64_t factor = hy_least_skew(swaps, outer, inner);
+  if (factor > 0 && factor <= HY_LARGEST_SKEW)
+    hy_append(&text, "; try 'skew %s %s %" PRId64 "' first", names[1], names[0], factor);
+  return text.data;
 }
 
 const char *hy_order_obstacle(HyArena *arena, HyOps loops, HyOps order) {
   Nest nest = {arena, loops, HY_NEW(arena, Level, loops.count)};
   for (int a = 0; a < loops.count; a++)
     for (int b = a + 1; b < loops.count; b++) {
-      MlirOperation outer = loops.items[a];
-      MlirOperation inner = loops.items[b];
-      if (position_in(order, outer) < position_in(order, inner))
+      int place = position_in(order, loops.items[b]);
+      if (position_in(order, loops.items[a]) < place)
         continue;
-      if (hy_bounds_use(hy_bounds(arena, inner), hy_variable(outer)))
-        return hy_format(arena, "the bounds of '%s' use '%s'", name_of(inner), name_of(outer));
-      if (level_of(&nest, a).is_free || level_of(&nest, b).is_free || all_commute(&nest) ||
-          !would_swap(&nest, order, outer, inner))
-        continue;
-      HyDependences dependences = hy_dependences(arena, outer, loops.items[0]);
-      return hy_format(arena, "'%s' must stay outside '%s': %s", name_of(outer), name_of(inner),
-                       dependences.carry == HY_SEQUENTIAL ? hy_describe_dependence(arena, &dependences)
-                                                          : "the result depends on the order of its updates");
+      HyOps still = {0};
+      for (int i = 0; i < loops.count; i++)
+        if (i < a || position_in(order, loops.items[i]) < place)
+          HY_PUSH(arena, &still, loops.items[i]);
+      const char *obstacle = swap_obstacle(&nest, still, a, b);
+      if (obstacle)
+        return obstacle;
     }
   return NULL;
+}
+
+const char *hy_tiling_obstacle(HyArena *arena, HyOps loops) {
+  Nest nest = {arena, loops, HY_NEW(arena, Level, loops.count)};
+  for (int a = 0; a < loops.count; a++)
+    for (int b = a + 1; b < loops.count; b++) {
+      const char *obstacle = swap_obstacle(&nest, (HyOps){loops.items, a}, a, b);
+      if (obstacle)
+        return obstacle;
+    }
+  return NULL;
+}
+
+const char *hy_fusion_obstacle(HyArena *arena, MlirOperation first, MlirOperation second) {
+  HyOrder order = {hy_variable(first), hy_variable(second), 1};
+  HyOps measured = {&second, 1};
+  HyDistances overtaken = hy_distances(arena, (HyPairing){first, second, &order, 1}, (HyOps){&first, 1}, measured);
+  if (!overtaken.count)
+    return NULL;
+  const HyDistance *worst = furthest_back(overtaken, 0);
+  const char *reason = describe_distance(arena, worst, measured);
+  return !worst->along || worst->along[0].low < -INT32_MAX
+             ? reason
+             : hy_format(arena, "%s; try 'shift %s %" PRId64 "' first", reason, name_of(second), -worst->along[0].low);
 }
 
 /* True if `later`, in some iteration, may share an element with `earlier` in a later one. */

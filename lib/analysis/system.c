@@ -1,11 +1,11 @@
 #include "analysis/system.h"
 
 #include "analysis/bounds.h"
-#include "ir/range.h"
 #include "support/work.h"
 
 #include <isl/constraint.h>
 #include <isl/id.h>
+#include <isl/ilp.h>
 #include <isl/mat.h>
 #include <isl/options.h>
 #include <isl/space.h>
@@ -18,6 +18,7 @@ enum { QUESTION_WORK = 4 * 1000 * 1000, LEAST_OPERATION_WORK = 8, ENTRIES_IN_A_U
 struct HyVariable {
   MlirValue value;
   const char *name;
+  const HyTerm *quotient;
   int side;
   bool is_parameter;
   int column;
@@ -144,7 +145,12 @@ static const HyVariable *variable_for(HySystem *system, HySide side, MlirValue v
 }
 
 static const HyVariable *quotient_for(HySystem *system, HySide side, const HyTerm *term) {
-  const HyVariable *quotient = add_variable(system, (HyVariable){0});
+  int owner = side.root.ptr && hy_linear_inside(*term->numerator, side.root) ? side.id : 0;
+  HY_EACH (known, system->variables)
+    if ((*known)->quotient && (*known)->side == owner && (*known)->quotient->divisor == term->divisor &&
+        hy_linear_equal(*(*known)->quotient->numerator, *term->numerator))
+      return *known;
+  const HyVariable *quotient = add_variable(system, (HyVariable){.quotient = term, .side = owner});
   define(system, relate(system, NONNEGATIVE, (Entry){quotient, term->divisor, true}, 0, side, *term->numerator));
   define(system, relate(system, NONNEGATIVE, (Entry){quotient, term->divisor, false}, term->divisor - 1, side,
                         *term->numerator));
@@ -253,15 +259,25 @@ const HyFormula *hy_condition(HySystem *system, HySide side, MlirValue condition
   return read_condition(system, side, condition, holds, &(int){CONDITION_BUDGET});
 }
 
+/* `a + gap <= b`. A quotient, such as the bounds of tiles have, needs no variable where it can be multiplied out. */
+static const HyFormula *bounded_by(HySystem *system, HySide side, HyLinear a, HyLinear b, int gap) {
+  HyLinear slack = hy_linear_shift(hy_linear_add(system->arena, b, -1, a), -gap);
+  HY_EACH (term, slack)
+    if (!term->value.ptr && hy_linear_is_small(a) && hy_linear_is_small(b) &&
+        hy_linear_clear_quotient(system->arena, &slack, term))
+      return at_most(system, side, hy_linear_constant(0), slack);
+  return difference(system, NONNEGATIVE, side, a, side, b, -gap);
+}
+
 static const HyFormula *loop_domain(HySystem *system, HySide side, MlirOperation loop) {
   HyArena *arena = system->arena;
   HyBounds bounds = hy_bounds(arena, loop);
   HyLinear variable = hy_linear_atom(arena, hy_variable(loop));
   const HyFormula *domain = NULL;
   HY_EACH (lower, bounds.lower)
-    domain = hy_both(system, domain, at_most(system, side, *lower, variable));
+    domain = hy_both(system, domain, bounded_by(system, side, *lower, variable, 0));
   HY_EACH (upper, bounds.upper)
-    domain = hy_both(system, domain, hy_less(system, side, variable, side, *upper));
+    domain = hy_both(system, domain, bounded_by(system, side, variable, *upper, 1));
   if (bounds.step == 1)
     return domain;
   if (bounds.lower.count > 1) {
@@ -375,4 +391,37 @@ bool hy_may_hold(HySystem *system, const HyFormula *formula) {
   isl_set_free(set);
   hy_isl_finish(context);
   return !empty;
+}
+
+static int64_t end_of_range(__isl_take isl_val *end, int64_t open) {
+  bool is_known =
+      isl_val_is_int(end) == isl_bool_true && isl_val_cmp_si(end, INT64_MAX) < 0 && isl_val_cmp_si(end, -INT64_MAX) > 0;
+  int64_t number = is_known ? isl_val_get_num_si(end) : open;
+  isl_val_free(end);
+  return number;
+}
+
+HyRange *hy_measure(HySystem *system, const HyFormula *formula, HySide a_side, HyLinears a, HySide b_side,
+                    HyLinears b) {
+  const HyVariable **gaps = HY_NEW(system->arena, const HyVariable *, a.count);
+  for (int k = 0; k < a.count; k++) {
+    Row row = {0};
+    gaps[k] = add_variable(system, (HyVariable){0});
+    HY_PUSH(system->arena, &row, (Entry){gaps[k], 1, true});
+    add_linear(system, &row, a_side, a.items[k], true);
+    add_linear(system, &row, b_side, b.items[k], false);
+    formula = hy_both(system, formula, keep(system, (HyFormula){.kind = ZERO, .row = row}));
+  }
+  HyRange *ranges = HY_NEW(system->arena, HyRange, a.count);
+  isl_ctx *context = hy_isl_context();
+  isl_set *set = whole_set(system, context, formula);
+  if (set) /* The parameters may be anything, and so become the first dimensions. */
+    set = isl_set_move_dims(set, isl_dim_set, 0, isl_dim_param, 0, (unsigned)isl_set_dim(set, isl_dim_param));
+  for (int k = 0; k < a.count; k++) {
+    ranges[k].low = end_of_range(set ? isl_set_dim_min_val(isl_set_copy(set), gaps[k]->column - 1) : NULL, INT64_MIN);
+    ranges[k].high = end_of_range(set ? isl_set_dim_max_val(isl_set_copy(set), gaps[k]->column - 1) : NULL, INT64_MAX);
+  }
+  isl_set_free(set);
+  hy_isl_finish(context);
+  return ranges;
 }

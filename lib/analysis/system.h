@@ -3,6 +3,7 @@
 #define HY_ANALYSIS_SYSTEM_H
 
 #include "ir/loop.h"
+#include "ir/range.h"
 
 #include <isl/ctx.h>
 #include <isl/set.h>
@@ -49,5 +50,9 @@ const HyFormula *hy_named_between(HySystem *system, const char *name, HyLinear l
 __isl_give isl_set *hy_solutions(HySystem *system, isl_ctx *context, const HyFormula *formula);
 /* True unless isl proves that it cannot hold. */
 bool hy_may_hold(HySystem *system, const HyFormula *formula);
+
+/* For each k, the range of `b[k] - a[k]` wherever the formula holds. An end is left open if there is none, or if isl
+ * gives up. */
+HyRange *hy_measure(HySystem *system, const HyFormula *formula, HySide a_side, HyLinears a, HySide b_side, HyLinears b);
 
 #endif

@@ -97,6 +97,26 @@ HyLinear hy_linear_substitute(HyArena *arena, HyLinear a, MlirValue value, HyLin
   return sum;
 }
 
+bool hy_linear_is_small(HyLinear a) {
+  enum { LARGEST_SCALE = 1 << 24 };
+  HY_EACH (term, a)
+    if (term->scale < -LARGEST_SCALE || term->scale > LARGEST_SCALE ||
+        (!term->value.ptr && (term->divisor > LARGEST_SCALE || !hy_linear_is_small(*term->numerator))))
+      return false;
+  return a.constant > -(INT64_C(1) << 36) && a.constant < INT64_C(1) << 36;
+}
+
+/* `x + n // d >= 0` is `d * x + n >= 0`, and `x - n // d >= 0` is `d * x + d - 1 - n >= 0`. */
+bool hy_linear_clear_quotient(HyArena *arena, HyLinear *slack, const HyTerm *quotient) {
+  if ((quotient->scale != 1 && quotient->scale != -1) || !hy_linear_is_small(*slack))
+    return false;
+  HyLinear rest = hy_linear_add(arena, *slack, -1, (HyLinear){0, quotient, 1});
+  rest =
+      hy_linear_shift(hy_linear_scale(arena, rest, quotient->divisor), quotient->scale < 0 ? quotient->divisor - 1 : 0);
+  *slack = hy_linear_add(arena, rest, quotient->scale, *quotient->numerator);
+  return true;
+}
+
 bool hy_linear_distance(HyLinear a, HyLinear b, int64_t *distance) {
   if (a.count != b.count)
     return false;

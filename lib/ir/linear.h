@@ -42,6 +42,12 @@ HyLinear hy_linear_scale(HyArena *arena, HyLinear a, int64_t scale);
 HyLinear hy_linear_floordiv(HyArena *arena, HyLinear a, int64_t divisor);
 HyLinear hy_linear_substitute(HyArena *arena, HyLinear a, MlirValue value, HyLinear by);
 
+/* True if two such expressions can be scaled by each other's coefficients, and added, and no coefficient wraps. */
+bool hy_linear_is_small(HyLinear a);
+/* Rewrites `*slack >= 0` without one of its quotients. False unless it is small, and the quotient's scale is 1 or -1.
+ */
+bool hy_linear_clear_quotient(HyArena *arena, HyLinear *slack, const HyTerm *quotient);
+
 bool hy_linear_equal(HyLinear a, HyLinear b);
 /* True if a - b is a constant. */
 bool hy_linear_distance(HyLinear a, HyLinear b, int64_t *distance);

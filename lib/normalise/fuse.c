@@ -5,9 +5,8 @@
  *   for i: t[i] = f(x[i])          for i:
  *   for i: y[i] = g(t[i])    =>      t[i] = f(x[i]); y[i] = g(t[i])
  */
+#include "rewrite/fuse.h"
 #include "analysis/dependence.h"
-#include "ir/clone.h"
-#include "ir/diagnostics.h"
 #include "ir/loop.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"
@@ -27,15 +26,6 @@ static bool share_data(HyArena *arena, MlirOperation first, MlirOperation second
   return false;
 }
 
-/* A statement between two loops moves above the first. */
-static bool can_rise(HyArena *arena, MlirOperation op, MlirOperation loop) {
-  HyAccess access;
-  if (!hy_access_of(arena, op, &access))
-    return !hy_region_count(op);
-  return access.writes ? !hy_accesses_to(arena, access.tensor, loop).count
-                       : !hy_is_written_in(arena, access.tensor, loop);
-}
-
 /* By a given schedule. */
 static bool is_decided(MlirOperation loop) {
   return hy_holds_pinned(loop) || hy_is_marked(loop);
@@ -44,11 +34,8 @@ static bool is_decided(MlirOperation loop) {
 static bool can_fuse(HyArena *arena, MlirOperation first, MlirOperation second) {
   if (is_decided(first) || is_decided(second) || !hy_bounds_equal(hy_bounds(arena, first), hy_bounds(arena, second)) ||
       hy_collect(arena, first, NULL).count + hy_collect(arena, second, NULL).count > MOST_OPERATIONS ||
-      !share_data(arena, first, second))
+      !share_data(arena, first, second) || !hy_can_adjoin(arena, first, second))
     return false;
-  for (MlirOperation op = hy_next(first); op.ptr != second.ptr; op = hy_next(op))
-    if (!can_rise(arena, op, first))
-      return false;
   HyCarry carries[] = {hy_dependences(arena, first, first).carry, hy_dependences(arena, second, second).carry};
   if (carries[0] == HY_SEQUENTIAL || carries[1] == HY_SEQUENTIAL)
     return false;
@@ -59,24 +46,6 @@ static bool can_fuse(HyArena *arena, MlirOperation first, MlirOperation second) 
     if (hy_statements_conflict(arena, first, second, (HyOrder){hy_variable(first), hy_variable(second), sign}))
       return false;
   return true;
-}
-
-static void merge(HyArena *arena, MlirOperation first, MlirOperation second) {
-  HyBuilder b = hy_before(arena, first);
-  while (hy_next(first).ptr != second.ptr)
-    hy_insert(&b, hy_next(first));
-  MlirLocation locations[] = {mlirOperationGetLocation(first), mlirOperationGetLocation(second)};
-  if (hy_location_name(locations[0])) {
-    hy_remark(first, "fused", "with the next loop");
-    hy_remark(second, "fused", "with the loop before it");
-    mlirOperationSetLocation(first, mlirLocationFusedGet(b.context, 2, locations, (MlirAttribute){NULL}));
-  } else {
-    mlirOperationSetLocation(first, locations[1]);
-  }
-  mlirValueReplaceAllUsesOfWith(hy_variable(second), hy_variable(first));
-  b = hy_at_end(arena, hy_body(first));
-  hy_move_block(&b, hy_body(second));
-  hy_erase(second);
 }
 
 static MlirOperation next_loop(MlirOperation op) {
@@ -92,7 +61,7 @@ static bool fuse_inside(HyArena *arena, MlirOperation parent) {
     for (MlirOperation op = mlirBlockGetFirstOperation(hy_block(parent, region)); op.ptr; op = hy_next(op)) {
       for (MlirOperation next; hy_is_loop(op) && (next = next_loop(op)).ptr && can_fuse(arena, op, next);
            changed = true)
-        merge(arena, op, next);
+        hy_join_loops(arena, op, next);
       changed |= fuse_inside(arena, op);
     }
   return changed;

@@ -129,3 +129,8 @@ HyLinear hy_turning_point(HyArena *arena, MlirOperation loop, HyLinear slack, bo
   return *rising ? hy_linear_scale(arena, hy_linear_floordiv(arena, rest, scale), -1)
                  : hy_linear_shift(hy_linear_floordiv(arena, rest, -scale), 1);
 }
+
+HyLinear hy_next_on_grid(HyArena *arena, HyLinear x, HyLinear origin, int64_t step) {
+  HyLinear steps = hy_linear_floordiv(arena, hy_linear_shift(hy_linear_add(arena, x, -1, origin), step - 1), step);
+  return hy_linear_add(arena, origin, step, steps);
+}

@@ -38,4 +38,7 @@ bool hy_has_longest_run(HyArena *arena, MlirOperation loop, MlirOperation root);
  * It holds from there on if `*rising`, and before there if not. */
 HyLinear hy_turning_point(HyArena *arena, MlirOperation loop, HyLinear slack, bool *rising);
 
+/* The least number from `x` on that lies a whole number of steps from `origin`. */
+HyLinear hy_next_on_grid(HyArena *arena, HyLinear x, HyLinear origin, int64_t step);
+
 #endif

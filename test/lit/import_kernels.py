@@ -12,7 +12,9 @@ from pathlib import Path
 
 
 def with_schedule(text, schedule):
-    escaped = "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in schedule.encode())
+    escaped = "".join(
+        chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in schedule.encode()
+    )
     head, others = re.search(r"(func\.func .*?)(?: attributes \{(.*)\})? \{$", text, re.MULTILINE).groups()
     attributes = ", ".join(filter(None, [others, f'hybrid.schedule = "{escaped}"']))
     return re.sub(r"func\.func .*", lambda _: f"{head} attributes {{{attributes}}} {{", text, count=1)

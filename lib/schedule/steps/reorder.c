@@ -1,5 +1,6 @@
 /* reorder i k j: the loops take each other's places in their nest, in this order from the outside. Statements that
- * stand between them move inward, or get loops of their own, which are named as `j_before` and `j_after`.
+ * stand between them move inward, or get loops of their own, which are named as `j_before` and `j_after`. Where the
+ * bounds of one loop use another, as in a triangle or after `skew`, all get new bounds that keep the same iterations.
  *
  *   for i:                          for i:
  *     for j:                          for j_before: c[i, j] = 0
@@ -9,6 +10,7 @@
 #include "analysis/order.h"
 #include "rewrite/distribute.h"
 #include "rewrite/nest.h"
+#include "rewrite/rescan.h"
 #include "rewrite/sink.h"
 #include "schedule/loop_names.h"
 #include "schedule/steps/steps.h"
@@ -96,6 +98,21 @@ static const char *make_perfect(HyArena *arena, HyOps nest, int first, int last)
   return NULL;
 }
 
+static bool bounds_look_inward(HyArena *arena, HyOps order) {
+  for (int outer = 0; outer < order.count; outer++)
+    for (int inner = outer + 1; inner < order.count; inner++)
+      if (hy_bounds_use(hy_bounds(arena, order.items[outer]), hy_variable(order.items[inner])))
+        return true;
+  return false;
+}
+
+static const char *permute(HyArena *arena, HyOps nest, HyOps order) {
+  if (bounds_look_inward(arena, order))
+    return hy_rescan(arena, nest, order, (HyLinears){0});
+  hy_permute(arena, order);
+  return NULL;
+}
+
 static const char *reorder(HyStep *step) {
   HyArena *arena = step->arena;
   HyOps nest;
@@ -119,8 +136,8 @@ static const char *reorder(HyStep *step) {
     HY_PUSH(arena, &moved, nest.items[order[place]]);
   if (obstacle || (obstacle = hy_order_obstacle(arena, (HyOps){nest.items + first, moved.count}, moved)))
     return obstacle;
-  if (moved.count > 1)
-    hy_permute(arena, moved);
+  if (moved.count > 1 && (obstacle = permute(arena, (HyOps){nest.items + first, moved.count}, moved)))
+    return obstacle;
   for (int i = 0; i < step->operands.count; i++) {
     HY_PUSH(arena, &step->made, nest.items[places[i]]);
     if (step->is_given)
