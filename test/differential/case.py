@@ -45,7 +45,10 @@ class Case:
     sizes: dict
     spellings: dict  # How the kernel learns each size: "literal", "parameter" or "shape".
     inputs: list
-    stress: int | None = None
+    machine: str | None = None  # See machines.py.
+    scheduling: str = "planned"  # Or "random" or "edited"; see schedules.py.
+    schedules: list | None = None  # Once they are made: the text for each kernel that the judge calls.
+    replays: bool = False  # The printed schedule must give the same code again.
     dynamic: bool = False
     cpu: str | None = None
     gpu: str | None = None  # An architecture, whose code then runs on test/simulator unless there is a GPU.
@@ -117,7 +120,8 @@ class Case:
                 data = f" = {value.tolist()}" if value.size <= 40 else ""
                 value = f"{value.dtype}{list(value.shape)}{steps}{'' if value.flags.aligned else ' unaligned'}{data}"
             lines.append(f"# {name}: {value}")
-        switches = (f"{name}={getattr(self, name)}" for name in ("math", "stress", "dynamic", "cpu", "gpu"))
+        lines += [f"# schedule: {'; '.join(text.splitlines())}" for text in self.schedules or () if text]
+        switches = (f"{name}={getattr(self, name)}" for name in ("math", "machine", "dynamic", "cpu", "gpu"))
         return "\n".join([*lines, f"# {' '.join(switches)}"])
 
 

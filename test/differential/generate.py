@@ -67,7 +67,6 @@ def propose(seed, family, chooser, is_large, kind):
         sizes=s.sizes,
         spellings={name: s.pick("shape", "shape", "shape", "literal", "parameter") for name in s.sizes},
         inputs=s.inputs,
-        stress=seed + 1 if not is_large and s.chance(0.8) else None,
         dynamic=s.chance(0.25),
         cpu=s.pick(*OLDER_CPUS) if OLDER_CPUS and s.chance(0.1) else None,
         rounds_halves=s.rounds_halves,

@@ -10,6 +10,7 @@ import on_gpu
 from case import DifferenceError, UnfitError
 from hybrid._interpreter import interpret
 from hybrid._interpreter.values import FLOATS, HALVES, convert, unify
+from schedules import scheduled
 
 THREAD_COUNTS = (1, 2, 7)
 FAULTS = (IndexError, ZeroDivisionError, AssertionError)
@@ -100,11 +101,12 @@ def thread_counts(case):
 
 
 def kernel_of(case):
-    switches = {name: getattr(case, name) for name in ("stress", "dynamic", "cpu") if getattr(case, name)}
+    switches = {name: getattr(case, name) for name in ("machine", "dynamic", "cpu") if getattr(case, name)}
     return hybrid.from_source(case.source(), compile_attrs={"math": case.math})._with(**switches)
 
 
 def call(case, kernel, arguments, threads):
+    kernel = scheduled(kernel, arguments)
     if case.gpu:
         return on_gpu.run(kernel, arguments, case.gpu)
     kernel._threads = threads

@@ -10,6 +10,7 @@ import numerics
 import patterns
 from generate import FAMILY_WEIGHTS, GPU_WEIGHTS, NEVER_MUTATED, proposals
 from gradients import smoothed
+from machines import small_machine
 from on_gpu import for_gpu
 from sketch import is_float
 from spellings import respelt
@@ -26,6 +27,7 @@ CYCLE = [
     *("exact", "halves", "serial", "whole", "elementwise", "exact", "kinks", "whole", "reordered", "spellings"),
 ]
 KINDS = [*dict.fromkeys(CYCLE), "gradients"]
+SCHEDULINGS = ["planned"] * 3 + ["random"] * 4 + ["edited"] * 3
 DATA = ("small", "wide", "positive", "sparse", "special", "any")
 
 
@@ -93,6 +95,15 @@ def weights_for(kind, seed, on_gpu):
     return NUMERIC_FAMILIES.get(kind, general)
 
 
+def with_scheduling(case, on_gpu):
+    """A budget that runs out does so at another point when the planner is left out, so such a case is not replayed."""
+    chooser = random.Random(f"machine {case.seed}")
+    is_small = not case.is_large and chooser.random() < 0.8
+    machine = small_machine(chooser, on_gpu, case.kind in ("kinks", "gradients")) if is_small else None
+    replays = chooser.random() < 0.2 and not on_gpu and "work_limit" not in (machine or "")
+    return case.but(machine=machine, scheduling=chooser.choice(SCHEDULINGS), replays=replays)
+
+
 def cases(seed, kinds=(), families=(), is_large=False, on_gpu=False):
     """Endless cases of one kind, each with whether it may be a faulting one. The first that can be judged counts."""
     kinds = kinds or (["whole"] if is_large or families else CYCLE)
@@ -102,6 +113,7 @@ def cases(seed, kinds=(), families=(), is_large=False, on_gpu=False):
         case = adapted(draft, chooser)
         if case and (case.used_inputs() or not on_gpu):
             case = with_twins(case) if chooser.random() < (0.5 if case.family == "distance" else 0.2) else case
+            case = with_scheduling(case, on_gpu)
             yield for_gpu(case) if on_gpu else case, may_fault
         elif tries > 1000:
             raise SystemExit(f"The family {draft.family} has no case of the kind {kind}.")

@@ -39,7 +39,7 @@ class Failure:
     @property
     def signature(self):
         """The same for failures that are likely to be one bug."""
-        if self.outcome in ("wrong result", "missed fault", "wrong fault", "false fault"):
+        if self.outcome in ("wrong result", "replay differs", "missed fault", "wrong fault", "false fault"):
             return self.outcome
         cause = re.search(r"(error:|Assertion|\w+Error:).*", self.detail)
         return self.outcome + re.sub(r"\w*\d\w*", "N", f": {cause[0][:100]}" if cause else "")
@@ -55,6 +55,7 @@ class Runner:
         self.worker = self.log = self.latest = None
         self.passed, self.topics, self.unfit = collections.Counter(), collections.Counter(), collections.Counter()
         self.kinds, self.seconds, self.faulting = collections.Counter(), collections.Counter(), 0
+        self.accepted, self.refused = collections.Counter(), collections.Counter()
 
     def __enter__(self):
         return self
@@ -76,14 +77,18 @@ class Runner:
         if not self.worker:
             self.log = tempfile.TemporaryFile()
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
-            self.worker = subprocess.Popen(self.command, text=True, env=os.environ | WORKER_ENVIRONMENT, **pipes)
-        worker = self.worker
-        print(json.dumps([may_fault, case.to_json()]), file=worker.stdin, flush=True)
-        if not select.select([worker.stdout], [], [], self.timeout)[0]:
-            return {"outcome": "hang", "detail": f"No answer in {self.timeout} s. {self.stop_worker()}"}
-        if reply := worker.stdout.readline():
-            return json.loads(reply)
-        return {"outcome": f"crash (status {worker.wait()})", "detail": self.stop_worker()}
+            self.worker = subprocess.Popen(self.command, bufsize=0, env=os.environ | WORKER_ENVIRONMENT, **pipes)
+        self.worker.stdin.write(json.dumps([may_fault, case.to_json()]).encode() + b"\n")
+        verdict, unread = {"schedules": case.schedules}, b""
+        while "outcome" not in verdict:
+            if not select.select([self.worker.stdout], [], [], self.timeout)[0]:
+                return verdict | {"outcome": "hang", "detail": f"No answer in {self.timeout} s. {self.stop_worker()}"}
+            if not (received := self.worker.stdout.read(1 << 16)):
+                return verdict | {"outcome": f"crash (status {self.worker.wait()})", "detail": self.stop_worker()}
+            *replies, unread = (unread + received).split(b"\n")
+            for reply in replies:
+                verdict |= json.loads(reply)
+        return verdict
 
     def run_seed(self, seed, kinds=(), families=(), is_large=False):
         """None if it passes."""
@@ -100,12 +105,14 @@ class Runner:
         return Failure(case, "no fit case", verdict["detail"])
 
     def record(self, case, verdict):
-        self.latest = case
+        self.latest = case = case.but(schedules=verdict["schedules"])
         self.kinds[case.kind] += 1
         if verdict["outcome"] != "passed":
             return Failure(case, verdict["outcome"], verdict["detail"])
         self.passed[case.family] += 1
         self.topics.update(verdict["topics"])
+        self.accepted.update(verdict["accepted"])
+        self.refused.update(verdict["refused"])
         self.faulting += verdict["faults"]
         return None
 
@@ -115,7 +122,7 @@ class Runner:
         def still_fails(case):
             nonlocal smallest
             verdict = self.judge(case)
-            candidate = Failure(case, verdict["outcome"], verdict.get("detail", ""))
+            candidate = Failure(case.but(schedules=verdict["schedules"]), verdict["outcome"], verdict.get("detail", ""))
             if candidate.signature == failure.signature:
                 smallest = candidate
             return smallest is candidate
@@ -128,9 +135,11 @@ class Runner:
             return ", ".join(f"{name} {count}" for name, count in counts.most_common()) or "none"
 
         kinds = (f"{kind} {n} ({self.seconds[kind] / n * 1e3:.0f} ms each)" for kind, n in self.kinds.most_common())
+        steps = (f"{name} {self.accepted[name]}/{self.refused[name]}" for name in sorted(self.accepted | self.refused))
         return (
             f"Passed: {self.passed.total()}, of which {self.faulting} fault on purpose. {listed(self.passed)}\n"
             f"Sampled cases with each remark: {listed(self.topics)}\n"
+            f"Steps accepted/refused: {', '.join(steps) or 'none'}\n"
             f"Proposals set aside: {listed(self.unfit)}\n"
             f"Kinds: {', '.join(kinds)}"
         )

@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import difflib
 import re
 import time
 
@@ -12,8 +13,12 @@ def plainer_settings(case):
     if case.dynamic or case.cpu:
         yield case.but(dynamic=False, cpu=None)
         yield case.but(cpu=None)
-    if case.stress:
-        yield case.but(stress=None)
+    if case.machine:
+        yield case.but(machine=None)
+        settings = case.machine.split(",")
+        for at in range(len(settings)):
+            yield case.but(machine=",".join(settings[:at] + settings[at + 1 :]) or None)
+    yield case.but(replays=False)
     if set(case.spellings.values()) - {"shape"}:
         yield case.but(spellings=dict.fromkeys(case.spellings, "shape"))
     body = re.sub(r"\b(parallel|vectorize|reduce|serial|unroll|const_range)\(", "range(", case.body)
@@ -23,6 +28,27 @@ def plainer_settings(case):
         changes = [{"layout": "plain"}, *([{"values": "small"}] if item.values in ("special", "any") else [])]
         for change in changes:
             yield case.but(inputs=[dataclasses.replace(item, **change) if x is item else x for x in case.inputs])
+
+
+def fewer_steps(case):
+    for which, text in enumerate(case.schedules or ()):
+        lines = text.splitlines()
+        heads = (lines[:count] for count in range(len(lines)))
+        for kept in [*heads, *(lines[:at] + lines[at + 1 :] for at in range(len(lines)))]:
+            yield case.but(schedules=[*case.schedules[:which], "\n".join(kept), *case.schedules[which + 1 :]])
+
+
+def following_lines(old, new):
+    """A schedule names a loop by its line, which an edit may have moved."""
+    before, after = ([line.strip() for line in each.source().splitlines()] for each in (old, new))
+    moved = {}
+    for _, first, stop, new_first, new_stop in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        moved |= zip(range(first + 1, stop + 1), range(new_first + 1, new_stop + 1), strict=False)
+
+    def follow(text):
+        return re.sub(r"(?<=:)\d+", lambda line: str(moved.get(int(line[0]), line[0])), text)
+
+    return new.but(schedules=new.schedules and [follow(text) for text in new.schedules])
 
 
 def smaller_sizes(case):
@@ -87,9 +113,10 @@ def shrink(case, still_fails, seconds):
     stop, tried = time.monotonic() + seconds, {case.to_json()}
     while True:
         before = case
-        for step in (fewer_statements, plainer_settings, smaller_sizes, simpler_expressions):
+        for step in (fewer_steps, fewer_statements, plainer_settings, smaller_sizes, simpler_expressions):
             candidates = step(case)
             while (candidate := next(candidates, None)) and time.monotonic() < stop:
+                candidate = following_lines(case, candidate)
                 if candidate.to_json() not in tried and is_python(candidate):
                     tried.add(candidate.to_json())
                     if still_fails(candidate):

@@ -1,0 +1,108 @@
+"""Proposes random steps, knowing only the loops' names in the order of the code. The compiler picks the legal ones."""
+
+import functools
+import re
+
+import hybrid
+
+LENGTHS = (1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16)
+# What the capital words of a step's usage stand for. Any other is a small count.
+LOOP_WORDS = ("LOOP", "OUTER", "INNER")
+NUMBERS = {
+    "LANES": (2, 2, 4, 4, 8, 16),
+    "DEPTH": (1, 2, 2, 3),
+    "AMOUNT": (-3, -1, 1, 1, 2, 5),
+    "FACTOR": (-2, -1, 1, 1, 2, 3),
+    "POINT": (-3, -1, -1, 0, 1, 1, 2, 5),
+    "LOAD": (1, 1, 2),
+}
+# These part a schedule into stages, so schedules.py places them.
+FRAME = ("normalise", "end")
+# Any other step has the weight 1.
+WEIGHTS = {"split": 3, "reorder": 4, "tile": 3, "fuse": 3, "distribute": 3, "parallel": 3, "vectorize": 4, "jam": 2}
+
+
+def refusal_of(text):
+    try:
+        hybrid.from_source("def f():\n    pass").with_schedule(text)
+    except ValueError as error:
+        return str(error).splitlines()[0]
+    raise AssertionError(f"{text!r} parses")
+
+
+@functools.cache
+def usages():
+    """Each step's operands, as the parser tells them, so that a new step is tested as soon as it exists."""
+    found = {}
+    for name in refusal_of("?").partition("the steps are ")[2].split(", "):
+        for text in (name, name + " 1" * 40):
+            try:
+                found[name] = re.search(r"write '\S+ ?(.*)'", refusal_of(text))[1].split()
+                break
+            except AssertionError:
+                found[name] = ["[LOOP...]"]
+    return {name: words for name, words in found.items() if name not in FRAME}
+
+
+class Proposer:
+    def __init__(self, chooser, tensors):
+        self.chooser, self.tensors = chooser, tensors or ["none"]
+        self.names_made = 0
+
+    def new_name(self):
+        self.names_made += 1
+        return f"n{self.names_made}"
+
+    def near(self, loops, at, offsets):
+        """A loop's neighbours in the list are mostly the one around it and the one inside it."""
+        places = [at + offset for offset in offsets if 0 <= at + offset < len(loops)]
+        return loops[self.chooser.choice(places or [at])]
+
+    def operand(self, word, loops, at, is_first):
+        if word in LOOP_WORDS:
+            return (
+                loops[at] if is_first else self.near(loops, at, (-1, -1, -1, -2) if word == "OUTER" else (1, 1, 2, 3))
+            )
+        if word == "STATEMENT":
+            return self.near(loops, at, (1, 1, 2, 3)) + self.chooser.choice(["", "", "+1", "-1"])
+        if word == "TENSOR":
+            return self.chooser.choice(self.tensors)
+        if not word.isupper():
+            return self.chooser.choice(word.split("|"))
+        return str(self.chooser.choice(NUMBERS.get(word, LENGTHS)))
+
+    def step(self, name, loops):
+        at = self.chooser.randrange(len(loops))
+        if name == "reorder":
+            at = max(at - 1, 0)
+            named = loops[at : at + self.chooser.choice([2, 2, 3, 4])]
+            moved = self.chooser.sample(named, len(named))
+            return " ".join([name, *(named[::-1] if moved == named else moved), *named[: len(named) < 2]])
+        words = [name]
+        for position, text in enumerate(usages()[name]):
+            word = text.strip("[].")
+            if text[0] == "[" and self.chooser.random() < 0.4:
+                break
+            for _ in range(self.chooser.choice([1, 2, 2, 3]) if "..." in text and word != "STATEMENT" else 1):
+                is_name = word in ("FIRST", "SECOND") or (name == "split" and position > 1)
+                words.append(self.new_name() if is_name else self.operand(word, loops, at, position == 0))
+        return " ".join(words)
+
+    def move(self, loops):
+        """One step, or a few that belong together."""
+        if len(loops) > 1 and self.chooser.random() < 0.15:
+            at = self.chooser.randrange(len(loops) - 1)
+            outer, inner = loops[at : at + 2]
+            mark = self.chooser.choice([f"parallel {outer}", f"vectorize {outer} 4", f"tile {inner} 2 3"])
+            return [f"skew {inner} {outer} {self.chooser.choice([1, 1, 2, -1])}", f"reorder {inner} {outer}", mark]
+        names = list(usages())
+        return [self.step(self.chooser.choices(names, [WEIGHTS.get(name, 1) for name in names])[0], loops)]
+
+    def renumbered(self, line):
+        """The line with one of its numbers changed, if it has any."""
+        words = line.split()
+        if places := [at for at, word in enumerate(words) if word.isdigit()]:
+            at = self.chooser.choice(places)
+            number = int(words[at])
+            words[at] = str(self.chooser.choice([number * 2, number // 2, number // 2, number + 1, 1, 2, 3, 4]) or 1)
+        return " ".join(words)
