@@ -192,6 +192,13 @@ def test_a_long_sum_is_accurate(shape, nest, share, dynamic, threads):
     assert y[0] == pytest.approx(x.size * share * 0.1, rel=1e-5)
 
 
+@pytest.mark.parametrize("ends", [(3, 9_000_001), (5, 8197), (7, 7), (9, -(2**63)), (2**63 - 9000, 2**63 - 1)])
+def test_a_long_sum_between_loaded_bounds_is_accurate(ends):
+    x, y = np.full(9_000_001, 0.1, np.float32), np.zeros(1, np.float32)
+    kernel_of("x, ends, y", "for i in range(ends[0], ends[1]): y[0] += x[i - ends[0]]")(x, np.array(ends), y)
+    assert y[0] == pytest.approx(0.1 * max(ends[1] - ends[0], 0), rel=1e-5)
+
+
 def test_a_long_sum_of_float64_is_accurate():
     x, y = np.full(10_000_000, 0.1), np.zeros(1)
     kernel_of("x, y", "for i in range(len(x)): y[0] += x[i]")(x, y)

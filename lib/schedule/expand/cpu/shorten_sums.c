@@ -61,7 +61,36 @@ static void sum_apart(HyArena *arena, MlirOperation block, MlirValue scalar, Mli
   hy_store(&b, hy_binary(&b, HY_ARITH_ADDF, hy_load(&b, total, NULL), term), total, NULL);
 }
 
+/* The analysis does not look through the `or`, and so takes the value as it is, wrapped or not. */
+static HyLinear opaque(HyBuilder *b, MlirValue value) {
+  return hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_ORI, value, hy_index(b, 0)));
+}
+
+/* For bounds that may be any numbers, such as parameters: the blocks are counted without a sign, so nothing overflows. */
+static void cut_any_range(HyArena *arena, MlirOperation loop, int64_t length) {
+  HyBuilder b = hy_before(arena, loop);
+  HyBounds bounds = hy_bounds(arena, loop);
+  MlirValue low = hy_linear_value(&b, hy_lower_bound(&b, bounds));
+  MlirValue high = hy_binary(&b, HY_ARITH_MAXSI, hy_linear_value(&b, hy_upper_bound(&b, bounds)), low);
+  MlirValue span = hy_binary(&b, HY_ARITH_SUBI, high, low);
+  MlirValue stride = hy_index(&b, length * bounds.step);
+  MlirValue count = hy_binary(&b, HY_ARITH_ADDI, hy_binary(&b, HY_ARITH_DIVUI, span, stride), hy_index(&b, 1));
+  MlirOperation blocks = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), opaque(&b, count), 1));
+  b = hy_at_end(arena, hy_body(blocks));
+  MlirValue done = hy_binary(&b, HY_ARITH_MULI, hy_variable(blocks), stride);
+  MlirValue first = hy_binary(&b, HY_ARITH_ADDI, low, done);
+  MlirValue own = hy_binary(&b, HY_ARITH_MINUI, hy_binary(&b, HY_ARITH_SUBI, span, done), stride);
+  HyLinear start = opaque(&b, first);
+  HyLinear stop = opaque(&b, hy_binary(&b, HY_ARITH_ADDI, first, own));
+  hy_insert(&b, loop);
+  hy_set_bounds(arena, loop, hy_bounds_between(arena, start, stop, bounds.step));
+}
+
 static void cut_into_blocks(HyArena *arena, MlirOperation loop, int64_t length) {
+  if (!hy_has_modest_bounds(arena, loop)) {
+    cut_any_range(arena, loop, length);
+    return;
+  }
   HyNumbers whole = hy_possible_trips(arena, loop);
   HyNumbers trips = {0};
   HY_EACH (count, whole) {
@@ -92,7 +121,7 @@ static double find_blocks(const Sum *sum, MlirOperation loop, MlirValue scalar, 
   HY_EACH (child, children)
     terms += hy_is_written_in(sum->arena, scalar, *child) ? find_blocks(sum, *child, scalar, blocks) : 0;
   double all = terms * most_rounds(sum->arena, loop);
-  if (all <= 2 * sum->limit || !hy_has_modest_bounds(sum->arena, loop))
+  if (all <= 2 * sum->limit)
     return all;
   HY_PUSH(sum->arena, blocks, (Block){loop, (int64_t)exp2(floor(log2(fmax(sum->limit / terms, 1)))) * slots_of(loop)});
   return 0;
