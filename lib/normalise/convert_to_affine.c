@@ -23,21 +23,24 @@ static const char *loop_kind(MlirOperation op) {
   return NULL;
 }
 
-/* A bound such as `min(n, i + 8)` is two bounds. */
-static HyBounds add_bound(HyArena *arena, HyBounds bounds, MlirValue value, bool upper, int depth) {
+/* The bound is `value + offset`. One such as `min(n, i + 8) + 1` is two bounds. */
+static HyBounds add_bound(HyArena *arena, HyBounds bounds, MlirValue value, int64_t offset, bool upper, int depth) {
   HyLinear bound = hy_linear_exact(arena, value);
   if (!hy_linear_fits(bound) && bound.count && !hy_linear_scale_of(hy_linear_of(arena, value), value)) {
     /* Readers look through arithmetic, which here might wrap: hide it. */
     HyBuilder b = hy_after(arena, hy_definer(value));
     bound = hy_linear_atom(arena, hy_binary(&b, HY_ARITH_ORI, value, hy_index(&b, 0)));
   }
-  MlirOperation op = bound.count == 1 && bound.items[0].scale == 1 && bound.items[0].value.ptr && !bound.constant
+  bound = hy_linear_shift(bound, offset);
+  MlirOperation op = bound.count == 1 && bound.items[0].scale == 1 && bound.items[0].value.ptr
                          ? hy_definer(bound.items[0].value)
                          : HY_NO_OP;
-  if (depth && hy_is(op, upper ? HY_ARITH_MINSI : HY_ARITH_MAXSI))
-    return add_bound(arena, add_bound(arena, bounds, hy_operand(op, 0), upper, depth - 1), hy_operand(op, 1), upper,
-                     depth - 1);
-  return upper ? hy_bounds_below(arena, bounds, bound) : hy_bounds_from(arena, bounds, bound);
+  bool parts = depth && hy_is(op, upper ? HY_ARITH_MINSI : HY_ARITH_MAXSI);
+  for (int i = 0; parts && bound.constant && i < 2; i++)
+    parts = hy_linear_fits(bound) && hy_linear_fits(hy_linear_exact(arena, hy_operand(op, i)));
+  for (int i = 0; parts && i < 2; i++)
+    bounds = add_bound(arena, bounds, hy_operand(op, i), bound.constant, upper, depth - 1);
+  return parts ? bounds : upper ? hy_bounds_below(arena, bounds, bound) : hy_bounds_from(arena, bounds, bound);
 }
 
 /* How many values `range(start, stop, step)` has, or a number that is not positive. */
@@ -64,9 +67,9 @@ static void convert_loop(HyArena *arena, MlirOperation op, const char *kind) {
   MlirValue start = hy_operand(op, 0);
   MlirValue stop = hy_operand(op, 1);
   int64_t step = hy_int_attr(op, HY_ATTR_STEP, 1);
-  HyBounds bounds = step == 1
-                        ? add_bound(arena, add_bound(arena, (HyBounds){.step = 1}, start, false, 2), stop, true, 2)
-                        : hy_bounds_between(arena, hy_linear_constant(0), count_iterations(&b, start, stop, step), 1);
+  HyBounds bounds =
+      step == 1 ? add_bound(arena, add_bound(arena, (HyBounds){.step = 1}, start, 0, false, 2), stop, 0, true, 2)
+                : hy_bounds_between(arena, hy_linear_constant(0), count_iterations(&b, start, stop, step), 1);
   MlirOperation loop = hy_loop(&b, bounds);
   if (strcmp(kind, "for") != 0)
     hy_set_text_attr(loop, HY_ATTR_HINT, kind);
@@ -87,9 +90,9 @@ static void fill_with_zeros(HyBuilder b, MlirValue tensor) {
   MlirOperation outermost = HY_NO_OP;
   for (int axis = 0; axis < hy_rank(tensor); axis++) {
     HyBounds bounds = hy_bounds_between(b.arena, hy_linear_constant(0), sizes[axis], 1);
-    MlirOperation loop = hy_loop(
-        &b, sizes[axis].count ? add_bound(b.arena, (HyBounds){bounds.lower, {0}, 1}, hy_size(&b, tensor, axis), true, 0)
-                              : bounds);
+    MlirOperation loop = hy_loop(&b, sizes[axis].count ? add_bound(b.arena, (HyBounds){bounds.lower, {0}, 1},
+                                                                   hy_size(&b, tensor, axis), 0, true, 0)
+                                                       : bounds);
     outermost = axis ? outermost : loop;
     index[axis] = hy_linear_atom(b.arena, hy_variable(loop));
     b = hy_at_end(b.arena, hy_body(loop));

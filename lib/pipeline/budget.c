@@ -38,6 +38,7 @@ static const HyPass *const optional_passes[] = {
     &hy_fuse,
     &hy_promote,
     &hy_cpu_join_rows,
+    &hy_cpu_turn_sums,
     &hy_cpu_expose_tiles,
     &hy_cpu_split_triangles,
     &hy_cpu_batch_recurrences,

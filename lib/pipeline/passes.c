@@ -31,6 +31,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_apply_schedule, /* What a given schedule says comes first, and the planner's stages complete it. */
     /* These stages give each piece of work a nest that can be tiled. */
     &hy_cpu_join_rows,         /* It needs the tensors' own axes, which the next may add to. */
+    &hy_cpu_turn_sums,         /* The nests that it leaves may be triangles. */
     &hy_cpu_expose_tiles,      /* It makes new perfect nests, */
     &hy_interchange,           /* which need their order, */
     &hy_promote,               /* and only then is it known which elements stay still. */

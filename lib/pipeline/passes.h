@@ -37,6 +37,7 @@ extern const HyPass hy_apply_schedule;
 extern const HyPass hy_plan_schedule;
 extern const HyPass hy_close_schedule;
 
+extern const HyPass hy_cpu_turn_sums;
 extern const HyPass hy_cpu_expose_tiles;
 extern const HyPass hy_cpu_split_triangles;
 extern const HyPass hy_cpu_batch_recurrences;

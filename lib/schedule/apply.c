@@ -178,12 +178,10 @@ const char *hy_recorded_schedule(HyArena *arena, MlirOperation function) {
 bool hy_run_stage(HyArena *arena, MlirOperation function, HyEdit *stage, bool on_vectors) {
   if (hy_has_attr(function, HY_ATTR_PLANNED) || !hy_can_edit(arena, function, on_vectors))
     return true;
-  bool opened = hy_open_scopes(arena, function);
-  bool changed = stage(arena, function);
-  if (changed)
+  hy_open_scopes(arena, function);
+  if (stage(arena, function))
     hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
-  if (changed || opened)
-    hy_restore_affine_form(arena, function);
+  hy_restore_affine_form(arena, function); /* A step that was refused may have moved statements too. */
   return true;
 }
 

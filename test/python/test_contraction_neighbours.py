@@ -33,3 +33,20 @@ def test_a_product_that_skips_zeros_never_meets_what_they_hide(nest):
     np.testing.assert_array_equal(kernel(a, b), wanted)
     assert vectorized(kernel, a, b) == {"j"}
     assert "jam i" in kernel.schedule(a, b)
+
+
+@pytest.mark.parametrize(
+    ("columns", "terms", "reference"),
+    [
+        ("i + 1", "j, i + 1", lambda a, b: np.tril(a) @ np.tril(b)),
+        ("i, n", "i, j + 1", lambda a, b: np.triu(a) @ np.triu(b)),
+        ("n", "min(i, j) + 1", lambda a, b: np.tril(a) @ np.triu(b)),
+        ("n", "max(i, j), n", lambda a, b: np.triu(a) @ np.tril(b)),
+    ],
+)
+@pytest.mark.parametrize("body", ["SUM c[i, j] += TERM", "s = 0.0\n  SUM s += TERM\n  c[i, j] = s"])
+def test_a_product_of_triangles_has_lanes_along_its_rows(columns, terms, reference, body):
+    body = body.replace("SUM", f"for k in range({terms}):").replace("TERM", "a[i, k] * b[k, j]")
+    kernel, (a, b) = kernel_of(f"for i in range(n):\n for j in range({columns}):\n  {body}"), operands(203)
+    np.testing.assert_array_equal(kernel(a, b), reference(a, b))
+    assert vectorized(kernel, a, b) == {"j"}
