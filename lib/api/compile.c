@@ -94,6 +94,7 @@ static HyCode unpack(HyJob *job, HyText entry) {
 }
 
 static hybrid_status make_object(HyJob *job, HyCode *object) {
+  hy_job_take_tuning(job);
   HyCache cache;
   bool has_cache = hy_cache_open(&job->arena, &cache);
   if (has_cache) {
@@ -105,8 +106,7 @@ static hybrid_status make_object(HyJob *job, HyCode *object) {
       return HYBRID_OK;
     }
   }
-  if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM) ||
-      !hy_generate_code(&job->arena, job->module, HY_CODE_OBJECT, object))
+  if (!hy_job_run(job, HY_PIPELINE_LLVM) || !hy_generate_code(&job->arena, job->module, HY_CODE_OBJECT, object))
     return hy_job_fail(job);
   compiles++;
   if (has_cache)
@@ -114,12 +114,21 @@ static hybrid_status make_object(HyJob *job, HyCode *object) {
   return HYBRID_OK;
 }
 
-hybrid_status hy_job_compile(HyJob *job, hybrid_executable **executable) {
+static hybrid_status finish_object(HyJob *job, HyCode *object) {
+  if (!hy_run_pipeline(job->module, HY_PIPELINE_SCHEDULED, HY_PIPELINE_LLVM) ||
+      !hy_generate_code(&job->arena, job->module, HY_CODE_OBJECT, object))
+    return hy_job_fail(job);
+  compiles++;
+  return HYBRID_OK;
+}
+
+static hybrid_status make_and_load(HyJob *job, hybrid_status (*make)(HyJob *, HyCode *),
+                                   hybrid_executable **executable) {
   if (!runs_here(&job->cpu))
     return hy_fail(HYBRID_VALUE_ERROR, "code for '%s' may not run on this machine; it can be exported or printed",
                    job->cpu.name);
   HyCode object = {0};
-  hybrid_status status = make_object(job, &object);
+  hybrid_status status = make(job, &object);
   if (status)
     return status;
   const char *error = NULL;
@@ -137,6 +146,14 @@ hybrid_status hy_job_compile(HyJob *job, hybrid_executable **executable) {
   **executable =
       (hybrid_executable){hy_prototype_retain(job->program->prototype), code, is_for_gpu, job->options.defer_checks};
   return HYBRID_OK;
+}
+
+hybrid_status hy_job_compile(HyJob *job, hybrid_executable **executable) {
+  return make_and_load(job, make_object, executable);
+}
+
+hybrid_status hy_job_compile_scheduled(HyJob *job, hybrid_executable **executable) {
+  return make_and_load(job, finish_object, executable);
 }
 
 hybrid_status hybrid_program_compile(hybrid_program *program, const hybrid_compile_options *options,

@@ -218,8 +218,10 @@ static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
 }
 
 static hybrid_status explain(HyJob *job, HyPipelineStage stage, hybrid_explanation **result) {
+  if (stage == HY_PIPELINE_SCHEDULED)
+    hy_job_take_tuning(job);
   hy_set_flag(job->module, HY_ATTR_EXPLAIN);
-  if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, stage))
+  if (!hy_job_run(job, stage))
     return hy_job_fail(job);
   HyArena arena = {0};
   hybrid_explanation *explanation = *result = HY_NEW(&arena, hybrid_explanation, 1);

@@ -4,6 +4,7 @@
 
 #include "api/binding.h"
 #include "api/sources.h"
+#include "api/tuned.h"
 
 #include <pthread.h>
 
@@ -13,6 +14,7 @@ typedef struct HyVariant {
   hybrid_target target;
   const char *processor; /* Empty for this machine's. */
   const char *schedule;  /* The one that was given, or NULL. */
+  HyShapeDigests tuned;  /* For general code: the shapes that are to get their own all the same. */
   hybrid_executable *executable;
 } HyVariant;
 
@@ -22,7 +24,8 @@ struct hybrid_kernel {
   const HyFunction *function;
   HyKernelSettings settings;
   const struct HyDerivation *derivation; /* NULL unless it is a gradient of that function. */
-  /* Oldest first, so that a call keeps the code it had. Variants are only ever appended, and readers take no lock. */
+  /* Oldest first, so that a call keeps the code it had, but the winners of tuning lead. Variants are only ever added,
+   * and readers take no lock. */
   HyVariant *_Atomic variants;
   pthread_mutex_t compiling;
 };
@@ -32,6 +35,10 @@ hybrid_status hy_read_source_options(const hybrid_source_options *given, hybrid_
 /* The narrowest type of each parameter for these values, in the arena. */
 hybrid_status hy_kernel_describe(HyArena *arena, const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
                                  HyArguments *arguments);
+
+/* Makes the executable, which it takes, the one that such calls get from now on. */
+void hy_kernel_prefer(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
+                      const hybrid_compile_options *options, hybrid_executable *executable);
 
 /* Leaves every size, integer and stride other than 1 to run time. */
 void hy_forget_numbers(HyArguments arguments);

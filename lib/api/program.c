@@ -122,7 +122,9 @@ static hybrid_status emit_stage(HyJob *job, hybrid_stage stage, bool locations, 
   };
   if ((unsigned)stage >= (unsigned)HY_COUNT(pipeline_stages))
     return hy_fail(HYBRID_VALUE_ERROR, "there is no stage %d", (int)stage);
-  if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, pipeline_stages[stage]))
+  if (stage != HYBRID_STAGE_HYBRID)
+    hy_job_take_tuning(job);
+  if (!hy_job_run(job, pipeline_stages[stage]))
     return hy_job_fail(job);
   if (pipeline_stages[stage] != HY_PIPELINE_LLVM)
     return hy_return_text(hy_job_print(job, locations).data, text);

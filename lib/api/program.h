@@ -6,6 +6,7 @@
 #include "api/messages.h"
 #include "call/executable.h"
 #include "call/prototype.h"
+#include "pipeline/pipelines.h"
 #include "target/cpu.h"
 #include "target/gpu.h"
 
@@ -45,6 +46,7 @@ typedef struct HyJob {
   MlirOperation module; /* The job's own copy. */
   HyMessages messages;
   HySources sources; /* What messages may quote: the program's texts and the schedule's. */
+  bool is_tuned;
 } HyJob;
 
 /* Locks the program and blocks fork(). If it succeeds, hy_job_end must follow, and the job must not move. */
@@ -58,10 +60,16 @@ hybrid_status hy_job_end(HyJob *job, hybrid_status status);
 MlirOperation hy_job_function(const HyJob *job);
 /* Gives the function the schedule that the options hold, if any. */
 hybrid_status hy_job_take_schedule(HyJob *job);
+/* Gives it the schedule that tuning found, unless it has one. The module must still be as it began. */
+void hy_job_take_tuning(HyJob *job);
+/* Takes the module from stage `hybrid` to that stage, and may replace it. False after an error. */
+bool hy_job_run(HyJob *job, HyPipelineStage stage);
 
 /* The job's module as it is now, in its arena. */
 HyText hy_job_print(HyJob *job, bool locations);
 hybrid_status hy_job_compile(HyJob *job, hybrid_executable **executable);
+/* The same for a module that has been scheduled, and without the disk cache. */
+hybrid_status hy_job_compile_scheduled(HyJob *job, hybrid_executable **executable);
 
 /* Copies text into memory that hybrid_text_destroy frees. */
 hybrid_status hy_return_text(const char *text, char **result);

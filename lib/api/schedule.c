@@ -1,7 +1,7 @@
 /* Schedules as text, into a job and out of it. */
 #include "api/error.h"
 #include "api/program.h"
-#include "pipeline/pipelines.h"
+#include "api/tuned.h"
 #include "schedule/apply.h"
 #include "schedule/text.h"
 
@@ -47,9 +47,34 @@ hybrid_status hy_job_take_schedule(HyJob *job) {
   return hybrid_schedule_check(text, strlen(text), file);
 }
 
+void hy_job_take_tuning(HyJob *job) {
+  const char *text = hy_has_attr(hy_job_function(job), HY_ATTR_SCHEDULE) ? NULL : hy_tuned_schedule(job);
+  job->is_tuned = text != NULL;
+  if (text)
+    hy_set_text_attr(hy_job_function(job), HY_ATTR_SCHEDULE, text);
+}
+
+/* The user never wrote a tuned schedule, so one that is refused gives way to the planner's. */
+bool hy_job_run(HyJob *job, HyPipelineStage stage) {
+  if (!job->is_tuned)
+    return hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, stage);
+  MlirOperation spare = mlirOperationClone(job->module);
+  if (hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, stage)) {
+    mlirOperationDestroy(spare);
+    return true;
+  }
+  mlirOperationDestroy(job->module);
+  job->module = spare;
+  job->is_tuned = false;
+  job->messages.list.count = 0;
+  hy_remove_attr(hy_job_function(job), HY_ATTR_SCHEDULE);
+  return hy_job_run(job, stage);
+}
+
 static hybrid_status record(HyJob *job, char **text) {
+  hy_job_take_tuning(job);
   hy_set_flag(hy_job_function(job), HY_ATTR_RECORD);
-  if (!hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_SCHEDULED))
+  if (!hy_job_run(job, HY_PIPELINE_SCHEDULED))
     return hy_job_fail(job);
   return hy_return_text(hy_recorded_schedule(&job->arena, hy_job_function(job)), text);
 }

@@ -21,7 +21,7 @@ enum {
   SHARES = 16
 };
 
-static const char suffix[] = ".kernel";
+static const char code_suffix[] = ".kernel";
 
 /* The build */
 
@@ -47,7 +47,7 @@ static void read_notes(const char *notes, const ElfW(Phdr) * segment, BuildId *i
 
 static int visit_object(struct dl_phdr_info *object, size_t size, void *id) {
   (void)size;
-  uintptr_t own = (uintptr_t)suffix - object->dlpi_addr;
+  uintptr_t own = (uintptr_t)code_suffix - object->dlpi_addr;
   bool is_ours = false;
   for (int i = 0; i < object->dlpi_phnum; i++)
     is_ours |=
@@ -87,7 +87,7 @@ static char *find_folder(HyArena *arena) {
 }
 
 bool hy_cache_open(HyArena *arena, HyCache *cache) {
-  *cache = (HyCache){.arena = arena, .folder = find_folder(arena)};
+  *cache = (HyCache){.arena = arena, .folder = find_folder(arena), .suffix = code_suffix};
   return cache->folder && build_id().size > 0;
 }
 
@@ -97,8 +97,8 @@ void hy_cache_choose(HyCache *cache, HyText description) {
   HyText name = {.arena = cache->arena};
   for (int i = 0; i < HY_HASH_BYTES; i++)
     hy_append(&name, "%02x", cache->key[i]);
-  cache->name = hy_format(cache->arena, "%s%s", name.data, suffix);
-  cache->path = hy_format(cache->arena, "%s/%s", cache->folder, cache->name);
+  cache->name = hy_format(cache->arena, "%s%s", name.data, cache->suffix);
+  cache->path = cache->folder ? hy_format(cache->arena, "%s/%s", cache->folder, cache->name) : NULL;
 }
 
 static int64_t share_bytes(void) {
@@ -154,7 +154,7 @@ static int newest_first(const void *first, const void *second) {
 }
 
 /* An entry, or the temporary file of a writer that may have died. Other files in the folder are the user's. */
-static bool is_ours(const char *name) {
+static bool is_ours(const char *name, const char *suffix) {
   return strspn(name, "0123456789abcdef") == KEY_DIGITS && strncmp(name + KEY_DIGITS, suffix, strlen(suffix)) == 0;
 }
 
@@ -166,7 +166,7 @@ static void evict(const HyCache *cache) {
   HY_LIST(StoredFile) files = {0};
   for (const struct dirent *entry = readdir(folder); entry && descriptor >= 0; entry = readdir(folder)) {
     struct stat facts;
-    if (entry->d_name[0] == cache->name[0] && is_ours(entry->d_name) &&
+    if (entry->d_name[0] == cache->name[0] && is_ours(entry->d_name, cache->suffix) &&
         fstatat(descriptor, entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0)
       HY_PUSH(cache->arena, &files,
               (StoredFile){hy_format(cache->arena, "%s", entry->d_name), facts.st_mtim, facts.st_size});
@@ -191,19 +191,21 @@ static void make_folders(char *path) {
   mkdir(path, S_IRWXU);
 }
 
-void hy_cache_write(const HyCache *cache, HyText content) {
+bool hy_cache_write(const HyCache *cache, HyText content) {
   if ((int64_t)content.length + HY_HASH_BYTES > share_bytes())
-    return;
+    return false;
   make_folders(cache->folder);
   char *temporary = hy_format(cache->arena, "%s.XXXXXX", cache->path);
   int file = mkostemp(temporary, O_CLOEXEC);
   if (file < 0)
-    return;
+    return false;
   uint8_t checksum[HY_HASH_BYTES];
   hash_pair(cache->key, sizeof cache->key, content.data, content.length, checksum);
   bool is_written = write(file, checksum, sizeof checksum) == (ssize_t)sizeof checksum &&
                     write(file, content.data, content.length) == (ssize_t)content.length;
-  if (close(file) != 0 || !is_written || rename(temporary, cache->path) != 0)
+  bool is_stored = close(file) == 0 && is_written && rename(temporary, cache->path) == 0;
+  if (!is_stored)
     unlink(temporary);
   evict(cache);
+  return is_stored;
 }

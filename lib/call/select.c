@@ -1,5 +1,6 @@
 /* Which code a call gets: code for its own shapes at first, and more general code once they keep changing. */
 #include "api/error.h"
+#include "api/fork.h"
 #include "api/kernel.h"
 #include "api/program.h"
 #include "call/devices.h"
@@ -50,7 +51,8 @@ const hybrid_executable *hybrid_private_kernel_find(const hybrid_kernel *kernel,
   for (const HyVariant *variant = kernel->variants; variant; variant = variant->next) {
     const HyPrototype *prototype = variant->executable->prototype;
     if (hy_prototype_accepts(prototype, arguments, count) && has_options(variant, &chosen) &&
-        !hides_unit_stride(prototype, arguments))
+        !hides_unit_stride(prototype, arguments) &&
+        (!variant->tuned.count || !hy_is_among_shapes(variant->tuned, arguments, count)))
       return variant->executable;
   }
   return NULL;
@@ -120,15 +122,19 @@ static void name_sizes(HyArena *arena, Family family, HyArguments arguments, con
     }
 }
 
-/* False while the family is still small. */
+/* False while the family is still small, and for a shape that has been tuned. It sets `*tuned` to all such shapes. */
 static bool generalise(HyArena *arena, const hybrid_kernel *kernel, const hybrid_compile_options *options,
-                       HyArguments arguments, const hybrid_value *values, size_t count) {
+                       HyArguments arguments, const hybrid_value *values, size_t count, HyShapeDigests *tuned) {
   Family family = {0};
   for (const HyVariant *variant = kernel->variants; variant; variant = variant->next)
     if (has_options(variant, options) && is_related(variant->executable->prototype, arguments, values, count))
       HY_PUSH(arena, &family, variant->executable->prototype);
   if (family.count < SPECIALISED_VARIANTS)
     return false;
+  HyShapeDigests shapes = options->schedule ? (HyShapeDigests){0} : hy_tuned_shapes(arena, hybrid_kernel_name(kernel));
+  if (hy_is_among_shapes(shapes, values, count))
+    return false;
+  *tuned = shapes;
   HY_EACH (member, family)
     for (int position = 0; position < arguments.count; position++)
       widen(&arguments.items[position], &(*member)->formals.items[position].type);
@@ -148,13 +154,35 @@ void hy_forget_numbers(HyArguments arguments) {
   }
 }
 
-static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *options, hybrid_executable *executable) {
+static HyVariant *new_variant(hybrid_kernel *kernel, const hybrid_compile_options *options,
+                              hybrid_executable *executable) {
   HyVariant *variant = HY_NEW(&kernel->arena, HyVariant, 1);
   variant->target = options->target;
   variant->processor = hy_format(&kernel->arena, "%s", options->processor ? options->processor : "");
   variant->schedule = options->schedule ? hy_format(&kernel->arena, "%s", options->schedule) : NULL;
   variant->executable = executable;
   executable->owner = kernel;
+  return variant;
+}
+
+void hy_kernel_prefer(hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
+                      const hybrid_compile_options *options, hybrid_executable *executable) {
+  hybrid_compile_options chosen = for_device(*options, arguments, count);
+  executable->defers_checks = options->defer_checks;
+  hy_block_fork();
+  pthread_mutex_lock(&kernel->compiling);
+  HyVariant *variant = new_variant(kernel, &chosen, executable);
+  variant->next = kernel->variants;
+  kernel->variants = variant;
+  pthread_mutex_unlock(&kernel->compiling);
+  hy_allow_fork();
+}
+
+static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *options, HyShapeDigests tuned,
+                        hybrid_executable *executable) {
+  HyVariant *variant = new_variant(kernel, options, executable);
+  HY_EACH (shape, tuned)
+    HY_PUSH(&kernel->arena, &variant->tuned, *shape);
   HyVariant *_Atomic *end = &kernel->variants;
   while (*end)
     end = &(*end)->next;
@@ -163,7 +191,7 @@ static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *opt
 
 /* Threads that need the same code at once wait for the first, and share its result. */
 static hybrid_status compile_variant(hybrid_kernel *kernel, hybrid_program *program, const hybrid_value *arguments,
-                                     size_t count, const hybrid_compile_options *options,
+                                     size_t count, const hybrid_compile_options *options, HyShapeDigests tuned,
                                      const hybrid_executable **executable) {
   HyJob job;
   hybrid_status status = hy_job_begin(&job, program, options);
@@ -175,7 +203,7 @@ static hybrid_status compile_variant(hybrid_kernel *kernel, hybrid_program *prog
     hybrid_executable *compiled = NULL;
     status = hy_job_compile(&job, &compiled);
     if (!status)
-      add_variant(kernel, options, compiled);
+      add_variant(kernel, options, tuned, compiled);
     *executable = compiled;
   }
   pthread_mutex_unlock(&kernel->compiling);
@@ -188,16 +216,17 @@ static hybrid_status make_variant(hybrid_kernel *kernel, const hybrid_value *arg
                                   const hybrid_executable **executable) {
   HyArena arena = {0};
   HyArguments types = {0};
+  HyShapeDigests tuned = {0};
   hybrid_program *program = NULL;
   hybrid_status status = hy_kernel_describe(&arena, kernel, arguments, count, &types);
   if (!status && kernel->settings.is_dynamic)
     hy_forget_numbers(types);
   *is_general = *is_general && !status && !kernel->settings.is_dynamic &&
-                generalise(&arena, kernel, options, types, arguments, count);
+                generalise(&arena, kernel, options, types, arguments, count, &tuned);
   if (!status)
     status = hy_kernel_emit(kernel, types, arguments, false, &program);
   if (!status)
-    status = compile_variant(kernel, program, arguments, count, options, executable);
+    status = compile_variant(kernel, program, arguments, count, options, tuned, executable);
   hybrid_program_destroy(program);
   hy_arena_free(&arena);
   return status;

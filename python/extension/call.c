@@ -141,7 +141,7 @@ static void clear_outputs(Outputs *outputs) {
 
 /* Runs Python's handlers of pending signals, and leaves their exception set. Only the main thread may run them. Another
  * does not even take the GIL, which would end it in the middle of the kernel if the interpreter were shutting down. */
-static bool signal_handler_raised(void *thread) {
+bool hy_signal_handler_raised(void *thread) {
   if (syscall(SYS_gettid) != getpid())
     return false;
   PyEval_RestoreThread(thread);
@@ -162,7 +162,7 @@ static bool run(const hybrid_executable *executable, const HyCallArguments *argu
     return false;
   PyThreadState *thread = PyEval_SaveThread();
   hybrid_run_options options = place->options;
-  options.should_stop = signal_handler_raised;
+  options.should_stop = hy_signal_handler_raised;
   options.user = thread;
   hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
                                                outputs->count, &options);

@@ -165,6 +165,8 @@ extern PyType_Spec hy_dispatcher_spec;
 const hybrid_executable *hy_select_code(HyFunctionObject *function, const HyCallArguments *arguments);
 /* Refuses a written tensor that is read-only or overlaps another. */
 bool hy_check_originals(const hybrid_executable *executable, HyCallArguments *arguments);
+/* For `should_stop`, with the state that the thread saved when it gave up the GIL. The exception is left set. */
+bool hy_signal_handler_raised(void *thread);
 
 /* task.c */
 
@@ -201,6 +203,10 @@ hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int 
 PyObject *hy_function_outline(PyObject *function, PyObject *objects);
 PyObject *hy_function_formulas(PyObject *function, PyObject *objects);
 PyObject *hy_function_task(PyObject *function, PyObject *request);
+
+/* tune.c */
+
+PyObject *hy_function_tune(PyObject *function, PyObject *request);
 
 /* custom.c */
 

@@ -7,13 +7,16 @@ from hybrid._explanation import Explanation, Loop
 from hybrid._kernel import CacheInfo, Kernel, cache_info, from_source, kernel
 from hybrid._native import HintWarning
 from hybrid._native import version as __version__
+from hybrid._tuning import Dropped, Tuning
 
 __all__ = [
     "CacheInfo",
+    "Dropped",
     "Explanation",
     "HintWarning",
     "Kernel",
     "Loop",
+    "Tuning",
     "__version__",
     "cache_info",
     "from_source",

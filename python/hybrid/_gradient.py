@@ -10,6 +10,7 @@ from hybrid._explanation import Explanation
 from hybrid._operator import Arguments, is_tensor
 from hybrid._schedules import checked_schedule
 from hybrid._targets import take_keywords
+from hybrid._tuning import Tuning, tune
 
 if TYPE_CHECKING:
     from hybrid._kernel import Kernel, Stage
@@ -140,6 +141,12 @@ class Vjp:
         """The same function, following this schedule."""
         checked_schedule(text)
         return Vjp(self._kernel, self._order, text)
+
+    def tune(self, /, *args: Any, **kwargs: Any) -> Tuning:
+        """Searches for a faster schedule for the gradient, as `Kernel.tune` does for a kernel."""
+        seconds = self._kernel._seconds(kwargs)
+        plan = self._plan(args, kwargs)
+        return tune(plan.kernel, plan.arguments, seconds)
 
     def __repr__(self) -> str:
         return f"{self._kernel!r}{'.vjp' * self._order}"

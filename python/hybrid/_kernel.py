@@ -19,7 +19,8 @@ from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._schedules import checked_schedule
 from hybrid._source import Source, capture, source_of
-from hybrid._targets import TARGETS, Aim, Target, aim_at, position_of, take_target
+from hybrid._targets import TARGETS, Aim, Target, aim_at, position_of, take_keywords, take_target
+from hybrid._tuning import DEFAULT_SECONDS, Tuning, tune
 from hybrid._wrappers import unwrap
 
 Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
@@ -138,6 +139,14 @@ class Kernel(KernelOperator):
         copy.reg_info = self.reg_info
         return copy
 
+    def tune(self, /, *args: Any, **kwargs: Any) -> Tuning:
+        """Searches for a faster schedule for these arguments, for up to `seconds=60`, on copies of them.
+
+        Later calls with such arguments use the winner, in other processes too. Ctrl-C gives the best so far.
+        """
+        seconds = self._seconds(kwargs)
+        return tune(self, self._arrange(args, kwargs), seconds)
+
     def export(
         self,
         path: str | os.PathLike[str],
@@ -200,6 +209,10 @@ class Kernel(KernelOperator):
     def _aim(self, kwargs: dict[str, Any]) -> Aim:
         """Takes the keywords that name a target out of a question's arguments."""
         return aim_at(**take_target(kwargs, self._refresh().parameters))
+
+    def _seconds(self, kwargs: dict[str, Any]) -> object:
+        """Takes the time to search for out of the arguments of `tune`."""
+        return take_keywords(kwargs, self._refresh().parameters, "seconds").get("seconds", DEFAULT_SECONDS)
 
     def _explain(self, args: Arguments, kwargs: dict[str, Any], aim: Aim) -> Explanation:
         table, loops, _ = self._refresh().explain(args, kwargs, aim)

@@ -3,6 +3,7 @@
 #include "tools/common/report.h"
 #include "tools/common/source.h"
 #include "tools/hybrid/run.h"
+#include "tools/hybrid/tune.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ static const char help[] = "Compiles tensor operators written as plain Python lo
                            "  hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
                            "                                                Write a library and its header\n"
                            "  hybrid schedule FILE[:KERNEL] --signature SIG Print the steps that the loops go through\n"
+                           "  hybrid tune FILE[:KERNEL] ARG...              Search for a faster schedule\n"
                            "  hybrid COMMAND --help\n"
                            "  hybrid --version\n"
                            "\n"
@@ -88,27 +90,59 @@ static const char schedule_help[] =
     "Example:\n"
     "  hybrid schedule matmul.py --signature 'float32[512,512], float32[512,512]' -o matmul.schedule\n";
 
+static const char tune_help[] =
+    "Times schedules for a kernel on this machine, and prints the best. Later runs with such arguments use it.\n"
+    "\n"
+    "Usage: hybrid tune FILE[:KERNEL] ARG... [--seconds 60] [-o k.schedule]\n"
+    "\n" KERNEL_HELP "Each ARG is as for 'hybrid run'. Ctrl-C ends the search with the best so far.\n"
+    "\n"
+    "Options:\n"
+    "  -o OUT           Save the schedule instead of printing it\n"
+    "  --seconds N      How long to search; the default is 60\n"
+    "  --schedule FILE  A schedule to try, and to search around\n"
+    "  --dropped        List each candidate that was dropped, and why\n" TARGET_HELP "\n"
+    "Example:\n"
+    "  hybrid tune matmul.py 'float32[512,512]' 'float32[512,512]' --seconds 30 -o matmul.schedule\n";
+
 typedef struct Request {
   Words operands, outputs, wanted;
-  const char *signature, *target, *cpu, *arch, *math, *schedule_file;
+  const char *signature, *target, *cpu, *arch, *math, *schedule_file, *seconds;
   Bytes schedule;
-  bool bench, vjp, reads_input;
+  bool bench, vjp, lists_dropped, reads_input;
   hybrid_compile_options options;
   hybrid_kernel *kernel;
   hybrid_program *program;
 } Request;
 
-static bool run(Request *request) {
+static bool check_for_call(const Request *request, const char *command) {
   if (request->vjp || request->wanted.count > 0)
     return fail("--vjp and --wrt go only with 'build', 'explain' and 'schedule'");
-  if (request->signature)
-    return fail("'run' takes no --signature; for random data, give each type as an argument");
-  return run_kernel(&(RunRequest){.kernel = request->kernel,
-                                  .options = &request->options,
-                                  .arguments = request->operands.items + 1,
-                                  .argument_count = request->operands.count - 1,
-                                  .outputs = &request->outputs,
-                                  .bench = request->bench});
+  return !request->signature ||
+         fail("'%s' takes no --signature; for random data, give each type as an argument", command);
+}
+
+static bool tune(Request *request) {
+  if (request->bench)
+    return fail("--bench goes only with 'run'");
+  if (request->outputs.count > 1)
+    return fail("'tune' takes at most one -o");
+  return check_for_call(request, "tune") &&
+         tune_kernel(&(TuneRequest){.kernel = request->kernel,
+                                    .options = &request->options,
+                                    .arguments = request->operands.items + 1,
+                                    .argument_count = request->operands.count - 1,
+                                    .seconds = request->seconds,
+                                    .output = request->outputs.count ? request->outputs.items[0] : "-",
+                                    .lists_dropped = request->lists_dropped});
+}
+
+static bool run(Request *request) {
+  return check_for_call(request, "run") && run_kernel(&(RunRequest){.kernel = request->kernel,
+                                                                    .options = &request->options,
+                                                                    .arguments = request->operands.items + 1,
+                                                                    .argument_count = request->operands.count - 1,
+                                                                    .outputs = &request->outputs,
+                                                                    .bench = request->bench});
 }
 
 static bool find_parameter(const hybrid_kernel *kernel, const char *name, size_t *position) {
@@ -230,10 +264,14 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
       {"--vjp", .flag = &request.vjp},
       {"--wrt", .values = &request.wanted},
       {"--schedule", .value = &request.schedule_file},
+      {"--seconds", .value = &request.seconds},
+      {"--dropped", .flag = &request.lists_dropped},
       {0},
   };
-  bool done = parse_options(arguments, command_help, options, &request.operands) && choose_target(&request) &&
-              open_kernel(&request) && open_schedule(&request) && command(&request);
+  bool done = parse_options(arguments, command_help, options, &request.operands) &&
+              (command == tune || (!request.seconds && !request.lists_dropped) ||
+               fail("--seconds and --dropped go only with 'tune'")) &&
+              choose_target(&request) && open_kernel(&request) && open_schedule(&request) && command(&request);
   free(request.schedule.data);
   hybrid_program_destroy(request.program);
   hybrid_kernel_destroy(request.kernel);
@@ -249,9 +287,11 @@ static bool dispatch(char **arguments) {
     return perform(arguments + 1, build_help, build);
   if (strcmp(arguments[0], "schedule") == 0)
     return perform(arguments + 1, schedule_help, print_schedule);
+  if (strcmp(arguments[0], "tune") == 0)
+    return perform(arguments + 1, tune_help, tune);
   Words unused = {0};
   return parse_options((char *[]){arguments[0], NULL}, help, &(Option){0}, &unused) &&
-         fail("unknown command '%s'; use run, explain, build or schedule", arguments[0]);
+         fail("unknown command '%s'; use run, explain, build, schedule or tune", arguments[0]);
 }
 
 int main(int argc, char **argv) {
