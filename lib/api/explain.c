@@ -1,8 +1,11 @@
 /* Explanations: the passes' remarks, gathered by loop and set beside the source. */
+#include "analysis/footprint.h"
 #include "api/error.h"
 #include "api/program.h"
-#include "pipeline/pipelines.h"
+#include "api/slow_loops.h"
+#include "schedule/gpu/traffic.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,8 +14,9 @@ enum { MAX_SOURCE_COLUMNS = 56 };
 
 struct hybrid_explanation {
   HyArena arena; /* Holds this struct and all its text. */
-  HY_LIST(HyRemark) remarks;
+  HyRemarks remarks;
   HY_LIST(hybrid_loop) loops;
+  hybrid_costs costs;
   const char *text;
 };
 
@@ -45,7 +49,7 @@ static void keep_remarks(hybrid_explanation *explanation, HyMessages *messages) 
 }
 
 static hybrid_loop summarise_loop(hybrid_explanation *explanation, const HyRemark *subject) {
-  hybrid_loop loop = {.file = subject->file, .line = subject->line, .variable = subject->variable};
+  hybrid_loop loop = {.file = subject->file, .line = subject->line, .variable = subject->variable, .advice = ""};
   HyText reasons = {.arena = &explanation->arena};
   HY_EACH (remark, explanation->remarks) {
     if (!same_subject(remark, subject))
@@ -55,11 +59,34 @@ static hybrid_loop summarise_loop(hybrid_explanation *explanation, const HyRemar
       loop.vector_lanes = (int)strtol(remark->text, NULL, 10);
     if (is_about(remark, "tile") && !loop.tile)
       loop.tile = strtoll(remark->text, NULL, 10);
+    if (is_about(remark, "advice"))
+      loop.advice = remark->text;
     if (is_about(remark, "reason"))
       hy_append(&reasons, "%s%s", reasons.length ? "; " : "", remark->text);
   }
   loop.reason = hy_text_of(&reasons);
   return loop;
+}
+
+static void summarise_loops(hybrid_explanation *explanation) {
+  explanation->loops.count = 0;
+  HY_EACH (remark, explanation->remarks)
+    if (is_about(remark, "loop"))
+      HY_PUSH(&explanation->arena, &explanation->loops, summarise_loop(explanation, remark));
+}
+
+static void add_advice(hybrid_explanation *explanation, HyJob *job) {
+  HyRemarks advice = hy_advise(&explanation->arena, job, explanation->loops.items, explanation->loops.count);
+  HY_EACH (remark, advice)
+    HY_PUSH(&explanation->arena, &explanation->remarks, *remark);
+  summarise_loops(explanation);
+}
+
+static hybrid_costs count_costs(HyJob *job) {
+  MlirOperation function = hy_job_function(job);
+  HyTraffic traffic =
+      hy_targets_gpu(function) ? hy_count_traffic(&job->arena, function, job->options.defer_checks) : (HyTraffic){0};
+  return (hybrid_costs){hy_temporary_bytes(&job->arena, function, job->cpu.cores), traffic.launches, traffic.waits};
 }
 
 /* The table */
@@ -197,6 +224,25 @@ static void add_heading(Table *table, const char *processor) {
   hy_append(&table->text, ") for %s\n\n%s:\n", processor, table->prototype->file);
 }
 
+static void add_count(Table *table, const char *what, double count) {
+  if (isinf(count))
+    hy_append(&table->text, "%s: known only at run time\n", what);
+  else
+    hy_append(&table->text, "%s: %.0f\n", what, count);
+}
+
+static void add_costs(Table *table, const HyJob *job) {
+  const hybrid_costs *costs = &table->explanation->costs;
+  hy_append(&table->text, "\n");
+  if (job->is_tuned)
+    hy_append(&table->text, "The schedule is the one that tuning found.\n");
+  add_count(table, "Temporary bytes", costs->temporary_bytes);
+  if (hy_targets_gpu(job->module)) {
+    add_count(table, "Launches", costs->launches);
+    add_count(table, "Waits for the GPU", costs->waits);
+  }
+}
+
 static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
   Table table = {explanation, job->program->prototype, &job->arena, {.arena = &job->arena}, 0};
   bool has_checks = false;
@@ -212,8 +258,9 @@ static const char *make_table(hybrid_explanation *explanation, HyJob *job) {
   for (int line = table.prototype->line; line <= last_line; line++)
     add_line(&table, table.prototype->file, line);
   add_other_lines(&table, last_line);
+  add_costs(&table, job);
   if (!has_checks)
-    hy_append(&table.text, "\nNo checks are left at run time.\n");
+    hy_append(&table.text, "No checks are left at run time.\n");
   return hy_copy_text(&explanation->arena, table.text.data, table.text.length);
 }
 
@@ -227,9 +274,11 @@ static hybrid_status explain(HyJob *job, HyPipelineStage stage, hybrid_explanati
   hybrid_explanation *explanation = *result = HY_NEW(&arena, hybrid_explanation, 1);
   explanation->arena = arena;
   keep_remarks(explanation, &job->messages);
-  HY_EACH (remark, explanation->remarks)
-    if (is_about(remark, "loop"))
-      HY_PUSH(&explanation->arena, &explanation->loops, summarise_loop(explanation, remark));
+  summarise_loops(explanation);
+  if (stage == HY_PIPELINE_SCHEDULED) {
+    add_advice(explanation, job);
+    explanation->costs = count_costs(job);
+  }
   explanation->text = make_table(explanation, job);
   return HYBRID_OK;
 }
@@ -270,6 +319,10 @@ const char *hybrid_explanation_text(const hybrid_explanation *explanation) {
 
 const hybrid_loop *hybrid_explanation_loop(const hybrid_explanation *explanation, size_t position) {
   return explanation && position < (size_t)explanation->loops.count ? &explanation->loops.items[position] : NULL;
+}
+
+const hybrid_costs *hybrid_explanation_costs(const hybrid_explanation *explanation) {
+  return explanation ? &explanation->costs : NULL;
 }
 
 const HyRemark *hybrid_private_explanation_remark(const hybrid_explanation *explanation, size_t position) {

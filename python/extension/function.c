@@ -251,9 +251,9 @@ static PyObject *list_loops(const hybrid_explanation *explanation) {
   PyObject *loops = PyList_New(0);
   const hybrid_loop *loop;
   for (size_t i = 0; loops && (loop = hybrid_explanation_loop(explanation, i)) != NULL; i++)
-    if (!hy_append_new(loops,
-                       Py_BuildValue("iNNiLN", loop->line, hy_decode(loop->variable), PyBool_FromLong(loop->parallel),
-                                     loop->vector_lanes, (long long)loop->tile, hy_decode(loop->reason))))
+    if (!hy_append_new(loops, Py_BuildValue("iNNiLNN", loop->line, hy_decode(loop->variable),
+                                            PyBool_FromLong(loop->parallel), loop->vector_lanes, (long long)loop->tile,
+                                            hy_decode(loop->reason), hy_decode(loop->advice))))
       Py_CLEAR(loops);
   return loops;
 }
@@ -276,9 +276,10 @@ static PyObject *describe_loops(HyCallArguments *arguments, Details details) {
     status = hybrid_program_explain(program, &compilation.options, &explanation);
   hybrid_program_destroy(program);
   PyObject *reply = NULL;
+  const hybrid_costs *costs = hybrid_explanation_costs(explanation);
   if (hy_end_compilation(&compilation, status))
-    reply = Py_BuildValue("NNN", hy_decode(hybrid_explanation_text(explanation)), list_loops(explanation),
-                          list_remarks(explanation));
+    reply = Py_BuildValue("NNN(ddd)", hy_decode(hybrid_explanation_text(explanation)), list_loops(explanation),
+                          list_remarks(explanation), costs->temporary_bytes, costs->launches, costs->waits);
   hybrid_explanation_destroy(explanation);
   return reply;
 }

@@ -4,6 +4,7 @@ import array
 import functools
 import hashlib
 import linecache
+import math
 import os
 from collections.abc import Callable, Mapping
 from types import FunctionType
@@ -215,8 +216,9 @@ class Kernel(KernelOperator):
         return take_keywords(kwargs, self._refresh().parameters, "seconds").get("seconds", DEFAULT_SECONDS)
 
     def _explain(self, args: Arguments, kwargs: dict[str, Any], aim: Aim) -> Explanation:
-        table, loops, _ = self._refresh().explain(args, kwargs, aim)
-        return Explanation(table, [Loop(*loop) for loop in loops])
+        table, loops, _, costs = self._refresh().explain(args, kwargs, aim)
+        counts = (cost if math.isinf(cost) else int(cost) for cost in costs)
+        return Explanation(table, [Loop(*loop) for loop in loops], *counts)
 
     def _ir(self, args: Arguments, kwargs: dict[str, Any], aim: Aim, stage: Stage) -> str:
         return self._refresh().ir(args, kwargs, aim, position_of("stage", stage, _STAGES))

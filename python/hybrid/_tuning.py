@@ -14,7 +14,7 @@ from hybrid._kernel_operator import KernelOperator
 from hybrid._operator import Arguments, with_dtype_names
 
 DEFAULT_SECONDS = 60.0
-_BAR_COLUMNS = 20
+_BAR_COLUMNS = 10
 
 
 class Dropped(NamedTuple):

@@ -368,6 +368,70 @@ static void test_gpu_target(void) {
   hybrid_kernel_destroy(kernel);
 }
 
+static void test_schedules(void) {
+  hybrid_kernel *kernel = create_kernel();
+  hybrid_program *program = NULL;
+  hybrid_explanation *explanation = NULL;
+  const hybrid_executable *planned = NULL, *given = NULL;
+  char *text = NULL;
+  Call call;
+  prepare(&call, 2);
+  hybrid_compile_options options = HYBRID_COMPILE_OPTIONS;
+  options.schedule = "split i 2 pair one";
+  SUCCEEDS(hybrid_kernel_select(kernel, call.values, 3, NULL, &planned));
+  SUCCEEDS(hybrid_kernel_select(kernel, call.values, 3, &options, &given));
+  SUCCEEDS(run(given, &call));
+  CHECK(given != planned && call.q[1] == -4 && call.y[2] == 1);
+  SUCCEEDS(hybrid_program_from_signature(kernel, "int32[N], int32[N], int", &program));
+  SUCCEEDS(hybrid_program_schedule(program, &options, &text));
+  CHECK(text && strstr(text, options.schedule));
+  hybrid_text_destroy(text);
+  options.schedule = "\nunroll j";
+  options.schedule_file = "k.schedule";
+  FAILS(hybrid_program_schedule(program, &options, &text), VALUE, "k.schedule:2:8");
+  CHECK(!text && strcmp(hybrid_last_error()->source_line, "unroll j") == 0);
+  FAILS(hybrid_schedule_check("twist i", 7, NULL), VALUE, "<schedule>:1:1");
+  options.struct_size = offsetof(hybrid_compile_options, schedule); /* As a caller built for 0.1.0 has it. */
+  options.target = HYBRID_TARGET_CUDA;
+  SUCCEEDS(hybrid_program_explain(program, &options, &explanation));
+  CHECK(explanation && hybrid_explanation_costs(explanation)->launches >= 1);
+  hybrid_explanation_destroy(explanation);
+  hybrid_program_destroy(program);
+  hybrid_kernel_destroy(kernel);
+}
+
+static void note_progress(void *has_begun, const hybrid_tuning *so_far) {
+  *(bool *)has_begun = so_far->tried > 0;
+}
+
+static bool has_begun(void *flag) {
+  return *(bool *)flag;
+}
+
+static void test_tuning(void) {
+  hybrid_kernel *kernel = create_kernel();
+  const hybrid_executable *executable = NULL;
+  hybrid_tuning *tuning = NULL;
+  Call call;
+  prepare(&call, 2);
+  hybrid_tune_options options = HYBRID_TUNE_OPTIONS;
+  options.on_progress = note_progress;
+  options.should_stop = has_begun;
+  options.user = &(bool){false};
+  SUCCEEDS(hybrid_kernel_tune(kernel, call.values, 3, NULL, &options, &tuning));
+  CHECK(tuning && tuning->tried >= 1 && tuning->seconds <= tuning->default_seconds && call.y[0] == 0);
+  hybrid_tuning_destroy(tuning);
+  uint64_t compiles = hybrid_cache_compiles();
+  SUCCEEDS(hybrid_kernel_select(kernel, call.values, 3, NULL, &executable));
+  SUCCEEDS(run(executable, &call));
+  CHECK(hybrid_cache_compiles() == compiles && call.q[1] == -4 && call.y[0] == 1);
+  prepare(&call, 0);
+  FAILS(hybrid_kernel_tune(kernel, call.values, 3, NULL, NULL, &tuning), ZERO_DIVISION, "zero");
+  FAILS(hybrid_kernel_tune(NULL, call.values, 3, NULL, NULL, &tuning), VALUE, "null pointer");
+  CHECK(!tuning);
+  hybrid_kernel_destroy(kernel);
+}
+
 static const char aot_source[] =
     "#include \"custom_aot_extra.h\"\n"
     "extern \"C\" std::vector<int64_t> addInferShape(int *, int64_t **shapes, AotExtra *) { return {shapes[0][0]}; }\n"
@@ -425,6 +489,8 @@ int main(void) {
   test_threads();
   test_stopping();
   test_gpu_target();
+  test_schedules();
+  test_tuning();
   test_users_library();
   return failures > 0;
 }

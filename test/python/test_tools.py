@@ -95,7 +95,17 @@ def copied():
 
 
 @pytest.mark.parametrize(
-    "tool", ["hybrid", "hybrid run", "hybrid explain", "hybrid build", "hybrid-opt", "hybrid-translate"]
+    "tool",
+    [
+        "hybrid",
+        "hybrid run",
+        "hybrid explain",
+        "hybrid build",
+        "hybrid schedule",
+        "hybrid tune",
+        "hybrid-opt",
+        "hybrid-translate",
+    ],
 )
 def test_help_and_version(tool):
     assert re.search(rf"Examples?:\n  {tool} ", succeed(f"{tool} --help"))
@@ -315,3 +325,47 @@ def test_llvm_knows_every_cpu_that_we_name():
     for name in names:
         done = start(f"hybrid build k.py:scale --signature 'float, float32[16]' --cpu {name} -o k.o")
         assert (name, done.returncode, done.stderr) == (name, 0, "")
+
+
+def test_a_printed_schedule_is_followed_by_every_command(folder):
+    signature = "--signature 'float, float32[100]'"
+    (folder / "part.schedule").write_text("split i 7 week day\n")
+    succeed(f"hybrid schedule k.py:scale {signature} --schedule part.schedule -o whole.schedule")
+    whole = (folder / "whole.schedule").read_text()
+    assert whole.startswith("version 1\nsplit i 7 week day\n") and whole.endswith("\nend\n")
+    assert succeed(f"hybrid schedule k.py:scale {signature} --schedule -", input=whole) == whole
+    np.save("a.npy", np.arange(100, dtype="f"))
+    succeed("hybrid run k.py:scale 3.0 a.npy --schedule whole.schedule -o b.npy")
+    np.testing.assert_array_equal(np.load("b.npy"), 3 * np.arange(100))
+    (folder / "lanes.schedule").write_text("vectorize i 2\n")
+    assert "2 lanes" in succeed(f"hybrid explain k.py:scale {signature} --schedule lanes.schedule")
+    succeed(f"hybrid build k.py:scale {signature} -o own.o")
+    succeed(f"hybrid build k.py:scale {signature} --schedule lanes.schedule -o given.o")
+    assert (folder / "own.o").read_bytes() != (folder / "given.o").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "hybrid run k.py:running_sum 'float32[9]' --schedule bad.schedule -o a.npy",
+        "hybrid tune k.py:running_sum 'float32[9]' --schedule bad.schedule -o k.schedule",
+        "hybrid build k.py:running_sum --signature 'float32[9]' --schedule bad.schedule -o k.o",
+        "hybrid explain k.py:running_sum --signature 'float32[9]' --schedule bad.schedule",
+        "hybrid-translate --import-hybrid k.py --kernel running_sum --signature 'float32[9]' --mlir-print-debuginfo"
+        " | hybrid-opt --hybrid-set-schedule=file=bad.schedule --hybrid-cpu-pipeline",
+    ],
+)
+def test_a_bad_step_is_shown_in_its_file(folder, command):
+    for step, column in ("parallel i", 3), ("split i none a b", 11):
+        (folder / "bad.schedule").write_text(f"# A comment.\n  {step}\n")
+        assert re.search(rf"bad.schedule:2:{column}: .*'{step}'.*\n.*  {step}\n +\^", refuse(command))
+    (folder / "bad.schedule").unlink()
+    assert "cannot read 'bad.schedule'" in refuse(command)
+
+
+def test_tuning_prints_a_schedule_and_says_what_it_did():
+    done = start("hybrid tune k.py:scale 2.0 'float32[100]' --seconds 0.3 --dropped")
+    assert done.returncode == 0 and done.stdout.startswith("version 1\n")
+    assert re.search(r"^scale: \d+ tried, best .*; \d+ dropped\n\Z", done.stderr, re.M)
+    assert "from 0 up" in refuse("hybrid tune k.py:scale 2.0 'float32[100]' --seconds soon")
+    assert "only with 'tune'" in refuse("hybrid run k.py:scale 2.0 'float32[100]' --seconds 1")

@@ -11,7 +11,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { BAR_COLUMNS = 20, USUAL_COLUMNS = 80 };
+enum { BAR_COLUMNS = 10, USUAL_COLUMNS = 80 };
 
 typedef struct Tune {
   const TuneRequest *request;
@@ -88,7 +88,7 @@ static void report(const TuneRequest *request, const hybrid_tuning *tuning) {
     if (request->lists_dropped || strstr(each->reason, "failed:") == each->reason ||
         strstr(each->reason, "differs:") == each->reason)
       fprintf(stderr, "dropped %s\n  %s\n", each->change, each->reason);
-  fprintf(stderr, "%s: %s, %zu dropped%s\n", hybrid_kernel_name(request->kernel), tuning->summary,
+  fprintf(stderr, "%s: %s; %zu dropped%s\n", hybrid_kernel_name(request->kernel), tuning->summary,
           tuning->dropped_count, tuning->dropped_count && !request->lists_dropped ? " (--dropped says why)" : "");
 }
 

@@ -56,16 +56,15 @@ static void format_time(char *text, size_t capacity, double seconds) {
 
 static void summarise(Search *search) {
   hybrid_tuning *tuning = &search->tuning;
-  char best[32], standard[32];
+  char best[32];
   format_time(best, sizeof best, tuning->seconds);
-  format_time(standard, sizeof standard, tuning->default_seconds);
   if (isinf(tuning->seconds))
     snprintf(search->summary, sizeof search->summary, "the default has not finished a run");
   else if (search->best.executable == search->standard.executable)
-    snprintf(search->summary, sizeof search->summary, "%s, the default; %zu tried", best, tuning->tried);
+    snprintf(search->summary, sizeof search->summary, "%zu tried, best %s, the default", tuning->tried, best);
   else
-    snprintf(search->summary, sizeof search->summary, "%s, from %s (%.2fx); %zu tried", best, standard,
-             tuning->default_seconds / tuning->seconds, tuning->tried);
+    snprintf(search->summary, sizeof search->summary, "%zu tried, best %s, %.2fx the default's speed", tuning->tried,
+             best, tuning->default_seconds / tuning->seconds);
   tuning->summary = search->summary;
   tuning->schedule = search->best.schedule;
   tuning->elapsed = hy_now() - search->request->start;
@@ -244,7 +243,7 @@ static hybrid_status run_search(Search *search, HyCandidate *given, bool *is_set
   const char *remembered = search->request->remembered;
   if (!status && remembered && !is_over(search))
     try_text(search, remembered, 0, "the earlier winner");
-  *is_settled = !status && (!remembered || !is_over(search));
+  *is_settled = !remembered || !is_over(search);
   if (!status && !is_over(search))
     consider(search, HYBRID_OK, given, "the given schedule");
   else
