@@ -12,6 +12,8 @@ enum {
   HY_WARP_THREADS = 32,
   HY_MAX_BLOCK_THREADS = 1024,
   HY_MAX_GRID_X = INT32_MAX,
+  HY_MAX_THREAD_REGISTERS = 255,
+  HY_MULTIPROCESSOR_REGISTERS = 65536,
   HY_SHARED_BYTES = 48 * 1024, /* What a block can declare statically. */
   HY_WIDEST_GPU_ACCESS = 16,   /* In bytes. */
 };

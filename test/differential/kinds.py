@@ -100,7 +100,7 @@ def with_scheduling(case, on_gpu):
     chooser = random.Random(f"machine {case.seed}")
     is_small = not case.is_large and chooser.random() < 0.8
     machine = small_machine(chooser, on_gpu, case.kind in ("kinks", "gradients")) if is_small else None
-    replays = chooser.random() < 0.2 and not on_gpu and "work_limit" not in (machine or "")
+    replays = chooser.random() < 0.2 and "work_limit" not in (machine or "")
     return case.but(machine=machine, scheduling=chooser.choice(SCHEDULINGS), replays=replays)
 
 

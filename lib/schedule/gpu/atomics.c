@@ -1,16 +1,15 @@
 #include "schedule/gpu/atomics.h"
 
-#include "analysis/estimate.h"
 #include "analysis/reduction.h"
 #include "ir/diagnostics.h"
 #include "rewrite/partials.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "support/numbers.h"
 
 #include <string.h>
 
-enum { LARGEST_COPY = 16 * 1024 };
+/* Each has a bit in HY_COPIED. */
+enum { MOST_TENSORS = 62 };
 
 /* By the number of arith's AtomicRMWKind. */
 static const char *const COMBINERS[] = {
@@ -33,6 +32,11 @@ static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, Mli
                        HY_ATTRS({HY_ATTR_KIND, hy_i64_attr(b, kind)})});
 }
 
+bool hy_has_atomic_form(const HyReduction *reduction) {
+  MlirType element = hy_element_type(hy_type(reduction->update.store.tensor));
+  return reduction->whole && reduction->update.combiner && hy_bits(element) >= 32 && !mlirTypeIsAIndex(element);
+}
+
 /* With the neutral value in place of the old one, the update's own arithmetic gives what it contributes. */
 void hy_make_atomic(HyArena *arena, MlirValue tensor, MlirOperation root) {
   HY_LIST(HyUpdate) updates = {0};
@@ -51,7 +55,7 @@ void hy_make_atomic(HyArena *arena, MlirValue tensor, MlirOperation root) {
   }
 }
 
-static HyOps updates_of(HyArena *arena, MlirOperation launch, MlirValue tensor) {
+HyOps hy_atomic_updates(HyArena *arena, MlirOperation launch, MlirValue tensor) {
   HyOps updates = {0};
   HyOps users = hy_users(arena, tensor);
   HY_EACH (user, users)
@@ -60,32 +64,15 @@ static HyOps updates_of(HyArena *arena, MlirOperation launch, MlirValue tensor) 
   return updates;
 }
 
-static bool is_crowded(HyArena *arena, MlirOperation launch, HyOps updates, int64_t elements) {
-  double count = 0;
-  HY_EACH (update, updates) {
-    HyOps loops = hy_loops_around(arena, *update, launch);
-    count += hy_typical_executions(arena, *update, launch);
-    if (loops.count && hy_trip_count(hy_bounds(arena, loops.items[0])) < 0 && elements <= 1024)
-      return true;
-  }
-  return count >= (double)elements * hy_gpu_around(launch).copy_updates;
-}
-
-HyValues hy_crowded_tensors(HyArena *arena, MlirOperation launch, int64_t free_bytes) {
+HyValues hy_atomic_tensors(HyArena *arena, MlirOperation launch) {
   HyValues tensors = {0};
   HyMap seen = {0};
   HyOps atomics = hy_collect(arena, launch, HY_MEMREF_ATOMIC_RMW);
   HY_EACH (atomic, atomics) {
     MlirValue tensor = hy_operand(*atomic, 1);
-    int64_t bytes = hy_known_bytes(tensor);
-    if (hy_map_get(&seen, tensor.ptr) || bytes <= 0 || bytes > LARGEST_COPY ||
-        bytes + HY_WIDEST_GPU_ACCESS > free_bytes)
-      continue;
-    hy_map_put(arena, &seen, tensor.ptr, tensor.ptr);
-    if (is_crowded(arena, launch, updates_of(arena, launch, tensor), bytes / hy_bytes(hy_type(tensor)))) {
+    if (!hy_map_get(&seen, tensor.ptr) && tensors.count < MOST_TENSORS)
       HY_PUSH(arena, &tensors, tensor);
-      free_bytes -= bytes + HY_WIDEST_GPU_ACCESS;
-    }
+    hy_map_put(arena, &seen, tensor.ptr, tensor.ptr);
   }
   return tensors;
 }
@@ -111,7 +98,7 @@ static MlirValue bits_of(HyBuilder *b, MlirValue value) {
 }
 
 void hy_copy_for_each_block(HyArena *arena, MlirOperation launch, MlirValue tensor, int threads) {
-  HyOps updates = updates_of(arena, launch, tensor);
+  HyOps updates = hy_atomic_updates(arena, launch, tensor);
   if (!updates.count)
     return;
   const char *combiner = COMBINERS[hy_int_attr(updates.items[0], HY_ATTR_KIND, 0)];

@@ -13,11 +13,11 @@ typedef struct Statement {
 
 typedef HY_LIST(Statement) Statements;
 
-static Statement read_statement(HyArena *arena, const HyPlan *plan, MlirOperation op) {
-  Statement statement = {op, hy_role_of(arena, plan, op)};
+static Statement read_statement(HyArena *arena, const HyMapping *mapping, MlirOperation op) {
+  Statement statement = {op, hy_role_of(arena, mapping, op)};
   HyAccesses accesses = hy_accesses_in(arena, op);
   HY_EACH (access, accesses)
-    if (!hy_is_replicated(arena, plan, access->tensor) &&
+    if (!hy_is_replicated(arena, mapping, access->tensor) &&
         !(statement.role == HY_SPREAD && hy_defined_in(access->tensor, op))) {
       HY_PUSH(arena, &statement.accesses, *access);
       statement.writes |= access->writes;
@@ -35,11 +35,11 @@ static bool are_dealt_alike(HyArena *arena, const HySpread *a, const HySpread *b
   return true;
 }
 
-static bool conflict(HyArena *arena, const HyPlan *plan, const Statement *a, const Statement *b) {
+static bool conflict(HyArena *arena, const HyMapping *mapping, const Statement *a, const Statement *b) {
   if ((!a->writes && !b->writes) || (a->role == HY_LEADER && b->role == HY_LEADER))
     return false;
-  const HySpread *first = hy_spread_at(plan, a->op);
-  const HySpread *second = hy_spread_at(plan, b->op);
+  const HySpread *first = hy_spread_at(mapping, a->op);
+  const HySpread *second = hy_spread_at(mapping, b->op);
   if (!first || !second || !are_dealt_alike(arena, first, second))
     return hy_may_conflict(arena, a->accesses, b->accesses, (HyPairing){a->op, b->op, NULL, 0});
   for (int i = 0; i < first->loops.count; i++)
@@ -52,18 +52,18 @@ static bool conflict(HyArena *arena, const HyPlan *plan, const Statement *a, con
 }
 
 /* Returns whether anything is left that no barrier follows. */
-static bool place_in(HyArena *arena, const HyPlan *plan, MlirBlock block) {
+static bool place_in(HyArena *arena, const HyMapping *mapping, MlirBlock block) {
   Statements pending = {0};
   HyOps ops = hy_statements(arena, block);
   HY_EACH (op, ops) {
     if (hy_is_pure(*op))
       continue;
-    Statement statement = read_statement(arena, plan, *op);
+    Statement statement = read_statement(arena, mapping, *op);
     if (!statement.accesses.count)
       continue;
     bool waits = pending.count >= MOST_PENDING;
     HY_EACH (earlier, pending)
-      waits = waits || conflict(arena, plan, earlier, &statement);
+      waits = waits || conflict(arena, mapping, earlier, &statement);
     if (waits) {
       HyBuilder b = hy_before(arena, *op);
       hy_barrier(&b);
@@ -72,7 +72,7 @@ static bool place_in(HyArena *arena, const HyPlan *plan, MlirBlock block) {
     for (int region = 0; statement.role == HY_TOGETHER && region < hy_region_count(*op) && hy_block(*op, region).ptr;
          region++) {
       HyBuilder end = hy_at_end(arena, hy_block(*op, region));
-      if (place_in(arena, plan, end.block) && hy_is_loop(*op) && statement.writes)
+      if (place_in(arena, mapping, end.block) && hy_is_loop(*op) && statement.writes)
         hy_barrier(&end);
     }
     HY_PUSH(arena, &pending, statement);
@@ -80,6 +80,6 @@ static bool place_in(HyArena *arena, const HyPlan *plan, MlirBlock block) {
   return pending.count > 0;
 }
 
-void hy_place_barriers(HyArena *arena, const HyPlan *plan) {
-  place_in(arena, plan, hy_body(plan->body));
+void hy_place_barriers(HyArena *arena, const HyMapping *mapping) {
+  place_in(arena, mapping, hy_body(mapping->body));
 }

@@ -2,6 +2,8 @@
 
 #include "analysis/estimate.h"
 #include "schedule/gpu/band.h"
+#include "schedule/gpu/coalescing.h"
+#include "schedule/gpu/fill.h"
 #include "schedule/gpu/flatten.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/space.h"
@@ -14,23 +16,6 @@ enum { MOST_IN_DEPTH = 96, MOST_AROUND_DEPTH = 160, MOST_OPERANDS = 8 };
 /* What a value follows: a bit for each loop of the band, and these. */
 typedef uint32_t Mask;
 enum { MOST_AXES = 24, AXES = (1 << MOST_AXES) - 1, DEPTH = 1 << 24, LOADED = 1 << 25, STATE = 1 << 26 };
-
-static bool is_tile_axis(HyArena *arena, MlirOperation loop) {
-  return hy_typical_trips(arena, loop) >= hy_gpu_around(loop).shortest_side / 2.0;
-}
-
-bool hy_is_contracted(HyArena *arena, MlirOperation loop, MlirOperation root, bool is_free) {
-  HyOps around = hy_loops_around(arena, loop, root);
-  for (int a = around.count - 1; a >= 0; a--)
-    for (int b = a - 1; b >= 0 && is_tile_axis(arena, around.items[a]); b--) {
-      MlirOperation x = around.items[a];
-      MlirOperation y = around.items[b];
-      if (is_tile_axis(arena, y) && hy_has_outer_product(arena, loop, x, y) &&
-          (!is_free || (hy_is_independent(arena, x, x) && hy_is_independent(arena, y, y))))
-        return !hy_is_independent(arena, loop, loop);
-    }
-  return false;
-}
 
 typedef struct Reader {
   HyArena *arena;
@@ -181,8 +166,7 @@ static bool choose_sides(Reader *r) {
         r->sides[HY_COLUMNS] = columns;
       }
     }
-  double shortest = hy_gpu_around(r->c->launch).shortest_side;
-  return best >= shortest && hy_typical_iterations(r->arena, r->c->depth) >= shortest;
+  return best > 0;
 }
 
 /* The band's loop along which the results are contiguous, or -1. */
@@ -296,14 +280,24 @@ static bool find_operands(Reader *r) {
   return has_side[HY_ROWS] && has_side[HY_COLUMNS] && r->c->operands.count <= MOST_OPERANDS;
 }
 
-bool hy_read_contraction(HyArena *arena, MlirOperation launch, HyOps band, HyContraction *contraction) {
-  *contraction = (HyContraction){launch, band};
+bool hy_read_contraction(HyArena *arena, HyOps band, bool fills, HyContraction *contraction) {
+  HY_ASSERT(band.count);
+  *contraction = (HyContraction){hy_launch_around(band.items[0]), band};
   Reader reader = {arena, contraction};
-  if (!band.count || !read_shape(&reader))
+  bool narrows = false;
+  hy_promote_in_band(arena, band, &narrows);
+  if (narrows || (fills && !hy_fill_triangle(arena, band, &contraction->filled)) || !read_shape(&reader))
     return false;
   find_masks(&reader);
   if (!choose_sides(&reader))
     return false;
   arrange_sides(&reader);
   return find_operands(&reader);
+}
+
+double hy_update_work(const HyContraction *c) {
+  double work = 0;
+  HY_EACH (op, c->update)
+    work += hy_touched_tensor(*op, &(bool){false}).ptr ? 0 : hy_operation_weight(*op);
+  return work;
 }

@@ -21,14 +21,25 @@ typedef struct HyContraction {
   HyOps prologue, epilogue; /* The statements around the depth. */
   HyOps update;             /* What the depth's body does with the operands. */
   HY_LIST(HyOperand) operands;
-  int state_bytes; /* Of the scalars that it writes. */
+  MlirOperation filled; /* The loop of a triangle that was filled out, or null. */
+  int state_bytes;      /* Of the scalars that it writes. */
 } HyContraction;
 
-/* A quick guess whether the loop is the depth of two loops around it, from `root` inward, or from anywhere if that is
- * null. With `is_free`, they must be independent as they stand. */
-bool hy_is_contracted(HyArena *arena, MlirOperation loop, MlirOperation root, bool is_free);
+/* Changes the nest, which must be discarded if it then returns false: its accumulators become scalars, branches in the
+ * depth are flattened and, with `fills`, a triangle is filled out to a box. */
+bool hy_read_contraction(HyArena *arena, HyOps band, bool fills, HyContraction *contraction);
 
-/* The band's accumulators must be scalars. Branches in the depth are flattened, even if it then returns false. */
-bool hy_read_contraction(HyArena *arena, MlirOperation launch, HyOps band, HyContraction *contraction);
+/* Of one result's update in one iteration of the depth. */
+double hy_update_work(const HyContraction *c);
+
+/* A sum of products of half-precision operands, kept in float32. */
+typedef struct HyProduct {
+  HyOperand operands[2]; /* By side. */
+  MlirValue sum;         /* The scalar. */
+  bool subtracts;
+} HyProduct;
+
+/* False unless tensor cores would compute the same thing. */
+bool hy_read_product(HyArena *arena, const HyContraction *c, HyProduct *product);
 
 #endif

@@ -64,7 +64,7 @@ static void merge_through_memory(HyBuilder *b, const Exchange *e, int entries, H
   HyValues buffers = {0};
   HY_EACH (room, e->rooms)
     HY_PUSH(arena, &buffers,
-            hy_shared_temporary(b, hy_element_type(hy_type(*room)), 2, (int64_t[]){entries, e->team->plan->teams}));
+            hy_shared_temporary(b, hy_element_type(hy_type(*room)), 2, (int64_t[]){entries, e->team->mapping->teams}));
   HyBuilder writer = hy_open_guard(b, writes);
   for (int i = 0; i < buffers.count; i++)
     hy_store(&writer, hy_load(&writer, e->rooms.items[i], &OWN), buffers.items[i],
@@ -79,7 +79,7 @@ static void merge_through_memory(HyBuilder *b, const Exchange *e, int entries, H
     hy_store(&inside, hy_load(&inside, buffers.items[i], next), e->rooms.items[i], &OTHER);
   merge_slots(&inside, e);
   /* In a loop, the buffers are written again. */
-  for (MlirOperation op = hy_parent(loop); op.ptr != e->team->plan->body.ptr; op = hy_parent(op))
+  for (MlirOperation op = hy_parent(loop); op.ptr != e->team->mapping->body.ptr; op = hy_parent(op))
     if (hy_is_loop(op)) {
       hy_set_flag(hy_barrier(b), HY_EXCHANGE);
       return;
@@ -87,7 +87,7 @@ static void merge_through_memory(HyBuilder *b, const Exchange *e, int entries, H
 }
 
 void hy_merge_team(HyBuilder *b, const HyTeam *team, const HyPartials *partials, int count) {
-  const HyPlan *plan = team->plan;
+  const HyMapping *mapping = team->mapping;
   Exchange e = {team, partials, count};
   for (int i = 0; i < count; i++) {
     HY_EACH (room, partials[i].rooms)
@@ -95,24 +95,24 @@ void hy_merge_team(HyBuilder *b, const HyTeam *team, const HyPartials *partials,
     if (partials[i].times.ptr)
       HY_PUSH(b->arena, &e.rooms, partials[i].times);
   }
-  if (plan->across) {
-    merge_through_memory(b, &e, plan->members, team->member, HY_NO_VALUE);
+  if (mapping->across) {
+    merge_through_memory(b, &e, mapping->members, team->member, HY_NO_VALUE);
     return;
   }
-  if (hy_collect(b->arena, plan->launch, HY_HYBRID_CHECK)
+  if (hy_collect(b->arena, mapping->launch, HY_HYBRID_CHECK)
           .count) /* A thread that has failed must not be shuffled with. */
     hy_set_flag(hy_barrier(b), HY_EXCHANGE);
   /* A product that fused into the first sum would round differently on its two sides. Neighbours swap theirs first. */
-  for (int i = 0; i < count && plan->members <= HY_WARP_THREADS; i++) {
+  for (int i = 0; i < count && mapping->members <= HY_WARP_THREADS; i++) {
     MlirValue room = partials[i].rooms.items[0];
     if (partials[i].combiner && strcmp(partials[i].combiner, HY_ARITH_ADDF) == 0)
       hy_store(b, shuffle(b, hy_load(b, room, &OWN), 1), room, &OWN);
   }
-  merge_warp(b, &e, (int)hy_min(plan->members, HY_WARP_THREADS));
-  if (plan->members <= HY_WARP_THREADS)
+  merge_warp(b, &e, (int)hy_min(mapping->members, HY_WARP_THREADS));
+  if (mapping->members <= HY_WARP_THREADS)
     return;
   HyLinear warp_size = hy_linear_constant(HY_WARP_THREADS);
   HyLinear warp = hy_quotient(b, team->member, warp_size);
   MlirValue is_first = hy_below(b, hy_remainder(b, team->member, warp_size), OTHER);
-  merge_through_memory(b, &e, plan->members / HY_WARP_THREADS, warp, is_first);
+  merge_through_memory(b, &e, mapping->members / HY_WARP_THREADS, warp, is_first);
 }

@@ -1,18 +1,13 @@
 #include "schedule/gpu/fill.h"
 
 #include "analysis/bounds.h"
-#include "analysis/estimate.h"
 #include "analysis/faults.h"
-#include "ir/diagnostics.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/space.h"
 
 #include <stdlib.h>
-
-/* Half of a box is wasted, so a large triangle is better left to run as it is. */
-enum { LONGEST_SIDE = 256 };
 
 static bool follows_one_by_one(HyLinears side, MlirOperation rows) {
   HY_EACH (bound, side)
@@ -21,7 +16,7 @@ static bool follows_one_by_one(HyLinears side, MlirOperation rows) {
   return false;
 }
 
-/* The innermost loop of the band that the bounds follow, if it makes a small triangle. One over strips does not. */
+/* The innermost loop of the band that the bounds follow, if it makes a triangle. One over strips does not. */
 static MlirOperation find_rows(HyArena *arena, HyOps band, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
   int i = band.count - 1;
@@ -32,7 +27,7 @@ static MlirOperation find_rows(HyArena *arena, HyOps band, MlirOperation loop) {
   MlirOperation rows = band.items[i];
   bool is_triangle = hy_bounds(arena, rows).step == 1 && hy_has_modest_bounds(arena, rows) &&
                      (follows_one_by_one(bounds.lower, rows) || follows_one_by_one(bounds.upper, rows));
-  return is_triangle && hy_typical_trips(arena, rows) <= LONGEST_SIDE && !hy_may_be_long(arena, rows) ? rows : HY_NO_OP;
+  return is_triangle ? rows : HY_NO_OP;
 }
 
 /* The bound for all the rows together. `sign` is 1 for an upper one and -1 for a lower one. */
@@ -68,7 +63,6 @@ static bool fill(HyArena *arena, MlirOperation loop, MlirOperation rows, HyOps s
   b = hy_open_guard(&b, inside);
   HY_EACH (op, statements)
     hy_insert(&b, *op);
-  hy_remark(loop, "filled", "a tile covers its triangle");
   return true;
 }
 
@@ -102,16 +96,24 @@ static bool fill_band(HyArena *arena, MlirOperation loop, MlirOperation rows, Ml
   return true;
 }
 
-bool hy_fill_triangles(HyArena *arena, HyOps band) {
+MlirOperation hy_loop_to_fill(HyArena *arena, HyOps band, MlirOperation *rows) {
   HyOps loops = hy_child_loops(arena, hy_innermost(band));
   if (loops.count != 1 || hy_parent(loops.items[0]).ptr != hy_innermost(band).ptr)
-    return true;
+    return HY_NO_OP;
   MlirOperation depth = loops.items[0];
-  MlirOperation rows = find_rows(arena, band, depth);
-  if (rows.ptr && !hy_loop_depth(depth))
-    return fill(arena, depth, rows, hy_statements(arena, hy_body(depth)));
+  if ((*rows = find_rows(arena, band, depth)).ptr && !hy_loop_depth(depth))
+    return depth;
   HY_EACH (loop, band)
-    if ((rows = find_rows(arena, band, *loop)).ptr && !hy_bounds_follow(arena, band, *loop))
-      return fill_band(arena, *loop, rows, depth);
-  return true;
+    if ((*rows = find_rows(arena, band, *loop)).ptr && !hy_bounds_follow(arena, band, *loop))
+      return *loop;
+  return HY_NO_OP;
+}
+
+bool hy_fill_triangle(HyArena *arena, HyOps band, MlirOperation *loop) {
+  MlirOperation rows;
+  if (!(*loop = hy_loop_to_fill(arena, band, &rows)).ptr)
+    return false;
+  MlirOperation depth = hy_child_loops(arena, hy_innermost(band)).items[0];
+  return loop->ptr == depth.ptr ? fill(arena, depth, rows, hy_statements(arena, hy_body(depth)))
+                                : fill_band(arena, *loop, rows, depth);
 }

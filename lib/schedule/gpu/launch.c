@@ -37,11 +37,15 @@ MlirOperation hy_launch(HyBuilder *b) {
   return launch;
 }
 
+bool hy_is_mapped(MlirOperation launch) {
+  return hy_value_range(hy_operand(launch, BLOCK_OPERAND)).high != 1;
+}
+
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function) {
   HyOps unmapped = {0};
   HyOps all = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, all)
-    if (hy_value_range(hy_operand(*launch, BLOCK_OPERAND)).high == 1)
+    if (!hy_is_mapped(*launch))
       HY_PUSH(arena, &unmapped, *launch);
   return unmapped;
 }
@@ -52,7 +56,10 @@ MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue 
   b = hy_at_end(arena, hy_block(branch, 0));
   hy_insert(&b, launch);
   b = hy_at_end(arena, hy_block(branch, 1));
-  return hy_clone(&b, launch, &(HyMap){0});
+  MlirOperation otherwise = hy_clone(&b, launch, &(HyMap){0});
+  hy_remove_attr(launch, HY_OTHERWISE);
+  hy_set_flag(otherwise, HY_OTHERWISE);
+  return otherwise;
 }
 
 MlirOperation hy_launch_around(MlirOperation op) {
@@ -60,6 +67,7 @@ MlirOperation hy_launch_around(MlirOperation op) {
 }
 
 void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int threads) {
+  HY_ASSERT(threads > 0 && threads % HY_WARP_THREADS == 0 && threads <= HY_MAX_BLOCK_THREADS);
   HyBuilder host = hy_before(arena, launch);
   mlirOperationSetOperand(launch, GRID_OPERAND, hy_linear_value(&host, blocks));
   mlirOperationSetOperand(launch, BLOCK_OPERAND, hy_index(&host, threads));
@@ -73,14 +81,14 @@ HyLinear hy_thread_id(HyArena *arena, MlirOperation launch) {
   return hy_linear_atom(arena, mlirBlockGetArgument(hy_body(launch), BLOCK_OPERAND));
 }
 
-HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int threads, int64_t most) {
+HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int threads) {
   HyArena *arena = b->arena;
   HyBuilder host = hy_before(arena, launch);
   HyLinear block = hy_linear_atom(arena, mlirBlockGetArgument(hy_body(launch), GRID_OPERAND));
   bool is_known = !hy_linear_inside(count, launch);
-  most = hy_min(most, hy_gpu_around(launch).grid_blocks);
-  if (!is_known)
-    most = hy_min(most, (int64_t)hy_gpu_around(launch).multiprocessors * BLOCKS_FOR_A_MULTIPROCESSOR);
+  HyGpu gpu = hy_gpu_around(launch);
+  int64_t usual = is_known ? gpu.grid_blocks : (int64_t)gpu.multiprocessors * BLOCKS_FOR_A_MULTIPROCESSOR;
+  int64_t most = hy_min(hy_max(hy_int_attr(launch, HY_BLOCKS, usual), 1), gpu.grid_blocks);
   HyLinear grid = hy_linear_constant(most);
   hy_size_launch(arena, launch, is_known ? hy_least(&host, count, grid) : grid, threads);
   if (is_known && hy_range_of(count).high <= most)
@@ -108,16 +116,20 @@ bool hy_is_private(MlirValue tensor) {
   return hy_is_temporary(tensor) && !hy_is_shared(tensor) && hy_launch_around(hy_definer(tensor)).ptr;
 }
 
-int64_t hy_hoist_shared(HyArena *arena, MlirOperation launch) {
-  int64_t bytes = 0;
+void hy_finish_mapping(HyArena *arena, MlirOperation launch) {
+  static const char *const marks[] = {HY_BLOCKS, HY_COPIED, HY_TEAM, HY_OTHERWISE};
+  HY_ASSERT(hy_is_mapped(launch));
+  for (int i = 0; i < HY_COUNT(marks); i++)
+    hy_remove_attr(launch, marks[i]);
   HyBuilder top = hy_at_start(arena, hy_body(launch));
-  HyOps temporaries = hy_collect(arena, launch, HY_MEMREF_ALLOCA);
-  HY_EACH (temporary, temporaries)
-    if (hy_is_shared(hy_result(*temporary))) {
-      hy_insert(&top, *temporary);
-      bytes += hy_round_up(hy_known_bytes(hy_result(*temporary)), HY_WIDEST_GPU_ACCESS);
+  HyOps ops = hy_collect(arena, launch, NULL);
+  HY_EACH (op, ops)
+    if (hy_is_loop(*op)) {
+      hy_remove_attr(*op, HY_SPREAD_LANES);
+      hy_remove_attr(*op, HY_SPREAD_AXIS);
+    } else if (hy_is(*op, HY_MEMREF_ALLOCA) && hy_is_shared(hy_result(*op))) {
+      hy_insert(&top, *op);
     }
-  return bytes;
 }
 
 MlirOperation hy_barrier(HyBuilder *b) {

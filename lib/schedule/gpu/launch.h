@@ -8,8 +8,23 @@
 #include "target/gpu.h"
 
 #define HY_GUARD "hybrid.guard" /* On an `scf.if` that says which threads have work. */
-#define HY_HOST "hybrid.host"   /* On a loop that bounds the memory in use, and so stays on the host. */
-#define HY_TEAM "hybrid.team"   /* On a launch: this many threads share each iteration of its band. */
+
+/* What steps leave on a loop for `launches`. */
+#define HY_HOST "hybrid.host"         /* It stays on the host. */
+#define HY_OWN_LAUNCH "hybrid.launch" /* It has a launch to itself. */
+
+/* What steps leave for the one that maps a launch. The first two are on a loop, and the others on the launch. */
+#define HY_SPREAD_LANES "hybrid.spread"     /* A team shares its nest, and each member takes so many iterations. */
+#define HY_SPREAD_AXIS "hybrid.spread_axis" /* The loop of that nest along which the members are neighbours. */
+#define HY_BLOCKS "hybrid.blocks"           /* The most blocks. */
+#define HY_COPIED "hybrid.copied"           /* A bit for each atomically updated tensor that a block has a copy of. */
+
+/* What steps leave on a launch for the planner. */
+#define HY_TEAM "hybrid.team"           /* It was shaped for teams of this many threads. */
+#define HY_OTHERWISE "hybrid.otherwise" /* It is what remains of a launch that has been copied for a special case. */
+
+/* Of a block's shared memory, what temporaries may take. The rest is for partial results. */
+enum { HY_TEAM_BYTES = 32 * 1024 };
 
 /* The architecture, whose name the pipeline has checked. */
 HyGpu hy_gpu_around(MlirOperation op);
@@ -18,27 +33,28 @@ double hy_device_threads(MlirOperation op);
 
 /* An empty launch of one thread. A pass that maps it gives it more. */
 MlirOperation hy_launch(HyBuilder *b);
+bool hy_is_mapped(MlirOperation launch);
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function);
 /* Puts the launch under a condition that the host knows, and returns the copy of it that runs otherwise. */
 MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue condition);
 /* Null for host code. */
 MlirOperation hy_launch_around(MlirOperation op);
 void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int threads);
+/* Ends the mapping of a launch: drops the marks above, and moves its shared temporaries to the top. */
+void hy_finish_mapping(HyArena *arena, MlirOperation launch);
 /* For code that needs many registers, some of which the assembler would spill to fit one more block. */
 void hy_avoid_spills(MlirOperation launch);
 HyLinear hy_thread_id(HyArena *arena, MlirOperation launch);
 
 /* Sizes the launch and moves `b` to code that runs once for each of `count` blocks, whose number it returns. Where the
- * grid must be smaller than that, or than `most`, or where only the device knows the count, blocks take turns. */
-HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int threads, int64_t most);
+ * grid must be smaller than that, or where only the device knows the count, blocks take turns. */
+HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int threads);
 
-/* It may be declared anywhere in a launch, until hy_hoist_shared moves it to the top. */
+/* It may be declared anywhere in a launch, until its mapping ends. */
 MlirValue hy_shared_temporary(HyBuilder *b, MlirType element, int rank, const int64_t *sizes);
 bool hy_is_shared(MlirValue tensor);
 /* True for a temporary of which each thread has its own. */
 bool hy_is_private(MlirValue tensor);
-/* Returns the bytes of shared memory in use. */
-int64_t hy_hoist_shared(HyArena *arena, MlirOperation launch);
 
 MlirOperation hy_barrier(HyBuilder *b);
 /* A builder inside a new guard; `b` itself if the condition is null. */

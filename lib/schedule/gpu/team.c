@@ -17,12 +17,12 @@ typedef struct Step {
 
 typedef HY_LIST(Step) Steps;
 
-static void find_steps(HyArena *arena, const HyPlan *plan, MlirOperation parent, Steps *steps) {
+static void find_steps(HyArena *arena, const HyMapping *mapping, MlirOperation parent, Steps *steps) {
   for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
     HY_EACH_OP (op, hy_block(parent, region)) {
-      HyRole role = hy_is_pure(op) ? HY_UNIFORM : hy_role_of(arena, plan, op);
+      HyRole role = hy_is_pure(op) ? HY_UNIFORM : hy_role_of(arena, mapping, op);
       if (role == HY_TOGETHER)
-        find_steps(arena, plan, op, steps);
+        find_steps(arena, mapping, op, steps);
       else if (role != HY_UNIFORM)
         HY_PUSH(arena, steps, (Step){op, role});
     }
@@ -31,12 +31,12 @@ static void find_steps(HyArena *arena, const HyPlan *plan, MlirOperation parent,
 static void share_array(HyArena *arena, const HyTeam *team, MlirValue array) {
   int rank = hy_rank(array);
   int64_t *sizes = HY_NEW(arena, int64_t, rank + 1);
-  sizes[0] = team->plan->teams;
+  sizes[0] = team->mapping->teams;
   for (int axis = 0; axis < rank; axis++)
     sizes[axis + 1] = hy_static_size(array, axis);
   HyBuilder b = hy_before(arena, hy_definer(array));
   MlirValue shared = hy_shared_temporary(&b, hy_element_type(hy_type(array)), rank + 1, sizes);
-  HyAccesses accesses = hy_accesses_to(arena, array, team->plan->body);
+  HyAccesses accesses = hy_accesses_to(arena, array, team->mapping->body);
   HY_EACH (access, accesses) {
     hy_access_of(arena, access->op, access); /* Its index may have been loaded from the same array. */
     HyLinear *index = HY_NEW(arena, HyLinear, rank + 1);
@@ -48,7 +48,7 @@ static void share_array(HyArena *arena, const HyTeam *team, MlirValue array) {
 }
 
 static void deal(HyBuilder b, const HyTeam *team, const HySpace *space, int operations, bool jam) {
-  int members = team->plan->members;
+  int members = team->mapping->members;
   int64_t steps = hy_ceil_div(hy_range_of(space->total).high, members);
   int lanes = space->layout.lanes;
   if (steps > 1 && (steps > (space->total.count ? MOST_GUARDED_STEPS : MOST_STEPS) ||
@@ -65,16 +65,16 @@ static void deal(HyBuilder b, const HyTeam *team, const HySpace *space, int oper
 
 static void remark_on(const HyTeam *team, const HySpread *spread) {
   HY_EACH (loop, spread->loops)
-    hy_remark(*loop, "parallel", "among the %d threads of a team", team->plan->members);
+    hy_remark(*loop, "parallel", "among the %d threads of a team", team->mapping->members);
   if (spread->layout.lanes > 1)
     hy_remark(spread->loops.items[spread->layout.wide], "vectorized", "%d", spread->layout.lanes);
   if (!spread->dependences.reductions.count)
     return;
-  if (team->plan->across)
+  if (team->mapping->across)
     hy_remark(spread->loops.items[0], "columns", "partial results meet in shared memory");
   else
     hy_remark(spread->loops.items[0], "shuffles", "partial results meet by shuffles%s",
-              team->plan->members > HY_WARP_THREADS ? " and in shared memory" : "");
+              team->mapping->members > HY_WARP_THREADS ? " and in shared memory" : "");
 }
 
 static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *spread) {
@@ -108,11 +108,11 @@ static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *sprea
 }
 
 bool hy_form_team(HyArena *arena, const HyTeam *team) {
-  const HyPlan *plan = team->plan;
+  const HyMapping *mapping = team->mapping;
   Steps steps = {0};
-  find_steps(arena, plan, plan->body, &steps);
-  HyValues arrays = hy_team_arrays(arena, plan);
-  hy_place_barriers(arena, plan);
+  find_steps(arena, mapping, mapping->body, &steps);
+  HyValues arrays = hy_team_arrays(arena, mapping);
+  hy_place_barriers(arena, mapping);
   HY_EACH (step, steps)
     if (step->role == HY_LEADER) {
       HyBuilder b = hy_before(arena, step->op);
@@ -121,9 +121,9 @@ bool hy_form_team(HyArena *arena, const HyTeam *team) {
     }
   HY_EACH (array, arrays)
     share_array(arena, team, *array);
-  HY_EACH (spread, plan->spreads)
+  HY_EACH (spread, mapping->spreads)
     spread_out(arena, team, spread);
-  HyOps temporaries = hy_collect(arena, plan->body, HY_MEMREF_ALLOCA);
+  HyOps temporaries = hy_collect(arena, mapping->body, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     if (hy_is_shared(hy_result(*temporary)))
       return true;

@@ -3,10 +3,10 @@
 #define HY_SCHEDULE_GPU_TEAM_H
 
 #include "rewrite/partials.h"
-#include "schedule/plan/gpu/plan.h"
+#include "schedule/gpu/mapping.h"
 
 typedef struct HyTeam {
-  const HyPlan *plan;
+  const HyMapping *mapping;
   HyLinear number, member; /* The team's within its block, and the thread's within its team. */
   MlirValue is_active;     /* False for a team past the end of the band; null if there is none. */
 } HyTeam;
@@ -15,7 +15,7 @@ typedef struct HyTeam {
 bool hy_form_team(HyArena *arena, const HyTeam *team);
 
 /* The barriers that the body needs, placed among its statements as they stand. */
-void hy_place_barriers(HyArena *arena, const HyPlan *plan);
+void hy_place_barriers(HyArena *arena, const HyMapping *mapping);
 
 /* Leaves the merge of all members' slot 0 in slot 0 of each, bit for bit the same. Slot 1 is scratch. */
 void hy_merge_team(HyBuilder *b, const HyTeam *team, const HyPartials *partials, int count);

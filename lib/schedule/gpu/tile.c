@@ -1,6 +1,5 @@
 #include "schedule/gpu/tile.h"
 
-#include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
@@ -8,30 +7,6 @@
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "support/numbers.h"
-
-#include <math.h>
-
-/* With fewer warps than this, a multiprocessor cannot hide its latencies. */
-enum { ENOUGH_WARPS = 8 };
-
-HyTileShape hy_choose_shape(HyArena *arena, const HyContraction *c, const HyTileShape *shapes, int count) {
-  double multiprocessors = hy_gpu_around(c->launch).multiprocessors;
-  HyTileShape best = shapes[0];
-  double least = INFINITY;
-  for (const HyTileShape *shape = shapes; shape < shapes + count; shape++) {
-    double blocks = hy_typical_iterations(arena, c->batch);
-    for (int side = 0; side < 2; side++)
-      blocks *= ceil(hy_typical_iterations(arena, c->sides[side]) / shape->block[side]);
-    double each = ceil(blocks / multiprocessors);
-    double busy = fmin(1, sqrt(each * shape->threads / HY_WARP_THREADS / ENOUGH_WARPS));
-    double time = each * shape->block[HY_ROWS] * shape->block[HY_COLUMNS] / (shape->speed * busy);
-    if (time < least) {
-      least = time;
-      best = *shape;
-    }
-  }
-  return best;
-}
 
 HyMap hy_tile_map(HyArena *arena, const HyTile *tile) {
   HyMap map = {0};
@@ -44,6 +19,8 @@ HyMap hy_tile_map(HyArena *arena, const HyTile *tile) {
 
 static void remark(const HyTile *tile) {
   const HyContraction *c = tile->contraction;
+  if (c->filled.ptr)
+    hy_remark(c->filled, "filled", "a tile covers its triangle");
   HY_EACH (loop, c->band)
     hy_remark(*loop, "parallel", "on blocks of %d threads", tile->shape.threads);
   for (int side = 0; side < 2; side++)
@@ -92,7 +69,7 @@ HyBuilder hy_open_tile(HyArena *arena, HyTile *tile) {
   }
   HyLinear count = hy_product(&outside, batch.total, hy_product(&outside, tiles[HY_ROWS], tiles[HY_COLUMNS]));
   HyBuilder b = hy_before(arena, root);
-  HyLinear block = hy_open_blocks(&b, c->launch, count, tile->shape.threads, HY_MAX_GRID_X);
+  HyLinear block = hy_open_blocks(&b, c->launch, count, tile->shape.threads);
   for (int side = HY_COLUMNS; side >= HY_ROWS; side--) {
     HyLinear own = hy_remainder(&b, block, tiles[side]);
     tile->first[side] = hy_linear_scale(arena, own, tile->shape.block[side] / tile->lanes);
@@ -134,9 +111,18 @@ static int64_t padded(int64_t length, MlirType element) {
   return length + (HY_WIDEST_GPU_ACCESS / hy_bytes(element));
 }
 
-int64_t hy_buffer_bytes(const HyTileShape *shape, HyOperand operand) {
+int64_t hy_buffer_bytes(const HyTileShape *shape, HyOperand operand, bool depth_is_last) {
   MlirType element = kept_type(hy_type(operand.value));
-  return 2 * padded(shape->block[operand.side], element) * shape->depth * hy_bytes(element);
+  int rows = shape->block[operand.side];
+  return 2 * hy_bytes(element) *
+         (depth_is_last ? rows * padded(shape->depth, element) : shape->depth * padded(rows, element));
+}
+
+int64_t hy_staged_bytes(const HyContraction *c, const HyTileShape *shape) {
+  int64_t bytes = 0;
+  HY_EACH (operand, c->operands)
+    bytes += hy_buffer_bytes(shape, *operand, false);
+  return bytes;
 }
 
 void hy_add_buffer(HyBuilder *b, HyTile *tile, HyOperand operand, bool depth_is_last) {
@@ -269,6 +255,7 @@ static void plan_fetches(HyBuilder *b, const HyTile *tile, const HyBuffer *buffe
   bool depth_first = buffer->operand.along_depth;
   int64_t near = depth_first ? depths : rows;
   int64_t far = depth_first ? rows : depths;
+  HY_ASSERT(tile->shape.threads % near == 0);
   HyLinear inner = hy_remainder(b, tile->thread, hy_linear_constant(near));
   HyLinear outer = hy_quotient(b, tile->thread, hy_linear_constant(near));
   if (along_depth && buffer->depth_is_last)
@@ -308,7 +295,7 @@ static void deposit(HyBuilder *b, const HyTile *tile, Fetches fetches, HyLinear 
   hy_barrier(b);
 }
 
-void hy_emit_steps(HyBuilder b, const HyTile *tile, HyStep *step, void *data) {
+void hy_emit_steps(HyBuilder b, const HyTile *tile, HyDepthStep *step, void *data) {
   HyArena *arena = b.arena;
   HyLinear zero = hy_linear_constant(0);
   HyLinear two = hy_linear_constant(2);

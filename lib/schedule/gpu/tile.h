@@ -12,7 +12,6 @@ typedef struct HyTileShape {
   int block[2], depth; /* Rows and columns for a block, and the length of a step. */
   int own[2];          /* Rows and columns for a thread or, with tensor cores, for a warp. */
   int threads;
-  double speed; /* Relative to the best shape, where the device is full. */
 } HyTileShape;
 
 typedef struct HyBuffer {
@@ -33,20 +32,18 @@ typedef struct HyTile {
   HY_LIST(HyBuffer) buffers;
 } HyTile;
 
-/* The shape that should finish soonest. */
-HyTileShape hy_choose_shape(HyArena *arena, const HyContraction *contraction, const HyTileShape *shapes, int count);
-
 /* Sizes the launch, fills in the rest of the tile, and returns where a block's work goes. */
 HyBuilder hy_open_tile(HyArena *arena, HyTile *tile);
 void hy_add_buffer(HyBuilder *b, HyTile *tile, HyOperand operand, bool depth_is_last);
-/* The bytes of a buffer. */
-int64_t hy_buffer_bytes(const HyTileShape *shape, HyOperand operand);
+/* The bytes of a buffer, and of those that a register tile needs. */
+int64_t hy_buffer_bytes(const HyTileShape *shape, HyOperand operand, bool depth_is_last);
+int64_t hy_staged_bytes(const HyContraction *c, const HyTileShape *shape);
 /* An index into a buffer. */
 HyLinear *hy_buffer_index(HyArena *arena, const HyBuffer *buffer, HyLinear half, HyLinear row, HyLinear depth);
 
 /* Emits the code for `count` iterations of the depth from `first`, whose operands are in one half of the buffers. */
-typedef void HyStep(HyBuilder b, const HyTile *tile, HyLinear half, HyLinear first, HyLinear count, void *data);
-void hy_emit_steps(HyBuilder b, const HyTile *tile, HyStep *step, void *data);
+typedef void HyDepthStep(HyBuilder b, const HyTile *tile, HyLinear half, HyLinear first, HyLinear count, void *data);
+void hy_emit_steps(HyBuilder b, const HyTile *tile, HyDepthStep *step, void *data);
 
 /* Maps the variables of a side for one lane of a chunk of the block, or for the nearest one if that is past the edge.
  * Returns whether it is not (null if it never is). */
@@ -54,9 +51,5 @@ MlirValue hy_bind_side(HyBuilder *b, const HyTile *tile, HyTileSide side, HyLine
 void hy_bind_depth(HyBuilder *b, const HyTile *tile, HyLinear position, HyMap *map);
 /* A map that starts with the batch's variables. */
 HyMap hy_tile_map(HyArena *arena, const HyTile *tile);
-
-/* Each replaces the band by a tiled version, or returns false and changes nothing. */
-bool hy_tile_for_tensor_cores(HyArena *arena, const HyContraction *contraction);
-bool hy_tile_in_registers(HyArena *arena, const HyContraction *contraction);
 
 #endif

@@ -33,6 +33,30 @@ extern const HyStepKind hy_join_step;
 extern const HyStepKind hy_carry_step;
 
 /* For a GPU. */
+extern const HyStepKind hy_reload_step; /* Makes the statement that now stands in the place of the one named. */
+extern const HyStepKind hy_delay_stores_step;
+extern const HyStepKind hy_count_by_one_step;
+extern const HyStepKind hy_strips_step;
+extern const HyStepKind hy_chunks_step;
+extern const HyStepKind hy_host_step;
+extern const HyStepKind hy_launch_step;
+extern const HyStepKind hy_launches_step;
+extern const HyStepKind hy_atomic_step;
+extern const HyStepKind hy_set_aside_empty_step;
+extern const HyStepKind hy_scalars_step;
+extern const HyStepKind hy_scratch_step;
+extern const HyStepKind hy_transpose_step;
+extern const HyStepKind hy_short_rows_step; /* Makes the loop's copy in the launch for longer rows. */
+extern const HyStepKind hy_register_tile_step;
+extern const HyStepKind hy_tensor_cores_step;
+extern const HyStepKind hy_spread_step;
+extern const HyStepKind hy_privatise_step;
+extern const HyStepKind hy_blocks_step;
+extern const HyStepKind hy_threads_step;
+extern const HyStepKind hy_rows_step;
+extern const HyStepKind hy_columns_step;
+extern const HyStepKind hy_one_thread_step;
+extern const HyStepKind hy_write_out_step;
 
 /* All of them, and then NULL. */
 extern const HyStepKind *const hy_step_kinds[];

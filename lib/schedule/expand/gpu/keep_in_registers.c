@@ -1,7 +1,12 @@
 /* Needs: mapped launches.
  * Leaves: no load of what the same thread has already loaded or stored under the same guards, and no store that it
  * overwrites unread, even across an exchange of partial results. So a row that a team passes over several times is read
- * once and written once. */
+ * once and written once.
+ *
+ *   y[j] = exp(x[j])              e = exp(x[j])
+ *   total = shuffles(...)   =>    total = shuffles(...)
+ *   y[j] = y[j] / total           y[j] = e / total
+ */
 #include "ir/diagnostics.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/launch.h"

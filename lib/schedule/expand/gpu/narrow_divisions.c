@@ -1,6 +1,9 @@
 /* Needs: mapped launches.
  * Leaves: the divisions that number threads in 32 bits wherever their operands fit, since a GPU has no wider one, and
- * none of the marks that the passes before it exchanged. */
+ * none of the marks that the passes before it exchanged.
+ *
+ *   %row = arith.divui %thread, %n : index    =>    %row = arith.divui %thread, %n : i32, between casts
+ */
 #include "ir/range.h"
 #include "rewrite/tidy.h"
 #include "schedule/gpu/launch.h"
@@ -18,6 +21,8 @@ static bool narrow_divisions(HyArena *arena, MlirOperation function) {
   HY_EACH (op, ops) {
     hy_remove_attr(*op, HY_GUARD);
     hy_remove_attr(*op, HY_HOST);
+    hy_remove_attr(*op, HY_THREADS);
+    hy_remove_attr(*op, HY_LANES);
     hy_remove_attr(*op, HY_EXCHANGE);
     if ((hy_is(*op, HY_ARITH_DIVUI) || hy_is(*op, HY_ARITH_REMUI)) && mlirTypeIsAIndex(hy_type(hy_result(*op))) &&
         hy_launch_around(*op).ptr && fits_word(hy_operand(*op, 0)) && fits_word(hy_operand(*op, 1)))

@@ -1,10 +1,14 @@
 /* Needs: mapped launches.
  * Leaves: one vector access, of up to 16 bytes, for each aligned run of consecutive elements that a thread loads or
- * stores in one block. Loads move up to the first of their run, and stores down to the last. */
+ * stores in one block. Loads move up to the first of their run, and stores down to the last.
+ *
+ *   u = x[2 * t]
+ *   v = x[2 * t + 1]    =>    u, v = vector_load(x, 2 * t)
+ */
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
 #include "rewrite/tidy.h"
-#include "schedule/gpu/band.h"
+#include "schedule/gpu/coalescing.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"

@@ -1,21 +1,43 @@
 /* Needs: affine loops in canonical order.
  * Leaves: each contraction directly under its own copy of the independent loops around it, and likewise each heavy loop
  * under a band that is too narrow to fill the device. A sequential loop in the way moves outward. What passes between
- * the copies is kept in memory, a strip at a time if it is large. */
+ * the copies is kept in memory, a strip at a time if it is large.
+ *
+ *   for i:                                          for i, j:
+ *     for j:                      distribute i j      for d: s[i, j] += q[i, d] * k[j, d]
+ *       for d: s[j] += ...              =>          for i:
+ *     for j: y[i, j] = f(s[j])                        for j: y[i, j] = f(s[i, j])
+ */
 #include "rewrite/distribute.h"
-#include "analysis/bounds.h"
 #include "analysis/estimate.h"
-#include "ir/clone.h"
 #include "ir/diagnostics.h"
-#include "rewrite/nest.h"
-#include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
-#include "schedule/gpu/contraction.h"
-#include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
+#include "schedule/plan/gpu/work.h"
+#include "schedule/plan/propose.h"
 
 enum { MOST_STATEMENTS = 200, FEW_WAVES = 4 };
+
+typedef struct Planner {
+  HyArena *arena;
+  bool changed;
+} Planner;
+
+static HyOutcome propose(Planner *p, const HyStepKind *kind, HyStepOperands operands) {
+  HyOutcome outcome = hy_propose(p->arena, operands.items[0].op, kind, operands);
+  p->changed |= outcome.taken;
+  return outcome;
+}
+
+/* The outermost loop of each piece; none if refused. */
+static HyOps cut_apart(Planner *p, MlirOperation outer, HyOps cuts, const char *remark) {
+  HyOps pieces = hy_propose_distribute(p->arena, outer, cuts);
+  if (pieces.count)
+    hy_remark(pieces.items[0], "distributed", "%s", remark);
+  p->changed |= pieces.count > 0;
+  return pieces;
+}
 
 static bool holds_contraction(HyArena *arena, MlirOperation op, MlirOperation root, bool is_free) {
   HyOps loops = hy_collect(arena, op, HY_AFFINE_FOR);
@@ -32,8 +54,8 @@ static bool can_sink(HyArena *arena, MlirOperation op, MlirOperation root) {
 
 /* Padding guards */
 
-/* Turns `if c: for k:` into `for k: if c:`, and brings along the arithmetic that stands before the branch. */
-static bool sink_guard(HyArena *arena, MlirOperation branch) {
+/* True if the branch ends a loop, after nothing but arithmetic, and itself ends with a loop that it could move into. */
+static bool can_sink_guard(HyArena *arena, MlirOperation branch) {
   MlirOperation parent = hy_parent(branch);
   HyOps inner = hy_statements(arena, hy_body(branch));
   HyOps outer = hy_statements(arena, mlirOperationGetBlock(branch));
@@ -48,24 +70,16 @@ static bool sink_guard(HyArena *arena, MlirOperation branch) {
   HY_EACH (op, inner)
     if (op->ptr != loop.ptr && !can_sink(arena, *op, loop))
       return false;
-  HyBuilder b = hy_before(arena, loop);
-  hy_move_block(&b, hy_body(loop));
-  b = hy_after(arena, branch);
-  hy_insert(&b, loop);
-  b = hy_at_end(arena, hy_body(loop));
-  HY_EACH (op, outer)
-    hy_insert(&b, *op);
-  return true;
+  return !hy_holds_pinned(parent);
 }
 
-static bool sink_guards(HyArena *arena, MlirOperation function) {
-  bool changed = false;
-  HyOps branches = hy_collect(arena, function, HY_SCF_IF);
-  HY_EACH (branch, branches)
-    if (holds_contraction(arena, *branch, HY_NO_OP, false))
-      while (sink_guard(arena, *branch))
-        changed = true;
-  return changed;
+static void sink_guards(Planner *p, MlirOperation function) {
+  HyOps branches = hy_collect(p->arena, function, HY_SCF_IF);
+  HY_EACH (branch, branches) {
+    bool sinks = holds_contraction(p->arena, *branch, HY_NO_OP, false);
+    while (sinks && can_sink_guard(p->arena, *branch))
+      sinks = propose(p, &hy_sink_step, HY_OPERANDS({hy_parent(*branch)})).taken;
+  }
 }
 
 /* Cutting a contraction from what is carried after it */
@@ -98,50 +112,25 @@ static MlirOperation find_carry(HyArena *arena, HyOps nest, MlirOperation root) 
   return HY_NO_OP;
 }
 
-/* A value that the first piece stores anyway is read back from there, which saves keeping it. */
-static MlirOperation reload_stored(HyArena *arena, HyOps nest, MlirOperation cut) {
-  MlirBlock body = mlirOperationGetBlock(cut);
-  HyAccessGroups groups = hy_accesses_by_tensor(arena, nest.items[0]);
-  HY_EACH (group, groups) {
-    const HyAccess *store = group->items;
-    if (group->count != 1 || !store->writes || mlirOperationGetBlock(store->op).ptr != body.ptr ||
-        !mlirOperationIsBeforeInBlock(store->op, cut) || hy_defined_in(store->tensor, nest.items[0]))
-      continue;
-    MlirValue value = hy_operand(store->op, 0);
-    HyOps users = hy_users(arena, value);
-    HyBuilder b = hy_before(arena, cut);
-    MlirValue loaded = hy_load(&b, store->tensor, store->index);
-    cut = hy_definer(loaded);
-    HY_EACH (user, users) {
-      MlirOperation statement = hy_statement_in(body, *user);
-      for (int i = 0; statement.ptr && mlirOperationIsBeforeInBlock(cut, statement) && i < hy_operand_count(*user); i++)
-        if (hy_same(hy_operand(*user, i), value))
-          mlirOperationSetOperand(*user, i, loaded);
-    }
-  }
-  return cut;
-}
-
 static bool fits_memory(HyArena *arena, HyOps loops, double bytes) {
   return bytes >= 0 && bytes * hy_typical_iterations(arena, loops) <= 2.0 * hy_gpu_around(loops.items[0]).scratch_bytes;
 }
 
-static bool cut_before_carry(HyArena *arena, MlirOperation loop, MlirOperation root) {
+static bool cut_before_carry(Planner *p, MlirOperation loop, MlirOperation root) {
+  HyArena *arena = p->arena;
   HyOps nest = hy_perfect_nest(arena, loop);
   MlirOperation cut = find_carry(arena, nest, root);
   if (!cut.ptr)
     return false;
-  cut = reload_stored(arena, nest, cut);
-  HyOps cuts = {&cut, 1, 1};
+  HyOutcome reloaded = propose(p, &hy_reload_step, HY_OPERANDS({loop}, {cut}));
+  HyOps cuts = reloaded.taken ? reloaded.made : (HyOps){&cut, 1, 1};
   double bytes = hy_distribution_bytes(arena, nest, cuts);
   bool is_open = false;
   HY_EACH (each, nest)
     is_open |= hy_may_be_long(arena, *each);
   if (!fits_memory(arena, nest, bytes) || (bytes > 0 && is_open && nest.count > 1))
     return false;
-  hy_remark(loop, "distributed", "its contraction gets a loop of its own");
-  hy_distribute(arena, nest, cuts);
-  return true;
+  return cut_apart(p, loop, cuts, "its contraction gets a loop of its own").count > 0;
 }
 
 /* Bands */
@@ -192,16 +181,14 @@ static HyOps find_cuts(HyArena *arena, HyOps band) {
   return cuts;
 }
 
-static bool visit(HyArena *arena, MlirOperation op);
+static void visit(Planner *p, MlirOperation op);
 
-static bool visit_inside(HyArena *arena, MlirOperation op) {
-  bool changed = false;
+static void visit_inside(Planner *p, MlirOperation op) {
   for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++) {
-    HyOps statements = hy_statements(arena, hy_block(op, region));
+    HyOps statements = hy_statements(p->arena, hy_block(op, region));
     HY_EACH (statement, statements)
-      changed |= visit(arena, *statement);
+      visit(p, *statement);
   }
-  return changed;
 }
 
 static bool uses_any(MlirOperation loop, HyOps statements) {
@@ -213,142 +200,114 @@ static bool uses_any(MlirOperation loop, HyOps statements) {
 }
 
 /* Makes the band's only inner loop all of its body, if the loop wants that. */
-static bool sink_prologue(HyArena *arena, HyOps band) {
-  HyOps statements = hy_statements(arena, hy_body(hy_innermost(band)));
+static bool sink_prologue(Planner *p, HyOps band) {
+  HyOps statements = hy_statements(p->arena, hy_body(hy_innermost(band)));
   MlirOperation loop = hy_innermost(statements);
   statements.count--;
   HY_EACH (op, statements)
-    if (!can_sink(arena, *op, band.items[0]))
+    if (!can_sink(p->arena, *op, band.items[0]))
       return false;
-  if (!statements.count || !hy_is_loop(loop) || uses_any(loop, statements) || !wants_own_nest(arena, band, loop))
+  if (!statements.count || !hy_is_loop(loop) || uses_any(loop, statements) || !wants_own_nest(p->arena, band, loop))
     return false;
-  MlirOperation last = loop;
-  while (hy_only_child(last).ptr && !uses_any(hy_only_child(last), statements))
-    last = hy_only_child(last);
-  HyBuilder b = hy_at_start(arena, hy_body(last));
-  HY_EACH (op, statements)
-    hy_insert(&b, *op);
-  return true;
+  HyOps nest = hy_perfect_nest(p->arena, loop);
+  int sunk = 0;
+  while (sunk < nest.count && propose(p, &hy_sink_step, HY_OPERANDS({hy_parent(nest.items[sunk])})).taken)
+    sunk++;
+  return sunk > 0;
 }
 
-/* Temporaries get an axis only for a loop that counts by 1. */
-static bool count_by_one(HyArena *arena, MlirOperation loop) {
-  HyBounds bounds = hy_bounds(arena, loop);
-  if (bounds.step == 1 || bounds.lower.count > 1 || !hy_has_modest_bounds(arena, loop) ||
-      hy_child_loops(arena, loop).count < 2)
-    return false;
-  HyLinear first = bounds.lower.items[0];
-  HyBounds counted = hy_bounds_from(arena, (HyBounds){.step = 1}, hy_linear_constant(0));
-  HY_EACH (upper, bounds.upper)
-    counted =
-        hy_bounds_below(arena, counted, hy_groups_of(arena, hy_linear_add(arena, *upper, -1, first), bounds.step));
-  HyOps users = hy_users(arena, hy_variable(loop));
-  HyLinear value = hy_linear_add(arena, first, bounds.step, hy_linear_atom(arena, hy_variable(loop)));
-  HyBuilder b = hy_at_start(arena, hy_body(loop));
-  MlirValue old = hy_linear_value(&b, value);
-  HY_EACH (user, users)
-    for (int i = 0; i < hy_operand_count(*user); i++)
-      if (hy_same(hy_operand(*user, i), hy_variable(loop)))
-        mlirOperationSetOperand(*user, i, old);
-  hy_set_bounds(arena, loop, counted);
-  return true;
-}
-
-/* A scalar's first value is stored only when it is needed, so that it need not pass through the pieces before that. */
-static void delay_stores(HyArena *arena, MlirOperation loop) {
-  HyOps statements = hy_statements(arena, hy_body(loop));
-  HY_EACH (op, statements) {
-    MlirValue tensor = hy_is_store(*op) ? hy_operand(*op, 1) : HY_NO_VALUE;
-    if (!tensor.ptr || hy_rank(tensor) || !hy_defined_in(tensor, loop) ||
-        !hy_is(hy_definer(hy_operand(*op, 0)), HY_ARITH_CONSTANT))
-      continue;
-    MlirOperation next = hy_next(*op);
-    while (hy_next(next).ptr && !hy_accesses_to(arena, tensor, next).count)
-      next = hy_next(next);
-    HyBuilder b = hy_before(arena, next);
-    hy_insert(&b, *op);
-  }
-}
-
-static bool distribute_band(HyArena *arena, HyOps band) {
-  if (!hy_statements(arena, hy_body(hy_innermost(band))).count) /* A piece may have held only a declaration. */
-    return false;
-  if (sink_prologue(arena, band)) {
-    visit(arena, band.items[0]);
-    return true;
-  }
-  bool changed = false;
+static void distribute_band(Planner *p, HyOps band) {
+  HyArena *arena = p->arena;
+  MlirOperation root = band.items[0];
   HyOps statements = hy_statements(arena, hy_body(hy_innermost(band)));
+  if (!statements.count) /* A piece may have held only a declaration. */
+    return;
+  if (sink_prologue(p, band)) {
+    visit(p, root);
+    return;
+  }
+  bool has_cut = false;
   HY_EACH (op, statements)
-    changed |= hy_is_loop(*op) && cut_before_carry(arena, *op, band.items[0]);
-  if (changed)
-    delay_stores(arena, hy_innermost(band));
+    has_cut |= hy_is_loop(*op) && cut_before_carry(p, *op, root);
+  if (has_cut)
+    propose(p, &hy_delay_stores_step, HY_OPERANDS({hy_innermost(band)}));
   HyOps cuts = find_cuts(arena, band);
   double bytes = cuts.count ? hy_distribution_bytes(arena, band, cuts) : -1;
   if (bytes < 0)
-    return changed;
+    return;
   if (band.count > 1 && !fits_memory(arena, (HyOps){band.items + 1, band.count - 1, 0}, bytes)) {
-    hy_set_flag(band.items[0], HY_HOST);
-    visit_inside(arena, band.items[0]);
-    return true;
+    propose(p, &hy_host_step, HY_OPERANDS({root}));
+    visit_inside(p, root);
+    return;
   }
-  if (bytes > 0 && !(hy_limit_scratch(arena, band, band.items[0], 16) && hy_distribution_bytes(arena, band, cuts) >= 0))
-    return true;
-  hy_remark(hy_innermost(band), "distributed", "its statements get launches of their own");
-  HyOps pieces = hy_distribute(arena, band, cuts);
+  if (bytes > 0 &&
+      !propose(p, &hy_strips_step, HY_OPERANDS({root}, {.number = hy_gpu_around(root).scratch_bytes})).taken)
+    return;
+  HyOps pieces = cut_apart(p, root, cuts, "its statements get launches of their own");
   HY_EACH (piece, pieces)
-    visit(arena, *piece);
-  return true;
+    visit(p, *piece);
 }
 
-static bool lift_sequential(HyArena *arena, HyOps band, MlirOperation loop) {
+static void lift_sequential(Planner *p, HyOps band, MlirOperation loop) {
+  HyArena *arena = p->arena;
   MlirOperation root = band.items[0];
   bool is_wanted = holds_contraction(arena, loop, root, true) && !hy_is_contracted(arena, loop, root, true);
   is_wanted |= is_narrow(arena, band) && hy_dependences(arena, loop, loop).carry == HY_SEQUENTIAL &&
                hy_holds_parallel_work(arena, loop);
   if (!is_wanted || hy_bounds_inside(hy_bounds(arena, loop), root))
-    return false;
+    return;
   HyOps order = {0};
   HY_PUSH(arena, &order, loop);
   HY_EACH (outer, band) {
     if (!hy_is_independent(arena, *outer, root))
-      return false;
+      return;
     HY_PUSH(arena, &order, *outer);
   }
+  if (!propose(p, &hy_reorder_step, hy_loop_operands(arena, order)).taken)
+    return;
   hy_remark(loop, "interchanged", "it moves outside the parallel loops around it");
-  hy_permute(arena, order);
-  visit_inside(arena, loop);
-  return true;
+  visit_inside(p, loop);
 }
 
-static bool visit(HyArena *arena, MlirOperation op) {
-  if (!hy_is_loop(op) || hy_has_attr(op, HY_HOST))
-    return visit_inside(arena, op);
-  if (!hy_loop_depth(op))
-    return false;
-  HyOps band = hy_band_from(arena, op);
-  MlirOperation next = band.count ? hy_only_child(hy_innermost(band)) : op;
-  if (!next.ptr)
-    return distribute_band(arena, band);
-  if (cut_before_carry(arena, next, op)) {
+static void visit_loop(Planner *p, MlirOperation loop) {
+  HyOps band = hy_band_from(p->arena, loop);
+  bool is_free = !hy_holds_pinned(loop);
+  MlirOperation next = band.count ? hy_only_child(hy_innermost(band)) : loop;
+  if (is_free && (!next.ptr || cut_before_carry(p, next, loop))) {
     if (band.count)
-      distribute_band(arena, band);
-    return true;
+      distribute_band(p, band);
+  } else if (!band.count) {
+    visit_inside(p, loop);
+  } else if (is_free) {
+    lift_sequential(p, band, next);
   }
-  return band.count ? lift_sequential(arena, band, next) : visit_inside(arena, op);
+}
+
+static void visit(Planner *p, MlirOperation op) {
+  if (!hy_is_loop(op) || hy_has_attr(op, HY_HOST))
+    visit_inside(p, op);
+  else if (hy_loop_depth(op))
+    visit_loop(p, op);
+}
+
+/* Temporaries get an axis only for a loop that counts by 1. */
+static void count_by_one(Planner *p, MlirOperation function) {
+  bool counted = false;
+  HyOps loops = hy_collect(p->arena, function, HY_AFFINE_FOR);
+  HY_EACH (loop, loops)
+    if (hy_bounds(p->arena, *loop).step != 1 && hy_child_loops(p->arena, *loop).count > 1 && !hy_holds_pinned(*loop))
+      counted |= propose(p, &hy_count_by_one_step, HY_OPERANDS({*loop})).taken;
+  if (counted)
+    hy_propose(p->arena, function, &hy_simplify_step, HY_NO_OPERANDS);
 }
 
 static bool distribute(HyArena *arena, MlirOperation function) {
-  bool changed = sink_guards(arena, function);
-  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
-  bool counted = false;
-  HY_EACH (loop, loops)
-    counted |= count_by_one(arena, *loop);
-  if (counted)
-    hy_simplify(function);
-  changed |= counted;
-  return visit_inside(arena, function) || changed;
+  Planner planner = {arena};
+  sink_guards(&planner, function);
+  count_by_one(&planner, function);
+  visit_inside(&planner, function);
+  return planner.changed;
 }
 
-HY_EDIT_PASS(hy_gpu_distribute, "hybrid-gpu-distribute", "Give contractions and heavy loops nests of their own",
+HY_PLAN_PASS(hy_gpu_distribute, "hybrid-gpu-distribute", "Give contractions and heavy loops nests of their own",
              distribute, false);

@@ -1,125 +1,134 @@
 /* Needs: launches of one thread, whose temporaries are small.
- * Leaves: every launch mapped to blocks and threads, as lib/schedule/plan/gpu/plan.h describes. One with no parallel
- * loop runs on the first thread of one warp. */
-#include "ir/clone.h"
+ * Leaves: every launch mapped to blocks and threads, as teams.c chooses. One with no parallel loop runs on one thread.
+ *
+ *   for i in range(100000):              scalars i, spread j 4, rows i 4 32
+ *     for j in range(512): y[i] += ...                   =>                   a warp for each row, 4 to a block
+ */
+#include "analysis/estimate.h"
 #include "ir/diagnostics.h"
 #include "schedule/gpu/atomics.h"
-#include "schedule/gpu/band.h"
-#include "schedule/gpu/flatten.h"
-#include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/gpu/team.h"
+#include "schedule/gpu/mapping.h"
 #include "schedule/plan/gpu/passes.h"
-
-#include "rewrite/tidy.h"
+#include "schedule/plan/gpu/teams.h"
+#include "schedule/plan/gpu/work.h"
+#include "schedule/plan/propose.h"
 
 /* Where each block has its own copy of a tensor, few blocks take many turns. */
-enum { BLOCKS_WITH_COPIES = 8 };
+enum { BLOCKS_WITH_COPIES = 8, LARGEST_COPY = 16 * 1024 };
 
-/* Loads under padding guards then merge with their neighbours, and none waits for the branch before it. */
-static void flatten_padding(HyArena *arena, MlirOperation parent, MlirOperation launch) {
-  for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
-    HY_EACH_OP (op, hy_block(parent, region)) {
-      if (!hy_is_padding_guard(arena, op) || !hy_flatten_branch(arena, op, launch))
-        flatten_padding(arena, op, launch);
-    }
+/* Every block fills its copy and adds it, so an element must get many more updates than there are blocks. */
+static bool is_crowded(HyArena *arena, MlirOperation launch, HyOps updates, int64_t elements) {
+  double count = 0;
+  HY_EACH (update, updates) {
+    HyOps loops = hy_loops_around(arena, *update, launch);
+    count += hy_typical_executions(arena, *update, launch);
+    if (loops.count && hy_trip_count(hy_bounds(arena, loops.items[0])) < 0 && elements <= 1024)
+      return true;
+  }
+  return count >= (double)elements * hy_gpu_around(launch).copy_updates;
 }
 
-static void map_to_one_block(HyArena *arena, const HyPlan *plan) {
-  MlirOperation launch = plan->launch;
-  HyLinear thread = hy_thread_id(arena, launch);
-  hy_size_launch(arena, launch, hy_linear_constant(1), plan->spreads.count ? plan->members : HY_WARP_THREADS);
-  if (plan->spreads.count) {
-    hy_form_team(arena, &(HyTeam){plan, hy_linear_constant(0), thread});
+static void propose_copies(HyArena *arena, const HyMapping *mapping) {
+  MlirOperation launch = mapping->launch;
+  if (!mapping->band.count || mapping->across || hy_has_attr(launch, HY_COPIED) || hy_team_arrays(arena, mapping).count)
     return;
+  int64_t room = HY_TEAM_BYTES;
+  HyValues tensors = hy_atomic_tensors(arena, launch);
+  for (int i = 0; i < tensors.count; i++) {
+    MlirValue tensor = tensors.items[i];
+    int64_t bytes = hy_known_bytes(tensor);
+    if (bytes > 0 && bytes <= LARGEST_COPY && bytes + HY_WIDEST_GPU_ACCESS <= room &&
+        is_crowded(arena, launch, hy_atomic_updates(arena, launch, tensor), bytes / hy_bytes(hy_type(tensor))) &&
+        hy_propose_count(arena, &hy_privatise_step, mapping->band.items[0], i + 1))
+      room -= bytes + HY_WIDEST_GPU_ACCESS;
   }
-  HyOps statements = hy_statements(arena, hy_body(launch));
-  HyBuilder b = hy_at_start(arena, hy_body(launch));
-  b = hy_open_guard(&b, hy_below(&b, thread, hy_linear_constant(1)));
-  HY_EACH (op, statements)
-    hy_insert(&b, *op);
 }
 
-static void remark_on(const HyPlan *plan) {
-  HY_EACH (loop, plan->band)
-    if (plan->members > 1)
-      hy_remark(*loop, "parallel", "on teams of %d threads", plan->members);
-    else
-      hy_remark(*loop, "parallel", "on blocks of %d threads", plan->teams);
-  if (plan->layout.lanes > 1)
-    hy_remark(plan->band.items[plan->layout.wide], plan->layout.wide == plan->layout.fast ? "vectorized" : "jam", "%d",
-              plan->layout.lanes);
-}
-
-static void map_band(HyArena *arena, const HyPlan *plan) {
-  MlirOperation launch = plan->launch;
-  MlirOperation root = plan->band.items[0];
-  int threads = plan->teams * plan->members;
-  remark_on(plan);
-  if (plan->members > 1 && hy_loop_depth(plan->body) > 1)
-    hy_avoid_spills(launch);
-  bool has_room = !plan->across && !hy_team_arrays(arena, plan).count;
-  HyValues crowded = hy_crowded_tensors(arena, launch, has_room ? HY_TEAM_BYTES : 0);
-  HyBuilder outside = hy_before(arena, hy_has_host_bounds(arena, plan->band) ? launch : root);
-  HySpace space = hy_space(&outside, plan->band, root, plan->layout);
-  int64_t most = crowded.count ? BLOCKS_WITH_COPIES * hy_gpu_around(launch).multiprocessors : HY_MAX_GRID_X;
-  HyBuilder b = hy_before(arena, root);
-  HyLinear block = hy_open_blocks(&b, launch, hy_groups_of(arena, space.total, plan->teams), threads, most);
-  HyLinear thread = hy_thread_id(arena, launch);
-  HyLinear near = hy_linear_constant(plan->across ? plan->teams : plan->members);
-  HyTeam team = {plan};
-  *(plan->across ? &team.number : &team.member) = hy_remainder(&b, thread, near);
-  *(plan->across ? &team.member : &team.number) = hy_quotient(&b, thread, near);
-  HyLinear position = hy_linear_add(arena, team.number, plan->teams, block);
-  team.is_active = plan->teams > 1 ? hy_below(&b, position, space.total) : HY_NO_VALUE;
-  if (plan->members == 1) {
-    hy_emit_position(hy_open_guard(&b, team.is_active), &space, position, true);
-  } else {
-    if (team.is_active.ptr)
-      position = hy_least(&b, position, hy_greatest(&b, hy_linear_shift(space.total, -1), hy_linear_constant(0)));
-    bool shares = hy_form_team(arena, &team);
-    hy_emit_position(b, &space, position, true);
-    if (shares && b.block.ptr != mlirOperationGetBlock(root).ptr)
-      hy_barrier(&b);
+static void propose_spreads(HyArena *arena, const HyMapping *mapping) {
+  HY_EACH (spread, mapping->spreads) {
+    HySpread marked = *spread;
+    if (hy_read_spread_marks(arena, &marked))
+      continue;
+    HyStepOperands operands = HY_OPERANDS({spread->loops.items[0]}, {.number = spread->layout.lanes},
+                                          {spread->loops.items[spread->layout.fast]});
+    operands.count -= spread->loops.count == 1;
+    hy_propose(arena, mapping->launch, &hy_spread_step, operands);
   }
-  hy_erase(root);
-  HY_EACH (tensor, crowded)
-    hy_copy_for_each_block(arena, launch, *tensor, threads);
 }
 
-typedef HyPlan Planner(HyArena *arena, MlirOperation launch, HyOps band);
+static bool propose_mapping(HyArena *arena, const HyMapping *mapping) {
+  if (!mapping->band.count && !mapping->spreads.count)
+    return false;
+  MlirOperation root = mapping->band.count ? mapping->band.items[0] : mapping->spreads.items[0].loops.items[0];
+  propose_copies(arena, mapping);
+  if (hy_has_attr(mapping->launch, HY_COPIED) && !hy_has_attr(mapping->launch, HY_BLOCKS))
+    hy_propose_count(arena, &hy_blocks_step, root, (int64_t)BLOCKS_WITH_COPIES * hy_gpu_around(root).multiprocessors);
+  propose_spreads(arena, mapping);
+  HyLayout layout = mapping->layout;
+  bool has_rows = mapping->members > 1 && !mapping->across;
+  HyStepOperands operands = hy_loop_operands(arena, (HyOps){&root, 1});
+  HY_PUSH(arena, &operands, (HyStepOperand){.number = mapping->across ? mapping->members : mapping->teams});
+  HY_PUSH(arena, &operands, (HyStepOperand){.number = has_rows ? mapping->members : layout.lanes});
+  if (mapping->band.count > 1)
+    HY_PUSH(arena, &operands, (HyStepOperand){mapping->band.items[layout.fast]});
+  if (layout.lanes > 1 && layout.wide != layout.fast)
+    HY_PUSH(arena, &operands, (HyStepOperand){mapping->band.items[layout.wide]});
+  const HyStepKind *kind = has_rows ? &hy_rows_step : mapping->across ? &hy_columns_step : &hy_threads_step;
+  return hy_propose(arena, root, kind, operands).taken;
+}
 
-static bool map_with(HyArena *arena, MlirOperation function, Planner *planner) {
+static bool has_marks(HyArena *arena, MlirOperation launch) {
+  return hy_holds_mark(arena, launch, HY_THREADS) || hy_holds_mark(arena, launch, HY_LANES) ||
+         hy_holds_mark(arena, launch, HY_UNROLL) || hy_holds_mark(arena, launch, HY_SPREAD_LANES);
+}
+
+typedef enum Care { FOR_EVERY_LAUNCH, WHERE_MARKED, FOR_NONE } Care;
+
+static bool map_with(HyArena *arena, MlirOperation function, Care care) {
   HyOps launches = hy_unmapped_launches(arena, function);
   HY_EACH (launch, launches) {
-    HyOps band = hy_promoted_band_of(arena, *launch);
-    HyPlan plan = planner(arena, *launch, band);
-    if (band.count) {
-      flatten_padding(arena, plan.body, *launch);
-      map_band(arena, &plan);
-    } else {
-      map_to_one_block(arena, &plan);
+    hy_propose_scalars(arena, *launch);
+    bool is_careful = care == FOR_EVERY_LAUNCH || (care == WHERE_MARKED && has_marks(arena, *launch));
+    HyMapping mapping = is_careful ? hy_plan_launch(arena, *launch) : hy_plan_plainly(arena, *launch);
+    if (!propose_mapping(arena, &mapping) && is_careful) {
+      mapping = hy_plan_plainly(arena, *launch);
+      propose_mapping(arena, &mapping);
     }
-    hy_remove_attr(*launch, HY_TEAM);
-    hy_hoist_shared(arena, *launch);
   }
+  hy_propose(arena, function, &hy_one_thread_step, HY_NO_OPERANDS);
   return launches.count > 0;
 }
 
 static bool map_threads(HyArena *arena, MlirOperation function) {
-  return map_with(arena, function, hy_plan_launch);
+  return map_with(arena, function, FOR_EVERY_LAUNCH);
+}
+
+static bool map_as_marked(HyArena *arena, MlirOperation function) {
+  return map_with(arena, function, WHERE_MARKED);
 }
 
 static bool map_plainly(HyArena *arena, MlirOperation function) {
-  return map_with(arena, function, hy_plan_plainly);
+  return map_with(arena, function, FOR_NONE);
+}
+
+static bool has_fixed_temporaries(HyArena *arena, MlirOperation function) {
+  HyOps temporaries = hy_collect(arena, function, HY_MEMREF_ALLOCA);
+  HY_EACH (op, temporaries)
+    if (hy_operand_count(*op) && hy_launch_around(*op).ptr) {
+      hy_error(mlirOperationGetLocation(*op), "no limit to this temporary's size is known before its launch");
+      return false;
+    }
+  return true;
 }
 
 static bool run(HyArena *arena, MlirOperation function) {
-  return hy_edit(arena, function, map_threads, true);
+  return hy_run_needed_stage(arena, function, map_threads, map_as_marked, true) &&
+         has_fixed_temporaries(arena, function);
 }
 
 static bool run_plainly(HyArena *arena, MlirOperation function) {
-  return hy_edit(arena, function, map_plainly, true);
+  return hy_run_needed_stage(arena, function, map_plainly, map_plainly, true) && has_fixed_temporaries(arena, function);
 }
 
 static const HyPass plain_mapping = {

@@ -3,6 +3,11 @@
 #define HY_SCHEDULE_PLAN_GPU_PASSES_H
 
 #include "ir/pass.h"
+#include "rewrite/tidy.h"
+
+/* As hy_run_stage, for a stage that no GPU program can do without. Where a schedule has ended too early, `least` takes
+ * the steps that are missing, with no regard for speed. */
+bool hy_run_needed_stage(HyArena *arena, MlirOperation function, HyEdit *stage, HyEdit *least, bool on_launches);
 
 extern const HyPass hy_gpu_distribute;
 extern const HyPass hy_gpu_split_triangles;

@@ -1,5 +1,10 @@
 /* Needs: affine loops in canonical order.
- * Leaves: each triangular contraction cut into rectangles, which blocks can tile, and small triangles. */
+ * Leaves: each triangular contraction cut into rectangles, which blocks can tile, and small triangles.
+ *
+ *   for i in range(512):                        for strip in range(0, 512, 64):
+ *     for j in range(i): ...    split-triangle    for i in strip's rows: for j in range(strip): ...
+ *                                     =>          for i in strip's rows: for j in range(strip, i): ...
+ */
 #include "schedule/apply.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"

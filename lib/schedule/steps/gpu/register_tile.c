@@ -1,67 +1,32 @@
-/* A contraction with any operator: each thread keeps a tile of the results in registers. The depth keeps its order. */
-#include "analysis/estimate.h"
+/* register-tile i 64 128 16 8 8 16: maps the launch of a contraction with any operator. A block has 64 x 128 results
+ * and stages 16 iterations of the depth at a time. Each thread keeps 8 x 8 of the results in registers, and 16
+ * iterations of its update are written out. The depth keeps its order.
+ *
+ *   for i, j:                           for each step of 16 along k:
+ *     for k:                       =>     fetch the next step's a and b into shared memory
+ *       s += f(a[i, k], b[k, j])          for k in the step: s[0:8, 0:8] += f(8 of a, 8 of b)
+ */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/gpu/tile.h"
-#include "support/numbers.h"
+#include "schedule/steps/gpu/tiling.h"
+#include "schedule/steps/steps.h"
 
-enum { LANES = 4 };
-
-/* An update with more work hides the loop around it, and may need many registers. */
-enum { LIGHT_WORK = 12 };
-
-/* For one thread: the results that it keeps, and the work of one iteration of the depth and of one unrolled step. */
-enum { MOST_STATE_BYTES = 256, MOST_ITERATION_WORK = 640, MOST_UNROLLED_WORK = 5200, MOST_FETCHED_BYTES = 96 };
-
-static const HyTileShape SHAPES[] = {
-    {{64, 128}, 16, {8, 8}, 128, 1},    {{128, 64}, 16, {8, 8}, 128, 1},    {{64, 64}, 16, {8, 4}, 128, 0.8},
-    {{32, 128}, 16, {8, 4}, 128, 0.75}, {{128, 32}, 16, {8, 4}, 128, 0.75}, {{64, 64}, 16, {4, 4}, 256, 0.65},
-    {{16, 128}, 16, {4, 4}, 128, 0.55}, {{128, 16}, 16, {4, 4}, 128, 0.55}, {{32, 32}, 16, {4, 4}, 64, 0.55},
-    {{16, 32}, 16, {4, 4}, 32, 0.45},
-};
+enum { LANES = 4, UNROLL_OPERAND = 6 };
 
 typedef struct Registers {
   HyLinear place[2]; /* The thread's row and column among the block's threads. */
   HyMap *copies;     /* One for each element, row by row. */
   MlirValue *valid[2];
-  double work;
+  int64_t unroll;
 } Registers;
 
 /* A thread's chunks lie apart, so that neighbouring threads read neighbouring words of shared memory. */
 static HyLinear chunk_of(const HyTile *tile, const Registers *registers, int side, int element) {
   int threads = tile->shape.block[side] / tile->shape.own[side];
   return hy_linear_shift(registers->place[side], (int64_t)(element / LANES) * threads);
-}
-
-static double update_work(const HyContraction *c) {
-  double work = 0;
-  HY_EACH (op, c->update)
-    work += hy_touched_tensor(*op, &(bool){false}).ptr ? 0 : hy_operation_weight(*op);
-  return work;
-}
-
-static int64_t staged_bytes(const HyContraction *c, const HyTileShape *shape) {
-  int64_t bytes = 0;
-  HY_EACH (operand, c->operands)
-    bytes += hy_buffer_bytes(shape, *operand);
-  return bytes;
-}
-
-/* Shortens the step until the buffers fit. False if the shape cannot be used. */
-static bool fit(const HyContraction *c, HyTileShape *shape) {
-  int elements = shape->own[HY_ROWS] * shape->own[HY_COLUMNS];
-  if (elements * c->state_bytes > MOST_STATE_BYTES ||
-      (elements > LANES * LANES && elements * update_work(c) > MOST_ITERATION_WORK))
-    return false;
-  int64_t most_fetched = (int64_t)shape->threads * (elements > 32 ? MOST_FETCHED_BYTES / 2 : MOST_FETCHED_BYTES);
-  shape->depth = (int)hy_min(hy_max(hy_power_of_two_from(hy_gpu_around(c->launch).tile_depth), LANES), shape->depth);
-  while (shape->depth > LANES &&
-         (staged_bytes(c, shape) > HY_SHARED_BYTES || staged_bytes(c, shape) / 2 > most_fetched * 9 / 8))
-    shape->depth /= 2;
-  return staged_bytes(c, shape) <= HY_SHARED_BYTES;
 }
 
 static MlirValue read_operand(HyBuilder *b, const HyBuffer *buffer, const HyLinear *index) {
@@ -84,9 +49,8 @@ static void emit_step(HyBuilder b, const HyTile *tile, HyLinear half, HyLinear f
   HyArena *arena = b.arena;
   const Registers *registers = data;
   MlirOperation loop = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), count, 1));
-  int64_t unroll = hy_power_of_two_from(MOST_UNROLLED_WORK / 2.0 / (1 + (copy_count(tile) * registers->work)));
   bool is_whole = !count.count && count.constant == tile->shape.depth;
-  hy_set_int_attr(loop, HY_UNROLL, is_whole && registers->work <= LIGHT_WORK ? hy_min(unroll, count.constant) : 1);
+  hy_set_int_attr(loop, HY_UNROLL, is_whole ? registers->unroll : 1);
   b = hy_at_end(arena, hy_body(loop));
   HyLinear depth = hy_linear_atom(arena, hy_variable(loop));
   HyMap shared = hy_tile_map(arena, tile);
@@ -193,24 +157,22 @@ static void emit_epilogues(HyBuilder *b, const HyTile *tile, const Registers *re
   }
 }
 
-bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
-  HyTileShape shapes[HY_COUNT(SHAPES)];
-  int count = 0;
-  for (int i = 0; i < HY_COUNT(SHAPES); i++) {
-    shapes[count] = SHAPES[i];
-    count += fit(c, &shapes[count]);
-  }
-  if (!count)
-    return false;
-  HyTile tile = {c, hy_choose_shape(arena, c, shapes, count), LANES};
+static const char *emit(const HyStep *step, const HyContraction *c, HyTileShape shape) {
+  HyArena *arena = step->arena;
+  int64_t unroll = step->operands.items[UNROLL_OPERAND].number;
+  unroll = unroll < shape.depth ? unroll : shape.depth;
+  int64_t results = (int64_t)shape.own[HY_ROWS] * shape.own[HY_COLUMNS];
+  const char *obstacle = hy_tile_obstacle(arena, &shape, results * c->state_bytes, hy_staged_bytes(c, &shape));
+  if (obstacle)
+    return obstacle;
+  HyTile tile = {c, shape, LANES};
   HyBuilder b = hy_open_tile(arena, &tile);
-
   for (int side = 0; side < 2; side++)
     hy_remark(c->sides[side].items[c->fast[side]], "jam", "%d", tile.shape.own[side]);
   HY_EACH (operand, c->operands)
     hy_add_buffer(&b, &tile, *operand, false);
   HyLinear columns = hy_linear_constant(tile.shape.block[HY_COLUMNS] / tile.shape.own[HY_COLUMNS]);
-  Registers registers = {.work = update_work(c)};
+  Registers registers = {.unroll = unroll};
   registers.place[HY_ROWS] = hy_quotient(&b, tile.thread, columns);
   registers.place[HY_COLUMNS] = hy_remainder(&b, tile.thread, columns);
   bind_elements(&b, &tile, &registers);
@@ -220,5 +182,13 @@ bool hy_tile_in_registers(HyArena *arena, const HyContraction *c) {
     hy_barrier(&b);
   hy_emit_steps(b, &tile, emit_step, &registers);
   emit_epilogues(&b, &tile, &registers);
-  return true;
+  return NULL;
 }
+
+static const char *register_tile(HyStep *step) {
+  static const HyTiler tiler = {.lanes = LANES, .least = LANES, .owner = 1, .fill_word = 7, .emit = emit};
+  return hy_take_tile_step(step, &tiler);
+}
+
+const HyStepKind hy_register_tile_step = {"register-tile", "LOOP ROWS COLUMNS DEPTH OWN_ROWS OWN_COLUMNS UNROLL [fill]",
+                                          "lnnnnnn?w", HY_GPU_ONLY, register_tile};

@@ -1,14 +1,14 @@
-/* Needs: launches of one thread.
- * Leaves: where a padding guard protects loads from a tensor that may be empty, a copy of the launch for that case. In
- * the other copy the loads can be clamped, and need no branch. */
-#include "rewrite/tidy.h"
-#include "schedule/gpu/band.h"
+/* set-aside-empty i: where a padding guard in the loop's launch protects loads from a tensor that may be empty, that
+ * case gets a copy of the launch. In the other copy the loads can be clamped, and need no branch.
+ *
+ *   gpu.launch:                                   if len(x) > 0: gpu.launch: ...
+ *     y[i] = x[i] if i < len(x) else 0     =>     else:          gpu.launch: ...
+ */
 #include "schedule/gpu/flatten.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/plan/gpu/passes.h"
-
-enum { MOST_OPERATIONS = 600 };
+#include "schedule/steps/gpu/operands.h"
+#include "schedule/steps/steps.h"
 
 static HyValues find_doubtful(HyArena *arena, MlirOperation launch) {
   HyValues tensors = {0};
@@ -28,11 +28,15 @@ static HyValues find_doubtful(HyArena *arena, MlirOperation launch) {
   return tensors;
 }
 
-static bool set_aside(HyArena *arena, MlirOperation launch) {
-  HyValues tensors =
-      hy_collect(arena, launch, NULL).count <= MOST_OPERATIONS ? find_doubtful(arena, launch) : (HyValues){0};
-  if (!tensors.count || !hy_band_of(arena, launch).count)
-    return false;
+static const char *set_aside(HyStep *step) {
+  MlirOperation launch;
+  const char *obstacle = hy_require_launch(step, &launch);
+  if (obstacle)
+    return obstacle;
+  HyArena *arena = step->arena;
+  HyValues tensors = find_doubtful(arena, launch);
+  if (!tensors.count)
+    return "no padding guard in its launch protects a tensor that may be empty";
   HyBuilder b = hy_before(arena, launch);
   MlirValue filled = HY_NO_VALUE;
   HY_EACH (tensor, tensors) {
@@ -42,16 +46,7 @@ static bool set_aside(HyArena *arena, MlirOperation launch) {
   }
   if (filled.ptr)
     hy_version_launch(arena, launch, filled);
-  return true;
+  return NULL;
 }
 
-static bool set_aside_empty(HyArena *arena, MlirOperation function) {
-  bool changed = false;
-  HyOps launches = hy_unmapped_launches(arena, function);
-  HY_EACH (launch, launches)
-    changed |= set_aside(arena, *launch);
-  return changed;
-}
-
-HY_EDIT_PASS(hy_gpu_set_aside_empty, "hybrid-gpu-set-aside-empty",
-             "Give empty tensors under padding guards a launch of their own", set_aside_empty, true);
+const HyStepKind hy_set_aside_empty_step = {"set-aside-empty", "LOOP", "l", HY_GPU_ONLY, set_aside};

@@ -1,27 +1,21 @@
-/* A sum of products of half-precision operands, kept in float32: each warp holds a tile of the sums as fragments. The
- * sums start from zero, and meet the first value that the prologue gives them only at the end. */
-#include "analysis/dependence.h"
+/* tensor-cores i 128 128 32 64 64: maps the launch of a sum of half-precision products, kept in float32. A block has
+ * 128 x 128 sums and stages 32 iterations of the depth at a time. Each warp holds 64 x 64 of the sums as fragments.
+ *
+ *   for i, j:                          for each step of 32 along k:
+ *     for k:                      =>     fetch the next step's a and b into shared memory
+ *       s += a[i, k] * b[k, j]           sums = mma(matrix_load(a), matrix_load(b), sums)
+ *
+ * The sums start from zero, and meet the first value that the prologue gives them only at the end. */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/gpu/tile.h"
+#include "schedule/steps/gpu/tiling.h"
+#include "schedule/steps/steps.h"
 
 /* One `hybrid.matrix_load` reads a square of 16, as four quarters. One `hybrid.mma` takes half of B's square. */
-enum { LANES = 8, SQUARE = 16, QUARTER = 8, UPDATE_LENGTH = 4 };
-
-static const HyTileShape SHAPES[] = {
-    {{128, 128}, 32, {64, 64}, 128, 1},  {{64, 128}, 32, {32, 64}, 128, 0.75}, {{128, 64}, 32, {64, 32}, 128, 0.75},
-    {{64, 64}, 32, {32, 32}, 128, 0.55}, {{16, 128}, 32, {16, 32}, 128, 0.3},  {{128, 16}, 32, {32, 16}, 128, 0.3},
-    {{32, 32}, 32, {16, 16}, 128, 0.3},  {{16, 32}, 32, {16, 32}, 32, 0.2},
-};
-
-typedef struct Product {
-  HyOperand operands[2]; /* By side. */
-  MlirValue sum;         /* The scalar. */
-  bool subtracts;
-} Product;
+enum { LANES = 8, SQUARE = 16, QUARTER = 8 };
 
 typedef struct Warp {
   HyLinear first[2]; /* Its first row and column in the block's tile. */
@@ -29,40 +23,6 @@ typedef struct Warp {
   int counts[2]; /* Of fragments, which have 16 rows and 8 columns. */
   MlirValue *sums;
 } Warp;
-
-static MlirValue before_widening(MlirValue value) {
-  return hy_is(hy_definer(value), HY_ARITH_EXTF) ? hy_operand(hy_definer(value), 0) : value;
-}
-
-static bool read_operands(const HyContraction *c, MlirOperation multiply, Product *product) {
-  HY_EACH (operand, c->operands) {
-    if (!hy_same(operand->value, hy_operand(multiply, 0)) && !hy_same(operand->value, hy_operand(multiply, 1)))
-      return false;
-    product->operands[operand->side] = *operand;
-    product->operands[operand->side].value = before_widening(operand->value);
-  }
-  MlirType type = hy_type(product->operands[HY_ROWS].value);
-  return mlirTypeEqual(type, hy_type(product->operands[HY_COLUMNS].value)) &&
-         (mlirTypeIsAF16(type) || (mlirTypeIsABF16(type) && hy_gpu_around(c->launch).bfloat16_tensor_cores));
-}
-
-/* The update is a load, a product that may be widened, a sum and a store. */
-static bool read_product(HyArena *arena, const HyContraction *c, Product *product) {
-  HyDependences dependences = hy_dependences(arena, c->depth.items[0], c->depth.items[0]);
-  if (c->operands.count != 2 || dependences.carry != HY_REDUCING || dependences.reductions.count != 1 ||
-      hy_collect(arena, c->launch, HY_HYBRID_CHECK).count)
-    return false;
-  const HyUpdate *update = &dependences.reductions.items[0].update;
-  if (update->chain.count != 1 || !mlirTypeIsAF32(hy_element_type(hy_type(update->store.tensor))))
-    return false;
-  MlirOperation add = update->chain.items[0];
-  MlirValue term = hy_operand(add, hy_same(hy_operand(add, 0), hy_result(update->load.op)));
-  MlirOperation multiply = hy_definer(before_widening(term));
-  product->sum = update->store.tensor;
-  product->subtracts = hy_is(add, HY_ARITH_SUBF);
-  return (product->subtracts || hy_is(add, HY_ARITH_ADDF)) && hy_is(multiply, HY_ARITH_MULF) &&
-         c->update.count == UPDATE_LENGTH + !hy_same(term, hy_result(multiply)) && read_operands(c, multiply, product);
-}
 
 /* The four matrices are in the order of the fragments' elements: for A the rows change first, and for B the depth. */
 static MlirValue load_square(HyBuilder *b, const HyBuffer *buffer, const Warp *warp, HyLinear half, HyLinear row,
@@ -133,7 +93,7 @@ static Warp place_warp(HyBuilder *b, const HyTile *tile) {
   return warp;
 }
 
-static void emit_element(HyBuilder *b, const HyContraction *c, const Product *product, MlirValue sum, HyMap *map) {
+static void emit_element(HyBuilder *b, const HyContraction *c, const HyProduct *product, MlirValue sum, HyMap *map) {
   HY_EACH (statement, c->prologue)
     hy_clone(b, *statement, map);
   MlirValue scalar = hy_mapped(map, product->sum);
@@ -144,7 +104,7 @@ static void emit_element(HyBuilder *b, const HyContraction *c, const Product *pr
 }
 
 /* Elements 0 and 1 of a fragment are neighbours in row `lane / 4`, and 2 and 3 those 8 rows below. */
-static void emit_fragment(HyBuilder *b, const HyTile *tile, const Product *product, const Warp *warp, int fragment) {
+static void emit_fragment(HyBuilder *b, const HyTile *tile, const HyProduct *product, const Warp *warp, int fragment) {
   HyArena *arena = b->arena;
   int columns = warp->counts[HY_COLUMNS];
   HyLinear four = hy_linear_constant(4);
@@ -167,11 +127,19 @@ static void emit_fragment(HyBuilder *b, const HyTile *tile, const Product *produ
   }
 }
 
-bool hy_tile_for_tensor_cores(HyArena *arena, const HyContraction *c) {
-  Product product = {0};
-  if (!read_product(arena, c, &product))
-    return false;
-  HyTile tile = {c, hy_choose_shape(arena, c, SHAPES, HY_COUNT(SHAPES)), LANES, .pads_with_zero = true};
+static const char *emit(const HyStep *step, const HyContraction *c, HyTileShape shape) {
+  HyArena *arena = step->arena;
+  HyProduct product = {0};
+  if (!hy_read_product(arena, c, &product))
+    return "it must sum products of two half-precision operands in float32, in any order and with no check";
+  int64_t staged = 0;
+  for (int side = 0; side < 2; side++)
+    staged += hy_buffer_bytes(&shape, product.operands[side], product.operands[side].along_depth);
+  int64_t sums = (int64_t)shape.own[HY_ROWS] * shape.own[HY_COLUMNS] / HY_WARP_THREADS;
+  const char *obstacle = hy_tile_obstacle(arena, &shape, sums * (int64_t)sizeof(float), staged);
+  if (obstacle)
+    return obstacle;
+  HyTile tile = {c, shape, LANES, .pads_with_zero = true};
   HyBuilder b = hy_open_tile(arena, &tile);
   hy_remark(c->depth.items[0], "tensor cores", "each warp sums %d x %d products", tile.shape.own[HY_ROWS],
             tile.shape.own[HY_COLUMNS]);
@@ -181,5 +149,14 @@ bool hy_tile_for_tensor_cores(HyArena *arena, const HyContraction *c) {
   hy_emit_steps(b, &tile, emit_step, &warp);
   for (int fragment = 0; fragment < warp.counts[HY_ROWS] * warp.counts[HY_COLUMNS]; fragment++)
     emit_fragment(&b, &tile, &product, &warp, fragment);
-  return true;
+  return NULL;
 }
+
+static const char *tensor_cores(HyStep *step) {
+  static const HyTiler tiler = {
+      .lanes = LANES, .least = SQUARE, .owner = HY_WARP_THREADS, .fill_word = 6, .emit = emit};
+  return hy_take_tile_step(step, &tiler);
+}
+
+const HyStepKind hy_tensor_cores_step = {"tensor-cores", "LOOP ROWS COLUMNS DEPTH WARP_ROWS WARP_COLUMNS [fill]",
+                                         "lnnnnn?w", HY_GPU_ONLY, tensor_cores};

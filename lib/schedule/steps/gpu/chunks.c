@@ -1,8 +1,14 @@
-/* Needs: affine loops, with each heavy reduction directly under its band.
- * Leaves: a long reduction under a band that cannot fill the device cut into chunks. One nest computes a partial result
- * for each chunk, and a second one merges them in order. */
-#include "analysis/bounds.h"
-#include "analysis/estimate.h"
+/* chunks j i i 1024 columns: the reduction `i`, directly under the independent loops from `j`, is cut into chunks along
+ * the third loop, which is that one or lies inside it. One nest computes a partial result for each chunk, and a second
+ * merges them in order. Those of one chunk are neighbours in memory with `columns`, and those of one `j` with `rows`.
+ *
+ *   for j:                          for j, c:
+ *     for i: s += x[i, j]     =>      for i in chunk c: part[c, j] += x[i, j]
+ *                                   for j:
+ *                                     for c: s += part[c, j]
+ */
+#include "schedule/steps/gpu/chunks.h"
+
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
@@ -10,27 +16,11 @@
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "rewrite/promote.h"
-#include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
-#include "schedule/gpu/contraction.h"
 #include "schedule/gpu/indices.h"
-#include "schedule/gpu/launch.h"
-#include "schedule/plan/gpu/passes.h"
-#include "support/numbers.h"
-
-#include <math.h>
-
-/* How a band's iterations take blocks, and the fewest iterations that make a chunk worth its partial results. */
-typedef struct Kind {
-  double iterations_in_block, blocks_for_multiprocessor, shortest_chunk;
-} Kind;
-
-static const Kind ROWS = {1, 8, 1};
-static const Kind COLUMNS = {128, 8, 1.0 / 64};
-static const Kind TILES = {64 * 64, 2, 1.0 / 32};
-
-/* A loop of unknown length is cut as if it had so many iterations in all with its band. */
-static const double OPEN_ITERATIONS = 1 << 25;
+#include "schedule/gpu/rehearsal.h"
+#include "schedule/steps/gpu/operands.h"
+#include "schedule/steps/steps.h"
 
 enum { MOST_PARTIALS = 32 };
 
@@ -38,23 +28,12 @@ typedef struct Split {
   HyArena *arena;
   HyOps band;
   MlirOperation loop, longest; /* The outermost loop of the reduction, and the one that is cut. */
-  const Kind *kind;
+  bool by_rows;
   int64_t length;
   HyDependences dependences;
   MlirOperation chunks, merge;
   HyLinear count;
 } Split;
-
-static const Kind *kind_of(HyArena *arena, HyOps band, MlirOperation loop) {
-  if (!band.count)
-    return &ROWS;
-  if (hy_is_contracted(arena, loop, band.items[0], true))
-    return &TILES;
-  HyOps nest = hy_perfect_nest(arena, loop);
-  MlirOperation across = band.items[hy_fastest_axis(arena, band)];
-  MlirOperation along = nest.items[hy_fastest_axis(arena, nest)];
-  return hy_access_cost(arena, loop, across) <= hy_access_cost(arena, loop, along) ? &COLUMNS : &ROWS;
-}
 
 static bool can_cut(const Split *s, MlirOperation loop) {
   HyBounds bounds = hy_bounds(s->arena, loop);
@@ -67,47 +46,6 @@ static bool only_combines(const HyDependences *dependences) {
     if (!reduction->update.combiner)
       return false;
   return dependences->carry != HY_SEQUENTIAL;
-}
-
-/* The outermost loop that has enough iterations, among those whose order is free. */
-static MlirOperation loop_to_cut(const Split *s, double chunks) {
-  MlirOperation best = s->loop;
-  for (MlirOperation loop = s->loop; only_combines(&s->dependences) && hy_typical_trips(s->arena, best) < chunks &&
-                                     (loop = hy_only_child(loop)).ptr && can_cut(s, loop);) {
-    HyDependences dependences = hy_dependences(s->arena, loop, s->loop);
-    if (!only_combines(&dependences))
-      break;
-    if (hy_typical_trips(s->arena, loop) > hy_typical_trips(s->arena, best))
-      best = loop;
-  }
-  return best;
-}
-
-/* How often the busiest statement in the loop runs. */
-static double deepest_iterations(HyArena *arena, MlirOperation loop) {
-  double inner = 1;
-  HyOps children = hy_child_loops(arena, loop);
-  HY_EACH (child, children)
-    inner = fmax(inner, deepest_iterations(arena, *child));
-  return inner * hy_typical_trips(arena, loop);
-}
-
-/* Sets the loop to cut and the length of a chunk. False if that would not help. */
-static bool choose_chunks(Split *s) {
-  HyArena *arena = s->arena;
-  s->kind = kind_of(arena, s->band, s->loop);
-  double width = hy_typical_iterations(arena, s->band);
-  double multiprocessors = hy_gpu_around(s->loop).multiprocessors;
-  double chunks = s->kind->blocks_for_multiprocessor * multiprocessors / ceil(width / s->kind->iterations_in_block);
-  s->longest = loop_to_cut(s, chunks);
-  double trips = hy_typical_trips(arena, s->longest);
-  double each = deepest_iterations(arena, s->loop) / fmax(trips, 1);
-  if (hy_may_be_long(arena, s->longest))
-    trips = fmax(trips, OPEN_ITERATIONS / fmax(width * each, 1));
-  double length =
-      ceil(fmax(trips / chunks, s->kind->shortest_chunk * hy_gpu_around(s->loop).chunk_trips / fmax(each, 1)));
-  s->length = hy_round_up((int64_t)fmin(length, INT32_MAX), hy_min(hy_power_of_two_from(length / 4), 1024));
-  return chunks >= 3 && trips >= 2.0 * (double)s->length;
 }
 
 /* A chunk in which nothing was kept must lose every tie. */
@@ -143,7 +81,7 @@ static Room make_room(const Split *s, MlirType element) {
   int rank = s->band.count + 1;
   MlirOperation root = s->band.count ? s->band.items[0] : s->chunks;
   HyBuilder b = hy_before(s->arena, root);
-  Room room = {.index = HY_NEW(s->arena, HyLinear, rank), .chunk_axis = s->kind == &ROWS ? rank - 1 : 0};
+  Room room = {.index = HY_NEW(s->arena, HyLinear, rank), .chunk_axis = s->by_rows ? rank - 1 : 0};
   HyLinear *sizes = HY_NEW(s->arena, HyLinear, rank);
   sizes[room.chunk_axis] = s->count;
   for (int i = 0; i < s->band.count; i++) {
@@ -236,45 +174,74 @@ static void cut_into_chunks(Split *s) {
   hy_set_bounds(arena, s->longest, chunk);
 }
 
-/* True if it changed anything. */
-static bool split(HyArena *arena, HyOps band, MlirOperation loop) {
-  Split s = {arena, band, loop};
-  if (!can_cut(&s, loop))
-    return false;
-  s.dependences = hy_dependences(arena, loop, loop);
-  if (!reduces_in_place(&s) || !choose_chunks(&s))
-    return false;
-  bool promoted = hy_promote_loop(arena, loop, hy_enclosing(loop, HY_FUNC_FUNC));
-  s.dependences = hy_dependences(arena, loop, loop);
-  if (!can_merge_in_order(&s) || (promoted && band.count && hy_band_from(arena, band.items[0]).count < band.count))
-    return promoted;
+HyOps hy_loops_to_chunk(HyArena *arena, HyOps band, MlirOperation sum) {
+  HyOps loops = {0};
+  Split s = {arena, band, sum};
+  if (!can_cut(&s, sum))
+    return loops;
+  s.dependences = hy_dependences(arena, sum, sum);
+  if (!reduces_in_place(&s))
+    return loops;
+  HY_PUSH(arena, &loops, sum);
+  for (MlirOperation loop = hy_only_child(sum); loop.ptr && only_combines(&s.dependences) && can_cut(&s, loop);
+       loop = hy_only_child(loop)) {
+    HyDependences dependences = hy_dependences(arena, loop, sum);
+    if (!only_combines(&dependences))
+      break;
+    HY_PUSH(arena, &loops, loop);
+  }
+  return loops;
+}
+
+/* Gives the reduction scalar accumulators. False if its chunks could then not be merged. */
+static bool prepare(Split *s) {
+  bool promoted = hy_promote_loop(s->arena, s->loop, hy_enclosing(s->loop, HY_FUNC_FUNC));
+  s->dependences = hy_dependences(s->arena, s->loop, s->loop);
+  return can_merge_in_order(s) &&
+         !(promoted && s->band.count && hy_band_from(s->arena, s->band.items[0]).count < s->band.count);
+}
+
+static bool could_prepare(const Split *s) {
+  MlirOperation copy = hy_begin_rehearsal(s->arena, s->band.count ? s->band.items[0] : s->loop);
+  Split trial = {s->arena, hy_copy_of_band(s->arena, s->band, copy), copy};
+  if (s->band.count)
+    trial.loop = hy_child_loops(s->arena, hy_innermost(trial.band)).items[0];
+  bool could = prepare(&trial);
+  hy_end_rehearsal(copy);
+  return could;
+}
+
+static const char *read_operands(const HyStep *step, Split *s) {
+  const HyStepOperand *operands = step->operands.items;
+  *s = (Split){step->arena, .loop = operands[1].op, .longest = operands[2].op, .length = operands[3].number};
+  if (operands[0].op.ptr != s->loop.ptr) {
+    s->band = hy_band_from(s->arena, operands[0].op);
+    if (!s->band.count || hy_parent(s->loop).ptr != hy_innermost(s->band).ptr ||
+        hy_child_loops(s->arena, hy_parent(s->loop)).count > 1)
+      return "the reduction must be the only loop directly under the independent loops from the first operand";
+  }
+  HyOps loops = hy_loops_to_chunk(s->arena, s->band, s->loop);
+  if (!loops.count)
+    return "the second loop must reduce into places that it does not move, and count by one between fixed bounds";
+  const char *obstacle = hy_require_among(step, 2, loops, "the reduction's loops whose order is free", &(int){0});
+  return obstacle ? obstacle : hy_require_word(step, 4, "columns", "rows", &s->by_rows);
+}
+
+static const char *chunks(HyStep *step) {
+  Split s;
+  const char *obstacle = hy_require_no_launches(step);
+  if (obstacle || (obstacle = read_operands(step, &s)))
+    return obstacle;
+  if (!could_prepare(&s) || !prepare(&s))
+    return "its partial results cannot be kept in scalars and merged in order";
   hy_remark(s.longest, "chunks", "blocks reduce %d iterations each, and their results are merged", (int)s.length);
   cut_into_chunks(&s);
   HY_EACH (reduction, s.dependences.reductions)
     (reduction->update.combiner ? merge_combined : merge_kept)(&s, &reduction->update);
   HyOps cuts = {(MlirOperation[]){s.chunks, hy_next(s.chunks)}, 2, 2};
-  if (band.count && hy_distribution_bytes(arena, band, cuts) >= 0)
-    hy_distribute(arena, band, cuts);
-  return true;
+  if (s.band.count && hy_distribution_bytes(s.arena, s.band, cuts) >= 0)
+    hy_distribute(s.arena, s.band, cuts);
+  return NULL;
 }
 
-static bool split_inside(HyArena *arena, MlirOperation parent) {
-  bool changed = false;
-  HyOps loops = hy_child_loops(arena, parent);
-  HY_EACH (loop, loops) {
-    HyOps band = hy_has_attr(*loop, HY_HOST) ? (HyOps){0} : hy_band_from(arena, *loop);
-    if (band.count) {
-      HyOps inner = hy_child_loops(arena, hy_innermost(band));
-      if (inner.count == 1 && hy_parent(inner.items[0]).ptr == hy_innermost(band).ptr)
-        changed |= split(arena, band, inner.items[0]);
-    } else if (split(arena, band, *loop)) {
-      changed = true;
-    } else if (!hy_atomic_band_from(arena, *loop).count || hy_has_attr(*loop, HY_HOST)) {
-      changed |= split_inside(arena, *loop);
-    }
-  }
-  return changed;
-}
-
-HY_EDIT_PASS(hy_gpu_split_reductions, "hybrid-gpu-split-reductions", "Share a long reduction among blocks",
-             split_inside, false);
+const HyStepKind hy_chunks_step = {"chunks", "OUTER REDUCTION LOOP LENGTH rows|columns", "lllnw", HY_GPU_ONLY, chunks};

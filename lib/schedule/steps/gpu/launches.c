@@ -1,16 +1,23 @@
-/* Needs: affine loops.
- * Leaves: host code that touches no tensor, around launches of one thread. A parallel nest has a launch to itself, and
- * the statements between two nests share one. A serial loop with enough parallel work in each iteration stays on the
- * host. What is loaded stays on the device: a loaded condition guards each launch beneath it, and a loaded value is
- * computed again or passed in memory. Only the size of a temporary is ever fetched. */
-#include "analysis/estimate.h"
+/* launches: leaves host code that touches no tensor, around launches of one thread. A loop that `launch` or `parallel`
+ * has marked gets a launch to itself, and the statements between two such loops share one. What holds such a loop stays
+ * on the host, as does a loop that `host` has marked.
+ *
+ *   for t:                           for t:
+ *     first = a[0]             =>      gpu.launch: first = a[0]
+ *     for i: a[i] -= first             gpu.launch: for i: a[i] -= first
+ *
+ * What is loaded stays on the device: a loaded condition guards each launch beneath it, and a loaded value is computed
+ * again or passed in memory. Only the size of a temporary is ever fetched. */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
-#include "rewrite/tidy.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/plan/gpu/passes.h"
+#include "schedule/gpu/scratch.h"
+#include "schedule/steps/gpu/operands.h"
+#include "schedule/steps/steps.h"
+
+#include <mlir-c/Dialect/GPU.h>
 
 enum { LONGEST_RECOMPUTATION = 32, LONGEST_RUN = 400 };
 
@@ -156,19 +163,6 @@ static void fetch_operands(Former *f, Run *run, MlirOperation op) {
     fetch(f, run, op, hy_operand(op, i));
 }
 
-/* The values that limit the sizes of the temporaries in `op`. False if one has no limit. */
-static bool find_size_values(HyArena *arena, MlirOperation op, HyValues *values) {
-  HyOps temporaries = hy_collect(arena, op, HY_MEMREF_ALLOCA);
-  HY_EACH (temporary, temporaries)
-    for (int i = 0; i < hy_operand_count(*temporary); i++) {
-      HyLinear limit;
-      if (!hy_find_size_limit(arena, hy_operand(*temporary, i), op, &limit))
-        return false;
-      hy_linear_values(arena, limit, values);
-    }
-  return true;
-}
-
 /* Placing statements */
 
 static MlirBlock open_guards(HyBuilder b, const Guard *guard) {
@@ -197,7 +191,7 @@ static void place_block(Former *f, MlirBlock block, MlirOperation end, const Gua
 static void keep_on_host(Former *f, Run *run, MlirOperation op) {
   run->launch = HY_NO_OP;
   fetch_operands(f, run, op);
-  if (hy_is_loop(op) && !hy_has_attr(op, HY_HOST))
+  if (hy_is_loop(op) && (!hy_has_attr(op, HY_HOST) || hy_location_name(mlirOperationGetLocation(op))))
     hy_remark(op, "launches", "each iteration launches the loops inside it");
   for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++) {
     MlirOperation end = mlirBlockGetTerminator(hy_block(op, region));
@@ -213,9 +207,16 @@ static void turn_into_guards(Former *f, Run *run, MlirOperation branch) {
   hy_erase(branch);
 }
 
-static bool is_nest(HyArena *arena, MlirOperation loop) {
-  bool small = hy_typical_work(arena, loop) < hy_gpu_around(loop).nest_work && !hy_may_be_long(arena, loop);
-  return !small && hy_atomic_band_from(arena, loop).count;
+static bool asks_for_launch(MlirOperation op) {
+  return hy_has_attr(op, HY_OWN_LAUNCH) || hy_has_attr(op, HY_THREADS);
+}
+
+static bool holds_marked_loop(HyArena *arena, MlirOperation op) {
+  HyOps loops = hy_collect(arena, op, HY_AFFINE_FOR);
+  HY_EACH (loop, loops)
+    if (asks_for_launch(*loop) || hy_has_attr(*loop, HY_HOST))
+      return true;
+  return false;
 }
 
 /* The host cannot declare a temporary under a guard unless its size is known without the guard. */
@@ -230,18 +231,18 @@ static bool has_guarded_sizes(HyArena *arena, MlirOperation branch) {
 
 static void place_region(Former *f, Run *run, MlirOperation op) {
   HyValues sizes = {0};
-  if (!find_size_values(f->arena, op, &sizes)) {
+  if (!hy_find_size_values(f->arena, op, &sizes)) {
     keep_on_host(f, run, op);
     return;
   }
   HY_EACH (size, sizes)
     fetch(f, run, op, *size);
   bool is_known = has_host_operands(op);
-  bool bounds_memory = is_known && hy_has_attr(op, HY_HOST);
-  if (!bounds_memory && hy_is_loop(op) && is_nest(f->arena, op))
+  /* The host cannot run a loop whose bounds were loaded, whatever its mark. */
+  bool stays = is_known && hy_has_attr(op, HY_HOST);
+  if (!stays && (asks_for_launch(op) || (hy_has_attr(op, HY_HOST) && hy_band_from(f->arena, op).count)))
     send_to_device(f, run, op, true);
-  else if (!bounds_memory &&
-           (hy_result_count(op) || (!is_known && hy_is_loop(op)) || !hy_holds_parallel_work(f->arena, op)))
+  else if (!stays && (hy_result_count(op) || (!is_known && hy_is_loop(op)) || !holds_marked_loop(f->arena, op)))
     send_to_device(f, run, op, false);
   else if (is_known || has_guarded_sizes(f->arena, op))
     keep_on_host(f, run, op);
@@ -266,27 +267,22 @@ static void place_block(Former *f, MlirBlock block, MlirOperation end, const Gua
   }
 }
 
-static bool form_launches(HyArena *arena, MlirOperation function) {
+static const char *launches(HyStep *step) {
+  HyArena *arena = step->arena;
+  MlirOperation function = step->function;
+  if (hy_require_no_launches(step))
+    return "the launches have been formed already";
+  /* The pass that applies a schedule serves CPUs too, and so does not ask for this dialect. */
+  mlirDialectHandleLoadDialect(mlirGetDialectHandle__gpu__(), mlirOperationGetContext(function));
   Former former = {arena};
   place_block(&former, hy_body(function), mlirBlockGetTerminator(hy_body(function)), NULL);
-  HyOps launches = hy_collect(arena, function, HY_GPU_LAUNCH);
-  HY_EACH (launch, launches)
+  HyOps formed = hy_collect(arena, function, HY_GPU_LAUNCH);
+  HY_EACH (launch, formed)
     import_into(&former, *launch, hy_body(*launch), &(HyMap){0});
-  return true;
+  HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
+  HY_EACH (loop, loops)
+    hy_remove_attr(*loop, HY_OWN_LAUNCH);
+  return NULL;
 }
 
-static bool run(HyArena *arena, MlirOperation function) {
-  hy_edit(arena, function, form_launches, false);
-  HyOps ops = hy_collect(arena, function, NULL);
-  HY_EACH (op, ops)
-    if (hy_is_store(*op) && !hy_launch_around(*op).ptr) {
-      hy_error(mlirOperationGetLocation(function), "this function holds operations that cannot be mapped to a GPU");
-      return false;
-    }
-  return true;
-}
-
-const HyPass hy_gpu_form_launches = {.name = "hybrid-gpu-form-launches",
-                                     .summary = "Divide a function into host code and launches of one thread",
-                                     .anchor = HY_FUNC_FUNC,
-                                     .run = run};
+const HyStepKind hy_launches_step = {"launches", "", "", HY_GPU_ONLY, launches};

@@ -1,0 +1,24 @@
+/* The planner's judgements of how much work a loop is, and of what kind. */
+#ifndef HY_SCHEDULE_PLAN_GPU_WORK_H
+#define HY_SCHEDULE_PLAN_GPU_WORK_H
+
+#include "ir/loop.h"
+
+/* True if `op` is or holds a loop with that mark. */
+bool hy_holds_mark(HyArena *arena, MlirOperation op, const char *mark);
+
+/* True if one run of the loop could keep more than one block busy. */
+bool hy_is_heavy(HyArena *arena, MlirOperation loop);
+/* True if `op` holds a heavy loop that is not sequential. */
+bool hy_holds_parallel_work(HyArena *arena, MlirOperation op);
+
+/* True for a loop inside the band that is worth making independent by atomic updates. */
+bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop);
+/* The band from `root`, as it would be with those. */
+HyOps hy_atomic_band_from(HyArena *arena, MlirOperation root);
+
+/* A quick guess whether the loop is the depth of two loops around it, from `root` inward, or from anywhere if that is
+ * null. With `is_free`, they must be independent as they stand. */
+bool hy_is_contracted(HyArena *arena, MlirOperation loop, MlirOperation root, bool is_free);
+
+#endif

@@ -1,0 +1,51 @@
+/* write-out: unrolls each loop in a launch that `unroll` or a tile has marked, unless that would make too much code.
+ *
+ *   for i in range(100): ...  {hybrid.unroll = 16}    =>    for group in range(6): 16 copies
+ *                                                           for i in range(96, 100): ...
+ */
+#include "analysis/bounds.h"
+#include "rewrite/nest.h"
+#include "schedule/gpu/indices.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/steps/steps.h"
+
+enum { MOST_OPERATIONS = 20000 };
+
+static void unroll(HyArena *arena, MlirOperation loop, int64_t copies) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  HyBuilder b = hy_before(arena, loop);
+  HyLinear first;
+  HyLinear count = hy_count_iterations(&b, bounds, &first);
+  HyLinear groups = hy_quotient(&b, count, hy_linear_constant(copies));
+  HyBuilder inside = b;
+  HyLinear start = first;
+  if (groups.count || groups.constant != 1) {
+    MlirOperation whole = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), groups, 1));
+    inside = hy_at_end(arena, hy_body(whole));
+    start = hy_linear_add(arena, first, copies * bounds.step, hy_linear_atom(arena, hy_variable(whole)));
+  }
+  for (int64_t copy = 0; copy < copies; copy++)
+    hy_copy_iteration(&inside, loop, hy_linear_shift(start, copy * bounds.step));
+  HyBounds rest = {.upper = bounds.upper, .step = bounds.step};
+  hy_set_bounds(arena, loop, hy_bounds_from(arena, rest, hy_linear_add(arena, first, copies * bounds.step, groups)));
+}
+
+static const char *write_out(HyStep *step) {
+  HyArena *arena = step->arena;
+  const char *obstacle = "no loop in a launch is marked";
+  HyOps loops = hy_collect(arena, step->function, HY_AFFINE_FOR);
+  for (int i = loops.count - 1; i >= 0; i--) {
+    MlirOperation loop = loops.items[i];
+    if (!hy_launch_around(loop).ptr || !hy_has_attr(loop, HY_UNROLL))
+      continue;
+    int64_t copies = hy_int_attr(loop, HY_UNROLL, 1);
+    if (copies > 1 && copies <= MOST_OPERATIONS / hy_collect(arena, loop, NULL).count &&
+        hy_has_modest_bounds(arena, loop) && hy_bounds(arena, loop).step < INT32_MAX)
+      unroll(arena, loop, copies);
+    hy_remove_attr(loop, HY_UNROLL);
+    obstacle = NULL;
+  }
+  return obstacle;
+}
+
+const HyStepKind hy_write_out_step = {"write-out", "", "", HY_GPU_ONLY, write_out};
