@@ -1,15 +1,18 @@
 /* Fourier and Motzkin's elimination. Every bound is a limit, an expression that must not be negative. From the inside
  * out, a loop takes the limits that use its variable, and leaves to the loops around it what each pair of a lower and
- * an upper one implies. So each of the first limits is kept by some loop, and the others only save empty iterations. */
+ * an upper one implies. So each of the first limits holds in the innermost loop, and the others only save empty
+ * iterations. */
 #include "rewrite/rescan.h"
 
 #include "analysis/bounds.h"
+#include "analysis/limits.h"
 #include "ir/range.h"
 #include "rewrite/nest.h"
 #include "schedule/marks.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_LIMITS = 64, LONGEST_STEP = 1 << 24 };
 
@@ -89,10 +92,30 @@ static bool add_bounds(Scan *scan, MlirOperation loop) {
   return added;
 }
 
+/* How many limits bound the variable from below, if `sign` is positive, or else from above. */
+static int count_on_side(HyLinears limits, MlirValue variable, int64_t sign) {
+  int count = 0;
+  HY_EACH (limit, limits)
+    count += hy_linear_scale_of(*limit, variable) * sign > 0;
+  return count;
+}
+
+/* Without this the limits multiply at each loop. The latest, which are the most intricate, are tried first. */
+static void drop_implied(Scan *scan, MlirValue variable) {
+  HyLinears *limits = &scan->limits;
+  for (int i = limits->count - 1; i >= 0; i--)
+    if (count_on_side(*limits, variable, hy_linear_scale_of(limits->items[i], variable)) > 1 &&
+        hy_limit_is_implied(scan->arena, *limits, i))
+      memmove(limits->items + i, limits->items + i + 1, (size_t)(--limits->count - i) * sizeof(HyLinear));
+}
+
 static bool eliminate(Scan *scan, int place) {
   HyArena *arena = scan->arena;
   MlirValue variable = hy_variable(scan->order.items[place]);
+  drop_implied(scan, variable);
   HyLinears all = scan->limits;
+  if (!count_on_side(all, variable, 1) || !count_on_side(all, variable, -1))
+    return false;
   scan->limits = (HyLinears){0};
   HY_EACH (limit, all) {
     HyLinears *list = hy_linear_uses(*limit, variable) ? &scan->taken[place] : &scan->limits;
@@ -159,7 +182,6 @@ static HyBounds bounds_at(const Scan *scan, int place) {
       bound = hy_next_on_grid(arena, bound, old.lower.items[0], old.step);
     bounds = rising ? hy_bounds_from(arena, bounds, bound) : hy_bounds_below(arena, bounds, bound);
   }
-  HY_ASSERT(bounds.lower.count && bounds.upper.count);
   return bounds;
 }
 

@@ -35,7 +35,7 @@ def triangle(a):
 
 # CHECK-LABEL: func @relaxation
 # CHECK:      affine.for %[[TO:.*]] = 0 to 2
-# CHECK:        affine.for %[[IO:.*]] = {{.*}} to affine_map<(d0) -> ((d0 + 1) floordiv 4 + 7)>(%[[TO]])
+# CHECK:        affine.for %[[IO:.*]] = 0 to 7
 # CHECK:          affine.for %[[T:.*]] = {{.*}} to affine_map<(d0) -> (d0 * 4 + 4)>(%[[TO]])
 # CHECK:            affine.for %[[I:.*]] = max affine_map<(d0, d1) -> (d0 + 1, d1 * 16)>(%[[T]], %[[IO]])
 # CHECK:              affine.store %{{.*}}, %arg0[%[[I]] - %[[T]]]
