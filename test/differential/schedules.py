@@ -7,6 +7,7 @@ import collections
 import difflib
 import random
 import re
+import traceback
 
 import on_gpu
 from case import DifferenceError
@@ -36,7 +37,7 @@ class Compiler:
 
     def probe(self, lines):
         """The loops after these lines, or else None and why they are refused."""
-        at, reason = self.refusal([*lines, PROBE])
+        at, reason = self.refusal([*lines, PROBE]) or (len(lines), "")
         loops = [name for name in reason.partition("the loops are ")[2].split(", ") if name not in ("", "...")]
         return (loops, None) if at == len(lines) else (None, reason)
 
@@ -60,7 +61,7 @@ class Session:
     def __init__(self, case, report):
         self.case, self.report = case, report
         self.chooser = random.Random(f"steps {case.seed}")
-        self.proposer = Proposer(self.chooser, sorted(set(re.findall(r"(\w+)\[", case.body))))
+        self.proposer = Proposer(self.chooser, case.source())
         self.kernels, self.texts = {}, []
         self.accepted, self.refused = collections.Counter(), collections.Counter()
         self.fault = None  # Kept here, since a judge may take an error for the kernel's own.
@@ -87,7 +88,7 @@ class Session:
                 self.fault = fault
             except Exception as error:
                 if self.compiles(compiler):
-                    self.fault = DifferenceError(f"{type(error).__name__} in scheduling", str(error))
+                    self.fault = DifferenceError(f"{type(error).__name__} in scheduling", traceback.format_exc(-3))
         return self.kernels[kernel]
 
     @staticmethod
@@ -145,7 +146,7 @@ class Session:
         lines = self.add_moves(compiler, [], early)
         if late:
             lines = self.add_moves(compiler, [*lines, "normalise"], late)
-        return self.legal_part(compiler, lines + ["end"] * (self.chooser.random() < 0.3), MOST_DROPPED)
+        return lines + ["end"] * (self.chooser.random() < 0.3)
 
     def edited_plan(self, compiler):
         lines = compiler.printed()

@@ -1,6 +1,8 @@
-"""Proposes random steps, knowing only the loops' names in the order of the code. The compiler picks the legal ones."""
+"""Proposes random steps, from the loops' names in the order of the code. The compiler picks the legal ones."""
 
+import ast
 import functools
+import itertools
 import re
 
 import hybrid
@@ -19,7 +21,7 @@ NUMBERS = {
 # These part a schedule into stages, so schedules.py places them.
 FRAME = ("normalise", "end")
 # Any other step has the weight 1.
-WEIGHTS = {"split": 3, "reorder": 4, "tile": 3, "fuse": 3, "distribute": 3, "parallel": 3, "vectorize": 4, "jam": 2}
+WEIGHTS = {"split": 3, "reorder": 4, "tile": 3, "cut": 2, "distribute": 2, "parallel": 3, "vectorize": 4, "jam": 2}
 
 
 def refusal_of(text):
@@ -44,9 +46,28 @@ def usages():
     return {name: words for name, words in found.items() if name not in FRAME}
 
 
+def name_of(loop):
+    return f"{ast.unparse(getattr(loop.target, 'elts', [loop.target])[0])}:{loop.lineno}"
+
+
+def steps_that_fit(source):
+    """Those that need loops in a certain relation, which chance alone would seldom find."""
+    for node in ast.walk(ast.parse(source)):
+        body = node.body if isinstance(node, ast.For | ast.If | ast.FunctionDef) else []
+        loops = [each for each in body if isinstance(each, ast.For)]
+        for first, second in itertools.pairwise(loops):
+            yield f"fuse {name_of(first)} {name_of(second)}"
+        if isinstance(node, ast.For) and len(body) > 1:
+            for loop in loops:
+                yield f"distribute {name_of(node)} {name_of(loop)}{'+1' * (loop is body[0])}"
+            if loops == body[-1:] and all(isinstance(getattr(each, "targets", [0])[0], ast.Name) for each in body[:-1]):
+                yield f"sink {name_of(node)}"
+
+
 class Proposer:
-    def __init__(self, chooser, tensors):
-        self.chooser, self.tensors = chooser, tensors or ["none"]
+    def __init__(self, chooser, source):
+        self.chooser, self.fitting = chooser, list(steps_that_fit(source))
+        self.tensors = sorted(set(re.findall(r"\b([a-z]\d+)\[", source))) or ["none"]
         self.names_made = 0
 
     def new_name(self):
@@ -90,6 +111,11 @@ class Proposer:
 
     def move(self, loops):
         """One step, or a few that belong together."""
+        if self.fitting and self.chooser.random() < 0.25:
+            step = self.fitting.pop(self.chooser.randrange(len(self.fitting)))
+            if step.startswith("fuse") and self.chooser.random() < 0.4:
+                return [f"shift {step.split()[2]} {self.chooser.choice(NUMBERS['AMOUNT'])}", step]
+            return [step]
         if len(loops) > 1 and self.chooser.random() < 0.15:
             at = self.chooser.randrange(len(loops) - 1)
             outer, inner = loops[at : at + 2]

@@ -1,6 +1,7 @@
 """Compiled code on random kernels of each kind, and the machinery that does the comparing."""
 
 import os
+import random
 import sys
 
 import duals
@@ -17,6 +18,7 @@ from kinds import CYCLE, cases
 from runner import Runner
 from shrink import shrink
 from spellings import respelt
+from steps import Proposer, usages
 from worker import verdict_on
 
 SEEDS = int(os.environ.get("HYBRID_RANDOM_CASES", "200"))
@@ -71,6 +73,32 @@ def test_each_judge_notices_its_kind_of_fault(kind, dtype, values, right, wrong,
     for module in (rounding, kinks):
         monkeypatch.setattr(module, "kernel_of", lambda _: hybrid.from_source(case.source().replace(right, wrong)))
     assert verdict_on(case)["outcome"] == "wrong result"
+
+
+def test_every_step_is_proposed_in_a_form_that_parses():
+    proposer = Proposer(random.Random(0), "")
+    assert {"split", "tile", "fuse", "vectorize"} <= set(usages())
+    for name in [*usages()] * 20:
+        hybrid.from_source("def f():\n    pass").with_schedule(proposer.step(name, ["i", "j", "k"]))
+
+
+def test_a_failure_that_needs_one_step_keeps_only_that():
+    case = case_of("a1[0] = 2.0\nfor i in range(I):\n    a1[i] += 1").but(machine="cores=2,streams=3")
+    case = case.but(schedules=["unroll i:4 2\nshift i:4 1\nend"])
+
+    def still_fails(case):
+        return "streams" in (case.machine or "") and "shift" in verdict_on(case).get("accepted", ())
+
+    small = shrink(case, still_fails, seconds=60)
+    assert (small.schedules, small.machine) == (["shift i:3 1"], "streams=3")
+    assert "2.0" not in small.body
+
+
+def test_a_schedule_that_replays_to_other_code_is_a_difference(monkeypatch):
+    case = case_of("for i in range(I):\n    a1[i] += 1").but(replays=True)
+    assert verdict_on(case)["outcome"] == "passed"
+    monkeypatch.setattr(hybrid.Kernel, "schedule", lambda *_: "end")
+    assert verdict_on(case)["outcome"] == "replay differs"
 
 
 def test_a_respelling_means_the_same_to_python():
