@@ -35,7 +35,6 @@ typedef struct HyKernelSettings {
   bool (*resolve)(void *user, void *scope, const char *name, HyLookup *lookup);
   void *user;
   void *scope;     /* The kernel's own. */
-  int64_t stress;  /* For tests: the `hybrid.stress` seed, or -1. */
   bool is_dynamic; /* For tests: never specialise on a size, a stride or an integer. */
   hybrid_math math;
   const char *machine; /* For tests: the module's `hybrid.machine`, or NULL. It is copied. */

@@ -115,8 +115,6 @@ static void keep_types(hybrid_program *program, HyEmitted *emitted) {
 
 /* As attributes of the module they reach the gradient, the passes and the disk cache's key. */
 static void record_settings(MlirOperation module, const HyKernelSettings *settings) {
-  if (settings->stress >= 0)
-    hy_set_int_attr(module, HY_ATTR_STRESS, settings->stress);
   if (settings->machine)
     hy_set_text_attr(module, HY_ATTR_MACHINE, settings->machine);
   if (settings->math != HYBRID_MATH_DEFAULT)

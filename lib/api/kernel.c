@@ -59,7 +59,7 @@ static hybrid_status parse(const char *text, size_t length, const hybrid_source_
     HySharedSource *shared = hy_share_python(source);
     const HyFunction *function = hy_find_kernel(source, options.name, choice, &diagnostics);
     if (function)
-      *kernel = create(shared, function, (HyKernelSettings){.stress = -1, .math = options.math});
+      *kernel = create(shared, function, (HyKernelSettings){.math = options.math});
     hy_source_release(shared);
   }
   status = *kernel ? HYBRID_OK : hy_fail_with(&diagnostics);

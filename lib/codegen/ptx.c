@@ -3,7 +3,7 @@
 #include "codegen/libdevice.h"
 #include "codegen/trim_accesses.h"
 #include "ir/diagnostics.h"
-#include "rewrite/stress.h"
+#include "target/machine.h"
 #include "runtime/cuda_call.h"
 #include "support/text.h"
 #include "target/gpu.h"
@@ -98,10 +98,16 @@ static int64_t inlined_size(LLVMModuleRef module) {
   return size;
 }
 
-/* Some stressed kernels count as long, so that tests reach that path. */
+typedef struct Limits {
+  int64_t most_optimized;
+} Limits;
+
+/* `hybrid.machine` may lower the limit. */
 static bool is_long(HyCodegen *codegen, MlirOperation device) {
-  uint64_t stress = hy_stress(device);
-  return inlined_size(codegen->module) > MOST_OPTIMIZED || (stress && hy_stress_choice(&stress, 16) == 0);
+  static const HyMachineField field = HY_MACHINE_FIELD(Limits, most_optimized);
+  Limits limits = {MOST_OPTIMIZED};
+  hy_adjust_machine(device, &field, 1, &limits);
+  return inlined_size(codegen->module) > limits.most_optimized;
 }
 
 /* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. That takes more than linear time, so long

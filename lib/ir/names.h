@@ -213,7 +213,6 @@
 #define HY_ATTR_MATRIX "hybrid.matrix"
 #define HY_ATTR_SIZES "hybrid.sizes"
 #define HY_ATTR_STATE "hybrid.state"
-#define HY_ATTR_STRESS "hybrid.stress"
 #define HY_ATTR_UNIFORM "hybrid.uniform"
 #define HY_ATTR_WRITTEN "hybrid.written"
 

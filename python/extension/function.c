@@ -95,10 +95,9 @@ static void hold_schedule(HyFunctionObject *self, PyObject *schedule) {
 static PyObject *configure(PyObject *object, PyObject *arguments) {
   PyObject *resolver, *guards, *defaults, *processor, *schedule;
   const char *machine = NULL;
-  long long stress = -1;
   int is_dynamic = false, defers_checks = false, math = HYBRID_MATH_DEFAULT;
-  if (!PyArg_ParseTuple(arguments, "OO!OOLppizO", &resolver, &PyList_Type, &guards, &defaults, &processor, &stress,
-                        &is_dynamic, &defers_checks, &math, &machine, &schedule))
+  if (!PyArg_ParseTuple(arguments, "OO!OOppizO", &resolver, &PyList_Type, &guards, &defaults, &processor, &is_dynamic,
+                        &defers_checks, &math, &machine, &schedule))
     return NULL;
   HyFunctionObject *self = allocate();
   if (!self)
@@ -113,7 +112,7 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
   hold_schedule(self, schedule);
   /* The resolver numbers its scopes from 1, the kernel's own. */
   HyKernelSettings settings = {
-      self->resolver ? hy_resolve : NULL, self, (void *)1, stress, is_dynamic, (hybrid_math)math, machine};
+      self->resolver ? hy_resolve : NULL, self, (void *)1, is_dynamic, (hybrid_math)math, machine};
   self->kernel = hybrid_private_kernel_configure(((HyFunctionObject *)object)->kernel, &settings);
   return finish(self);
 }

@@ -49,7 +49,6 @@ class TypeEntry(NamedTuple):
 
 class _Switches(NamedTuple):
     cpu: str | None = None
-    stress: int = -1
     dynamic: bool = False
     deferred: bool = False
     math: int = 0

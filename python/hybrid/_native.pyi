@@ -38,7 +38,6 @@ class Function:
         guards: list[tuple[object, str, bool, object]],
         defaults: dict[str, object] | None,
         cpu: str | None,
-        stress: int,
         dynamic: bool,
         deferred: bool,
         math: int,

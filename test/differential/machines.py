@@ -30,6 +30,7 @@ GPU = {
     "flight_bytes": (0.5, (8, 16)),
     "own_bytes": (0.3, (8, 64)),
     "team_bytes": (0.3, (32, 256)),
+    "most_optimized": (0.07, (1,)),
     "scratch_bytes": (0.5, (64, 512, 4096)),
 }
 GRADIENTS = {

@@ -67,8 +67,7 @@ def library():
 
 
 def compile_module(function, cpu, room=None):
-    # `hybrid.stress` has the IR verified after every pass.
-    text = f'module attributes {{hybrid.{"gpu" if cpu in GPUS else "cpu"} = "{cpu}", hybrid.stress = 1}} {{{function}}}'
+    text = f'module attributes {{hybrid.{"gpu" if cpu in GPUS else "cpu"} = "{cpu}"}} {{{function}}}'
     return library().hybrid_test_compile(text.encode(), room, ctypes.c_size_t(len(room) if room else 0))
 
 

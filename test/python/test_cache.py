@@ -35,7 +35,7 @@ def test_key_covers_source_types_and_options(cache):
         assert outcome(setting(2), want=2) == expected
         assert outcome(setting(), dtype=np.int32) == expected
         assert outcome(setting(), dtype=np.uint32) == expected
-        assert outcome(setting()._with(stress=1)) == expected
+        assert outcome(setting()._with(machine="cores=3")) == expected
 
 
 def test_key_covers_helpers_and_captured_values(cache):

@@ -103,7 +103,7 @@ def test_a_piece_that_is_left_empty_still_compiles():
             scratch[0] = scratch[0]
             y[h, i, 0] += a[0, h, 0]
     return y""")
-    assert ".entry" in kernel._with(stress=264).ir(np.ones((2, 2, 2), np.int64), 2, 2, stage="ptx")
+    assert ".entry" in kernel._with(machine="nest_work=1").ir(np.ones((2, 2, 2), np.int64), 2, 2, stage="ptx")
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int16", "float16", "int32", "float32", "float64"])
