@@ -133,3 +133,10 @@ def test_a_function_with_no_outputs_is_run():
 
 def test_the_manual(tmp_path):
     run_page("jax.md", tmp_path)
+
+
+def test_a_schedule_holds_under_jit():
+    close(jax.jit(matmul.with_schedule("split i 2 pair one"))(A, B), A @ B)
+    with pytest.raises(ValueError, match="unroll nowhere"):
+        jax.jit(matmul.with_schedule("unroll nowhere"))(A, B)
+    assert square.tune(jnp.asarray(X), seconds=0).tried == 1

@@ -1,10 +1,13 @@
 """Schedules as text: printed, given, refused, and carried wherever a kernel goes."""
 
 import pickle
+import re
 
 import hybrid
 import numpy as np
 import pytest
+from hybrid.ops import Custom
+from pages import DOCS, run_page
 
 PRODUCT = """
 def product(a, b):
@@ -101,3 +104,25 @@ def test_a_kernels_own_parameter_keeps_its_keyword():
     f = hybrid.from_source("def aim(x, target):\n    for i in range(len(x)):\n        x[i] -= target[i]\n")
     x = np.ones(3)
     assert "for sm_90" in str(f.explain(x, target=x + 1, arch="sm_90"))
+
+
+def test_a_schedule_reaches_built_libraries_and_custom_operators(tmp_path):
+    g, (a, b) = hybrid.from_source(PRODUCT).with_schedule(STRIPS), operands()
+    np.testing.assert_array_equal(Custom(g)(a, b), a @ b)
+    refused = hybrid.kernel(g.with_schedule("unroll nowhere"), compile_attrs={"math": "fast"})
+    with pytest.raises(ValueError, match="unroll nowhere"):
+        Custom(refused)(a, b)
+    with pytest.raises(ValueError, match="unroll nowhere"):
+        refused.export(tmp_path / "k.o", "float32[M,K], float32[K,N]")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_manuals_lesson(tmp_path):
+    run_page("schedules.md", tmp_path)
+
+
+def test_the_manual_lists_every_step():
+    with pytest.raises(ValueError) as raised:
+        hybrid.from_source(PRODUCT).with_schedule("?")
+    steps = re.search("the steps are (.*)", str(raised.value))[1].split(", ")
+    assert set(steps) <= set(re.findall(r"^\| `([\w-]+)", (DOCS / "schedules.md").read_text(), re.M))

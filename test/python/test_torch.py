@@ -230,3 +230,12 @@ def test_distributed_data_parallel(run_script, tmp_path):
 
 def test_the_manual(tmp_path):
     run_page("pytorch.md", tmp_path)
+
+
+def test_a_schedule_holds_for_the_call_and_not_for_its_gradient():
+    a, b = leaf(2, 3), leaf(3, 2)
+    matmul.with_schedule("split i 2 pair one")(a, b).sum().backward()
+    torch.testing.assert_close(a.grad, b.sum(1).expand(2, 3))
+    with pytest.raises(ValueError, match="unroll nowhere"):
+        matmul.with_schedule("unroll nowhere")(a, b)
+    assert square.tune(a.flatten(), seconds=0).tried == 1
