@@ -44,7 +44,7 @@ target_link_options(hybrid_scheduled PRIVATE -Wl,--version-script=${PROJECT_SOUR
 # A stand-in for NVIDIA's driver, which test/python/gpu.py loads where there is no GPU.
 hybrid_glob(simulator_sources simulator/*.c)
 add_library(hybrid_simulator SHARED ${simulator_sources} ../lib/support/arena.c ../lib/support/list.c
-            ../lib/support/work.c)
+            ../lib/support/work.c ../lib/support/assert.c)
 target_compile_options(hybrid_simulator PRIVATE -O2 -frounding-math -fno-math-errno)
 target_link_libraries(hybrid_simulator PRIVATE m)
 set_target_properties(hybrid_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET hidden

@@ -137,6 +137,7 @@ MlirValue hy_load(HyBuilder *b, MlirValue tensor, const HyLinear *index) {
 }
 
 MlirOperation hy_store(HyBuilder *b, MlirValue value, MlirValue tensor, const HyLinear *index) {
+  HY_ASSERT(mlirTypeEqual(hy_type(value), mlirShapedTypeGetElementType(hy_type(tensor))));
   return build_access(b, value, tensor, index, true);
 }
 

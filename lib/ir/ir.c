@@ -31,6 +31,7 @@ MlirOperation hy_parent(MlirOperation op) {
 }
 
 MlirValue hy_operand(MlirOperation op, int position) {
+  HY_ASSERT(position >= 0 && position < hy_operand_count(op));
   return mlirOperationGetOperand(op, position);
 }
 
@@ -39,6 +40,7 @@ int hy_operand_count(MlirOperation op) {
 }
 
 MlirValue hy_result(MlirOperation op) {
+  HY_ASSERT(hy_result_count(op) > 0);
   return mlirOperationGetResult(op, 0);
 }
 
@@ -98,6 +100,8 @@ bool hy_same_form(MlirOperation a, MlirOperation b) {
 }
 
 void hy_erase(MlirOperation op) {
+  for (int i = 0; i < hy_result_count(op); i++)
+    HY_ASSERT(!hy_is_used(mlirOperationGetResult(op, i)));
   mlirOperationDestroy(op);
 }
 
@@ -256,6 +260,7 @@ int hy_rank(MlirValue tensor) {
 }
 
 int64_t hy_static_size(MlirValue tensor, int axis) {
+  HY_ASSERT(axis >= 0 && axis < hy_rank(tensor));
   int64_t size = mlirShapedTypeGetDimSize(hy_type(tensor), axis);
   return mlirShapedTypeIsDynamicSize(size) ? -1 : size;
 }

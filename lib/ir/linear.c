@@ -65,6 +65,7 @@ HyLinear hy_linear_scale(HyArena *arena, HyLinear a, int64_t scale) {
 
 /* Multiples of the divisor leave the quotient, so that equal quotients look alike. */
 HyLinear hy_linear_floordiv(HyArena *arena, HyLinear a, int64_t divisor) {
+  HY_ASSERT(divisor > 0);
   int64_t remainder = a.constant % divisor;
   HyLinear whole = hy_linear_constant((a.constant / divisor) - (remainder < 0));
   HyLinear rest = hy_linear_constant(remainder < 0 ? remainder + divisor : remainder);

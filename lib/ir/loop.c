@@ -12,6 +12,7 @@ bool hy_is_loop(MlirOperation op) {
 }
 
 MlirValue hy_variable(MlirOperation loop) {
+  HY_ASSERT(hy_region_count(loop) > 0 && mlirBlockGetNumArguments(hy_body(loop)) > 0);
   return mlirBlockGetArgument(hy_body(loop), 0);
 }
 
@@ -156,6 +157,7 @@ HyLinear hy_upper_bound(HyBuilder *b, HyBounds bounds) {
 }
 
 void hy_set_bounds(HyArena *arena, MlirOperation loop, HyBounds bounds) {
+  HY_ASSERT(bounds.lower.count > 0 && bounds.upper.count > 0 && bounds.step > 0);
   HyBuilder b = hy_before(arena, loop);
   HyValues operands = {0};
   MlirAffineMap lower = hy_linear_map(arena, b.context, bounds.lower.items, bounds.lower.count, &operands);

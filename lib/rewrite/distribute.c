@@ -28,6 +28,7 @@ static Split start(HyArena *arena, HyOps nest, HyOps cuts) {
     }
     hy_map_put(arena, &split.pieces, op->ptr, (const void *)(intptr_t)split.count);
   }
+  HY_ASSERT(next == cuts.count);
   return split;
 }
 

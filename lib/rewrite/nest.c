@@ -7,6 +7,7 @@
 #include "target/gpu.h"
 
 MlirOperation hy_strip_mine(HyArena *arena, MlirOperation loop, int64_t tile) {
+  HY_ASSERT(tile > 0 && tile <= INT64_MAX / hy_bounds(arena, loop).step);
   HyBuilder b = hy_before(arena, loop);
   HyBounds bounds = hy_bounds(arena, loop);
   int64_t trips = hy_trip_count(bounds);
@@ -32,6 +33,9 @@ void hy_permute(HyArena *arena, HyOps order) {
     outermost = hy_contains(*loop, outermost) ? *loop : outermost;
     innermost = hy_contains(innermost, *loop) ? *loop : innermost;
   }
+  HY_ASSERT(hy_loops_around(arena, innermost, outermost).count == order.count - 1);
+  HY_EACH (loop, order)
+    HY_ASSERT(loop->ptr == innermost.ptr || hy_only_child(*loop).ptr);
   HyOps body = hy_statements(arena, hy_body(innermost));
   HyBuilder b = hy_after(arena, outermost);
   HY_EACH (op, body)

@@ -60,6 +60,7 @@ static void require_in_range(HyBuilder *b, Shadow *shadow, MlirOperation loop, i
 }
 
 MlirValue hy_shadow(HyArena *arena, MlirOperation loop, HyAccesses accesses, MlirType element) {
+  HY_ASSERT(accesses.count > 0 && !hy_defined_in(accesses.items[0].tensor, loop));
   HyBuilder b = hy_before(arena, loop);
   HyAccess model = accesses.items[0];
   Shadow shadow = {model, HY_NEW(arena, bool, model.rank), hy_sizes(&b, model.tensor)};

@@ -59,7 +59,8 @@ void hy_note_source_loop(MlirOperation loop) {
 static Names idle_loops(HyArena *arena, MlirOperation function) {
   Names idle = {0};
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
-  for (const char *rest = hy_text_attr(function, SOURCE_LOOPS), *end; rest && (end = strchr(rest, ' ')); rest = end + 1) {
+  for (const char *rest = hy_text_attr(function, SOURCE_LOOPS), *end; rest && (end = strchr(rest, ' '));
+       rest = end + 1) {
     const char *name = hy_copy_text(arena, rest, (size_t)(end - rest));
     bool is_left = false;
     HY_EACH (loop, loops)
@@ -143,6 +144,9 @@ static bool apply_rest(HyArena *arena, MlirOperation function) {
     return false;
   int64_t early = hy_int_attr(function, TAKEN_EARLY, 0);
   int first = early >= 0 && early <= lines.count ? (int)early : 0;
+  if (hy_explaining(function) && !hy_can_edit(arena, function, true))
+    hy_remark(function, "plainer",
+              "it has an operation that the scheduler does not know, so its loops run as they are");
   if (hy_has_attr(function, HY_ATTR_RECORD))
     start_record(arena, function, lines, first);
   first += first < lines.count && lines.items[first].kind == &hy_normalise_step;

@@ -1,6 +1,7 @@
 #include "support/work.h"
 
-#include <assert.h>
+#include "support/assert.h"
+
 #include <setjmp.h>
 
 enum { MOST_ARENAS = 16 };
@@ -61,7 +62,7 @@ void hy_unshield_work(void) {
 void hy_adopt_arena(HyArena *arena) {
   if (!running || running->shields)
     return;
-  assert(running->arena_count < MOST_ARENAS);
+  HY_ASSERT(running->arena_count < MOST_ARENAS);
   running->arenas[running->arena_count++] = arena;
 }
 

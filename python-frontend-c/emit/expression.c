@@ -1,7 +1,6 @@
 /* Evaluates expressions, left to right as Python does. */
 #include "python-frontend-c/emit/emitter.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -151,7 +150,7 @@ static HyObject evaluate(HyEmitter *e, const HyNode *node, bool loads) {
   if (node->kind != HY_NODE_INT && node->kind != HY_NODE_BIG_INT && node->kind != HY_NODE_FLOAT &&
       node->kind != HY_NODE_UNARY && node->kind != HY_NODE_TUPLE)
     value = hy_without_literals(e, value);
-  assert(!hy_failed(value) || e->pass.diagnostics.list.count || e->pass.quiet);
+  HY_ASSERT(!hy_failed(value) || e->pass.diagnostics.list.count || e->pass.quiet);
   e->pass.node = outer;
   return from_node(e, value, node);
 }

@@ -1,7 +1,6 @@
 /* Single operations on numbers. Each folds when its operands are known, so whatever is built of them folds too. */
 #include "python-frontend-c/emit/emitter.h"
 
-#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -23,7 +22,7 @@ MlirType hy_ir_type(HyEmitter *e, HyNumberType type) {
 }
 
 MlirValue hy_ir_value(HyEmitter *e, HyObject number) {
-  assert(!number.is_huge);
+  HY_ASSERT(!number.is_huge);
   if (!number.known)
     return number.ir;
   MlirType type = hy_ir_type(e, number.type);
@@ -249,7 +248,7 @@ static HyObject uniform_function(HyEmitter *e, const char *op, const HyObject *o
 }
 
 HyObject hy_do(HyEmitter *e, HyPrimitive primitive, HyObject x, HyObject y) {
-  assert(!x.is_huge && !y.is_huge);
+  HY_ASSERT(!x.is_huge && !y.is_huge);
   HyObject result;
   const char *name = primitive_name(primitive, x.type.dtype);
   bool is_uniform = hy_is_uniform(x) && hy_is_uniform(y);
