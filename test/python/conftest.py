@@ -1,4 +1,4 @@
-"""Keeps the tests out of the user's cache, verifies the IR after each pass, and runs scripts in processes of their own."""
+"""Keeps the tests out of the user's cache, verifies the IR after each pass, and runs scripts in new processes."""
 
 import os
 import subprocess
