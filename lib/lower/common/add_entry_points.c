@@ -1,6 +1,11 @@
 /* Needs: one function, with no affine operations left.
  * Leaves: the two HyEntry functions of runtime/abi.h, and the kernel as an internal function that takes the HyCall,
- * its arguments and its outputs, and returns nothing. */
+ * its arguments and its outputs, and returns nothing.
+ *
+ *   func @f(%x) -> %y {                      hybrid_shapes: gives the size %n
+ *     %y = hybrid.output_tensor(%n)    =>    hybrid_run: unpacks the arguments, and calls @f
+ *     ...                                    func @f(%call, %x, %y) { ...
+ */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/passes.h"

@@ -1,4 +1,8 @@
-/* Needs: every tensor a view (view.h). Leaves: no memref; loads, stores and shuffles on bare pointers. */
+/* Needs: every tensor a view (view.h). Leaves: no memref; loads, stores and shuffles on bare pointers.
+ *
+ *   %v = memref.load %x[%i, %j]    =>    %p = llvm.getelementptr %x[%i * stride + %j]
+ *                                        %v = llvm.load %p
+ */
 #include "ir/diagnostics.h"
 #include "lower/common/passes.h"
 #include "lower/common/view.h"

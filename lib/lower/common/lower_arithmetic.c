@@ -1,5 +1,9 @@
 /* Needs: no half types. Leaves: the language's rules for numbers spelt out where LLVM's differ or are slow.
- * Conversions to integers saturate, and in the math mode "fast" any multiply may fuse with an add. */
+ * Conversions to integers saturate, and in the math mode "fast" any multiply may fuse with an add.
+ *
+ *   %i = arith.fptosi %x      =>    %i = the nearest limit if %x is beyond one, 0 if it is NaN, else fptosi %x
+ *   %p = arith.mulf %x, %y          %p = arith.mulf %x, %y fastmath<contract>
+ */
 #include "ir/math_mode.h"
 #include "lower/common/emit.h"
 #include "lower/common/passes.h"

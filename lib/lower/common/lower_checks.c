@@ -1,5 +1,9 @@
 /* Needs: branches in the cf dialect, and functions that take the HyCall and return nothing.
- * Leaves: no `hybrid.check`. Each is a cold branch to a block that records the fault and returns. */
+ * Leaves: no `hybrid.check`. Each is a cold branch to a block that records the fault and returns.
+ *
+ *   hybrid.check %ok    =>    cf.cond_br %ok, ^rest, ^failed
+ *                             ^failed: record the fault; return
+ */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/faults.h"

@@ -1,7 +1,11 @@
 /* Needs: no affine operations. Leaves: each float16 and bfloat16 as an i16, computed on in float32.
  *
  * float32 is wide enough that rounding twice gives what rounding once would, for + - * / and sqrt. LLVM's own handling
- * of the half types calls a library for each lane. */
+ * of the half types calls a library for each lane.
+ *
+ *   %z = arith.addf %x, %y : bf16    =>    %s = arith.addf widen(%x), widen(%y) : f32
+ *                                          %z = round(%s) : i16
+ */
 #include "ir/clone.h"
 #include "lower/common/emit.h"
 #include "lower/common/passes.h"

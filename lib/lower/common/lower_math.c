@@ -3,7 +3,11 @@
  *
  * On one target a function has one algorithm, whatever its lanes, its place, and which of its operands are constants.
  * Specialising a kernel changes all three, and must not change its answer. The exception is a function of sizes and
- * parameters, marked `hybrid.uniform`: it calls the scalar C library, as the front end does when it folds one. */
+ * parameters, marked `hybrid.uniform`: it calls the scalar C library, as the front end does when it folds one.
+ *
+ *   %y = math.exp %x     =>    %y = 2^n * polynomial(%x - n * ln 2)
+ *   %z = math.atan %x          %z = call @atanf(%x)
+ */
 #include "lower/common/elementary.h"
 #include "lower/common/passes.h"
 #include "target/gpu.h"

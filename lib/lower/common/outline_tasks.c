@@ -1,7 +1,12 @@
 /* Needs: functions that take the HyCall. Leaves: no `hybrid.tasks`, `thread_count` or `scope`.
  *
  * A task's body gets a function of its own. LLVM's outlining passes pointers in a struct, which loses `noalias`, and a
- * failed check needs a function to return from. */
+ * failed check needs a function to return from.
+ *
+ *   hybrid.tasks %count {          func @task(%task, ...) { body(%task) }
+ *     body(%task)            =>    omp.parallel { for each task that is left: call @task }
+ *   }
+ */
 #include "ir/clone.h"
 #include "lower/common/outlining.h"
 #include "lower/common/passes.h"

@@ -1,4 +1,8 @@
-/* Needs: outlined tasks. Leaves: no `memref.alloca`; each is a view of the stack or of memory from the runtime. */
+/* Needs: outlined tasks. Leaves: no `memref.alloca`; each is a view of the stack or of memory from the runtime.
+ *
+ *   %t = memref.alloca() : memref<16xf32>     =>    %t = 64 bytes of the stack
+ *   %u = memref.alloca(%n) : memref<?xf32>          %u = 4 * %n bytes from the runtime, until the block ends
+ */
 #include "lower/common/passes.h"
 #include "lower/common/view.h"
 #include "runtime/runtime.h"

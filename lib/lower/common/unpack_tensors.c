@@ -1,6 +1,9 @@
 /* Needs: entry points and placed temporaries.
  * Leaves: calls that pass each tensor as a `noalias` pointer, with the sizes and strides that its type leaves open.
- * `noalias` is true because it speaks only of memory that is written, and a written tensor overlaps no other. */
+ * `noalias` is true because it speaks only of memory that is written, and a written tensor overlaps no other.
+ *
+ *   func @f(%x: memref<?x8xf32>)    =>    func @f(%x: !llvm.ptr {llvm.noalias}, %rows)
+ */
 #include "ir/clone.h"
 #include "lower/common/passes.h"
 #include "lower/common/view.h"

@@ -2,7 +2,11 @@
  *
  * Jamming the rows of a transpose, or reading each field of an array of points, gives strided accesses whose first
  * elements are consecutive in memory. They become contiguous accesses and shuffles. Those may run past the end of the
- * tensor's last axis, but touch exactly the elements that the originals did. */
+ * tensor's last axis, but touch exactly the elements that the originals did.
+ *
+ *   x = p[0:4, 0]    =>    all = 8 consecutive elements of p
+ *   y = p[0:4, 1]          x, y = all[0::2], all[1::2]
+ */
 #include "ir/linear.h"
 #include "lower/common/emit.h"
 #include "lower/common/passes.h"

@@ -1,7 +1,10 @@
 /* Needs: no affine operations. Leaves: arithmetic only on a power of two of lanes.
  *
  * LLVM splits an odd vector into scalars wherever it crosses a block. The added lanes repeat the last real one, so they
- * fail no check, divide by no zero and take no slow path that it does not. Accesses keep their own width. */
+ * fail no check, divide by no zero and take no slow path that it does not. Accesses keep their own width.
+ *
+ *   %z = arith.addf %x, %y : vector<3xf32>    =>    %z = arith.addf %x[0, 1, 2, 2], %y[0, 1, 2, 2] : vector<4xf32>
+ */
 #include "lower/common/emit.h"
 #include "lower/common/passes.h"
 #include "support/map.h"

@@ -1,7 +1,10 @@
 /* Needs: functions that take the HyCall. Leaves: no very long block; its parts are functions of their own.
  *
  * LLVM's time grows with the square of a function's length, in several passes. A part is long enough that calling it
- * costs next to nothing. */
+ * costs next to nothing.
+ *
+ *   func @f { thousands of operations }    =>    func @f { call @part1; call @part2; ... }
+ */
 #include "lower/common/outlining.h"
 #include "lower/common/passes.h"
 

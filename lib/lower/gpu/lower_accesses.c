@@ -1,5 +1,8 @@
 /* Needs: every tensor of a kernel a view. Leaves: its loads, stores and atomic updates as LLVM's, each with the
- * alignment that is certain. The back end splits a vector that lacks its own. */
+ * alignment that is certain. The back end splits a vector that lacks its own.
+ *
+ *   hybrid.vector_load %x[%i] : vector<4xf32>    =>    llvm.load %x + %i {alignment = 16} : !llvm.ptr<1>
+ */
 #include "ir/diagnostics.h"
 #include "lower/gpu/passes.h"
 #include "target/gpu.h"

@@ -2,7 +2,11 @@
  *
  * A trap would poison the context. A thread that fails sets the call's flag, fills the record if it was the first, and
  * exits. Nothing may go on to use what it did not write: its block stops at the next barrier, and kernels marked
- * `hybrid.guarded` stop at once. */
+ * `hybrid.guarded` stop at once.
+ *
+ *   hybrid.check %ok    =>    if not %ok: { if swap(flag, 1) == 0: fill the record; exit }
+ *   gpu.barrier               if the barrier counts fewer threads than the block has: exit
+ */
 #include "lower/common/faults.h"
 #include "lower/gpu/passes.h"
 #include "runtime/cuda_call.h"

@@ -1,5 +1,9 @@
 /* Needs: stage `scheduled`. Leaves: nothing that depends on a half type's name, which --hybrid-lower-halves erases.
- * A `hybrid.mma` is NVVM's. A `hybrid.matrix_load` is a vector load marked `hybrid.matrix`, until it has an address. */
+ * A `hybrid.mma` is NVVM's. A `hybrid.matrix_load` is a vector load marked `hybrid.matrix`, until it has an address.
+ *
+ *   %a = hybrid.matrix_load %t[%i, %j]    =>    %a = hybrid.vector_load %t[%i, %j] {hybrid.matrix}
+ *   %c = hybrid.mma %a, %b, %c                  %c = nvvm.mma.sync %a, %b, %c
+ */
 #include "ir/diagnostics.h"
 #include "lower/gpu/passes.h"
 #include "target/gpu.h"

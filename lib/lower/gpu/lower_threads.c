@@ -1,4 +1,8 @@
-/* Needs: outlined kernels. Leaves: NVVM's barriers and shuffles, and each shared tensor a view of a global. */
+/* Needs: outlined kernels. Leaves: NVVM's barriers and shuffles, and each shared tensor a view of a global.
+ *
+ *   %t = memref.alloca() : memref<64xf32, 3>    =>    %t = the address of a global in shared memory
+ *   gpu.barrier                                       nvvm.barrier0
+ */
 #include "ir/diagnostics.h"
 #include "lower/gpu/passes.h"
 #include "target/gpu.h"

@@ -1,4 +1,7 @@
-/* Needs: the LLVM dialect. Leaves: `nvvm.kernel` on each outlined launch, which NVVM allows on no earlier function. */
+/* Needs: the LLVM dialect. Leaves: `nvvm.kernel` on each outlined launch, which NVVM allows on no earlier function.
+ *
+ *   gpu.module { llvm.func @f_0(...) }    =>    gpu.module { llvm.func @f_0(...) attributes {nvvm.kernel} }
+ */
 #include "lower/gpu/passes.h"
 
 static bool run(HyArena *arena, MlirOperation module) {

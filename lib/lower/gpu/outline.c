@@ -2,7 +2,12 @@
  * call of the runtime. The function takes the fault's flag and record, then numbers and pointers.
  *
  * Wide accesses need aligned addresses, and cheap indexing needs sizes of 31 bits. Where only the call knows these, a
- * launch gets two functions and the host chooses. So the fast one, marked `hybrid.aligned`, has no test in it. */
+ * launch gets two functions and the host chooses. So the fast one, marked `hybrid.aligned`, has no test in it.
+ *
+ *   gpu.launch {              gpu.module { func @f_0(%flag, %record, %x) { ... } }
+ *     ... %x[%i] ...    =>    the runtime launches @f_0
+ *   }
+ */
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "lower/common/outlining.h"

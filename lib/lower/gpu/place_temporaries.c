@@ -1,5 +1,9 @@
 /* Needs: entry points, and launches that are not yet outlined.
- * Leaves: host code that gets its temporaries from the runtime, and reads the device's memory only through it. */
+ * Leaves: host code that gets its temporaries from the runtime, and reads the device's memory only through it.
+ *
+ *   %t = memref.alloca() : memref<index>    =>    %t = call @hy_cuda_acquire(%call, 8)
+ *   %n = memref.load %t[]                         %n = call @hy_cuda_fetch(%call, %t)
+ */
 #include "ir/diagnostics.h"
 #include "lower/common/outlining.h"
 #include "lower/gpu/passes.h"

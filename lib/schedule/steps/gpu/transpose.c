@@ -16,6 +16,7 @@
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/scratch.h"
+#include "schedule/loop_names.h"
 #include "schedule/steps/gpu/operands.h"
 #include "schedule/steps/steps.h"
 #include "support/numbers.h"
@@ -112,6 +113,7 @@ static void tile(Transpose *t) {
   for (int i = 0; i < 2; i++) {
     hy_remark(t->along[i], "tile", "%d", (int)t->sides[i]);
     tiles[i] = hy_strip_mine(t->arena, t->along[i], t->sides[i]);
+    hy_rename_loop(t->arena, tiles[i], hy_format(t->arena, "%s_o", hy_schedule_name(t->along[i])));
     HY_PUSH(t->arena, &order, tiles[i]);
   }
   hy_remark(t->along[LOADED], "transposed", "its loads pass through shared memory");
