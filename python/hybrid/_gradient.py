@@ -103,6 +103,8 @@ class Vjp:
     a tensor of floats gets None, and so does one that the keyword `wrt`, a name or several, leaves out.
     """
 
+    _schedule: str | None = None  # One that release 0.1.0 pickled has none of its own.
+
     def __init__(self, kernel: "Kernel", order: int = 1, schedule: str | None = None) -> None:
         self._kernel = kernel
         self._order = order

@@ -170,12 +170,16 @@ class Kernel(KernelOperator):
         return super().__getattr__(name)
 
     def __reduce__(self) -> str | tuple[object, ...]:
-        state = {"_switches": self._switches}
+        state = self._switches._asdict()
         if self._function is None:
             return Kernel, (self._origin, self._name), state
         if is_importable(self):
             return str(self.__qualname__)
         return Kernel, (pack_function(self._function),), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1.0 pickled its switches by position. Only the fourth was a user's to set."""
+        self._switches = _Switches(deferred=state["_switches"][3]) if "_switches" in state else _Switches(**state)
 
     def __copy__(self) -> Self:
         return self

@@ -2,6 +2,7 @@
 
 import ctypes
 import inspect
+import pickle
 import warnings
 
 import hybrid
@@ -260,3 +261,15 @@ def test_a_kernel_looks_like_its_function():
         hybrid.kernel(AFFINE)
     with pytest.raises(RuntimeError, match="only inside a kernel"):
         lang.exp(1.0)
+
+
+def test_a_kernel_that_the_first_release_pickled_keeps_its_checks():
+    from hybrid._kernel import _Switches
+
+    class Released:
+        def __reduce__(self):
+            origin = hybrid.from_source("def first(x, at):\n    x[0] = x[at[0]]\n")._origin
+            return hybrid.Kernel, (origin, None), {"_switches": _Switches(None, -1, False, True)}
+
+    explanation = pickle.loads(pickle.dumps(Released())).explain(np.ones(3), np.ones(1, int), target="cuda")
+    assert "x: float64[3]" in str(explanation) and explanation.waits == 0
