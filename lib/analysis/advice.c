@@ -31,15 +31,13 @@ static bool is_read_in(HyArena *arena, MlirValue tensor, MlirOperation loop) {
   return false;
 }
 
-static const char INDEPENDENT_WORK[] = "give the kernel many independent rows in one call, with a loop over them";
+static const char INDEPENDENT_WORK[] = "loop over many independent rows in one call";
 
 /* Every iteration touches the same elements. */
-static const char *advise_on_shared(HyArena *arena, MlirOperation loop, const HyAccess *write, const char *name) {
-  if (!is_read_in(arena, write->tensor, loop))
+static const char *advise_on_shared(HyArena *arena, MlirOperation loop, MlirValue tensor, const char *name) {
+  if (!is_read_in(arena, tensor, loop))
     return hy_format(
         arena, "the last write to '%s' wins; update it with max, min, |= or +=, or write it after the loop", name);
-  if (hy_address_inside(write, loop) && hy_accesses_to(arena, write->tensor, loop).items[0].writes)
-    return hy_format(arena, "if '%s' is only scratch, allocate it inside this loop", name);
   return hy_format(arena, "update '%s' in one way only, such as += or max, and read it after the loop; or %s", name,
                    INDEPENDENT_WORK);
 }
@@ -79,7 +77,7 @@ static const char *advise_on_conflict(HyArena *arena, MlirOperation loop, const 
                      name);
   HyVariation variation = hy_variation(arena, loop);
   return address_varies(&variation, write) ? advise_on_neighbours(arena, loop, other, name)
-                                           : advise_on_shared(arena, loop, write, name);
+                                           : advise_on_shared(arena, loop, write->tensor, name);
 }
 
 /* The same question with no `serial` in the way, here or further in. */
@@ -106,6 +104,16 @@ const char *hy_advise_on_order(HyArena *arena, MlirOperation loop) {
   return dependences.first.op.ptr ? advise_on_conflict(arena, loop, &dependences) : NULL;
 }
 
+const char *hy_advise_on_scratch(HyArena *arena, MlirOperation loop) {
+  HyDependences dependences = hy_dependences(arena, loop, loop);
+  const HyAccess *access = &dependences.first;
+  if (dependences.carry != HY_SEQUENTIAL || !access->op.ptr || !hy_address_inside(access, loop) ||
+      hy_address_uses(access, hy_variable(loop)) || !hy_accesses_to(arena, access->tensor, loop).items[0].writes)
+    return NULL;
+  return hy_format(arena, "if '%s' is only scratch, allocate it inside this loop",
+                   hy_tensor_name(arena, access->tensor));
+}
+
 const char *hy_advise_on_lanes(HyArena *arena, MlirOperation loop) {
   if (!hy_vector_obstacle(arena, loop) || hy_dependences(arena, loop, loop).carry == HY_SEQUENTIAL)
     return NULL;
@@ -118,7 +126,7 @@ const char *hy_advise_on_lanes(HyArena *arena, MlirOperation loop) {
                        hy_loop_name(*op));
   HY_EACH (op, ops)
     if (hy_is(*op, HY_MEMREF_ALLOCA) && hy_rank(hy_result(*op)) > 0)
-      return hy_format(arena, "allocate '%s' before this loop, with a last axis for '%s'",
-                       hy_tensor_name(arena, hy_result(*op)), hy_loop_name(loop));
+      return hy_format(arena, "make '%s' an argument, with a last axis for '%s'", hy_tensor_name(arena, hy_result(*op)),
+                       hy_loop_name(loop));
   return NULL;
 }

@@ -55,9 +55,12 @@ static void advise_nest(HyArena *scratch, Adviser *adviser, MlirOperation innerm
       return;
   const char *text = hy_advise_on_order(scratch, innermost);
   add(adviser, innermost, text);
-  HY_EACH (loop, around)
+  HY_EACH (loop, around) {
+    if (text)
+      add(adviser, *loop, hy_advise_on_scratch(scratch, *loop));
     if (!adviser->is_for_gpu && (text || loop->ptr == innermost.ptr))
       add(adviser, *loop, hy_advise_on_lanes(scratch, *loop));
+  }
 }
 
 static void advise_function(HyArena *scratch, Adviser *adviser, MlirOperation function) {

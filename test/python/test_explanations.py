@@ -1,6 +1,7 @@
 """What an explanation counts, and the edits that it suggests."""
 
 import math
+import re
 import textwrap
 
 import gpu
@@ -47,6 +48,24 @@ def test_a_loop_that_could_take_the_lanes_is_advised_too():
     f = kernel("for r in range(len(x)):\n    for c in range(at[r]):\n        y[r] = sin(y[r]) + x[c]")
     rows, columns = f.explain(*arguments()).loops
     assert "loop 'c'" in rows.advice and "fixed bounds" in rows.advice and "'y'" in columns.advice
+
+
+ROWS = """for r in range(len(a)):
+    for c in range(600):
+        t[c] = a[r, c]
+    for c in range(1, 600):
+        a[r, c] = sin(a[r, c - 1]) + t[599 - c]"""
+
+
+def test_advice_leads_from_shared_scratch_to_threads_and_on_to_vectors():
+    def rows(body, shape=(600,)):
+        return kernel(body, "a, t").explain(np.ones((500, 600)), np.ones(shape)).loops[0]
+
+    assert "if 't' is only scratch" in rows(ROWS).advice
+    assert rows(ROWS.replace("t[c] =", "t[c] +=")).advice == ""
+    own = rows(ROWS.replace("t[", "u[").replace(":\n", ":\n    u = allocate((600,), a.dtype)\n", 1))
+    assert own.parallel and "make 'u' an argument, with a last axis for 'r'" in own.advice
+    assert rows(re.sub(r"t\[(.*?)\]", r"t[\1, r]", ROWS), (600, 500)).vectorized
 
 
 def test_steps_in_time_around_a_fast_loop_need_no_advice():
