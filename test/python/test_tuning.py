@@ -22,6 +22,13 @@ def waves(x):
         y[i] = sin(x[i]) * exp(x[i])
     return y
 """
+ROW_SUMS = """
+def row_sums(a):
+    y = output_tensor((len(a),), a.dtype)
+    for i, j in grid(a.shape):
+        y[i] += a[i, j]
+    return y
+"""
 DOUBLE = """
 def double(x):
     y = output_tensor(x.shape, x.dtype)
@@ -210,6 +217,14 @@ def test_tuning_on_a_gpu(tune):
     assert f.schedule(*sent) == best.schedule
     gpu.Place().call(f, *sent)
     np.testing.assert_array_equal(sent[1].get(), x + 2 * x[::-1])
+
+
+def test_a_gpus_candidates_are_checked_on_fresh_outputs(tune):
+    f = hybrid.from_source(ROW_SUMS)
+    a = np.random.default_rng(0).standard_normal((9, 300)).astype("f")
+    best = tune(f, sent := gpu.upload(a))
+    assert best.tried >= 4 and not [each for each in best.dropped if each.reason.startswith(("differs", "failed"))]
+    np.testing.assert_allclose(gpu.Place().call(f, sent).get(), a.sum(1), atol=1e-4)
 
 
 def test_the_command_shows_a_bar_and_saves_the_best_on_ctrl_c(tmp_path):

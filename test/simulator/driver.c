@@ -34,6 +34,7 @@ typedef struct Work {
   Launch launch;
   HyCuAddress to, from;
   size_t bytes;
+  unsigned char byte; /* What a fill writes. */
 } Work;
 
 typedef HY_LIST(Work) Queue;
@@ -185,7 +186,7 @@ static bool perform(const Work *work) {
   if (work->kind == RELEASE)
     return sim_release(work->to);
   if (to && work->kind == FILL)
-    return memset(to, 0, work->bytes);
+    return memset(to, work->byte, work->bytes);
   return to && from && memmove(to, from, work->bytes);
 }
 
@@ -395,8 +396,8 @@ HyCuResult cuMemFreeAsync(HyCuAddress address, HyCuStream stream) {
 
 HyCuResult cuMemsetD8Async(HyCuAddress to, unsigned char value, size_t bytes, HyCuStream stream) {
   ENTER();
-  REQUIRE(value == 0 && data_at(to, bytes), INVALID_VALUE);
-  return enqueue(stream, (Work){FILL, .to = to, .bytes = bytes});
+  REQUIRE(data_at(to, bytes), INVALID_VALUE);
+  return enqueue(stream, (Work){FILL, .to = to, .bytes = bytes, .byte = value});
 }
 
 HyCuResult cuMemsetD32Async(HyCuAddress to, unsigned value, size_t count, HyCuStream stream) {

@@ -9,7 +9,7 @@ typedef struct HyBench HyBench;
 
 /* The arguments must last until hy_bench_close, which must follow whatever this returns. */
 hybrid_status hy_bench_open(const hybrid_executable *executable, const hybrid_value *arguments, size_t count,
-                            const hybrid_run_options *options, HyBench **bench);
+                            const hybrid_run_options *options, HyBench **result);
 /* Accepts NULL. */
 void hy_bench_close(HyBench *bench);
 
