@@ -11,7 +11,7 @@ import traceback
 
 import on_gpu
 from case import DifferenceError
-from steps import Proposer
+from steps import FRAME, Proposer, steps_after
 
 PROBE = "unroll ?"  # Its refusal lists the loops, and ends the compilation.
 MOST_DROPPED = 4
@@ -127,9 +127,10 @@ class Session:
     def add_moves(self, compiler, lines, count):
         """A refusal may say which step would mend it, and that is then tried."""
         loops = count and compiler.probe(lines)[0]
-        while loops and count > 0:
+        names = loops and steps_after(tuple(line for line in lines if line in FRAME), bool(self.case.gpu))
+        while names and loops and count > 0:
             count -= 0.4
-            for step in self.proposer.move(loops):
+            for step in self.proposer.move(loops, names):
                 added = [step]
                 after, reason = compiler.probe(lines + added)
                 self.refused[step.split()[0]] += after is None
@@ -146,6 +147,8 @@ class Session:
         lines = self.add_moves(compiler, [], early)
         if late:
             lines = self.add_moves(compiler, [*lines, "normalise"], late)
+        if self.case.gpu and self.chooser.random() < 0.4:
+            lines = self.add_moves(compiler, [*lines, *["normalise"] * (not late), "launches"], 3)
         return lines + ["end"] * (self.chooser.random() < 0.3)
 
     def edited_plan(self, compiler):

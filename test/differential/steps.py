@@ -3,23 +3,28 @@
 import ast
 import functools
 import itertools
+import random
 import re
 
 import hybrid
+import numpy as np
 
 LENGTHS = (1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16)
 # What the capital words of a step's usage stand for. Any other is a small count.
-LOOP_WORDS = ("LOOP", "OUTER", "INNER")
+LOOP_WORDS = ("LOOP", "OUTER", "INNER", "FAST", "WIDE", "STORED", "LOADED")
 NUMBERS = {
     "LANES": (2, 2, 4, 4, 8, 16),
     "DEPTH": (1, 2, 2, 3),
     "AMOUNT": (-3, -1, 1, 1, 2, 5),
     "FACTOR": (-2, -1, 1, 1, 2, 3),
     "POINT": (-3, -1, -1, 0, 1, 1, 2, 5),
-    "LOAD": (1, 1, 2),
+    "BYTES": (16, 64, 512),
+    "THREADS": (32, 64, 256),
+    **dict.fromkeys(("LOAD", "TENSOR_NUMBER", "ARRAY_NUMBER"), (1, 1, 2)),
+    **dict.fromkeys(("TEAMS", "MEMBERS", "STORED_SIDE", "LOADED_SIDE", "ROWS", "COLUMNS"), (2, 4, 8, 16, 32)),
 }
 # These part a schedule into stages, so schedules.py places them.
-FRAME = ("normalise", "end")
+FRAME = ("normalise", "launches", "end")
 # Any other step has the weight 1.
 WEIGHTS = {"split": 3, "reorder": 4, "tile": 3, "cut": 2, "distribute": 2, "parallel": 3, "vectorize": 4, "jam": 2}
 
@@ -44,6 +49,20 @@ def usages():
             except AssertionError:
                 found[name] = ["[LOOP...]"]
     return {name: words for name, words in found.items() if name not in FRAME}
+
+
+@functools.cache
+def steps_after(frame, on_gpu):
+    """Those that the target has, and that may follow these lines of the frame."""
+    kernel = hybrid.from_source("def f(a):\n    for i in range(len(a)):\n        a[i] += 1")
+    proposer, names = Proposer(random.Random(0), ""), []
+    for name in usages():
+        try:
+            scheduled = kernel.with_schedule("\n".join([*frame, proposer.step(name, ["i"]), "unroll ?"]))
+            scheduled.schedule(np.zeros(1 << 20), target="cuda" if on_gpu else "cpu")
+        except ValueError as error:
+            names += [name] * (not re.search("it must come|it is a step for", str(error)))
+    return names
 
 
 def name_of(loop):
@@ -81,9 +100,8 @@ class Proposer:
 
     def operand(self, word, loops, at, is_first):
         if word in LOOP_WORDS:
-            return (
-                loops[at] if is_first else self.near(loops, at, (-1, -1, -1, -2) if word == "OUTER" else (1, 1, 2, 3))
-            )
+            offsets = {"OUTER": (-1, -1, -1, -2), "FAST": (0, 1), "WIDE": (0, 1)}
+            return loops[at] if is_first else self.near(loops, at, offsets.get(word, (1, 1, 2, 3)))
         if word == "STATEMENT":
             return self.near(loops, at, (1, 1, 2, 3)) + self.chooser.choice(["", "", "+1", "-1"])
         if word == "TENSOR":
@@ -99,6 +117,10 @@ class Proposer:
             named = loops[at : at + self.chooser.choice([2, 2, 3, 4])]
             moved = self.chooser.sample(named, len(named))
             return " ".join([name, *(named[::-1] if moved == named else moved), *named[: len(named) < 2]])
+        if name == "chunks":
+            reduction = self.near(loops, at, (0, 1, 2))
+            length, layout = self.chooser.choice(LENGTHS), self.chooser.choice(["rows", "columns"])
+            return f"chunks {loops[at]} {reduction} {reduction} {length} {layout}"
         words = [name]
         for position, text in enumerate(usages()[name]):
             word = text.strip("[].")
@@ -109,19 +131,18 @@ class Proposer:
                 words.append(self.new_name() if is_name else self.operand(word, loops, at, position == 0))
         return " ".join(words)
 
-    def move(self, loops):
-        """One step, or a few that belong together."""
-        if self.fitting and self.chooser.random() < 0.25:
+    def move(self, loops, names):
+        """One of the steps with these names, or a few that belong together."""
+        if "fuse" in names and self.fitting and self.chooser.random() < 0.25:
             step = self.fitting.pop(self.chooser.randrange(len(self.fitting)))
             if step.startswith("fuse") and self.chooser.random() < 0.4:
                 return [f"shift {step.split()[2]} {self.chooser.choice(NUMBERS['AMOUNT'])}", step]
             return [step]
-        if len(loops) > 1 and self.chooser.random() < 0.15:
+        if "skew" in names and len(loops) > 1 and self.chooser.random() < 0.15:
             at = self.chooser.randrange(len(loops) - 1)
             outer, inner = loops[at : at + 2]
             mark = self.chooser.choice([f"parallel {outer}", f"vectorize {outer} 4", f"tile {inner} 2 3"])
             return [f"skew {inner} {outer} {self.chooser.choice([1, 1, 2, -1])}", f"reorder {inner} {outer}", mark]
-        names = list(usages())
         return [self.step(self.chooser.choices(names, [WEIGHTS.get(name, 1) for name in names])[0], loops)]
 
     def renumbered(self, line):
