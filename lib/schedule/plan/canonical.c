@@ -3,7 +3,7 @@
 #include "schedule/plan/propose.h"
 
 static bool interchange(HyArena *arena, MlirOperation function) {
-  return hy_propose(arena, function, &hy_interchange_step, HY_NO_OPERANDS).taken;
+  return hy_propose_interchange(arena, function);
 }
 
 static bool promote(HyArena *arena, MlirOperation function) {

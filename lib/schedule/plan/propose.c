@@ -18,6 +18,22 @@ bool hy_propose_order(HyArena *arena, HyOps order) {
   return stands || hy_propose(arena, order.items[0], &hy_reorder_step, hy_loop_operands(arena, order)).taken;
 }
 
+bool hy_propose_interchange(HyArena *arena, MlirOperation parent) {
+  HyOps children = hy_child_loops(arena, parent);
+  bool has_pins = false;
+  HY_EACH (child, children)
+    has_pins |= hy_holds_pinned(*child);
+  if (!has_pins)
+    return hy_propose(arena, parent, &hy_interchange_step, hy_is_loop(parent) ? HY_OPERANDS({parent}) : HY_NO_OPERANDS)
+        .taken;
+  bool taken = false;
+  HY_EACH (child, children)
+    taken |= hy_holds_pinned(*child)
+                 ? hy_propose_interchange(arena, *child)
+                 : hy_propose(arena, *child, &hy_interchange_step, HY_OPERANDS({*child}, {.word = "included"})).taken;
+  return taken;
+}
+
 HyOps hy_propose_distribute(HyArena *arena, MlirOperation outer, HyOps cuts) {
   HyStepOperands operands = {0};
   HY_PUSH(arena, &operands, (HyStepOperand){outer});

@@ -11,6 +11,9 @@ MlirOperation hy_propose_split(HyArena *arena, MlirOperation loop, int64_t lengt
 /* True if the loops already stand in that order, or now do. */
 bool hy_propose_order(HyArena *arena, HyOps order);
 
+/* For the nests inside a function or a loop, but for those that hold a pinned loop. */
+bool hy_propose_interchange(HyArena *arena, MlirOperation parent);
+
 /* The outermost loop of each piece; none if refused. */
 HyOps hy_propose_distribute(HyArena *arena, MlirOperation outer, HyOps cuts);
 

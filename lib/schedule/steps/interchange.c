@@ -1,5 +1,6 @@
 /* interchange: puts each perfect nest, or each inside one loop, in canonical order. The loops that are free to move
- * come first, from the longest stride to the shortest, and those that carry something come last.
+ * come first, from the longest stride to the shortest, and those that carry something come last. With the word
+ * `included`, the loop that is named may move too.
  *
  *   for k: for j: for i: c[i, j] += ...    =>    for i: for j: for k: c[i, j] += ...
  */
@@ -8,6 +9,8 @@
 #include "ir/diagnostics.h"
 #include "rewrite/nest.h"
 #include "schedule/steps/steps.h"
+
+#include <string.h>
 
 typedef struct Level {
   MlirOperation loop;
@@ -75,28 +78,34 @@ static MlirOperation reorder(HyArena *arena, HyOps nest, bool *changed) {
   return rest.ptr ? hy_only_child(rest) : rest;
 }
 
+static bool interchange_inside(HyArena *arena, MlirOperation parent);
+
 /* Inside a sequential loop, which then stands still, more loops may be free. */
+static bool interchange_from(HyArena *arena, MlirOperation loop) {
+  bool changed = false;
+  HyOps nest = hy_perfect_nest(arena, loop);
+  MlirOperation last = mlirBlockGetFirstOperation(hy_body(nest.items[nest.count - 1]));
+  while (nest.count > 1 && !hy_is(last, HY_AFFINE_YIELD))
+    nest = hy_perfect_nest(arena, reorder(arena, nest, &changed));
+  return interchange_inside(arena, hy_parent(last)) || changed;
+}
+
 static bool interchange_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   HyOps children = hy_child_loops(arena, parent);
-  HY_EACH (child, children) {
-    HyOps nest = hy_perfect_nest(arena, *child);
-    MlirOperation last = mlirBlockGetFirstOperation(hy_body(nest.items[nest.count - 1]));
-    for (int i = nest.count - 1; i >= 0; i--)
-      if (hy_has_attr(nest.items[i], HY_ATTR_PINNED)) {
-        nest = (HyOps){nest.items + i + 1, nest.count - i - 1};
-        break;
-      }
-    while (nest.count > 1 && !hy_is(last, HY_AFFINE_YIELD))
-      nest = hy_perfect_nest(arena, reorder(arena, nest, &changed));
-    changed |= interchange_inside(arena, hy_parent(last));
-  }
+  HY_EACH (child, children)
+    changed |= interchange_from(arena, *child);
   return changed;
 }
 
+/* It takes no notice of pins, since a schedule that is given again pins more loops than it did when it was planned. */
 static const char *interchange(HyStep *step) {
-  MlirOperation parent = step->operands.count ? step->operands.items[0].op : step->function;
-  return interchange_inside(step->arena, parent) ? NULL : "the loops are in that order already";
+  MlirOperation root = step->operands.count ? step->operands.items[0].op : step->function;
+  bool includes_root = step->operands.count > 1;
+  if (includes_root && strcmp(step->operands.items[1].word, "included") != 0)
+    return "the word after the loop can only be 'included'";
+  bool changed = includes_root ? interchange_from(step->arena, root) : interchange_inside(step->arena, root);
+  return changed ? NULL : "the loops are in that order already";
 }
 
-const HyStepKind hy_interchange_step = {"interchange", "[LOOP]", "?l", HY_ANY_TARGET, interchange};
+const HyStepKind hy_interchange_step = {"interchange", "[LOOP [included]]", "?lw", HY_ANY_TARGET, interchange};

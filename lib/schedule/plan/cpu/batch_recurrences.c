@@ -75,7 +75,7 @@ static bool batch_recurrence(HyArena *arena, const HyCpu *cpu, MlirOperation bat
   MlirOperation order[] = {hy_only_child(rows), rows};
   if (order[0].ptr && hy_propose_order(arena, (HyOps){order, 2, 2})) {
     hy_expose_nests(arena, order[0], (double)cpu->l2_bytes);
-    hy_propose(arena, order[0], &hy_interchange_step, HY_OPERANDS({order[0]}));
+    hy_propose_interchange(arena, order[0]);
   }
   return true;
 }
