@@ -3,10 +3,10 @@
 #include "codegen/libdevice.h"
 #include "codegen/trim_accesses.h"
 #include "ir/diagnostics.h"
-#include "target/machine.h"
 #include "runtime/cuda_call.h"
 #include "support/text.h"
 #include "target/gpu.h"
+#include "target/machine.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Linker.h>
