@@ -1,5 +1,9 @@
 /* Needs: affine loops as the user nested them, with private temporaries declared inside.
- * Leaves: no hint but `serial`, since every loop is scheduled by its dependences. A wrong hint gets a warning. */
+ * Leaves: no hint but `serial`, since every loop is scheduled by its dependences. A wrong hint gets a warning.
+ *
+ *   for i in parallel(n): y[i] = x[i]        =>   for i in range(n): y[i] = x[i]
+ *   for i in parallel(n): y[i + 1] = y[i]    =>   the same, and a warning that names both accesses
+ */
 #include "analysis/order.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"

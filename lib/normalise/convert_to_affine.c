@@ -1,5 +1,10 @@
 /* Needs: the hybrid dialect as the front end emits it.
- * Leaves: `affine.for` loops of step 1, unchecked accesses behind `hybrid.check_index`, and explicit zero-filling. */
+ * Leaves: `affine.for` loops of step 1, unchecked accesses behind `hybrid.check_index`, and explicit zero-filling.
+ *
+ *   y = output_tensor((n,))           y = uninitialised; for e in range(n): y[e] = 0
+ *   for i in range(0, n, 2):    =>    for k in range((n + 1) // 2):
+ *     y[i] = 1                          y[check_index(2 * k, n)] = 1
+ */
 #include "ir/access.h"
 #include "ir/builtin.h"
 #include "ir/clone.h"

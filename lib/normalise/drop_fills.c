@@ -1,6 +1,10 @@
 /* Needs: the zero-filling that `--convert-hybrid-to-affine` marked.
  * Leaves: only that which can be seen: none for a tensor that is written before it is read, and only the border for
- * one whose interior is. */
+ * one whose interior is.
+ *
+ *   for e in range(n): y[e] = 0             y[0] = 0
+ *   for i in range(1, n): y[i] = x[i]  =>   for i in range(1, n): y[i] = x[i]
+ */
 #include "analysis/coverage.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"

@@ -1,6 +1,11 @@
 /* Needs: affine loops.
  * Leaves: `y[u] += x[u - p] * w[p]`, under a guard, in place of `y[i + p] += x[i] * w[p]`, as a transposed convolution
- * or the gradient of a stencil has. Each element is then summed by one iteration, so the loop over `u` is free. */
+ * or the gradient of a stencil has. Each element is then summed by one iteration, so the loop over `u` is free.
+ *
+ *   for i in range(n):                     for u in range(n + 2):
+ *     for p in range(3):             =>      for p in range(3):
+ *       y[i + p] += x[i] * w[p]                if 0 <= u - p < n: y[u] += x[u - p] * w[p]
+ */
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"

@@ -1,6 +1,11 @@
 /* Needs: affine loops.
  * Leaves: on a function with sizes that are not known, a guess at each, which estimates use. The width of a window and
- * an axis that only constants index are taken to be short; other axes get what is common for their tensor's rank. */
+ * an axis that only constants index are taken to be short; other axes get what is common for their tensor's rank.
+ *
+ *   for i in range(len(y)):
+ *     for p in range(len(w)):        =>    the same, with `w` guessed to be short and `y` long
+ *       y[i] += x[i + p] * w[p]
+ */
 #include "analysis/estimate.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"

@@ -1,6 +1,10 @@
 /* Needs: affine loops without needless zero-filling.
  * Leaves: no temporary that one nest fills element by element, where computing an element again at each read costs
- * less than the trip through memory. Unlike fusion, this works whatever order and offsets the readers use. */
+ * less than the trip through memory. Unlike fusion, this works whatever order and offsets the readers use.
+ *
+ *   for i: t[i] = 2 * x[i]
+ *   for i: y[i] = t[i] + t[i + 1]    =>    for i: y[i] = 2 * x[i] + 2 * x[i + 1]
+ */
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"

@@ -1,5 +1,9 @@
 /* Needs: affine loops with their checks settled.
  * Leaves: `if x[j] > top: top = x[j]; best = j` in place of `if x[j] > x[best]: best = j`, which makes it a reduction.
+ *
+ *   for j:                           top = x[best]
+ *     if x[j] > x[best]:       =>    for j:
+ *       best = j                       if x[j] > top: top = x[j]; best = j
  */
 #include "ir/access.h"
 #include "ir/clone.h"

@@ -1,7 +1,13 @@
 /* Needs: affine loops with their checks settled.
  * Leaves: one store after an `if` whose arms both ended by storing to one element, so that the element is seen to be
  * written; and an `if` for `x = e if e > x else x`, so that it is seen to be a reduction. A half-precision scalar of
- * one iteration becomes the results of the branches that assign it. */
+ * one iteration becomes the results of the branches that assign it.
+ *
+ *   if c: y[i] = a             =>    y[i] = a if c else b
+ *   else: y[i] = b
+ *
+ *   top = e if e > top else top    =>    if e > top: top = e
+ */
 #include "ir/access.h"
 #include "ir/clone.h"
 #include "ir/loop.h"

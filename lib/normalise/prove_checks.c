@@ -1,5 +1,9 @@
 /* Needs: affine loops with `hybrid.check_index`.
- * Leaves: none of those. Each was proved, or became a `hybrid.check` as far out as its failure can be foreseen. */
+ * Leaves: none of those. Each was proved, or became a `hybrid.check` as far out as its failure can be foreseen.
+ *
+ *   for i in range(len(y)):              check that len(y) <= len(x), if the loop runs
+ *     y[check(i)] = x[check(i)]    =>    for i in range(len(y)): y[i] = x[i]
+ */
 #include "analysis/faults.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"

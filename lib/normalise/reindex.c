@@ -1,7 +1,11 @@
 /* Needs: affine loops.
  * Leaves: the same iterations in the same order, numbered so that bounds are constant and indices linear. A window that
  * slides with an outer loop runs from 0, with a guard where it is clamped. A loop whose variable is divided by a
- * constant, as in `x[i // 2]` or `x[i // w, i % w]`, becomes one loop over the quotient and one over the remainder. */
+ * constant, as in `x[i // 2]` or `x[i // w, i % w]`, becomes one loop over the quotient and one over the remainder.
+ *
+ *   for i in range(2 * n):       =>    for q in range(n):
+ *     y[i] = x[i // 2]                   for r in range(2): y[2 * q + r] = x[q]
+ */
 #include "analysis/bounds.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"

@@ -1,6 +1,12 @@
 /* Needs: affine loops without needless zero-filling.
  * Leaves: each temporary declared in the innermost loop across whose iterations it carries nothing, without the axes
- * that are fixed there; and scalars for a small one whose indices are all constants. */
+ * that are fixed there; and scalars for a small one whose indices are all constants.
+ *
+ *   t = allocate((n, m))               for i in range(n):
+ *   for i in range(n):           =>      t = allocate((m,))
+ *     for j: t[i, j] = ...               for j: t[j] = ...
+ *     for j: ... = t[i, j]               for j: ... = t[j]
+ */
 #include "analysis/coverage.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"

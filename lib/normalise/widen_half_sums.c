@@ -1,5 +1,10 @@
 /* Needs: affine loops as the user nested them, since they decide where a sum is rounded.
- * Leaves: each half-precision sum or product that may be reordered kept in float32, and rounded once after its loop. */
+ * Leaves: each half-precision sum or product that may be reordered kept in float32, and rounded once after its loop.
+ *
+ *   for i:                   wide = float32(h[0])
+ *     h[0] += x[i]     =>    for i: wide += float32(x[i])
+ *                            h[0] = float16(wide)
+ */
 #include "analysis/dependence.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
