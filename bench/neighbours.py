@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Time pairs of kernels that are one edit apart. The second of each pair should be about as fast as the first.
+
+neighbours.py [NAME...] [--seconds 1]
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from hybrid import kernel
+from kernels import neighbours
+
+VECTOR, MATRICES, HEADS = [(1 << 20,)], [(768, 768)] * 2, [(8, 512, 64)] * 3
+PAIRS = {
+    "conditional_sum": (neighbours.sum_under_if, neighbours.sum_by_choice, VECTOR),
+    "elif": (neighbours.extremes_by_ifs, neighbours.extremes_by_elif, VECTOR),
+    "flag": (neighbours.flag_by_or, neighbours.flag_by_store, VECTOR),
+    "skipped_zeros": (neighbours.product, neighbours.product_skipping_zeros, MATRICES),
+    "attention": (neighbours.attention_in_passes, neighbours.attention_running, HEADS),
+    "triangles": (neighbours.lower_gram, neighbours.triangle_by_triangle, MATRICES),
+}
+
+
+def best_times(kernels: list[Callable[..., Any]], arguments: list[Any], seconds: float) -> list[float]:
+    """The kernels take turns, so that both meet the same noise."""
+    best = [float("inf")] * len(kernels)
+    for each in kernels:
+        each(*arguments)
+    stop = time.perf_counter() + seconds
+    while time.perf_counter() < stop:
+        for place, each in enumerate(kernels):
+            start = time.perf_counter()
+            each(*arguments)
+            best[place] = min(best[place], time.perf_counter() - start)
+    return best
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(PAIRS))
+    parser.add_argument("--seconds", type=float, default=1, help="for each pair")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(PAIRS):
+        parser.error(f"no pair is named {', '.join(sorted(unknown))}")
+    random = np.random.default_rng(0)
+    print(f"{'pair':16}{'first, ms':>12}{'second, ms':>12}{'ratio':>8}")
+    for name in options.names or PAIRS:
+        fast, neighbour, shapes = PAIRS[name]
+        first, second = kernel(fast), kernel(neighbour)
+        arguments = [random.standard_normal(shape, np.float32) for shape in shapes]
+        if name != "triangles":
+            np.testing.assert_allclose(second(*arguments), first(*arguments), rtol=1e-3, atol=1e-3)
+        one, other = best_times([first, second], arguments, options.seconds)
+        print(f"{name:16}{one * 1e3:12.3f}{other * 1e3:12.3f}{other / one:8.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
