@@ -21,6 +21,13 @@ const char *hy_combiner_of(MlirOperation op, int position) {
   return NULL;
 }
 
+MlirValue hy_chosen(MlirValue choice, int arm) {
+  MlirOperation op = hy_definer(choice);
+  if (hy_is(op, HY_ARITH_SELECT))
+    return hy_operand(op, 1 + arm);
+  return hy_operand(mlirBlockGetTerminator(hy_block(op, arm)), (int)mlirOpResultGetResultNumber(choice));
+}
+
 static MlirOpOperand only_use(MlirValue value) {
   MlirOpOperand use = mlirValueGetFirstUse(value);
   return mlirOpOperandIsNull(use) || !mlirOpOperandIsNull(mlirOpOperandGetNextUse(use)) ? (MlirOpOperand){NULL} : use;
@@ -107,6 +114,34 @@ static bool keeps_best(HyArena *arena, HyUpdate *update) {
 
 bool hy_combines_by(const HyUpdate *update, const char *combiner) {
   return update->combiner && strcmp(update->combiner, combiner) == 0;
+}
+
+int hy_mirrored_ordering(int predicate) {
+  return predicate == HY_SLT || predicate == HY_ULT ? predicate + 2 : predicate - 2;
+}
+
+/* Within each dialect's predicates, an ordering and its "or equal" form are neighbours. */
+static HyPreference preference_in(MlirOperation compare, MlirValue old) {
+  int predicate = (int)hy_int_attr(compare, HY_ATTR_PREDICATE, 0);
+  int strict = predicate - (predicate % 2);
+  return (HyPreference){hy_is(compare, HY_ARITH_CMPF), predicate % 2,
+                        hy_same(hy_operand(compare, 0), old) ? hy_mirrored_ordering(strict) : strict};
+}
+
+HyPreference hy_preference_of(const HyUpdate *update) {
+  return preference_in(hy_definer(hy_operand(update->branch, 0)), hy_result(update->load.op));
+}
+
+bool hy_chooses_better(MlirValue value, HyPreference *preference) {
+  MlirOperation choice = hy_definer(value);
+  MlirOperation compare =
+      hy_is(choice, HY_ARITH_SELECT) || hy_is(choice, HY_SCF_IF) ? hy_definer(hy_operand(choice, 0)) : HY_NO_OP;
+  if (!compare.ptr || !is_ordering(compare))
+    return false;
+  int side = hy_same(hy_operand(compare, 1), hy_chosen(value, 1));
+  *preference = preference_in(compare, hy_chosen(value, 1));
+  return hy_same(hy_operand(compare, side), hy_chosen(value, 1)) &&
+         hy_same(hy_operand(compare, 1 - side), hy_chosen(value, 0));
 }
 
 static bool is_ordered_by_mode(const HyUpdate *update) {

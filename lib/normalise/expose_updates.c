@@ -29,12 +29,6 @@ static int result_number(MlirValue value) {
   return (int)mlirOpResultGetResultNumber(value);
 }
 
-static MlirValue chosen(MlirValue choice, int arm) {
-  MlirOperation op = hy_definer(choice);
-  return hy_is(op, HY_ARITH_SELECT) ? hy_operand(op, 1 + arm)
-                                    : hy_operand(mlirBlockGetTerminator(hy_block(op, arm)), result_number(choice));
-}
-
 static bool is_choice(MlirOperation op) {
   return hy_is(op, HY_ARITH_SELECT) || hy_is(op, HY_SCF_IF);
 }
@@ -93,7 +87,7 @@ static bool trace(Web *web, MlirValue value) {
   if (!op.ptr || web->steps_left-- <= 0)
     return false;
   int before = web->members.count;
-  bool carries = is_choice(op)    ? trace(web, chosen(value, 0)) && trace(web, chosen(value, 1))
+  bool carries = is_choice(op)    ? trace(web, hy_chosen(value, 0)) && trace(web, hy_chosen(value, 1))
                  : hy_is_load(op) ? loads_element(web, op)
                                   : trace_operands(web, op) >= 0;
   if (carries)
@@ -171,15 +165,15 @@ static void emit(HyBuilder *b, Web *web, MlirValue value, HyMap *map);
 /* An arm that keeps the old value is left out. The others are copied on the way in, before anything is stored. */
 static void emit_choice(HyBuilder *b, Web *web, MlirValue choice, HyMap *map) {
   MlirOperation op = hy_definer(choice);
-  int first = hy_is_load(hy_definer(chosen(choice, 0)));
-  int count = first || hy_is_load(hy_definer(chosen(choice, 1))) ? 1 : 2;
+  int first = hy_is_load(hy_definer(hy_chosen(choice, 0)));
+  int count = first || hy_is_load(hy_definer(hy_chosen(choice, 1))) ? 1 : 2;
   MlirValue condition = hy_mapped(map, hy_operand(op, 0));
   MlirOperation branch = hy_if(b, first ? hy_not(b, condition) : condition, (HyTypeSpan){0}, count == 2);
   for (int arm = 0; arm < count; arm++) {
     HyBuilder inside = hy_at_end(b->arena, hy_block(branch, arm));
     if (hy_is(op, HY_SCF_IF))
       hy_clone_block(&inside, hy_block(op, first + arm), map);
-    emit(&inside, web, chosen(choice, first + arm), map);
+    emit(&inside, web, hy_chosen(choice, first + arm), map);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "ir/loop.h"
 #include "ir/math_mode.h"
 #include "pipeline/passes.h"
+#include "rewrite/scaled_sums.h"
 #include "rewrite/tidy.h"
 
 enum { DEEPEST_INDEX = 8 };
@@ -51,18 +52,6 @@ static bool runs_across(HyArena *arena, HyAccess store, HyAccesses others, MlirO
   return repeats && !hy_may_conflict(arena, own, others, (HyPairing){loop, loop, &same, 1});
 }
 
-/* A product that has another use keeps one value, the rounded one. */
-static void fuse_terms(HyArena *arena, const HyUpdate *sum) {
-  HY_EACH (add, sum->chain)
-    for (int i = 0; i < 2; i++) {
-      MlirOperation term = hy_definer(hy_operand(*add, i));
-      if (hy_is(term, HY_ARITH_MULF) && hy_users(arena, hy_result(term)).count == 1) {
-        hy_allow_fusing(term);
-        hy_allow_fusing(*add);
-      }
-    }
-}
-
 static void grant_for_tensor(HyArena *arena, MlirOperation loop, HyAccesses accesses, HyMap *granted) {
   HY_LIST(HyUpdate) updates = {0};
   HyAccesses others = {0};
@@ -82,7 +71,7 @@ static void grant_for_tensor(HyArena *arena, MlirOperation loop, HyAccesses acce
       continue;
     hy_map_put(arena, granted, update->store.op.ptr, update);
     if (is_sum)
-      fuse_terms(arena, update);
+      hy_fuse_terms(arena, update);
     else
       HY_EACH (multiply, update->chain)
         hy_set_flag(*multiply, HY_REORDERABLE);

@@ -26,6 +26,8 @@ enum { MOST_OPERATIONS = 40000 };
 static const HyPass *const optional_passes[] = {
     &hy_drop_fills,
     &hy_shrink_temporaries,
+    &hy_part_extrema,
+    &hy_expose_last_writes,
     &hy_guess_sizes,
     &hy_keep_best_value,
     &hy_reindex,
@@ -37,6 +39,8 @@ static const HyPass *const optional_passes[] = {
     &hy_interchange,
     &hy_fuse,
     &hy_promote,
+    &hy_settle_maxima,
+    &hy_split_scans,
     &hy_cpu_join_rows,
     &hy_cpu_turn_sums,
     &hy_cpu_expose_tiles,

@@ -11,6 +11,9 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_grant_liberties,    /* It reads the hints, */
     &hy_check_hints,        /* which this removes. */
     &hy_widen_half_sums,
+    /* These find more reductions: after the hints, which speak of the source, and before a given step needs them. */
+    &hy_part_extrema,
+    &hy_expose_last_writes,
     &hy_apply_early_steps, /* The answer is now settled, and the loops still have their names. */
     /* These bring every way of writing a computation to one form. */
     &hy_guess_sizes, /* Those after it weigh costs. */
@@ -29,6 +32,7 @@ const HyPass *const hy_neutral_passes[] = {
 
 const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_apply_schedule, /* What a given schedule says comes first, and the planner's stages complete it. */
+    &hy_settle_maxima,  /* It leaves the loops that every later stage expects of a softmax. */
     /* These stages give each piece of work a nest that can be tiled. */
     &hy_cpu_join_rows,         /* It needs the tensors' own axes, which the next may add to. */
     &hy_cpu_turn_sums,         /* The nests that it leaves may be triangles. */
@@ -40,6 +44,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_batch_recurrences, /* It distributes again, */
     &hy_promote,               /* so there are new accumulators. */
     &hy_cpu_carry_values,      /* The cost model must see a recurrence's scalars, not its loads. */
+    &hy_split_scans,           /* By now `y[i - 1]` is a scalar too. */
     /* These choose how each nest runs. */
     &hy_cpu_tile,
     &hy_cpu_pack,

@@ -20,6 +20,8 @@ extern const HyPass hy_shrink_temporaries;
 extern const HyPass hy_grant_liberties;
 extern const HyPass hy_check_hints;
 extern const HyPass hy_widen_half_sums;
+extern const HyPass hy_part_extrema;
+extern const HyPass hy_expose_last_writes;
 extern const HyPass hy_guess_sizes;
 extern const HyPass hy_reindex;
 extern const HyPass hy_gather_updates;
@@ -36,6 +38,8 @@ extern const HyPass hy_apply_early_steps;
 extern const HyPass hy_apply_schedule;
 extern const HyPass hy_plan_schedule;
 extern const HyPass hy_close_schedule;
+extern const HyPass hy_settle_maxima;
+extern const HyPass hy_split_scans;
 
 extern const HyPass hy_cpu_turn_sums;
 extern const HyPass hy_cpu_expose_tiles;

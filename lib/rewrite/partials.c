@@ -30,16 +30,10 @@ static MlirValue make_room(HyBuilder *b, MlirValue tensor, MlirType element, HyL
   return hy_temporary(b, element, rank + 1, sizes);
 }
 
-/* Within each dialect's predicates, an ordering and its "or equal" form are neighbours. */
-static void read_preference(const HyUpdate *update, HyPartials *partials) {
-  MlirOperation compare = hy_definer(hy_operand(update->branch, 0));
-  int predicate = (int)hy_int_attr(compare, HY_ATTR_PREDICATE, 0);
-  partials->is_float = hy_is(compare, HY_ARITH_CMPF);
-  partials->keeps_last = predicate % 2;
-  int strict = predicate - partials->keeps_last;
-  bool old_is_first = hy_same(hy_operand(compare, 0), hy_result(update->load.op));
-  int mirrored = strict == 2 || strict == 6 ? strict + 2 : strict - 2;
-  partials->better = old_is_first ? mirrored : strict;
+MlirValue hy_prefers(HyBuilder *b, HyPreference preference, MlirValue candidate, MlirValue held) {
+  int predicate = preference.better + preference.keeps_last;
+  return preference.is_float ? hy_cmpf(b, (HyFloatPredicate)predicate, candidate, held)
+                             : hy_cmpi(b, (HyIntPredicate)predicate, candidate, held);
 }
 
 HyPartials hy_make_partials(HyBuilder *b, const HyReduction *reduction, HyLinear slots) {
@@ -52,7 +46,7 @@ HyPartials hy_make_partials(HyBuilder *b, const HyReduction *reduction, HyLinear
     HY_PUSH(b->arena, &partials.rooms, make_room(b, *tensor, hy_element_type(hy_type(*tensor)), slots));
   if (!update->combiner) {
     partials.times = make_room(b, update->store.tensor, hy_index_type(b), slots);
-    read_preference(update, &partials);
+    partials.preference = hy_preference_of(update);
   }
   return partials;
 }
@@ -116,11 +110,12 @@ void hy_use_partial(HyArena *arena, const HyPartials *partials, MlirOperation lo
 static MlirValue prefers_other(HyBuilder *b, const HyPartials *partials, const HyLinear *own, const HyLinear *other) {
   MlirValue x = hy_load(b, partials->rooms.items[0], other);
   MlirValue y = hy_load(b, partials->rooms.items[0], own);
-  MlirValue better = partials->is_float ? hy_cmpf(b, (HyFloatPredicate)partials->better, x, y)
-                                        : hy_cmpi(b, (HyIntPredicate)partials->better, x, y);
-  MlirValue equal = partials->is_float ? hy_cmpf(b, HY_OEQ, x, y) : hy_cmpi(b, HY_EQ, x, y);
+  HyPreference preference = partials->preference;
+  MlirValue better = hy_prefers(b, (HyPreference){preference.is_float, false, preference.better}, x, y);
+  MlirValue equal = preference.is_float ? hy_cmpf(b, HY_OEQ, x, y) : hy_cmpi(b, HY_EQ, x, y);
   MlirValue other_time = hy_load(b, partials->times, other);
-  MlirValue wins_tie = hy_cmpi(b, partials->keeps_last ? HY_SGT : HY_SLT, other_time, hy_load(b, partials->times, own));
+  MlirValue wins_tie =
+      hy_cmpi(b, preference.keeps_last ? HY_SGT : HY_SLT, other_time, hy_load(b, partials->times, own));
   return hy_binary(b, HY_ARITH_ORI, better, hy_binary(b, HY_ARITH_ANDI, equal, wins_tie));
 }
 

@@ -9,8 +9,7 @@ typedef struct HyPartials {
   HyValues tensors;     /* The accumulator, then its companions. */
   HyValues rooms;       /* For each of them a temporary, with the slot as its first axis. */
   MlirValue times;      /* Where the best is kept: when each slot last changed, or -1. */
-  bool is_float, keeps_last;
-  int better; /* The predicate under which its first operand is strictly better. */
+  HyPreference preference;
 } HyPartials;
 
 /* True if hy_make_partials can handle it: it owns its tensor, and what it keeps are scalars. */
@@ -21,6 +20,9 @@ bool hy_reduces_to_scalars(const HyDependences *dependences);
 
 /* The neutral operand of a combiner. */
 MlirValue hy_identity(HyBuilder *b, const char *combiner, MlirType type);
+
+/* The condition under which a later candidate takes the place of the value that is held. */
+MlirValue hy_prefers(HyBuilder *b, HyPreference preference, MlirValue candidate, MlirValue held);
 
 HyPartials hy_make_partials(HyBuilder *b, const HyReduction *reduction, HyLinear slots);
 void hy_reset_partial(HyBuilder b, const HyPartials *partials, HyLinear slot);

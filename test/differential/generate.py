@@ -9,6 +9,7 @@ import gpu_patterns
 import numerics
 import patterns
 import respelt
+import states
 from case import Case
 from freeform import freeform
 from mutate import NEAR_MISSES, RESPELLINGS, RISKS, mutate
@@ -38,9 +39,12 @@ FAMILY_WEIGHTS = {
     respelt.search: 2,
     respelt.weighted_rows: 2,
     respelt.recurrent_layer: 2,
+    states.overwritten: 3,
+    states.extremes: 3,
+    states.prefixes: 4,
 }
 GPU_WEIGHTS = FAMILY_WEIGHTS | {gpu_patterns.half_product: 6, gpu_patterns.loaded_control: 5, patterns.layout: 6}
-FAMILIES = {family.__name__: family for family in GPU_WEIGHTS}
+FAMILIES = {family.__name__: family for family in GPU_WEIGHTS | states.INEXACT}
 NEVER_MUTATED = (patterns.half_sum, patterns.number_rules, gpu_patterns.loaded_control)
 MOST_ITERATIONS_ON_DUALS = 1500
 OLDER_CPUS = ["x86-64-v2"] if platform.machine() == "x86_64" else []
@@ -53,7 +57,7 @@ def propose(seed, family, chooser, is_large, kind):
     if kind == "kinks":
         s.budget = min(s.budget, MOST_ITERATIONS_ON_DUALS)
     family(s)
-    is_fixed = family in NEVER_MUTATED or family.__module__ == numerics.__name__
+    is_fixed = family in NEVER_MUTATED or family.__module__ == numerics.__name__ or family in states.INEXACT
     count = 0 if is_fixed else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 0, 1, 1, 1, 2, 3)
     edits = [s.pick(*NEAR_MISSES) for _ in range(count)]
     if not is_fixed and s.chance(0.2):

@@ -8,6 +8,7 @@ import re
 import gpu_patterns
 import numerics
 import patterns
+import states
 from generate import FAMILY_WEIGHTS, GPU_WEIGHTS, NEVER_MUTATED, proposals
 from gradients import smoothed
 from machines import small_machine
@@ -19,7 +20,8 @@ NUMERIC_FAMILIES = {
     "elementwise": {numerics.elementwise: 1},
     "spellings": {numerics.curves: 1},
     "halves": {numerics.half_total: 1},
-    "reordered": {numerics.softmax: 6, numerics.gated_sum: 2, numerics.balanced_product: 1, numerics.distance: 1},
+    "reordered": {numerics.softmax: 6, numerics.gated_sum: 2, numerics.balanced_product: 1, numerics.distance: 1}
+    | states.INEXACT,
 }
 # Seed n has the kind at n modulo the length of this list.
 CYCLE = [

@@ -94,7 +94,7 @@ def built_ins():
         **{name: Cast(name) for name in DTYPES},
         **dict.fromkeys(LOOPS, range),
         **{name: keeping_type(getattr(np, name)) for name in ("floor", "ceil", "trunc", "sign", "sqrt")},
-        **{name: maths.function(getattr(np, name)) for name in ("exp", "log", "sin", "tanh")},
+        **{name: maths.function(getattr(np, name)) for name in ("exp", "exp2", "log", "sin", "tanh")},
         **{name: getattr(math, name) for name in ("isnan", "isinf", "isfinite")},
         "round": maths.round,
         "min": extreme(np.minimum, -1),

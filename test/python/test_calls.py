@@ -180,7 +180,7 @@ def test_a_wrong_hint_warns_once_at_the_call():
 
 @pytest.mark.filterwarnings("ignore::hybrid.HintWarning")
 def test_explain():
-    explanation = hybrid.from_source(RUNNING_SUM).explain(np.ones(1 << 20), np.zeros(100, int))
+    explanation = hybrid.from_source(RUNNING_SUM).explain(np.ones(1 << 10), np.zeros(100, int))  # Too short to share.
     first, second = explanation.loops
     assert (first.line, first.variable, first.parallel, first.vectorized) == (3, "i", False, 0)
     assert "'x'" in first.reason or "x[" in first.reason

@@ -25,7 +25,11 @@ ADVICE = {
     "product": (OVER + "y[0] *= x[i]", "with 'reduce'", "for i in reduce(len(x)):\n    y[0] *= x[i]"),
     "in place": (OVER + "x[i] = x[i] + x[i + 1]", "only old values of 'x'", OVER + "y[i] = x[i] + x[i + 1]"),
     "recurrence": (OVER + "x[i] = sin(x[i - 1])", "new values of 'x'", OVER + "y[i] = sin(x[i - 1])"),
-    "last write": (OVER + "y[0] = sin(x[i])", "last write to 'y'", OVER + "y[0] = max(y[0], sin(x[i]))"),
+    "last write": (
+        OVER + "y[0] = sin(x[i])\n    y[at[0]] = x[i]",
+        "last write to 'y'",
+        OVER + "y[0] = max(y[0], sin(x[i]))",
+    ),
     "state": (OVER + "y[0] = sin(y[0]) + x[i]", "update 'y' in one way", OVER + "y[0] += x[i]"),
     "scatter": (OVER + "y[at[i]] = sin(y[at[i]])", "writes 'y' is found at run time", OVER + "y[i] = sin(x[at[i]])"),
 }

@@ -16,8 +16,11 @@ extern const HyStepKind hy_split_triangle_step;
 extern const HyStepKind hy_fuse_step; /* The first loop remains. */
 extern const HyStepKind hy_shift_step;
 extern const HyStepKind hy_skew_step;
-extern const HyStepKind hy_tile_step; /* Makes the loops over tiles, outermost first. */
-extern const HyStepKind hy_cut_step;  /* Makes the second loop. */
+extern const HyStepKind hy_tile_step;   /* Makes the loops over tiles, outermost first. */
+extern const HyStepKind hy_cut_step;    /* Makes the second loop. */
+extern const HyStepKind hy_settle_step; /* Makes the second pass. */
+extern const HyStepKind hy_online_step; /* Makes the loop over blocks. */
+extern const HyStepKind hy_scan_step;   /* Makes the two independent loops over blocks. */
 extern const HyStepKind hy_parallel_step;
 extern const HyStepKind hy_vectorize_step;
 extern const HyStepKind hy_unroll_step;

@@ -5,6 +5,8 @@
 
 const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_apply_schedule,
+    &hy_settle_maxima,
+    &hy_split_scans,
     /* These give each piece of parallel work a nest of its own. */
     &hy_gpu_distribute,
     &hy_interchange,          /* The new pieces have other free loops than the whole had. */
