@@ -6,6 +6,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <mlir/CAPI/IR.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Support/FileUtilities.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
@@ -14,6 +15,8 @@ using namespace mlir;
 int hy_run_opt(int argc, char **argv, MlirDialectRegistry registry, const char *overview, const char *version,
                bool (*save)(const char *path, const void *data, size_t bytes)) {
   DialectRegistry &dialects = *unwrap(registry);
+  // A schedule's text may call for the GPU's dialect in the middle of a pass, when other threads are at work.
+  dialects.addExtension(+[](MLIRContext *context, func::FuncDialect *) { context->getOrLoadDialect("gpu"); });
   llvm::setBugReportMsg("This is a bug in hybrid-opt. Please report it with the input and the text below.\n");
   llvm::cl::SetVersionPrinter([=](raw_ostream &stream) { stream << version << '\n'; });
   std::string help = registerCLIOptions(overview, dialects);

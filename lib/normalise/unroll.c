@@ -68,7 +68,8 @@ static bool unroll(HyArena *arena, MlirOperation function) {
     }
     HyBounds bounds = hy_bounds(arena, loop);
     int64_t trips = hy_trip_count(bounds);
-    if ((trips != 1 && !is_worth_unrolling(arena, loop, trips)) || hy_has_attr(loop, HY_ATTR_PINNED) || hy_is_marked(loop))
+    if ((trips != 1 && !is_worth_unrolling(arena, loop, trips)) || hy_has_attr(loop, HY_ATTR_PINNED) ||
+        hy_is_marked(loop))
       continue;
     hy_remark(loop, "unrolled", "its %d iteration%s written out", (int)trips, trips == 1 ? " is" : "s are");
     HyBuilder b = hy_before(arena, loop);

@@ -30,9 +30,21 @@
 enum { TYPICAL_CORES = 8 };
 
 /* The cores of the last decade differ too little in these to need a row each. */
-static const HyCpuRates RECENT_CORE = {.arithmetic = 2, .memory_slots = 2, .instructions = 4.5, .streamed_bytes = 12,
-  .cached_vectors = 0.7, .float_latency = 3.5, .store_to_load = 7, .loop_step = 0.3, .loop_entry = 1.5, .lane_merge = 7,
-  .call = 4, .scattered_store = 2, .line_visits = {0.5, 3, 15},};
+static const HyCpuRates RECENT_CORE = {
+    .arithmetic = 2,
+    .memory_slots = 2,
+    .instructions = 4.5,
+    .streamed_bytes = 12,
+    .cached_vectors = 0.7,
+    .float_latency = 3.5,
+    .store_to_load = 7,
+    .loop_step = 0.3,
+    .loop_entry = 1.5,
+    .lane_merge = 7,
+    .call = 4,
+    .scattered_store = 2,
+    .line_visits = {0.5, 3, 15},
+};
 
 typedef struct Model {
   const char *name;
@@ -213,10 +225,10 @@ static bool find_cpu(MlirOperation op, HyCpu *cpu) {
 
 bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
   static const HyMachineField fields[] = {
-      HY_MACHINE_FIELD(HyCpu, l1_bytes),      HY_MACHINE_FIELD(HyCpu, l2_bytes),
-      HY_MACHINE_FIELD(HyCpu, cores),         HY_MACHINE_FIELD(HyCpu, line_bytes),
-      HY_MACHINE_FIELD(HyCpu, streams),       HY_MACHINE_FIELD(HyCpu, work_for_a_thread),
-      HY_MACHINE_FIELD(HyCpu, least_reuse),   HY_MACHINE_FIELD(HyCpu, triangle_rows),
+      HY_MACHINE_FIELD(HyCpu, l1_bytes),       HY_MACHINE_FIELD(HyCpu, l2_bytes),
+      HY_MACHINE_FIELD(HyCpu, cores),          HY_MACHINE_FIELD(HyCpu, line_bytes),
+      HY_MACHINE_FIELD(HyCpu, streams),        HY_MACHINE_FIELD(HyCpu, work_for_a_thread),
+      HY_MACHINE_FIELD(HyCpu, least_reuse),    HY_MACHINE_FIELD(HyCpu, triangle_rows),
       HY_MACHINE_FIELD(HyCpu, terms_in_a_row),
   };
   return find_cpu(op, cpu) && hy_adjust_machine(op, fields, HY_COUNT(fields), cpu);

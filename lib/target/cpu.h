@@ -56,8 +56,8 @@ const char *hy_cpu_identity(HyArena *arena, const HyCpu *cpu);
 /* "native, x86-64, ...", for messages. */
 const char *hy_cpu_names(HyArena *arena);
 
-/* The CPU named by the enclosing module's `hybrid.cpu` attribute, or this machine, with the changes in `hybrid.machine`.
- * Reports a name that is not known. */
+/* The CPU named by the enclosing module's `hybrid.cpu` attribute, or this machine, with the changes in
+ * `hybrid.machine`. Reports a name that is not known. */
 bool hy_cpu_of(MlirOperation op, HyCpu *cpu);
 
 #endif

@@ -16,4 +16,5 @@ static bool carry(HyArena *arena, MlirOperation function) {
 
 HY_PLAN_PASS(hy_interchange, "hybrid-interchange", "Put each perfect nest in canonical order", interchange, false);
 HY_PLAN_PASS(hy_promote, "hybrid-promote", "Keep an element that a loop updates in a scalar", promote, false);
-HY_PLAN_PASS(hy_cpu_carry_values, "hybrid-cpu-carry-values", "Keep a recurrence's latest elements in scalars", carry, false);
+HY_PLAN_PASS(hy_cpu_carry_values, "hybrid-cpu-carry-values", "Keep a recurrence's latest elements in scalars", carry,
+             false);

@@ -15,7 +15,8 @@ static bool is_large(const HyTriangle *t, int fewest) {
 
 static bool propose(const HyTriangle *t, const HyStripSizes *sizes) {
   int64_t held = sizes->rows(t->arena, t->nest.items[t->rows]);
-  HyStepOperands operands = {HY_NEW(t->arena, HyStepOperand, t->nest.count + 1), sizes->columns ? t->nest.count + 1 : 2};
+  HyStepOperands operands = {HY_NEW(t->arena, HyStepOperand, t->nest.count + 1),
+                             sizes->columns ? t->nest.count + 1 : 2};
   operands.items[0].op = t->slanted;
   operands.items[1].number = held;
   for (int i = t->nest.count - 1, at = t->nest.count; sizes->columns && i >= 0; i--)

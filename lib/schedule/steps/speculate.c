@@ -29,7 +29,8 @@ static const char *speculate(HyStep *step) {
   bool moved = false;
   HY_EACH_OP (op, hy_body(loop))
     moved |= hy_is(op, HY_SCF_IF) && hoist_loads(step->arena, op, hy_loops_around(step->arena, op, HY_NO_OP).items[0]);
-  return moved ? NULL : "no branch in it loads an element that is sure to exist, from a tensor that the nest only reads";
+  return moved ? NULL
+               : "no branch in it loads an element that is sure to exist, from a tensor that the nest only reads";
 }
 
 const HyStepKind hy_speculate_step = {"speculate", "LOOP", "l", HY_ANY_TARGET, speculate};

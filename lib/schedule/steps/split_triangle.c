@@ -1,7 +1,7 @@
 /* split-triangle k 48: cuts a triangular contraction into strips of rows. In each, the part that all rows have is a
- * rectangular nest, which tiles like any other, and only a small triangle is left beside it. The rows may depend on each
- * other, as in substitution, if they do so only through the triangle or through earlier strips. Further operands are
- * tiles for the nest's other loops, with 0 for none.
+ * rectangular nest, which tiles like any other, and only a small triangle is left beside it. The rows may depend on
+ * each other, as in substitution, if they do so only through the triangle or through earlier strips. Further operands
+ * are tiles for the nest's other loops, with 0 for none.
  *
  *   for i: for j:                      for i_o in range(0, n, 48):
  *     for k in range(i): ...     =>      for i: for j: for k in range(i_o): ...
@@ -156,7 +156,8 @@ static const char *split_triangle(HyStep *step) {
   if (!hy_find_triangle(arena, step->operands.items[0].op, &t) || !may_reorder(&t))
     return "it is not the inner loop of a contraction, with one bound that follows a loop around it";
   if (step->operands.count - 1 > t.nest.count)
-    return hy_format(arena, "the nest has only %d other loop%s to tile", t.nest.count - 1, t.nest.count == 2 ? "" : "s");
+    return hy_format(arena, "the nest has only %d other loop%s to tile", t.nest.count - 1,
+                     t.nest.count == 2 ? "" : "s");
   MlirOperation original = t.nest.items[0];
   HyBuilder b = hy_before(arena, original);
   t.nest = (HyOps){hy_perfect_nest(arena, hy_clone(&b, original, &(HyMap){0})).items, t.nest.count};
@@ -177,4 +178,5 @@ static const char *split_triangle(HyStep *step) {
   return NULL;
 }
 
-const HyStepKind hy_split_triangle_step = {"split-triangle", "LOOP ROWS [TILE...]", "ln?i*", HY_ANY_TARGET, split_triangle};
+const HyStepKind hy_split_triangle_step = {"split-triangle", "LOOP ROWS [TILE...]", "ln?i*", HY_ANY_TARGET,
+                                           split_triangle};

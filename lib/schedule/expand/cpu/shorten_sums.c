@@ -16,12 +16,13 @@
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
-#include "target/cpu.h"
 #include "schedule/marks.h"
+#include "target/cpu.h"
 
 #include <math.h>
 
-/* A register tile has so many accumulators that it empties them less often. A loop whose length is guessed to be under SHORT_GUESS is believed. */
+/* A register tile has so many accumulators that it empties them less often. A loop whose length is guessed to be under
+ * SHORT_GUESS is believed. */
 enum { RARER_IN_A_TILE = 4, COPIES_IN_A_TILE = 8, SHORT_GUESS = 16, FEWEST_TERMS_TO_RESTART = 8 };
 
 typedef struct Sum {
@@ -66,7 +67,7 @@ static HyLinear opaque(HyBuilder *b, MlirValue value) {
   return hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_ORI, value, hy_index(b, 0)));
 }
 
-/* For bounds that may be any numbers, such as parameters: the blocks are counted without a sign, so nothing overflows. */
+/* For bounds that may be any numbers, such as parameters: blocks are counted without a sign, so nothing overflows. */
 static void cut_any_range(HyArena *arena, MlirOperation loop, int64_t length) {
   HyBuilder b = hy_before(arena, loop);
   HyBounds bounds = hy_bounds(arena, loop);

@@ -2,7 +2,7 @@
  * merged in a fixed order.
  *
  *   for i in range(n):  {hybrid.threads = 1}          hybrid.tasks count as task:
- *     s += x[i]                                 =>      for i in range(first(task), first(task + 1)): part[task] += x[i]
+ *     s += x[i]                                 =>      for i in share(task): part[task] += x[i]
  *                                                     for task in range(count): s += part[task]
  */
 #include "schedule/expand/cpu/tasks.h"
@@ -203,7 +203,8 @@ static void judge_evenness(Team *team) {
 bool hy_can_copy_for_threads(HyArena *arena, const HyDependences *dependences) {
   HY_EACH (reduction, dependences->reductions) {
     MlirValue tensor = reduction->update.store.tensor;
-    if (!hy_has_partials(reduction) || hy_known_bytes(tensor) < 0 || hy_typical_bytes(arena, tensor) > LARGEST_PRIVATE_COPY)
+    if (!hy_has_partials(reduction) || hy_known_bytes(tensor) < 0 ||
+        hy_typical_bytes(arena, tensor) > LARGEST_PRIVATE_COPY)
       return false;
   }
   return dependences->carry != HY_SEQUENTIAL;
@@ -227,10 +228,12 @@ static bool form_team(HyArena *arena, const HyCpu *cpu, MlirOperation marked, in
   if (hy_enclosing(marked, HY_HYBRID_TASKS).ptr)
     return false;
   MlirOperation loop = loop_to_share(arena, marked);
-  *team = (Team){arena, cpu, .dependences = hy_dependences(arena, loop, loop), .pieces = 1, .work = hy_vector_work(arena, loop)};
+  *team = (Team){arena, cpu, .dependences = hy_dependences(arena, loop, loop), .pieces = 1,
+                 .work = hy_vector_work(arena, loop)};
   if (!hy_can_copy_for_threads(arena, &team->dependences))
     return false;
-  for (MlirOperation next = loop; team->loops.count < depth && hy_can_be_shared(arena, next, loop) &&
+  for (MlirOperation next = loop;
+       team->loops.count < depth && hy_can_be_shared(arena, next, loop) &&
        (next.ptr == loop.ptr || (team->dependences.carry == HY_INDEPENDENT && hy_is_independent(arena, next, next)));
        next = hy_only_child(next)) {
     HY_PUSH(arena, &team->loops, next);

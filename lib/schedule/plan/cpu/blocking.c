@@ -5,10 +5,10 @@
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
 #include "rewrite/partials.h"
-#include "schedule/plan/cpu/arrange.h"
-#include "schedule/plan/propose.h"
 #include "schedule/marks.h"
+#include "schedule/plan/cpu/arrange.h"
 #include "schedule/plan/cpu/sharing.h"
+#include "schedule/plan/propose.h"
 #include "support/numbers.h"
 
 enum {
@@ -207,7 +207,8 @@ static bool block_for_reuse(Blocking *k) {
   bool packs_rows = false;
   HY_EACH (work, k->profile->work) {
     HyLevelSet reusing = hy_reusing_levels(k->profile, work);
-    if (!panel && hy_is_reused_panel(k->profile, work, vector) && (k->tile.row_level < 0 || hy_has_level(reusing, k->tile.row_level)))
+    if (!panel && hy_is_reused_panel(k->profile, work, vector) &&
+        (k->tile.row_level < 0 || hy_has_level(reusing, k->tile.row_level)))
       panel = work;
     packs_rows |= rows_want_packing(k, work);
   }
@@ -243,7 +244,7 @@ static bool walks_down_columns(const Blocking *k, const HyWork *work) {
     return false;
   double row = level_at(k, vector)->trips * element_bytes(work);
   return fabs(work->strides[vector]) <= 2 && work->strides[work->level] < hy_scattered &&
-          inner_stride_bytes(work) >= row && row > lines(k, 4) && work->tensor_bytes > (double)k->cpu->l1_bytes;
+         inner_stride_bytes(work) >= row && row > lines(k, 4) && work->tensor_bytes > (double)k->cpu->l1_bytes;
 }
 
 /* An inner loop that walks down the columns of a large tensor takes a few rows at a time, so memory is read in order.
@@ -272,10 +273,10 @@ static bool block_for_streaming(Blocking *k) {
       level_at(k, depth)->trips >= 4 * k->cpu->streams * k->cpu->cores)
     dependences = hy_dependences(k->arena, level_at(k, depth)->loop, level_at(k, depth)->loop);
   bool reduces = dependences.carry == HY_REDUCING;
-  bool shares_rows =
-      reduces && (has_known_trips(k, vector) || (blocked && hy_reduces_to_scalars(&dependences))) &&
-      count_pieces(k) < k->cpu->cores &&
-      level_at(k, vector)->trips * lane_bytes(k) < (blocked ? 3 * k->cpu->cores : 2) * lines(k, SHORTEST_SHARED_ROW_LINES);
+  bool shares_rows = reduces && (has_known_trips(k, vector) || (blocked && hy_reduces_to_scalars(&dependences))) &&
+                     count_pieces(k) < k->cpu->cores &&
+                     level_at(k, vector)->trips * lane_bytes(k) <
+                         (blocked ? 3 * k->cpu->cores : 2) * lines(k, SHORTEST_SHARED_ROW_LINES);
   if (shares_rows && !is_shared_out(k) && !k->sizes[depth]) {
     limit(k, depth, level_at(k, depth)->trips / (2 * PIECES_FOR_A_CORE * k->cpu->cores));
     return true;
@@ -291,8 +292,8 @@ static void block_for_transposing(Blocking *k) {
   HY_EACH (work, k->profile->work)
     for (int level = 0; work->is_access && level < k->profile->band; level++)
       if (level != vector && work->level < k->profile->band && fabs(work->strides[level]) == 1 &&
-          fabs(work->strides[vector]) * element_bytes(work) >= lines(k, 1) &&
-          work->strides[vector] < hy_scattered && work->tensor_bytes > (double)k->cpu->l1_bytes) {
+          fabs(work->strides[vector]) * element_bytes(work) >= lines(k, 1) && work->strides[vector] < hy_scattered &&
+          work->tensor_bytes > (double)k->cpu->l1_bytes) {
         k->inside |= only(level);
         limit(k, level, lines(k, TRANSPOSED_LINES) / element_bytes(work));
         limit(k, vector, lines(k, TRANSPOSED_LINES) / element_bytes(work));
@@ -354,11 +355,13 @@ static bool propose_tile(const Blocking *k) {
                 {&hy_jam_step, HY_COPIES, tile.row_level, tile.rows}};
   for (int i = 0; i < HY_COUNT(wishes); i++) {
     MlirOperation loop = wishes[i].count > 1 ? level_at(k, wishes[i].level)->loop : HY_NO_OP;
-    if (loop.ptr && !hy_has_attr(loop, wishes[i].mark) && !hy_propose_count(k->arena, wishes[i].step, loop, wishes[i].count))
+    if (loop.ptr && !hy_has_attr(loop, wishes[i].mark) &&
+        !hy_propose_count(k->arena, wishes[i].step, loop, wishes[i].count))
       return false;
   }
   HY_EACH (work, k->profile->work)
-    if (hy_is_transposed_by_unrolling(k->profile, work, tile) && !hy_has_attr(level_at(k, work->level)->loop, HY_UNROLL))
+    if (hy_is_transposed_by_unrolling(k->profile, work, tile) &&
+        !hy_has_attr(level_at(k, work->level)->loop, HY_UNROLL))
       hy_propose_count(k->arena, &hy_unroll_step, level_at(k, work->level)->loop, tile.lanes);
   return true;
 }

@@ -74,7 +74,8 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
 /* The cache lines that one iteration brings in for the rows. Neighbouring rows share them. */
 static double new_lines(const Pricing *p, const HyWork *work) {
   double bytes = hy_bytes(hy_type(work->access.tensor));
-  double lines = 1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / p->cpu->line_bytes));
+  double lines =
+      1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / p->cpu->line_bytes));
   if (work->level < p->profile->band)
     return lines / 4;
   double step = fabs(work->strides[work->level]) * bytes / p->cpu->line_bytes;
@@ -96,7 +97,8 @@ static double line_stalls(const Pricing *p, const HyWork *work) {
   double lines = lanes * fmax(1, tile.rows * fmin(1, row_bytes / p->cpu->line_bytes));
   uint64_t apart = (uint64_t)(stride * bytes);
   double period = (double)(apart & -apart);
-  double visit = work->level < p->profile->band ? p->cpu->rates.line_visits[0] : 0; /* An inner loop stays on its lines. */
+  double visit =
+      work->level < p->profile->band ? p->cpu->rates.line_visits[0] : 0; /* An inner loop stays on its lines. */
   if (period >= CROWDING_BYTES)
     visit = p->cpu->rates.line_visits[1];
   if (period >= CROWDING_BYTES && lanes * period >= (double)p->cpu->l2_bytes)
@@ -144,7 +146,8 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     return;
   bool walks_down = vector && inner && tile.vector_level < p->profile->band;
   double streams = walks_down && row ? tile.rows : 1;
-  if (walks_down && fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > p->cpu->line_bytes)
+  if (walks_down &&
+      fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > p->cpu->line_bytes)
     streams += 1;
   load->streamed += bytes * (1 + (PRICE_OF_A_STREAM * (streams - 1)));
 }
@@ -159,10 +162,11 @@ static double iteration_cycles(const Pricing *p, int level, Load load) {
   double spilled = fmax(0, live - p->cpu->vector_registers);
   load.memory += 3 * spilled;
   double busy = fmax(load.arithmetic / p->cpu->rates.arithmetic, load.memory / p->cpu->rates.memory_slots);
-  busy = fmax(busy, fmax((load.arithmetic + load.memory) / p->cpu->rates.instructions, load.cached / p->cpu->rates.cached_vectors));
+  busy = fmax(busy, fmax((load.arithmetic + load.memory) / p->cpu->rates.instructions,
+                         load.cached / p->cpu->rates.cached_vectors));
   /* The limits overlap, but never perfectly. */
-  return fmax(fmax(busy, own->latency), load.streamed / p->cpu->rates.streamed_bytes) + (0.05 * (load.arithmetic + load.memory)) +
-         load.stalls + spilled + p->cpu->rates.loop_step;
+  return fmax(fmax(busy, own->latency), load.streamed / p->cpu->rates.streamed_bytes) +
+         (0.05 * (load.arithmetic + load.memory)) + load.stalls + spilled + p->cpu->rates.loop_step;
 }
 
 /* The cycles for one register tile: one run of the band's body, or of the whole nest if there is no band. */

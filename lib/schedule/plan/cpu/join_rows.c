@@ -15,7 +15,8 @@ static bool join_rows(HyArena *arena, MlirOperation function) {
     bool joined = false;
     HyOps loops = hy_short_row_loops(arena, function);
     HY_EACH (loop, loops)
-      joined |= !hy_holds_pinned(hy_parent(*loop)) && hy_propose(arena, function, &hy_join_step, HY_OPERANDS({*loop})).taken;
+      joined |=
+          !hy_holds_pinned(hy_parent(*loop)) && hy_propose(arena, function, &hy_join_step, HY_OPERANDS({*loop})).taken;
     if (!joined)
       return round > 0;
     hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);

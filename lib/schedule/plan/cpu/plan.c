@@ -86,7 +86,8 @@ static int compare_candidates(const void *first, const void *second) {
   return a->cycles != b->cycles ? (a->cycles < b->cycles ? -1 : 1) : a->number - b->number;
 }
 
-/* Takes the cheapest tile, or the one of the rank that a tuner asks for, if a tile beats the plans for the loops inside. */
+/* Takes the cheapest tile, or the one of the rank that a tuner asks for, if a tile beats the plans for the loops
+ * inside. */
 static void choose(Search *search) {
   HyPlan *plan = search->plan;
   int band = plan->profile.band ? plan->profile.band : 1;
@@ -122,16 +123,14 @@ static void consider_shapes(Search *search, int vector_level, int lanes, bool re
   int width_count = reduces ? 4 : HY_COUNT(widths);
   for (int i = 0; i < (vector_level < 0 ? 1 : width_count); i++) {
     HyRegisterTile tile = {vector_level, HY_NO_LEVEL, lanes, widths[i], 1};
-    if (tile.vectors > most ||
-        (i && tile.vectors * lanes > profile->levels.items[vector_level].trips))
+    if (tile.vectors > most || (i && tile.vectors * lanes > profile->levels.items[vector_level].trips))
       continue;
     if (vector_level >= 0)
       consider(search, tile);
     for (tile.row_level = 0; tile.row_level < profile->band; tile.row_level++)
       for (int j = 0; j < HY_COUNT(heights) && can_be_rows(profile, tile.row_level, vector_level); j++) {
         tile.rows = heights[j];
-        if (tile.rows * tile.vectors <= most &&
-            tile.rows <= profile->levels.items[tile.row_level].trips)
+        if (tile.rows * tile.vectors <= most && tile.rows <= profile->levels.items[tile.row_level].trips)
           consider(search, tile);
       }
   }

@@ -215,7 +215,8 @@ static void note_branch(Profiler *p, MlirOperation branch, HyWork work, HyLevelS
   bool accumulates = !hy_block(branch, 1).ptr;
   HyOps statements = hy_statements(p->arena, hy_body(branch));
   HY_EACH (op, statements)
-    accumulates &= hy_is_pure(*op) || ((hy_is_load(*op) || hy_is_store(*op)) && is_scalar(hy_operand(*op, hy_is_store(*op))));
+    accumulates &=
+        hy_is_pure(*op) || ((hy_is_load(*op) || hy_is_store(*op)) && is_scalar(hy_operand(*op, hy_is_store(*op))));
   p->profile->divergent |= follows;
   p->profile->parted |= accumulates ? 0 : follows;
   HY_EACH (op, statements)

@@ -31,7 +31,7 @@ typedef struct HyLevel {
 typedef struct HyWork {
   int level; /* Its loop, or the outer one to which it can be hoisted. */
   HyLevelSet around;
-  HyLevelSet follows; /* The loops whose iterations change it. */
+  HyLevelSet follows;   /* The loops whose iterations change it. */
   HyLevelSet masked_by; /* For the blend after a branch: it is needed only in lanes along one of these loops. */
   double weight;
   bool needs_register; /* It makes a value that is neither loaded nor accumulated at once. */

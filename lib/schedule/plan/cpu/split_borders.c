@@ -19,4 +19,5 @@ static bool split_borders(HyArena *arena, MlirOperation function) {
   return changed;
 }
 
-HY_PLAN_PASS(hy_cpu_split_borders, "hybrid-cpu-split-borders", "Split border iterations off marked loops", split_borders, false);
+HY_PLAN_PASS(hy_cpu_split_borders, "hybrid-cpu-split-borders", "Split border iterations off marked loops",
+             split_borders, false);

@@ -36,7 +36,8 @@ static int64_t strip_columns(HyArena *arena, MlirOperation loop, int64_t held, b
 
 static bool split_triangles(HyArena *arena, MlirOperation function) {
   HyCpu cpu;
-  return hy_cpu_of(function, &cpu) && hy_split_triangles(arena, function, &(HyStripSizes){strip_rows, strip_columns, 2 * cpu.triangle_rows});
+  return hy_cpu_of(function, &cpu) &&
+         hy_split_triangles(arena, function, &(HyStripSizes){strip_rows, strip_columns, 2 * cpu.triangle_rows});
 }
 
 HY_PLAN_PASS(hy_cpu_split_triangles, "hybrid-cpu-split-triangles",

@@ -67,12 +67,15 @@ static double choose(HyArena *arena, const HyCpu *cpu, MlirOperation parent, Cho
       continue;
     Choice own = consider(arena, cpu, *loop);
     bool small = own.work < 2 * cpu->work_for_a_thread;
-    if (small && !hy_is_loop(parent) && hy_explaining(*loop) && hy_dependences(arena, *loop, *loop).carry != HY_SEQUENTIAL)
+    if (small && !hy_is_loop(parent) && hy_explaining(*loop) &&
+        hy_dependences(arena, *loop, *loop).carry != HY_SEQUENTIAL)
       hy_remark(*loop, "reason", "it has too little work to pay for threads");
     if (small || hy_is_marked(*loop))
       continue;
     bool is_possible = own.depth && !holds_threads(arena, *loop);
-    double gain = is_possible ? (own.work * (1 - (ceil(own.pieces / cpu->cores) / own.pieces))) - (cpu->work_for_a_thread / 2) : 0;
+    double gain = is_possible
+                      ? (own.work * (1 - (ceil(own.pieces / cpu->cores) / own.pieces))) - (cpu->work_for_a_thread / 2)
+                      : 0;
     int before = choices->count;
     bool settled = is_possible && hy_shares_evenly(cpu, own.pieces);
     double inner = settled ? 0 : hy_typical_trips(arena, *loop) * choose(arena, cpu, *loop, choices);

@@ -9,9 +9,9 @@
 #include "analysis/estimate.h"
 #include "pipeline/passes.h"
 #include "schedule/marks.h"
-#include "schedule/plan/propose.h"
 #include "schedule/plan/cpu/blocking.h"
 #include "schedule/plan/cpu/sharing.h"
+#include "schedule/plan/propose.h"
 
 static void carry_out(HyArena *arena, const HyCpu *cpu, const HyPlan *plan, double pieces) {
   if (plan->tile.vector_level >= 0 || plan->tile.row_level >= 0) {
@@ -33,7 +33,8 @@ static bool has_lanes(HyArena *arena, MlirOperation loop) {
   return hy_marked_lanes(loop) > 1;
 }
 
-/* Where a given schedule has fixed the outer loops, planning starts at the innermost of them, unless it has lanes too. */
+/* Where a given schedule has fixed the outer loops, planning starts at the innermost of them, unless it has lanes too.
+ */
 static void plan_nests(const HyCpu *cpu, MlirOperation parent, double pieces) {
   HyArena arena = {0};
   HyOps loops = hy_child_loops(&arena, parent);

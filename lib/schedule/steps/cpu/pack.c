@@ -15,8 +15,8 @@
 #include "ir/diagnostics.h"
 #include "rewrite/nest.h"
 #include "schedule/loop_names.h"
-#include "schedule/steps/steps.h"
 #include "schedule/marks.h"
+#include "schedule/steps/steps.h"
 #include "support/numbers.h"
 #include "target/cpu.h"
 
@@ -171,7 +171,8 @@ HyAccesses hy_loads_called(HyArena *arena, MlirOperation loop, const char *name)
   HyAccesses loads = {0};
   HyAccesses accesses = hy_accesses_in(arena, loop);
   HY_EACH (access, accesses)
-    if (!access->writes && hy_is_used(hy_result(access->op)) && strcmp(hy_packing_name(arena, access->tensor), name) == 0)
+    if (!access->writes && hy_is_used(hy_result(access->op)) &&
+        strcmp(hy_packing_name(arena, access->tensor), name) == 0)
       HY_PUSH(arena, &loads, *access);
   return loads;
 }
@@ -210,7 +211,8 @@ static const char *pack(HyStep *step) {
   int64_t number = step->operands.count > 2 ? operands[2].number : 1;
   HyCpu cpu;
   if (number > loads.count || !hy_cpu_of(step->function, &cpu))
-    return hy_format(step->arena, "the loop reads '%s' in %d place%s", operands[1].word, loads.count, loads.count == 1 ? "" : "s");
+    return hy_format(step->arena, "the loop reads '%s' in %d place%s", operands[1].word, loads.count,
+                     loads.count == 1 ? "" : "s");
   return pack_load(&(Packing){step->arena, loads.items[number - 1], operands[0].op}, &cpu);
 }
 

@@ -9,8 +9,8 @@
 #include "ir/diagnostics.h"
 #include "ir/range.h"
 #include "rewrite/nest.h"
-#include "schedule/steps/steps.h"
 #include "schedule/marks.h"
+#include "schedule/steps/steps.h"
 #include "support/numbers.h"
 
 /* The least that `slack` can be over the loops inside `loop`; false if it uses anything else from inside. */
