@@ -5,15 +5,20 @@ neighbours.py [NAME...] [--seconds 1]
 """
 
 import argparse
+import importlib
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from hybrid import kernel
-from kernels import neighbours
 
-VECTOR, MATRICES, HEADS = [(1 << 20,)], [(768, 768)] * 2, [(8, 512, 64)] * 3
+neighbours = importlib.import_module("kernels.neighbours")  # Kernels have no annotations, so mypy must not follow.
+
+Shapes = list[tuple[int, ...]]
+VECTOR: Shapes = [(1 << 20,)]
+MATRICES: Shapes = [(768, 768)] * 2
+HEADS: Shapes = [(8, 512, 64)] * 3
 PAIRS = {
     "conditional_sum": (neighbours.sum_under_if, neighbours.sum_by_choice, VECTOR),
     "elif": (neighbours.extremes_by_ifs, neighbours.extremes_by_elif, VECTOR),
