@@ -4,10 +4,13 @@
  *
  *   s = s + x[i] if c else s       =>   if c: s += x[i]
  *
+ *   found = found or x[i] > 0      =>   found |= x[i] > 0
+ *
  *   t = y[0]                       =>   if c: y[0] += x[i]
  *   if c: t += x[i]
  *   y[0] = t
  */
+#include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "ir/clone.h"
 #include "ir/loop.h"
@@ -266,8 +269,45 @@ static bool drop_copy(HyArena *arena, MlirValue scalar) {
   return true;
 }
 
+/* True if the block would do no harm where it does not run now. */
+static bool can_always_run(HyArena *arena, MlirBlock block) {
+  HyOps statements = hy_statements(arena, block);
+  HY_EACH (op, statements) {
+    HyAccess load;
+    if (!hy_is_speculatable(*op) &&
+        !(hy_access_of(arena, *op, &load) && !load.writes && hy_known_in_range(arena, &load)))
+      return false;
+  }
+  return true;
+}
+
+/* `flag or e` and `flag and e`, for a flag that the loop sets, need not stop short if `e` cannot fault. */
+static bool flatten_logic(HyArena *arena, MlirOperation branch) {
+  MlirOperation flag = hy_definer(hy_operand(branch, 0));
+  MlirOperation loop = hy_enclosing(branch, HY_AFFINE_FOR);
+  if (!loop.ptr || hy_result_count(branch) != 1 || hy_bits(hy_type(hy_result(branch))) != 1 || !flag.ptr ||
+      !hy_is_load(flag) || !hy_is_written_in(arena, hy_operand(flag, 0), loop))
+    return false;
+  for (int arm = 0; arm < 2; arm++) {
+    int64_t settled = 0;
+    MlirValue chosen = hy_chosen(hy_result(branch), arm);
+    bool is_flag = hy_same(chosen, hy_result(flag)) || (hy_constant_int(chosen, &settled) && settled == !arm);
+    if (!is_flag || hy_statements(arena, hy_block(branch, arm)).count || !can_always_run(arena, hy_block(branch, !arm)))
+      continue;
+    HyBuilder b = hy_before(arena, branch);
+    MlirValue other = hy_chosen(hy_result(branch), !arm);
+    hy_move_block(&b, hy_block(branch, !arm));
+    hy_replace(branch, hy_binary(&b, arm ? HY_ARITH_ANDI : HY_ARITH_ORI, hy_result(flag), other));
+    return true;
+  }
+  return false;
+}
+
 static bool expose_updates(HyArena *arena, MlirOperation function) {
   bool changed = false;
+  HyOps branches = hy_collect(arena, function, HY_SCF_IF);
+  for (int i = branches.count - 1; i >= 0; i--)
+    changed |= flatten_logic(arena, branches.items[i]);
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops)
     changed |= hy_is_store(*op) && unfold_store(arena, *op);
