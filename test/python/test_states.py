@@ -56,6 +56,23 @@ def test_the_last_write_wins_and_no_write_changes_nothing(target):
     assert lanes(kernel, "i", x, got) > 1
 
 
+@pytest.mark.parametrize(("word", "limit", "reference"), [("or", 4, np.any), ("and", -4, np.all)])
+def test_a_flag_that_stops_short_is_a_reduction(word, limit, reference):
+    kernel = kernel_of(f"""
+        def f(x):
+            y = output_tensor((1,), "bool")
+            flag = x[0] > {limit}
+            for i in range(len(x)):
+                flag = flag {word} x[i] > {limit}
+            y[0] = flag
+            return y
+    """)
+    x = floats(5000).clip(-3, 3)
+    for x[3001] in (0, 5, -5):
+        assert kernel(x)[0] == reference(x > limit)
+    assert lanes(kernel, "i", x) > 1
+
+
 EXTREMES = """
     def f(x, start):
         y = output_tensor((3,), x.dtype)
@@ -166,6 +183,15 @@ def test_a_running_maximum_is_found_first(spelling, way):
         kernel = kernel.with_schedule("split j 8 jo j\nsettle j")
     assert "settle j" in kernel.schedule(*arguments, target="cuda" if way == "gpu" else "cpu")
     assert_close_where_moderate(call(kernel, way, *arguments), by_python(attention(spelling), *arguments))
+
+
+@TARGETS
+@pytest.mark.parametrize("keys", ["i + 1", "i, len(k)", "max(i - 5, 0), i + 1"])
+def test_a_running_maximum_over_rows_of_changing_length(keys, target):
+    source = attention("max").replace("range(len(k))", f"range({keys})")
+    arguments = floats(21, 12), floats(22, 12), floats(23, 12), floats(21, 22)
+    got = call(kernel_of(source)._with(dynamic=target == "cpu"), target, *arguments)
+    assert_close_where_moderate(got, by_python(source, *arguments))
 
 
 def test_exact_mode_and_serial_keep_a_running_maximum_as_it_is():

@@ -9,9 +9,11 @@
  *     top = new                                 for j:
  *                                                 total += exp(kept[j] - top)
  */
+#include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "ir/range.h"
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "rewrite/scaled_sums.h"
@@ -89,9 +91,37 @@ static HyLinear place_in(const Passes *p, MlirValue variable) {
   return hy_linear_add(p->arena, hy_linear_atom(p->arena, variable), -1, p->origin);
 }
 
+/* The most iterations that the loop has anywhere in its nest, as `n` for `range(i + 1)`. False if that is not known. */
+static bool find_longest_in_nest(Passes *p, HyLinear *count) {
+  HyBounds bounds = hy_bounds(p->arena, p->loop);
+  HyOps around = hy_loops_around(p->arena, p->loop, HY_NO_OP);
+  if (!around.count)
+    return false;
+  HyBuilder b = hy_before(p->arena, around.items[0]);
+  if (bounds.lower.count > 1 || bounds.upper.count > 1)
+    return hy_longest_run(&b, p->loop, around.items[0], &p->origin, count);
+  p->origin = bounds.lower.items[0];
+  HyLinear span = hy_linear_add(p->arena, bounds.upper.items[0], -1, p->origin);
+  for (int i = around.count - 1; i >= 0 && hy_linear_fits(span); i--) {
+    MlirValue variable = hy_variable(around.items[i]);
+    HyBounds outer = hy_bounds(p->arena, around.items[i]);
+    int64_t scale = hy_linear_scale_of(span, variable);
+    HyLinear extreme = scale > 0 ? hy_linear_shift(outer.upper.items[0], -1) : outer.lower.items[0];
+    span =
+        hy_linear_add(p->arena, span, scale, hy_linear_add(p->arena, extreme, -1, hy_linear_atom(p->arena, variable)));
+  }
+  if (hy_linear_inside(span, around.items[0]) || !hy_linear_fits(span))
+    return false;
+  *count = hy_linear_of(p->arena, hy_binary(&b, HY_ARITH_MAXSI, hy_linear_value(&b, span), hy_index(&b, 0)));
+  if (hy_known_nonnegative(p->arena, span))
+    *count = span;
+  return true;
+}
+
+/* Rooms that have one size throughout the nest let its outer loops be distributed. */
 static void make_rooms(Passes *p, HyBuilder *b) {
   HyLinear count;
-  if (p->kept.count)
+  if (p->kept.count && !find_longest_in_nest(p, &count))
     hy_longest_run(b, p->loop, p->loop, &p->origin, &count);
   HY_EACH (value, p->kept)
     hy_map_value(p->arena, &p->rooms, *value, hy_temporary(b, hy_type(*value), 1, &count));
