@@ -25,7 +25,7 @@ PAIRS = {
     "flag": (neighbours.flag_by_or, neighbours.flag_by_store, VECTOR),
     "skipped_zeros": (neighbours.product, neighbours.product_skipping_zeros, MATRICES),
     "attention": (neighbours.attention_in_passes, neighbours.attention_running, HEADS),
-    "triangles": (neighbours.lower_gram, neighbours.triangle_by_triangle, MATRICES),
+    "triangles": (neighbours.lower_product, neighbours.triangle_by_triangle, MATRICES),
 }
 
 

@@ -129,7 +129,7 @@ def attention_running(q, k, v):
     return out
 
 
-def lower_gram(a, b):
+def lower_product(a, b):
     c = output_tensor(a.shape, a.dtype)
     for i in range(len(a)):
         for j in range(i + 1):
