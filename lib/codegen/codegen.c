@@ -1,6 +1,7 @@
 #include "codegen/codegen_llvm.h"
 
 #include "codegen/ptx.h"
+#include "codegen/zero_tests.h"
 #include "ir/diagnostics.h"
 
 #include <llvm-c/Analysis.h>
@@ -161,9 +162,11 @@ static bool may_have_recurrence(LLVMValueRef function) {
 bool hy_codegen_optimize(HyCodegen *codegen) {
   bool done = hy_codegen_run_passes(codegen, tidying_passes);
   for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); done && function;
-       function = LLVMGetNextFunction(function))
+       function = LLVMGetNextFunction(function)) {
     if (LLVMGetLinkage(function) == LLVMInternalLinkage && may_have_recurrence(function))
       done = run_passes_on(codegen, function, "loop-load-elim,adce"); /* It keeps the last value in a register. */
+    hy_test_zeros_by_bits(function);
+  }
   return done;
 }
 

@@ -35,6 +35,16 @@ def test_a_product_that_skips_zeros_never_meets_what_they_hide(nest):
     assert "jam i" in kernel.schedule(a, b)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("test", ["a[i, k] != 0", "a[i, k] == 0"])
+def test_only_zeros_are_zero(test, dtype):
+    kernel = kernel_of(f"for i, k in grid((n, n)):\n if {test}:\n  for j in range(n): c[i, j] += b[k, j]")
+    tiny = np.finfo(dtype).smallest_subnormal
+    a = np.random.default_rng(0).choice(np.array([0, -0.0, tiny, -tiny, np.nan, -np.inf, 2], dtype), (64, 64))
+    b = operands(64)[0].astype(dtype)
+    np.testing.assert_array_equal(kernel(a, b), (a != 0 if "!=" in test else a == 0) @ b)
+
+
 @pytest.mark.parametrize(
     ("columns", "terms", "reference"),
     [

@@ -33,8 +33,7 @@ static bool has_lanes(HyArena *arena, MlirOperation loop) {
   return hy_marked_lanes(loop) > 1;
 }
 
-/* Where a given schedule has fixed the outer loops, planning starts at the innermost of them, unless it has lanes too.
- */
+/* Where a given schedule has fixed the outer loops, planning starts at the innermost of them, unless it has lanes. */
 static void plan_nests(const HyCpu *cpu, MlirOperation parent, double pieces) {
   HyArena arena = {0};
   HyOps loops = hy_child_loops(&arena, parent);
