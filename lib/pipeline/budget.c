@@ -162,6 +162,17 @@ bool hy_run_within_budget(const HyPass *pass, MlirOperation function) {
   return excess && pass->plainer ? hy_run_within_budget(pass->plainer, function) : attempt.succeeded;
 }
 
+static bool close_budget(HyArena *arena, MlirOperation function) {
+  (void)arena;
+  hy_remove_attr(function, SPENT);
+  return true;
+}
+
+const HyPass hy_close_budget = {.name = "hybrid-close-budget",
+                                .summary = "Drop the count of the passes' work",
+                                .anchor = HY_FUNC_FUNC,
+                                .run = close_budget};
+
 static void run_to_its_end(void *attempt) {
   hy_shield_work();
   run_attempt(attempt);

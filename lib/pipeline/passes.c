@@ -60,5 +60,6 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_vectorize,
     &hy_cpu_jam,          /* Its copies are of whole vectors. */
     &hy_cpu_hoist_guards, /* Only now is it known which guards every lane and copy shares. */
+    &hy_close_budget,     /* A given schedule takes less work than planning it, and must leave the same IR. */
     NULL,
 };

@@ -38,6 +38,7 @@ extern const HyPass hy_apply_early_steps;
 extern const HyPass hy_apply_schedule;
 extern const HyPass hy_plan_schedule;
 extern const HyPass hy_close_schedule;
+extern const HyPass hy_close_budget;
 extern const HyPass hy_settle_maxima;
 extern const HyPass hy_split_scans;
 

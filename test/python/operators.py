@@ -76,10 +76,10 @@ int axpy(int count, void **params, int *ndims, int64_t **shapes, const char **dt
 """
 
 
-def aot_scale(folder):
+def aot_scale(folder, **options):
     """`op(x, factor)` for a float32 vector, which fails if that begins with a negative number."""
     (folder / "axpy.c").write_text(_AXPY)
-    return ops.Custom(f"{folder}/axpy.c:axpy", same, same, "aot", lambda x, by, out, dout: (dout * by, None))
+    return ops.Custom(f"{folder}/axpy.c:axpy", same, same, "aot", lambda x, by, out, dout: (dout * by, None), **options)
 
 
 def julia_double(folder):

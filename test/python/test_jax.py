@@ -3,7 +3,7 @@
 import hybrid
 import numpy as np
 import pytest
-from hybrid.ops import Custom
+from hybrid.ops import Custom, CustomRegOp
 from operators import (
     aot_scale,
     everything,
@@ -89,8 +89,12 @@ def test_shard_map(run_script):
 
 
 def test_lowering_for_a_gpu(tmp_path):
-    function = jax.jit(lambda x: aot_scale(tmp_path)(x, 2.0))
-    assert "@hybrid_call" in function.trace(X).lower(lowering_platforms=("cuda",)).as_text()
+    def lowered(op):
+        return jax.jit(lambda x: op(x, 2.0)).trace(X).lower(lowering_platforms=("cuda",)).as_text()
+
+    assert "@hybrid_call" in lowered(aot_scale(tmp_path, reg_info=CustomRegOp().target("GPU").get_op_info()))
+    with pytest.raises(ValueError, match="makes no use of CUDA"):
+        lowered(aot_scale(tmp_path))
     with pytest.raises(ValueError, match="only on the CPU"):
         jax.jit(julia_double(tmp_path)).trace(X).lower(lowering_platforms=("cuda",))
 

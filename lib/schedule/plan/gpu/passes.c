@@ -28,6 +28,7 @@ const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_gpu_keep_in_registers, /* It compares scalar accesses. */
     &hy_gpu_widen_accesses,
     &hy_gpu_narrow_divisions, /* It hides ranges, and drops the marks that the others read. */
+    &hy_close_budget,
     NULL,
 };
 
