@@ -92,7 +92,8 @@ def test_lowering_for_a_gpu(tmp_path):
     def lowered(op):
         return jax.jit(lambda x: op(x, 2.0)).trace(X).lower(lowering_platforms=("cuda",)).as_text()
 
-    assert "@hybrid_call" in lowered(aot_scale(tmp_path, reg_info=CustomRegOp().target("GPU").get_op_info()))
+    for_both = [CustomRegOp().target(target).get_op_info() for target in ("CPU", "GPU")]
+    assert "@hybrid_call" in lowered(aot_scale(tmp_path, reg_info=for_both))
     with pytest.raises(ValueError, match="makes no use of CUDA"):
         lowered(aot_scale(tmp_path))
     with pytest.raises(ValueError, match="only on the CPU"):
