@@ -23,19 +23,11 @@ static bool address_is_computed(HyArena *arena, const HyAccess *access, MlirOper
   return false;
 }
 
-static bool is_read_in(HyArena *arena, MlirValue tensor, MlirOperation loop) {
-  HyAccesses accesses = hy_accesses_to(arena, tensor, loop);
-  HY_EACH (access, accesses)
-    if (!access->writes)
-      return true;
-  return false;
-}
-
 static const char INDEPENDENT_WORK[] = "loop over many independent rows in one call";
 
 /* Every iteration touches the same elements. */
 static const char *advise_on_shared(HyArena *arena, MlirOperation loop, MlirValue tensor, const char *name) {
-  if (!is_read_in(arena, tensor, loop))
+  if (!hy_is_read_in(arena, tensor, loop))
     return hy_format(
         arena, "the last write to '%s' wins; update it with max, min, |= or +=, or write it after the loop", name);
   return hy_format(arena, "update '%s' in one way only, such as += or max, and read it after the loop; or %s", name,

@@ -1,6 +1,5 @@
 #include "analysis/dependence.h"
 
-#include "analysis/system.h"
 #include "support/map.h"
 
 /* For one question: the pairs looked at, and those given to isl. */
@@ -40,7 +39,7 @@ static bool plainly_apart(HyArena *arena, const HyAccess *a, const HyAccess *b, 
   return false;
 }
 
-static const HyFormula *ordered(HySystem *system, HySide one, HySide two, HyOrder order) {
+const HyFormula *hy_ordered(HySystem *system, HySide one, HySide two, HyOrder order) {
   HyLinear first = hy_linear_atom(system->arena, order.first);
   HyLinear second = hy_linear_atom(system->arena, order.second);
   if (!order.sign)
@@ -65,9 +64,10 @@ static bool may_meet(HyArena *arena, const HyAccess *a, const HyAccess *b, HyPai
     formula = hy_both(&system, formula, hy_equal(&system, one, a->index[axis], two, b->index[axis]));
   for (int i = 0; i < pairing.order_count; i++) {
     HyOrder order = pairing.orders[i];
-    const HyFormula *holds = ordered(&system, one, two, order);
+    const HyFormula *holds = hy_ordered(&system, one, two, order);
     if (either_way && i == 0)
-      holds = hy_either(&system, holds, ordered(&system, one, two, (HyOrder){order.first, order.second, -order.sign}));
+      holds =
+          hy_either(&system, holds, hy_ordered(&system, one, two, (HyOrder){order.first, order.second, -order.sign}));
     formula = hy_both(&system, formula, holds);
   }
   bool meets = hy_may_hold(&system, formula);

@@ -3,6 +3,7 @@
 #define HY_ANALYSIS_DEPENDENCE_H
 
 #include "analysis/reduction.h"
+#include "analysis/system.h"
 
 /* From the most freedom to the least. */
 typedef enum HyCarry { HY_INDEPENDENT, HY_REDUCING, HY_SEQUENTIAL } HyCarry;
@@ -34,6 +35,9 @@ typedef struct HyOrder {
   MlirValue first, second;
   int sign; /* Of first - second. */
 } HyOrder;
+
+/* The formula that says so, with the first value on side `one` and the second on `two`. */
+const HyFormula *hy_ordered(HySystem *system, HySide one, HySide two, HyOrder order);
 
 /* Two executions. Values made inside each root are that execution's own, and all others are the same for both. */
 typedef struct HyPairing {

@@ -13,14 +13,6 @@ static HyLinears variables_of(HyArena *arena, HyOps loops) {
   return variables;
 }
 
-static const HyFormula *in_order(HySystem *system, HySide one, HySide two, HyOrder order) {
-  HyLinear first = hy_linear_atom(system->arena, order.first);
-  HyLinear second = hy_linear_atom(system->arena, order.second);
-  if (!order.sign)
-    return hy_equal(system, one, first, two, second);
-  return order.sign < 0 ? hy_less(system, one, first, two, second) : hy_less(system, two, second, one, first);
-}
-
 static const HyRange *measure(HyArena *arena, const HyDistance *pair, HyPairing pairing, const HyLinears variables[2]) {
   HySystem system = {.arena = arena};
   HySide one = {1, pairing.first_root};
@@ -30,7 +22,7 @@ static const HyRange *measure(HyArena *arena, const HyDistance *pair, HyPairing 
   for (int axis = 0; axis < pair->first.rank; axis++)
     formula = hy_both(&system, formula, hy_equal(&system, one, pair->first.index[axis], two, pair->second.index[axis]));
   for (int i = 0; i < pairing.order_count; i++)
-    formula = hy_both(&system, formula, in_order(&system, one, two, pairing.orders[i]));
+    formula = hy_both(&system, formula, hy_ordered(&system, one, two, pairing.orders[i]));
   return hy_measure(&system, formula, one, variables[0], two, variables[1]);
 }
 

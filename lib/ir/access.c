@@ -50,6 +50,14 @@ HyAccesses hy_accesses_to(HyArena *arena, MlirValue tensor, MlirOperation root) 
   return accesses_where(arena, root, tensor);
 }
 
+bool hy_is_read_in(HyArena *arena, MlirValue tensor, MlirOperation root) {
+  HyAccesses accesses = hy_accesses_to(arena, tensor, root);
+  HY_EACH (access, accesses)
+    if (!access->writes)
+      return true;
+  return false;
+}
+
 HyAccessGroups hy_accesses_by_tensor(HyArena *arena, MlirOperation root) {
   HyAccessGroups groups = {0};
   HyMap positions = {0};

@@ -24,6 +24,7 @@ bool hy_access_of(HyArena *arena, MlirOperation op, HyAccess *access);
 HyAccesses hy_accesses_in(HyArena *arena, MlirOperation root);
 /* Those in `root` to one tensor. */
 HyAccesses hy_accesses_to(HyArena *arena, MlirValue tensor, MlirOperation root);
+bool hy_is_read_in(HyArena *arena, MlirValue tensor, MlirOperation root);
 /* Those in `root`, by tensor, in the order in which the tensors first appear. */
 HyAccessGroups hy_accesses_by_tensor(HyArena *arena, MlirOperation root);
 bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root);

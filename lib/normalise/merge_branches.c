@@ -32,15 +32,6 @@ static HyAccesses final_stores(HyArena *arena, MlirOperation branch, int arm) {
   return stores;
 }
 
-/* An update that leaves its arm would no longer be seen as one. */
-static bool reads_tensor(HyArena *arena, MlirOperation branch, MlirValue tensor) {
-  HyAccesses accesses = hy_accesses_to(arena, tensor, branch);
-  HY_EACH (access, accesses)
-    if (!access->writes)
-      return true;
-  return false;
-}
-
 static bool sink_stores(HyArena *arena, MlirOperation branch) {
   if (hy_result_count(branch) || !hy_block(branch, 1).ptr)
     return false;
@@ -49,7 +40,8 @@ static bool sink_stores(HyArena *arena, MlirOperation branch) {
   HY_LIST(MlirType) types = {0};
   HY_EACH (first, finals[0])
     HY_EACH (second, finals[1])
-      if (hy_same_address(first, second) && !reads_tensor(arena, branch, first->tensor)) {
+      /* An update that leaves its arm would no longer be seen as one. */
+      if (hy_same_address(first, second) && !hy_is_read_in(arena, first->tensor, branch)) {
         HY_PUSH(arena, &sunk[0], *first);
         HY_PUSH(arena, &sunk[1], *second);
         HY_PUSH(arena, &types, hy_type(hy_operand(first->op, 0)));
