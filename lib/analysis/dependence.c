@@ -1,5 +1,6 @@
 #include "analysis/dependence.h"
 
+#include "analysis/ragged.h"
 #include "support/map.h"
 
 /* For one question: the pairs looked at, and those given to isl. */
@@ -256,7 +257,8 @@ static HyDependences analyse(HyArena *arena, MlirOperation loop, MlirOperation r
   Budget budget = {PAIR_BUDGET, ISL_BUDGET};
   HY_EACH (each, groups.list) {
     const Group *group = *each;
-    if (group->written && !is_private(group->members.items[0].access.tensor, pairing) &&
+    MlirValue tensor = group->members.items[0].access.tensor;
+    if (group->written && !is_private(tensor, pairing) && !hy_is_known_apart(loop, root, tensor) &&
         !is_partitioned(arena, group, pairing) && !examine(arena, group, pairing, &budget, &result))
       break;
   }

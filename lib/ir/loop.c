@@ -188,6 +188,7 @@ MlirOperation hy_loop_like(HyBuilder *b, MlirOperation model, HyBounds bounds) {
   here.location = mlirOperationGetLocation(model);
   MlirOperation loop = hy_loop(&here, bounds);
   hy_copy_discardable_attributes(model, loop);
+  hy_remove_attr(loop, HY_APART);
   return loop;
 }
 

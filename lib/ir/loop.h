@@ -11,6 +11,10 @@ typedef struct HyBounds {
   int64_t step;
 } HyBounds;
 
+/* On a loop, and on the branch that tests its ranges: the tensors of which no two of its iterations touch one element.
+ * An edit that gives the iterations other numbers, or more to do, must remove it. */
+#define HY_APART "hybrid.apart"
+
 bool hy_is_loop(MlirOperation op);
 MlirValue hy_variable(MlirOperation loop);
 /* The loop whose variable this is, or null. */
@@ -38,7 +42,7 @@ HyLinear hy_lower_bound(HyBuilder *b, HyBounds bounds);
 HyLinear hy_upper_bound(HyBuilder *b, HyBounds bounds);
 
 MlirOperation hy_loop(HyBuilder *b, HyBounds bounds);
-/* An empty loop with the location and the attributes of `model`. */
+/* An empty loop with the location and the attributes of `model`, but for HY_APART. */
 MlirOperation hy_loop_like(HyBuilder *b, MlirOperation model, HyBounds bounds);
 /* An empty copy of the loop with mapped operands. Its variable joins the map. */
 MlirOperation hy_clone_empty_loop(HyBuilder *b, MlirOperation loop, HyMap *map);

@@ -5,6 +5,7 @@
  *   for i in parallel(n): y[i + 1] = y[i]    =>   the same, and a warning that names both accesses
  */
 #include "analysis/order.h"
+#include "analysis/ragged.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
 #include "pipeline/passes.h"
@@ -19,7 +20,7 @@ static bool check_hints(HyArena *arena, MlirOperation function) {
     HyDependences dependences = hy_dependences(arena, *loop, *loop);
     if (dependences.carry == HY_SEQUENTIAL) {
       hy_remark(*loop, "reason", "%s", hy_describe_dependence(arena, &dependences));
-      if (hint && !dependences.undecided && !dependences.by_mode)
+      if (hint && !dependences.undecided && !dependences.by_mode && !hy_find_ragged(arena, *loop, &(HyRagged){0}))
         hy_warning(mlirOperationGetLocation(*loop), "loop '%s' cannot be '%s', and runs as 'range': %s",
                    hy_loop_name(*loop), hint, hy_describe_dependence(arena, &dependences));
     }

@@ -27,6 +27,7 @@ void hy_adjoin(HyArena *arena, MlirOperation first, MlirOperation second) {
 
 void hy_join_loops(HyArena *arena, MlirOperation first, MlirOperation second) {
   hy_adjoin(arena, first, second);
+  hy_remove_attr(first, HY_APART);
   HyBuilder b = hy_at_end(arena, hy_body(first));
   MlirLocation locations[] = {mlirOperationGetLocation(first), mlirOperationGetLocation(second)};
   if (hy_location_name(locations[0])) {

@@ -19,7 +19,7 @@ enum { MOST_LIMITS = 64, LONGEST_STEP = 1 << 24 };
 static const double FAR_FROM_OVERFLOW = 0x1p61;
 
 static const char TOO_INTRICATE[] = "the loops' bounds are too intricate to be written in that order";
-static const char TOO_LARGE[] = "the loops' new bounds could overflow; 'cut' gives a loop with no known limit one";
+static const char TOO_LARGE[] = "the loops' new bounds could overflow";
 
 typedef struct Scan {
   HyArena *arena;

@@ -1,21 +1,27 @@
+#include "runtime/quota.h"
 #include "runtime/runtime.h"
 #include "runtime/system.h"
 
 #include <stdbool.h>
 
-void hy_call_start(HyCall *call, int threads) {
-  /* libgomp ends the threads that a smaller team leaves out, so we use the same number as its other users. */
-  call->threads = threads > 0 ? threads : omp_get_max_threads();
-  call->site = NULL;
-  call->stop = (HyStop){0};
+/* In processors; 0 for none. Threads beyond it would only use up the time sooner, and then all stand still. */
+static int quota;
+
+static void read_quota(void) {
+  quota = getenv("OMP_NUM_THREADS") ? 0 : hy_processor_quota("");
+}
+HY_RUN_FROM(".init_array", read_quota);
+
+/* libgomp ends the threads that a smaller team leaves out, so if we can we use the same number as its other users. */
+static int usual_threads(void) {
+  int threads = omp_get_max_threads();
+  return quota && quota < threads ? quota : threads;
 }
 
-#ifdef __clang__
-/* That sanitizer reads a tag from just before the callee, where compiled code may have no page. */
-__attribute__((no_sanitize("function")))
-#endif
-void hy_call_entry(HyEntry *entry, HyCall *call, HySlot *slots) {
-  entry(call, slots);
+void hy_call_start(HyCall *call, int threads) {
+  call->threads = threads > 0 ? threads : usual_threads();
+  call->site = NULL;
+  call->stop = (HyStop){0};
 }
 
 void hy_call_fail(HyCall *call, const char *site, const __int128 *values) {

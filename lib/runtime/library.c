@@ -30,7 +30,7 @@ HyLibraryOutcome hy_library_outcome(const HyCall *call) {
 static HyLibraryOutcome enter(HyEntry *entry, HySlot *slots) {
   HyCall call;
   hy_call_start(&call, 0);
-  entry(&call, slots);
+  hy_call_entry(entry, &call, slots);
   return hy_library_outcome(&call);
 }
 

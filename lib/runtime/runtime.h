@@ -4,9 +4,10 @@
 
 #include "runtime/abi.h"
 
-/* Readies a call. `threads` is 0 for OpenMP's setting. */
+/* Readies a call. `threads` is 0 for OpenMP's setting, within the control groups' quota. */
 void hy_call_start(HyCall *call, int threads);
 
+/* Runs compiled code, and gives back the threads that it used. */
 void hy_call_entry(HyEntry *entry, HyCall *call, HySlot *slots);
 
 /* The same, for an entry that polls. It is the thread's current call until it returns. */

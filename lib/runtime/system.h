@@ -7,6 +7,7 @@
 
 /* Linux gives these the same values on x86-64 and AArch64. */
 enum { HY_MADV_HUGEPAGE = 14, HY_RTLD_LAZY = 1, HY_RTLD_NOLOAD = 4, HY_OMP_PAUSE_SOFT = 1 };
+enum { HY_O_RDONLY = 0, HY_O_CLOEXEC = 0x80000, HY_AT_FDCWD = -100 };
 enum {
   HY_CLOCK_MONOTONIC = 1,
   HY_CLOCK_MONOTONIC_COARSE = 6,
@@ -15,9 +16,9 @@ enum {
 };
 
 #ifdef __x86_64__
-enum { HY_SYS_FUTEX = 202 };
+enum { HY_SYS_READ = 0, HY_SYS_CLOSE = 3, HY_SYS_FUTEX = 202, HY_SYS_OPENAT = 257 };
 #else
-enum { HY_SYS_FUTEX = 98 };
+enum { HY_SYS_OPENAT = 56, HY_SYS_CLOSE = 57, HY_SYS_READ = 63, HY_SYS_FUTEX = 98 };
 #endif
 
 typedef struct HyTime {
@@ -37,6 +38,9 @@ int madvise(void *memory, size_t bytes, int advice);
 int strcmp(const char *a, const char *b);
 int strncasecmp(const char *a, const char *b, size_t most);
 char *getenv(const char *name);
+long strtol(const char *text, char **end, int base);
+int snprintf(char *text, size_t room, const char *format, ...);
+int sched_yield(void);
 int clock_gettime(int clock, HyTime *time);
 long syscall(long number, ...);
 int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
@@ -50,9 +54,10 @@ typedef struct HyCpuidLeaf {
 } HyCpuidLeaf;
 const HyCpuidLeaf *__x86_get_cpuid_feature_leaf(unsigned leaf); /* NOLINT(bugprone-reserved-identifier) */
 
-void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+/* The first starts the other threads on the body, and returns. The second waits for them. */
+void GOMP_parallel_start(void (*body)(void *), void *data, unsigned threads);
+void GOMP_parallel_end(void);
 int omp_get_max_threads(void);
-int omp_get_num_procs(void);
 int omp_get_num_threads(void);
 int omp_get_thread_num(void);
 

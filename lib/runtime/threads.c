@@ -1,6 +1,6 @@
 /* Parallel regions. The `omp` dialect calls LLVM's runtime, but the pool worth sharing is libgomp's, which PyTorch
  * uses. A region holds one loop, with a step and a chunk of 1 and no barrier. */
-#include "runtime/join.h"
+#include "runtime/crew.h"
 #include "runtime/runtime.h"
 #include "runtime/system.h"
 
@@ -15,7 +15,6 @@ typedef struct Team {
   HyRegionBody *body;
   void *captured;
   HyCall *call;
-  HyJoin join;
   atomic_ullong claimed; /* Iterations of a dynamic loop that some thread has taken. */
 } Team;
 
@@ -29,6 +28,7 @@ typedef struct Share {
 
 typedef struct Member {
   Share share;
+  HyCrew *crew;      /* That of the call which this thread is making. */
   int32_t requested; /* The size of the next team that this thread starts. */
   bool pool_ended, pool_lost;
 } Member;
@@ -70,16 +70,26 @@ static void work(Team *team, int32_t number, int32_t team_size) {
   this_thread.share = outer;
 }
 
-static void work_in_team(void *data) {
+static void work_in_seat(void *data, int32_t seat, int32_t seats) {
   Team *team = data;
-  int32_t number = omp_get_thread_num(), size = omp_get_num_threads();
-  if (number > 0)
-    hy_call_adopt(team->call);
-  work(team, number, size);
-  if (number > 0)
-    hy_call_adopt(NULL);
-  if (team->call && team->call->stop.is_wanted)
-    (number > 0 ? hy_join_arrive : hy_join_await)(&team->join, size - 1);
+  HyCall *own = hy_call_current();
+  hy_call_adopt(team->call);
+  work(team, seat, seats);
+  hy_call_adopt(own);
+}
+
+#ifdef __clang__
+/* That sanitizer reads a tag from just before the callee, where compiled code may have no page. */
+__attribute__((no_sanitize("function")))
+#endif
+void hy_call_entry(HyEntry *entry, HyCall *call, HySlot *slots) {
+  HyCrew crew = {0};
+  HyCrew *outer = this_thread.crew;
+  this_thread.crew = &crew;
+  entry(call, slots);
+  if (!this_thread.pool_lost) /* A signal handler may have forked. */
+    hy_crew_dismiss(&crew);
+  this_thread.crew = outer;
 }
 
 /* NOLINTBEGIN(misc-unused-parameters): LLVM fixes these signatures. */
@@ -98,10 +108,10 @@ void hy_omp_fork(void *place, int32_t count, HyRegionBody *body, ...) {
   va_start(arguments, body);
   Team team = {.body = body, .captured = count > 0 ? va_arg(arguments, void *) : NULL, .call = hy_call_current()};
   va_end(arguments);
-  if (this_thread.requested <= 1 || this_thread.pool_lost)
+  if (this_thread.requested <= 1 || !this_thread.crew || this_thread.share.team_size > 1 || this_thread.pool_lost)
     work(&team, 0, 1);
   else
-    GOMP_parallel(work_in_team, &team, (unsigned)this_thread.requested, 0);
+    hy_crew_run(this_thread.crew, this_thread.requested, work_in_seat, &team);
 }
 
 void hy_omp_loop_start(void *place, int32_t thread, int32_t schedule, uint64_t first, uint64_t last, int64_t step,

@@ -10,6 +10,7 @@ import numerics
 import patterns
 import respelt
 import states
+import waves
 from case import Case
 from freeform import freeform
 from mutate import NEAR_MISSES, RESPELLINGS, RISKS, mutate
@@ -23,6 +24,7 @@ FAMILY_WEIGHTS = {
     patterns.reduction: 8,
     patterns.indirect: 5,
     patterns.stencil: 4,
+    waves.ragged: 3,
     patterns.normalisation: 4,
     patterns.recurrence: 4,
     patterns.substitution: 4,

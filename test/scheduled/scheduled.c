@@ -3,6 +3,7 @@
 #include "codegen/codegen.h"
 #include "pipeline/pipelines.h"
 #include "pipeline/registry.h"
+#include "runtime/quota.h"
 #include "target/gpu.h"
 
 #include <stdio.h>
@@ -12,6 +13,7 @@ bool hybrid_test_shapes(const HyExecutable *executable, HySlot *slots, HyFault *
 bool hybrid_test_run(const HyExecutable *executable, HySlot *slots, int threads, HyFault *fault);
 bool hybrid_test_launch(const HyExecutable *executable, HySlot *slots, HyFault *fault);
 void hybrid_test_free(HyExecutable *executable);
+int hybrid_test_processor_quota(const char *root);
 
 /* Errors go to stderr. With room for assembly it writes that, and loads nothing. */
 HyExecutable *hybrid_test_compile(const char *text, char *assembly, size_t capacity) {
@@ -50,4 +52,8 @@ bool hybrid_test_launch(const HyExecutable *executable, HySlot *slots, HyFault *
 
 void hybrid_test_free(HyExecutable *executable) {
   hy_executable_free(executable);
+}
+
+int hybrid_test_processor_quota(const char *root) {
+  return hy_processor_quota(root);
 }

@@ -6,6 +6,7 @@
  */
 #include "analysis/bounds.h"
 #include "analysis/order.h"
+#include "analysis/ragged.h"
 #include "analysis/variation.h"
 #include "schedule/loop_names.h"
 #include "schedule/marks.h"
@@ -49,7 +50,7 @@ static const char *parallel(HyStep *step) {
     return hy_format(arena, "its perfect nest has only %d loop%s", nest.count, nest.count > 1 ? "s" : "");
   for (int i = 0; i < depth; i++) {
     const char *obstacle = sharing_obstacle(arena, nest.items[i], true);
-    if (obstacle)
+    if (obstacle && !(depth == 1 && !hy_targets_gpu(loop) && hy_find_ragged(arena, loop, &(HyRagged){0})))
       return obstacle;
     if (!hy_has_modest_bounds(arena, nest.items[i]) || hy_bounds_inside(hy_bounds(arena, nest.items[i]), loop))
       return hy_format(arena, "the iterations of '%s' cannot be counted beforehand", hy_schedule_name(nest.items[i]));

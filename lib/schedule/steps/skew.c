@@ -9,6 +9,7 @@
 #include "analysis/distance.h"
 #include "ir/diagnostics.h"
 #include "schedule/loop_names.h"
+#include "schedule/steps/limit_bounds.h"
 #include "schedule/steps/steps.h"
 
 /* Sends the operation's uses of `variable` to `value`, which an affine operation then takes into its map. */
@@ -50,12 +51,14 @@ static bool move_side(HyArena *arena, HyLinears side, HyLinear by) {
 }
 
 static const char *renumber(HyArena *arena, MlirOperation loop, HyLinear by) {
+  hy_limit_bounds(arena, loop);
   HyBounds bounds = hy_bounds(arena, loop);
   if (!hy_has_modest_bounds(arena, loop) || !hy_linear_fits(by) || !move_side(arena, bounds.lower, by) ||
       !move_side(arena, bounds.upper, by))
-    return "the loop's new bounds could overflow; 'cut' gives a loop with no known limit one";
+    return "the loop's new bounds could overflow";
   hy_set_bounds(arena, loop, bounds);
   restore_old_value(arena, loop, by);
+  hy_remove_attr(loop, HY_APART);
   return NULL;
 }
 
@@ -77,6 +80,7 @@ static const char *skew(HyStep *step) {
     return "the second loop must lie around the first";
   if (factor < -HY_LARGEST_SKEW || factor > HY_LARGEST_SKEW)
     return hy_format(arena, "the factor must be from %d to %d", -HY_LARGEST_SKEW, HY_LARGEST_SKEW);
+  hy_limit_bounds(arena, outer);
   const char *obstacle =
       renumber(arena, loop, hy_linear_scale(arena, hy_linear_atom(arena, hy_variable(outer)), factor));
   if (!obstacle)

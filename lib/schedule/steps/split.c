@@ -8,6 +8,7 @@
 #include "rewrite/nest.h"
 #include "schedule/loop_names.h"
 #include "schedule/marks.h"
+#include "schedule/steps/limit_bounds.h"
 #include "schedule/steps/steps.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@ static const char *split(HyStep *step) {
       return hy_format(step->arena, "'%s' cannot be a loop's name", operands[i].word);
   if (strcmp(operands[2].word, operands[3].word) == 0)
     return "the two loops need different names";
+  hy_limit_bounds(step->arena, loop);
   if (!hy_has_modest_bounds(step->arena, loop) ||
       hy_bounds(step->arena, loop).step > HY_LARGEST_OPERAND / operands[1].number)
     return "the loop's bounds could overflow if they were cut into pieces";

@@ -14,6 +14,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_fuse_step,
     &hy_shift_step,
     &hy_skew_step,
+    &hy_apart_step,
     &hy_tile_step,
     &hy_cut_step,
     &hy_settle_step,

@@ -16,6 +16,7 @@ extern const HyStepKind hy_split_triangle_step;
 extern const HyStepKind hy_fuse_step; /* The first loop remains. */
 extern const HyStepKind hy_shift_step;
 extern const HyStepKind hy_skew_step;
+extern const HyStepKind hy_apart_step;  /* Makes the copy that runs in order. */
 extern const HyStepKind hy_tile_step;   /* Makes the loops over tiles, outermost first. */
 extern const HyStepKind hy_cut_step;    /* Makes the second loop. */
 extern const HyStepKind hy_settle_step; /* Makes the second pass. */

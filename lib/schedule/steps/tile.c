@@ -12,6 +12,7 @@
 #include "rewrite/rescan.h"
 #include "rewrite/sink.h"
 #include "schedule/loop_names.h"
+#include "schedule/steps/limit_bounds.h"
 #include "schedule/steps/steps.h"
 
 #include <math.h>
@@ -56,6 +57,8 @@ static const char *add_tiles(HyStep *step, HyOps band, HyOps *order) {
   for (int i = 0; i < band.count; i++)
     if (hy_bounds(arena, band.items[i]).step > HY_LARGEST_OPERAND / step->operands.items[i + 1].number)
       return "the loop's bounds could overflow if they were cut into pieces";
+  HY_EACH (loop, band)
+    hy_limit_bounds(arena, *loop);
   for (int i = 0; i < band.count; i++) {
     int64_t width = hy_bounds(arena, band.items[i]).step * step->operands.items[i + 1].number;
     HY_PUSH(arena, order, add_tile_loop(arena, band.items[0], band.items[i]));

@@ -15,10 +15,23 @@ def later(a):
         a[i] = i
 
 
-# SAYS: error: cannot apply 'shift t 1': the loop's new bounds could overflow
+# CHECK-LABEL: func @endless
+# CHECK:      scf.if
+# CHECK:        affine.for %{{.*}} = 1 to
+# CHECK:      } else {
+# CHECK:        affine.for %{{.*}} = 0 to {{.*}}(%arg1)
 def endless(a, n):
     """float32[1], int
     shift t 1
     """
     for t in range(n):
+        a[0] *= t
+
+
+# SAYS: error: cannot apply 'shift t 1': the loop's new bounds could overflow
+def far_out(a):
+    """float32[1]
+    shift t 1
+    """
+    for t in range(2**63 - 100, 2**63 - 1):
         a[0] *= t

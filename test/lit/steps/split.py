@@ -26,15 +26,28 @@ def whole_pieces(a):
 
 # SAYS: error: cannot apply 'split i 4 x x': the two loops need different names
 # SAYS: error: cannot apply 'split i 4 x 2y': '2y' cannot be a loop's name
-# SAYS: error: cannot apply 'split t 4 to ti': the loop's bounds could overflow
 def refused(a, n):
     """float32[N], int
     split i 4 x x
 
     split i 4 x 2y
-
-    split t 4 to ti
     """
     for t in range(n):
         for i in range(len(a)):
             a[i] += t
+
+
+# CHECK-LABEL: func @any_count
+# CHECK:      %[[N:.*]] = arith.minsi %{{.*}}, %c281474976710656
+# CHECK:      arith.cmpi eq, %[[N]], %arg1
+# CHECK:      affine.for %[[TO:.*]] = 0 to {{.*}}(%[[N]]) step 4
+# CHECK:        affine.for %{{.*}} = {{.*}}(%[[TO]]) to min
+# CHECK:      } else {
+# CHECK:      affine.for %{{.*}} = 0 to {{.*}}(%arg1)
+# CHECK:      hybrid.hint = "serial"
+def any_count(a, n):
+    """float32[1], int
+    split t 4 to ti
+    """
+    for t in range(n):
+        a[0] *= t

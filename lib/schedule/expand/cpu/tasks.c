@@ -1,5 +1,5 @@
 /* Collapsed loops become one sequence of pieces, uneven work is dealt as threads become free, and partial results are
- * merged in a fixed order.
+ * merged in a fixed order. A ragged loop whose ranges overlap gets a single task, and so runs in order.
  *
  *   for i in range(n):  {hybrid.threads = 1}          hybrid.tasks count as task:
  *     s += x[i]                                 =>      for i in share(task): part[task] += x[i]
@@ -11,6 +11,7 @@
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "rewrite/foresee_ranges.h"
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "schedule/marks.h"
@@ -31,6 +32,7 @@ typedef struct Team {
   HyDependences dependences;
   double pieces, work;
   bool uneven, dealt_freely;
+  MlirValue are_apart; /* For a ragged loop. */
 } Team;
 
 double hy_vector_work(HyArena *arena, MlirOperation op) {
@@ -90,6 +92,8 @@ static MlirValue emit_task_count(HyBuilder *b, const Team *team, MlirValue piece
   if (team->dealt_freely)
     count = hy_binary(b, HY_ARITH_MULI, count, hy_index(b, UNEVEN_TASKS_FOR_A_THREAD));
   count = hy_binary(b, HY_ARITH_MINSI, count, emit_worthwhile_threads(b, team));
+  if (team->are_apart.ptr)
+    count = hy_select(b, team->are_apart, count, hy_index(b, 1));
   return hy_binary(b, HY_ARITH_MINSI, count, hy_binary(b, HY_ARITH_MAXSI, pieces, hy_index(b, 1)));
 }
 
@@ -165,10 +169,11 @@ static void emit_team(const Team *team) {
     int64_t known = hy_trip_count(hy_bounds(arena, team->loops.items[i]));
     counts[i] = known >= 0 ? hy_linear_constant(known) : count_of(&b, team->loops.items[i]);
     pieces = hy_binary(&b, HY_ARITH_MULI, pieces, hy_linear_value(&b, counts[i]));
-    hy_remark(team->loops.items[i], "parallel", "%s%s%s",
+    hy_remark(team->loops.items[i], "parallel", "%s%s%s%s",
               team->dealt_freely ? "dealt to threads as they become free" : "a block for each thread",
               team->loops.count > 1 ? ", collapsed with its neighbours" : "",
-              team->dependences.reductions.count ? ", with partial results" : "");
+              team->dependences.reductions.count ? ", with partial results" : "",
+              team->are_apart.ptr ? ", if their ranges do not overlap" : "");
   }
   MlirValue count = emit_task_count(&b, team, pieces);
   MlirOperation tasks = hy_build(&b, HY_HYBRID_TASKS, (HyOpParts){.operands = HY_VALUES(count), .regions = 1});
@@ -210,6 +215,27 @@ bool hy_can_copy_for_threads(HyArena *arena, const HyDependences *dependences) {
   return dependences->carry != HY_SEQUENTIAL;
 }
 
+bool hy_copies_pay(HyArena *arena, const HyDependences *dependences, double work) {
+  HY_EACH (reduction, dependences->reductions)
+    if (2 * hy_typical_bytes(arena, reduction->update.store.tensor) > work)
+      return false;
+  return hy_can_copy_for_threads(arena, dependences);
+}
+
+bool hy_can_share_ranges(HyArena *arena, MlirOperation loop, HyRagged *ragged) {
+  return hy_can_be_shared(arena, loop, loop) && hy_find_ragged(arena, loop, ragged) &&
+         hy_can_copy_for_threads(arena, &ragged->rest);
+}
+
+static void test_ranges(Team *team, MlirOperation loop) {
+  HyRagged ragged;
+  if (!hy_can_share_ranges(team->arena, loop, &ragged))
+    return;
+  team->work *= hy_ragged_scale(team->arena, &ragged);
+  team->are_apart = hy_foresee_ranges(team->arena, &ragged);
+  team->dependences = ragged.rest;
+}
+
 /* A loop that has lanes or copies of its own gives threads whole groups of them. */
 static MlirOperation loop_to_share(HyArena *arena, MlirOperation loop) {
   if (!hy_is_marked(loop) || !hy_has_modest_bounds(arena, loop))
@@ -230,8 +256,11 @@ static bool form_team(HyArena *arena, const HyCpu *cpu, MlirOperation marked, in
   MlirOperation loop = loop_to_share(arena, marked);
   *team = (Team){arena, cpu, .dependences = hy_dependences(arena, loop, loop), .pieces = 1,
                  .work = hy_vector_work(arena, loop)};
+  if (!hy_copies_pay(arena, &team->dependences, team->work))
+    test_ranges(team, loop);
   if (!hy_can_copy_for_threads(arena, &team->dependences))
     return false;
+  depth = team->are_apart.ptr ? 1 : depth;
   for (MlirOperation next = loop;
        team->loops.count < depth && hy_can_be_shared(arena, next, loop) &&
        (next.ptr == loop.ptr || (team->dependences.carry == HY_INDEPENDENT && hy_is_independent(arena, next, next)));

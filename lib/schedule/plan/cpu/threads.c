@@ -1,6 +1,6 @@
 /* Needs: tiled loops with their marks.
  * Leaves: threads on the outermost loops that are independent or only reduce, where the work pays for it. Short loops
- * are collapsed with those inside.
+ * are collapsed with those inside. A ragged loop counts as independent, since expansion tests its ranges.
  *
  *   for n in range(2):              hybrid.tasks count as task:          parallel n 2
  *     for i in range(64):     =>      for piece in range(first(task), first(task + 1)):
@@ -20,24 +20,22 @@ typedef struct Choice {
   MlirOperation loop;
   int depth; /* 0 if threads cannot share it, or should not. */
   double pieces, work;
+  double scale; /* For a ragged loop, by how much the loops inside are longer than they look. Otherwise 0. */
 } Choice;
 
 typedef HY_LIST(Choice) Choices;
 
-static bool copies_are_cheap(HyArena *arena, const HyDependences *dependences, double work) {
-  HY_EACH (reduction, dependences->reductions)
-    if (2 * hy_typical_bytes(arena, reduction->update.store.tensor) > work)
-      return false;
-  return true;
-}
-
 static Choice consider(HyArena *arena, const HyCpu *cpu, MlirOperation loop) {
   Choice choice = {loop, 0, hy_typical_trips(arena, loop), hy_vector_work(arena, loop)};
-  if (choice.work < 2 * cpu->work_for_a_thread || !hy_can_be_shared(arena, loop, loop))
+  HyRagged ragged;
+  double scale = hy_can_share_ranges(arena, loop, &ragged) ? hy_ragged_scale(arena, &ragged) : 0;
+  if (choice.work * fmax(scale, 1) < 2 * cpu->work_for_a_thread || !hy_can_be_shared(arena, loop, loop))
     return choice;
   HyDependences dependences = hy_dependences(arena, loop, loop);
-  if (!hy_can_copy_for_threads(arena, &dependences) || !copies_are_cheap(arena, &dependences, choice.work))
-    return choice;
+  if (!hy_copies_pay(arena, &dependences, choice.work))
+    return scale && hy_copies_pay(arena, &ragged.rest, choice.work * scale)
+               ? (Choice){loop, 1, choice.pieces, choice.work * scale, scale}
+               : choice;
   choice.depth = 1;
   for (MlirOperation inner = hy_only_child(loop);
        choice.pieces < (double)PIECES_FOR_A_CORE * cpu->cores && dependences.carry == HY_INDEPENDENT &&
@@ -48,6 +46,12 @@ static Choice consider(HyArena *arena, const HyCpu *cpu, MlirOperation loop) {
   }
   choice.depth = choice.pieces > 1 || hy_trip_count(hy_bounds(arena, loop)) < 0 ? choice.depth : 0;
   return choice;
+}
+
+/* Pieces of unknown sizes leave a thread alone with the last of them. */
+static double time_saved(const HyCpu *cpu, Choice choice) {
+  double rounds = choice.scale ? (choice.pieces / cpu->cores) + 0.5 : ceil(choice.pieces / cpu->cores);
+  return (choice.work * (1 - (rounds / choice.pieces))) - (cpu->work_for_a_thread / 2);
 }
 
 static bool holds_threads(HyArena *arena, MlirOperation loop) {
@@ -73,12 +77,11 @@ static double choose(HyArena *arena, const HyCpu *cpu, MlirOperation parent, Cho
     if (small || hy_is_marked(*loop))
       continue;
     bool is_possible = own.depth && !holds_threads(arena, *loop);
-    double gain = is_possible
-                      ? (own.work * (1 - (ceil(own.pieces / cpu->cores) / own.pieces))) - (cpu->work_for_a_thread / 2)
-                      : 0;
+    double gain = is_possible ? time_saved(cpu, own) : 0;
     int before = choices->count;
-    bool settled = is_possible && hy_shares_evenly(cpu, own.pieces);
-    double inner = settled ? 0 : hy_typical_trips(arena, *loop) * choose(arena, cpu, *loop, choices);
+    bool settled = is_possible && !own.scale && hy_shares_evenly(cpu, own.pieces);
+    double inner =
+        settled ? 0 : fmax(own.scale, 1) * hy_typical_trips(arena, *loop) * choose(arena, cpu, *loop, choices);
     if (is_possible && (gain >= inner || choices->count == before)) {
       choices->count = before;
       HY_PUSH(arena, choices, own);
