@@ -175,6 +175,35 @@ LogicalResult VectorStoreOp::verify() {
   return verifyVectorAccess(*this);
 }
 
+LogicalResult AlignOp::verify() {
+  MemRefType type = getAligned().getType();
+  if (getAxis() >= static_cast<uint64_t>(type.getRank()) || !type.getElementType().isIntOrIndexOrFloat())
+    return emitOpError("needs a tensor of numbers, and one of its axes");
+  if (type.getStridesAndOffset().first[getAxis()] != 1)
+    return emitOpError("needs a result with stride 1 along that axis");
+  return success();
+}
+
+LogicalResult TensorMapOp::verify() {
+  MemRefType type = getTensor().getType();
+  if (failed(verifyPerAxis(*this, type, getBox().size(), "size")) ||
+      failed(verifyPerAxis(*this, type, getSteps().size(), "step")))
+    return failure();
+  auto align = getTensor().getDefiningOp<AlignOp>();
+  if (!align || type.getRank() > 5 || align.getAxis() >= getBox().size())
+    return emitOpError("needs the result of a 'hybrid.align' of rank 5 or less");
+  for (auto [size, step] : llvm::zip(getBox(), getSteps()))
+    if (size < 1 || size > 256 || step < 1 || step > 8)
+      return emitOpError("needs sizes from 1 to 256, and steps from 1 to 8");
+  Type element = type.getElementType();
+  uint64_t row = getBox()[align.getAxis()] * (element.isIntOrFloat() ? (element.getIntOrFloatBitWidth() + 7) / 8 : 8);
+  if (row % 16 != 0 || getSteps()[align.getAxis()] != 1)
+    return emitOpError("needs a multiple of 16 bytes, with step 1, along the aligned axis");
+  if (getSwizzle() != 0 && (!llvm::is_contained({32U, 64U, 128U}, getSwizzle()) || row > getSwizzle()))
+    return emitOpError("needs a swizzle of 0, or of 32, 64 or 128 bytes that hold a row of the box");
+  return success();
+}
+
 //===----------------------------------------------------------------------===//
 // Checks
 //===----------------------------------------------------------------------===//

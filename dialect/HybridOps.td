@@ -242,6 +242,53 @@ def Hybrid_VectorStoreOp : Hybrid_Op<"vector_store", [AttrSizedOperandSegments]>
 }
 
 //===----------------------------------------------------------------------===//
+// Tensors for wide copies
+//===----------------------------------------------------------------------===//
+
+def Hybrid_AlignOp : Hybrid_Op<"align", [AllShapesMatch<["tensor", "aligned"]>,
+                                         AllElementTypesMatch<["tensor", "aligned"]>]> {
+  let summary = "A tensor whose rows start at multiples of 16 bytes";
+  let description = [{
+    Stands in host code. In the result, `axis` has stride 1, and the address and the other strides are positive
+    multiples of 16 bytes. If that holds for `tensor` at run time, and the strides that the result's type fixes are
+    its own, the result is the same memory. Otherwise it is a copy until the end of the block, with `axis` innermost
+    and padded with unspecified values; a stride that the type fixes must be that copy's.
+
+    A `written` copy goes back to `tensor` after the result's last user, and nothing may use `tensor` before that.
+    Without the flag, nothing may write either until then.
+
+    ```mlir
+    %rows = hybrid.align %a axis 1 : memref<64x99xf16> -> memref<64x99xf16, strided<[104, 1]>>
+    ```
+  }];
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead, MemWrite]>:$tensor, I64Attr:$axis, UnitAttr:$written);
+  let results = (outs AnyStridedMemRef:$aligned);
+  let assemblyFormat = "$tensor `axis` $axis (`written` $written^)? attr-dict `:` type($tensor) `->` type($aligned)";
+  let hasVerifier = 1;
+}
+
+def Hybrid_TensorMapOp : Hybrid_Op<"tensor_map", [NoMemoryEffect]> {
+  let summary = "Describes a tensor to the engine for bulk copies";
+  let description = [{
+    Stands in host code, and takes the result of a `hybrid.align` of rank 5 or less. Only launches use the result, which
+    is there the generic address of the description, for PTX's `cp.async.bulk.tensor`. That instruction's coordinates
+    are the aligned axis, and then the others from the last to the first.
+
+    A copy covers `box` elements along each axis, and moves every `steps`-th of them. Beyond the tensor it reads zeros
+    and writes nothing. `swizzle` is 0, or the 32, 64 or 128 bytes within which the chunks of a row are permuted in shared
+    memory. No copy may use the map of an empty tensor, and a size of 2³¹ or more is a RuntimeError.
+
+    ```mlir
+    %map = hybrid.tensor_map %rows box [128, 64] steps [1, 1] swizzle 128 : memref<512x512xf16>
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$tensor, DenseI64ArrayAttr:$box, DenseI64ArrayAttr:$steps, I64Attr:$swizzle);
+  let results = (outs I64:$address);
+  let assemblyFormat = "$tensor `box` $box `steps` $steps `swizzle` $swizzle attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
 // Tensor cores
 //===----------------------------------------------------------------------===//
 

@@ -1,6 +1,7 @@
 #include "analysis/footprint.h"
 
 #include "ir/access.h"
+#include "ir/alignment.h"
 #include "ir/range.h"
 #include "target/gpu.h"
 
@@ -29,6 +30,19 @@ static double bytes_of(HyArena *arena, MlirOperation temporary) {
   return !hy_targets_gpu(temporary) && !hy_operand_count(temporary) && bytes <= STACK_BYTES ? 0 : bytes;
 }
 
+/* Only a copy that the types make certain counts. */
+static double aligned_bytes(MlirOperation align) {
+  MlirValue tensor = hy_operand(align, 0);
+  int unit_axis = (int)hy_int_attr(align, HY_ATTR_AXIS, 0);
+  double bytes = hy_bytes(hy_element_type(hy_type(tensor)));
+  double row = (double)hy_static_size(tensor, unit_axis) * bytes;
+  bytes = row < 0 ? INFINITY : ceil(row / HY_ROW_ALIGNMENT) * HY_ROW_ALIGNMENT;
+  for (int axis = 0; axis < hy_rank(tensor); axis++)
+    if (axis != unit_axis)
+      bytes *= hy_static_size(tensor, axis) < 0 ? INFINITY : (double)hy_static_size(tensor, axis);
+  return hy_aligning_copies(tensor, unit_axis) && !isnan(bytes) ? bytes : 0;
+}
+
 /* A temporary lives until the end of its block. */
 static double peak_in(HyArena *arena, MlirOperation op, int threads) {
   double peak = 0;
@@ -37,6 +51,7 @@ static double peak_in(HyArena *arena, MlirOperation op, int threads) {
     double live = 0;
     HY_EACH_OP (inner, hy_block(op, region)) {
       live += hy_is(inner, HY_MEMREF_ALLOCA) ? bytes_of(arena, inner) : 0;
+      live += hy_is(inner, HY_HYBRID_ALIGN) ? aligned_bytes(inner) : 0;
       peak = fmax(peak, live + peak_in(arena, inner, threads));
     }
   }

@@ -3,6 +3,7 @@
 #include "api/fork.h"
 #include "api/program.h"
 #include "cache/cache.h"
+#include "call/devices.h"
 #include "codegen/codegen.h"
 #include "codegen/libdevice.h"
 #include "pipeline/pipelines.h"
@@ -94,6 +95,7 @@ static HyCode unpack(HyJob *job, HyText entry) {
 }
 
 static hybrid_status make_object(HyJob *job, HyCode *object) {
+  hy_fit_device(job->module, job->program->device);
   hy_job_take_tuning(job);
   HyCache cache;
   bool has_cache = hy_cache_open(&job->arena, &cache);

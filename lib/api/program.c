@@ -55,6 +55,7 @@ static bool choose_processor(HyJob *job) {
   const char *name = job->options.processor;
   if (job->options.target == HYBRID_TARGET_CUDA) {
     hy_set_text_attr(job->module, HY_ATTR_GPU, name ? name : hy_architecture_for(job->program->device));
+    hy_note_device(&job->arena, job->module, job->program->device);
     name = HY_PLAIN_CPU; /* Host code only launches. */
   }
   if (name)

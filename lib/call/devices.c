@@ -2,9 +2,11 @@
 
 #include "api/binding.h"
 #include "api/error.h"
+#include "runtime/cuda_call.h"
 #include "target/gpu.h"
 
 #include <stdio.h>
+#include <string.h>
 
 int hy_device_of(const DLTensor *tensor) {
   return hy_is_on_gpu(tensor) ? tensor->device.device_id : HY_ON_HOST;
@@ -43,10 +45,34 @@ const char *hy_mixed_devices(HyArena *arena, const hybrid_value *values, size_t 
   return NULL;
 }
 
+static const HyCudaDevice *device_or_first(int device) {
+  return hy_cuda_device(device < 0 ? 0 : device, &(HyCudaError){0});
+}
+
 const char *hy_architecture_for(int device) {
-  const HyCudaDevice *gpu = hy_cuda_device(device < 0 ? 0 : device, &(HyCudaError){0});
+  const HyCudaDevice *gpu = device_or_first(device);
   const char *name = gpu ? hy_gpu_name_for(gpu->capability) : NULL;
   return name ? name : HY_DEFAULT_GPU;
+}
+
+void hy_note_device(HyArena *arena, MlirOperation module, int device) {
+  const HyCudaDevice *card = device_or_first(device);
+  if (!card || card->shared_bytes <= 0 || card->multiprocessors <= 0 || card->multiprocessor_threads <= 0 ||
+      card->multiprocessor_shared_bytes <= 0 ||
+      strcmp(hy_architecture_for(device), hy_text_attr(module, HY_ATTR_GPU)) != 0)
+    return;
+  const char *numbers = hy_format(
+      arena, "shared_bytes=%d,multiprocessors=%d,multiprocessor_threads=%d,multiprocessor_shared_bytes=%d",
+      card->shared_bytes, card->multiprocessors, card->multiprocessor_threads, card->multiprocessor_shared_bytes);
+  hy_set_text_attr(module, HY_ATTR_DEVICE, numbers);
+}
+
+void hy_fit_device(MlirOperation module, int device) {
+  HyGpu gpu;
+  const HyCudaDevice *card = hy_targets_gpu(module) ? device_or_first(device) : NULL;
+  if (card && hy_gpu_of(module, &gpu) && card->capability >= gpu.capability &&
+      hy_cuda_lack(card, (HyCudaNeeds){gpu.capability, gpu.shared_bytes, gpu.warp_group_products, gpu.bulk_copies}))
+    hy_set_flag(module, HY_ATTR_PORTABLE);
 }
 
 void hy_describe_cuda_error(const HyCudaError *error, char *text, size_t capacity) {

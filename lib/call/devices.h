@@ -25,6 +25,12 @@ const char *hy_mixed_devices(HyArena *arena, const hybrid_value *values, size_t 
 /* The architecture for that GPU, or for the first if `device` is none. The default one if it cannot be asked. */
 const char *hy_architecture_for(int device);
 
+/* If that GPU is of the module's architecture, gives the module its numbers. */
+void hy_note_device(HyArena *arena, MlirOperation module, int device);
+
+/* Makes the module portable if that GPU, or its driver, could not run all that the architecture allows. */
+void hy_fit_device(MlirOperation module, int device);
+
 /* Queues the filling of memory with zeros. */
 hybrid_status hy_clear_on_gpu(int device, void *memory, size_t bytes, void *stream);
 

@@ -225,8 +225,10 @@ static hybrid_status make_variant(hybrid_kernel *kernel, const hybrid_value *arg
                 generalise(&arena, kernel, options, types, arguments, count, &tuned);
   if (!status)
     status = hy_kernel_emit(kernel, types, arguments, false, &program);
-  if (!status)
+  if (!status) {
+    program->device = hy_device_of_values(arguments, count);
     status = compile_variant(kernel, program, arguments, count, options, tuned, executable);
+  }
   hybrid_program_destroy(program);
   hy_arena_free(&arena);
   return status;

@@ -108,6 +108,10 @@ bool hy_codegen_translate(HyCodegen *codegen, MlirOperation module) {
                                              LLVMRelocPIC, LLVMCodeModelSmall);
   codegen->context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(codegen->context, handle_diagnostic, codegen);
+  return hy_codegen_add_module(codegen, module);
+}
+
+bool hy_codegen_add_module(HyCodegen *codegen, MlirOperation module) {
   codegen->module = mlirTranslateModuleToLLVMIR(module, codegen->context);
   if (!codegen->module)
     return fail(codegen,

@@ -29,6 +29,8 @@ const char *hy_llvm_error_text(HyArena *arena, LLVMErrorRef error);
 bool hy_codegen_open(HyCodegen *codegen, HyArena *arena, MlirOperation module);
 /* In place of hy_codegen_open, for a target that the caller has put in `cpu`, beside `arena` and `location`. */
 bool hy_codegen_translate(HyCodegen *codegen, MlirOperation module);
+/* Translates another module for the same target. It replaces `codegen->module`, which the caller must have taken. */
+bool hy_codegen_add_module(HyCodegen *codegen, MlirOperation module);
 bool hy_codegen_run_passes(HyCodegen *codegen, const char *passes);
 bool hy_codegen_optimize(HyCodegen *codegen);
 bool hy_codegen_emit(HyCodegen *codegen, HyCodeKind kind, HyCode *code);

@@ -3,9 +3,9 @@
 #include "codegen/libdevice.h"
 #include "codegen/trim_accesses.h"
 #include "ir/diagnostics.h"
-#include "runtime/cuda_call.h"
+#include "lower/gpu/passes.h"
+#include "support/numbers.h"
 #include "support/text.h"
-#include "target/gpu.h"
 #include "target/machine.h"
 
 #include <llvm-c/BitReader.h>
@@ -15,6 +15,9 @@
 
 /* In LLVM's instructions. A block costs the optimiser as much as several. */
 enum { MOST_OPTIMIZED = 60000, MATHS_FUNCTION_SIZE = 80, BLOCK_SIZE = 8 };
+
+/* It brought products by warp groups and bulk copies. */
+enum { HOPPER_PTX_VERSION = 80 };
 
 static MlirOperation device_module(MlirOperation module) {
   HY_EACH_OP (op, hy_body(module))
@@ -123,20 +126,76 @@ static bool link_and_optimize(HyCodegen *codegen, MlirOperation device) {
   return done;
 }
 
+HyCudaNeeds hy_gpu_needs(MlirOperation module, const HyGpu *gpu) {
+  HyCudaNeeds needs;
+  memset(&needs, 0, sizeof needs); /* The padding reaches the object too. */
+  MlirOperation device = device_module(module);
+  needs.capability = gpu->capability;
+  needs.shared_bytes = (int32_t)hy_int_attr(device, HY_ATTR_SHARED_BYTES, 0);
+  needs.is_exact = hy_has_attr(device, HY_ATTR_WARP_GROUPS);
+  HY_EACH_OP (op, hy_body(device))
+    needs.has_tensor_maps |= hy_has_attr(op, HY_ATTR_TENSOR_MAPS);
+  return needs;
+}
+
+/* The oldest version of PTX that will do, so that older drivers still take what they can. */
+static bool choose_target(HyCodegen *codegen, MlirOperation module, const HyGpu *gpu) {
+  HyCudaNeeds needs = hy_gpu_needs(module, gpu);
+  if ((needs.is_exact && !gpu->warp_group_products) || (needs.has_tensor_maps && !gpu->bulk_copies)) {
+    hy_error(codegen->location, "%s%s has no %s", hy_has_attr(module, HY_ATTR_PORTABLE) ? "portable code for " : "",
+             gpu->name, needs.is_exact && !gpu->warp_group_products ? "products by warp groups" : "bulk copies");
+    return false;
+  }
+  int version = (int)hy_max(gpu->ptx_version, needs.is_exact || needs.has_tensor_maps ? HOPPER_PTX_VERSION : 0);
+  codegen->cpu = (HyCpu){.name = hy_format(codegen->arena, "%s%s", gpu->name, needs.is_exact ? "a" : ""),
+                         .triple = "nvptx64-nvidia-cuda",
+                         .features = hy_format(codegen->arena, "+ptx%d", version)};
+  return true;
+}
+
 bool hy_generate_gpu_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
   HyGpu gpu;
   MlirOperation device = device_module(module);
-  if (!device.ptr || !hy_gpu_of(module, &gpu))
+  HyCodegen codegen = {.arena = arena, .location = mlirOperationGetLocation(module)};
+  if (!device.ptr || !hy_gpu_of(module, &gpu) || !choose_target(&codegen, module, &gpu))
     return false;
-  HyCodegen codegen = {.arena = arena,
-                       .location = mlirOperationGetLocation(module),
-                       .cpu = {.name = gpu.name,
-                               .triple = "nvptx64-nvidia-cuda",
-                               .features = hy_format(arena, "+ptx%d", gpu.ptx_version)}};
   bool done = hy_codegen_translate(&codegen, device) && link_and_optimize(&codegen, device) &&
               hy_codegen_emit(&codegen, kind, code);
   hy_codegen_close(&codegen);
   return done;
+}
+
+static int32_t add_string(HyText *text, MlirStringRef string) {
+  int32_t offset = (int32_t)text->length;
+  hy_append_callback(string, text);
+  hy_append_bytes(text, "", 1);
+  return offset;
+}
+
+/* The bytes of the HyCudaCode. */
+static HyText describe_code(HyArena *arena, MlirOperation module, const HyGpu *gpu, HyCode ptx) {
+  MlirOperation device = device_module(module);
+  HyOps kernels = {0};
+  HY_EACH_OP (op, hy_body(device))
+    if (hy_has_attr(op, HY_NVVM_KERNEL))
+      HY_PUSH(arena, &kernels, op);
+  size_t bytes = sizeof(HyCudaCode) + (size_t)kernels.count * sizeof(HyCudaKernel);
+  HyCudaCode *header = hy_alloc(arena, bytes);
+  HyText text = {.arena = arena};
+  hy_append_bytes(&text, header, bytes);
+  header->needs = hy_gpu_needs(module, gpu);
+  header->has_checks = hy_has_attr(device, "hybrid.sites");
+  header->has_guards = hy_has_attr(device, HY_ATTR_GUARDS);
+  HY_EACH (kernel, kernels)
+    header->kernels[header->kernel_count++] =
+        (HyCudaKernel){.name = add_string(&text, hy_ref(hy_text_attr(*kernel, HY_ATTR_SYM_NAME))),
+                       .shared_bytes = (int32_t)hy_int_attr(*kernel, HY_ATTR_SHARED_BYTES, 0),
+                       .tensor_maps = (int32_t)hy_int_attr(*kernel, HY_ATTR_TENSOR_MAPS, 0)};
+  if (header->has_checks)
+    header->sites = add_string(&text, mlirStringAttrGetValue(hy_attr(device, "hybrid.sites")));
+  header->ptx = add_string(&text, mlirStringRefCreate(ptx.data, ptx.size));
+  memcpy(text.data, header, bytes);
+  return text;
 }
 
 bool hy_embed_gpu_code(HyCodegen *host, MlirOperation module) {
@@ -146,27 +205,7 @@ bool hy_embed_gpu_code(HyCodegen *host, MlirOperation module) {
   HyGpu gpu;
   if (!hy_gpu_of(module, &gpu) || !hy_generate_gpu_code(host->arena, module, HY_CODE_ASSEMBLY, &ptx))
     return false;
-  MlirOperation device = device_module(module);
-  HyCudaCode *header = HY_NEW(host->arena, HyCudaCode, 1);
-  header->capability = gpu.capability;
-  header->has_checks = hy_has_attr(device, "hybrid.sites");
-  header->has_guards = hy_has_attr(device, HY_ATTR_GUARDS);
-  HyText text = {.arena = host->arena};
-  hy_append_bytes(&text, header, offsetof(HyCudaCode, text));
-  HY_EACH_OP (op, hy_body(device)) {
-    if (!hy_has_attr(op, HY_NVVM_KERNEL))
-      continue;
-    const char *name = hy_text_attr(op, HY_ATTR_SYM_NAME);
-    hy_append_bytes(&text, name, strlen(name) + 1);
-    header->kernels++;
-  }
-  header->sites = (int32_t)(text.length - offsetof(HyCudaCode, text));
-  if (header->has_checks)
-    hy_append_callback(mlirStringAttrGetValue(hy_attr(device, "hybrid.sites")), &text);
-  header->ptx = (int32_t)(text.length - offsetof(HyCudaCode, text));
-  hy_append_bytes(&text, ptx.data, ptx.size + 1);
-  memcpy(text.data, header, offsetof(HyCudaCode, text));
-
+  HyText text = describe_code(host->arena, module, &gpu, ptx);
   LLVMValueRef bytes = LLVMConstStringInContext2(host->context, text.data, text.length, true);
   LLVMValueRef global = LLVMAddGlobal(host->module, LLVMTypeOf(bytes), HY_CUDA_CODE_SYMBOL);
   LLVMSetInitializer(global, bytes);

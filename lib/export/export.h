@@ -29,8 +29,10 @@ const HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *protot
 /* The C header that declares the library's entry points. */
 const char *hy_export_header(HyArena *arena, const HyInterface *interface);
 
-/* A relocatable object, from the same module after the CPU pipeline. Errors are as for hy_generate_code. */
-bool hy_export_object(HyArena *arena, const HyInterface *interface, MlirOperation module, HyCode *object);
+/* A relocatable object, from the same module after the CPU pipeline. `portable` is null, or the same kernel for the
+ * GPUs that cannot run the first. Errors are as for hy_generate_code. */
+bool hy_export_object(HyArena *arena, const HyInterface *interface, MlirOperation module, MlirOperation portable,
+                      HyCode *object);
 
 /* Links such an object with $CC or cc, in a temporary folder, and gives the bytes of the shared library.
  * On failure it sets `*error`, which holds what the linker said. */

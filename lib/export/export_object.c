@@ -17,6 +17,8 @@
 extern const unsigned char hy_runtime_x86_64[], hy_runtime_aarch64[];
 extern const unsigned hy_runtime_x86_64_size, hy_runtime_aarch64_size;
 
+#define PORTABLE_SUFFIX ".portable"
+
 /* glibc's numbers for CPUID's leaves, and its order of registers. */
 enum { LEAF_1, LEAF_7, LEAF_80000001, LEAF_7_1 = 6 };
 enum { EAX, EBX, ECX, EDX };
@@ -105,23 +107,33 @@ static LLVMValueRef add_gpu_state(const HyCodegen *codegen) {
   return state;
 }
 
-/* The HyLibraryCode. Both architectures lay the structs out as this one does. */
-static LLVMValueRef describe(const HyCodegen *codegen, const HyLibrary *library) {
-  size_t bytes = sizeof *library + (size_t)(library->inputs + library->results) * sizeof(HyLibraryParameter);
-  LLVMValueRef description = LLVMConstStringInContext2(codegen->context, (const char *)library, bytes, true);
+/* A HyLibraryCode, for the symbols that end in `suffix`. Both architectures lay the structs out as this one does. */
+static LLVMValueRef describe_code(const HyCodegen *codegen, LLVMValueRef library, const char *suffix,
+                                  LLVMValueRef portable) {
+  LLVMModuleRef module = codegen->module;
   LLVMValueRef null = LLVMConstNull(LLVMPointerTypeInContext(codegen->context, 0));
-  LLVMValueRef gpu_code = LLVMGetNamedGlobal(codegen->module, HY_CUDA_CODE_SYMBOL);
+  LLVMValueRef gpu_code = LLVMGetNamedGlobal(module, hy_format(codegen->arena, HY_CUDA_CODE_SYMBOL "%s", suffix));
   if (gpu_code)
     LLVMSetLinkage(gpu_code, LLVMPrivateLinkage);
-  LLVMValueRef fields[] = {add_constant(codegen, HY_ATTR_LIBRARY, description),
-                           LLVMGetNamedFunction(codegen->module, HY_SHAPES_SYMBOL),
-                           LLVMGetNamedFunction(codegen->module, HY_RUN_SYMBOL),
-                           gpu_code ? LLVMGetNamedFunction(codegen->module, "hy_library_run_on_gpu") : null,
-                           gpu_code ? LLVMGetNamedFunction(codegen->module, "hy_library_read_number") : null,
+  LLVMValueRef fields[] = {library,
+                           LLVMGetNamedFunction(module, HY_SHAPES_SYMBOL),
+                           LLVMGetNamedFunction(module, hy_format(codegen->arena, HY_RUN_SYMBOL "%s", suffix)),
+                           gpu_code ? LLVMGetNamedFunction(module, "hy_library_run_on_gpu") : null,
+                           gpu_code ? LLVMGetNamedFunction(module, "hy_library_read_number") : null,
                            gpu_code ? gpu_code : null,
-                           gpu_code ? add_gpu_state(codegen) : null};
+                           gpu_code ? add_gpu_state(codegen) : null,
+                           portable ? portable : null};
   return add_constant(codegen, HY_ATTR_CODE,
                       LLVMConstStructInContext(codegen->context, fields, HY_COUNT(fields), false));
+}
+
+static LLVMValueRef describe(const HyCodegen *codegen, const HyLibrary *library) {
+  size_t bytes = sizeof *library + (size_t)(library->inputs + library->results) * sizeof(HyLibraryParameter);
+  LLVMValueRef description = add_constant(
+      codegen, HY_ATTR_LIBRARY, LLVMConstStringInContext2(codegen->context, (const char *)library, bytes, true));
+  bool has_portable = LLVMGetNamedFunction(codegen->module, HY_RUN_SYMBOL PORTABLE_SUFFIX) != NULL;
+  return describe_code(codegen, description, "",
+                       has_portable ? describe_code(codegen, description, PORTABLE_SUFFIX, NULL) : NULL);
 }
 
 static LLVMTypeRef type_of(LLVMContextRef context, const HyCArgument *argument) {
@@ -186,14 +198,38 @@ static bool add_entry_points(HyCodegen *codegen, const HyInterface *interface) {
          add_entry_point(codegen, hy_format(arena, "%s_shapes", name), &interface->shapes, "hy_library_shapes", code);
 }
 
-bool hy_export_object(HyArena *arena, const HyInterface *interface, MlirOperation module, HyCode *object) {
+static bool finish_kernel(HyCodegen *codegen, const HyInterface *interface, MlirOperation module) {
+  require_features(codegen, interface->library);
+  return hy_codegen_optimize(codegen) && hy_embed_gpu_code(codegen, module);
+}
+
+static void add_suffix(HyArena *arena, LLVMValueRef global) {
+  const char *name = hy_format(arena, "%s" PORTABLE_SUFFIX, LLVMGetValueName2(global, &(size_t){0}));
+  LLVMSetValueName2(global, name, strlen(name));
+}
+
+static bool add_portable_kernel(HyCodegen *codegen, const HyInterface *interface, MlirOperation portable) {
+  LLVMModuleRef first = codegen->module;
+  bool done = hy_codegen_add_module(codegen, portable) && finish_kernel(codegen, interface, portable);
+  LLVMModuleRef second = codegen->module;
+  codegen->module = first;
+  if (!done) {
+    LLVMDisposeModule(second);
+    return false;
+  }
+  add_suffix(codegen->arena, LLVMGetNamedFunction(second, HY_SHAPES_SYMBOL));
+  add_suffix(codegen->arena, LLVMGetNamedFunction(second, HY_RUN_SYMBOL));
+  add_suffix(codegen->arena, LLVMGetNamedGlobal(second, HY_CUDA_CODE_SYMBOL));
+  return !LLVMLinkModules2(first, second);
+}
+
+bool hy_export_object(HyArena *arena, const HyInterface *interface, MlirOperation module, MlirOperation portable,
+                      HyCode *object) {
   HyCodegen codegen;
-  bool done = hy_codegen_open(&codegen, arena, module);
-  if (done)
-    require_features(&codegen, interface->library);
-  done = done && hy_codegen_optimize(&codegen) && hy_embed_gpu_code(&codegen, module) && link_runtime(&codegen) &&
-         add_entry_points(&codegen, interface) && hy_codegen_run_passes(&codegen, "globaldce") &&
-         hy_codegen_emit(&codegen, HY_CODE_OBJECT, object);
+  bool done = hy_codegen_open(&codegen, arena, module) && finish_kernel(&codegen, interface, module) &&
+              (!portable.ptr || add_portable_kernel(&codegen, interface, portable)) && link_runtime(&codegen) &&
+              add_entry_points(&codegen, interface) && hy_codegen_run_passes(&codegen, "globaldce") &&
+              hy_codegen_emit(&codegen, HY_CODE_OBJECT, object);
   hy_codegen_close(&codegen);
   return done;
 }

@@ -1,8 +1,10 @@
 /* hybrid_program_export: a built library and its header, put on disk together. */
 #include "api/error.h"
 #include "api/program.h"
+#include "codegen/ptx.h"
 #include "export/export.h"
 #include "pipeline/pipelines.h"
+#include "schedule/apply.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,13 +72,53 @@ static hybrid_status save(HyArena *arena, Output *outputs, int count) {
   return status;
 }
 
+static bool runs_on_later_gpus(const HyJob *job) {
+  HyGpu portable = job->gpu;
+  hy_make_portable(&portable);
+  HyCudaNeeds needs = hy_gpu_needs(job->module, &job->gpu);
+  return !needs.is_exact && !needs.has_tensor_maps && needs.shared_bytes <= portable.shared_bytes;
+}
+
+/* The user's schedule was written for the first version, so the planner's stands in where it is refused. The first
+ * version has given the warnings too. Null after an error. */
+static MlirOperation lower_portably(HyJob *job, MlirOperation source) {
+  int messages = job->messages.list.count;
+  hy_set_flag(source, HY_ATTR_PORTABLE);
+  MlirOperation module = mlirOperationClone(source), function = mlirBlockGetFirstOperation(hy_body(source));
+  if (hy_run_pipeline(module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM)) {
+    job->messages.list.count = messages;
+    return module;
+  }
+  mlirOperationDestroy(module);
+  if (!hy_has_attr(function, HY_ATTR_SCHEDULE))
+    return HY_NO_OP;
+  job->messages.list.count = messages;
+  hy_remove_attr(function, HY_ATTR_SCHEDULE);
+  return lower_portably(job, source);
+}
+
+static bool make_object(HyJob *job, HyArena *arena, const HyInterface *interface, HyCode *object) {
+  /* A library does not depend on the card in the machine that built it. */
+  hy_remove_attr(job->module, HY_ATTR_DEVICE);
+  MlirOperation source = mlirOperationClone(job->module), portable = HY_NO_OP;
+  bool done = hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM);
+  if (done && interface->is_for_gpu && !runs_on_later_gpus(job)) {
+    portable = lower_portably(job, source);
+    done = portable.ptr != NULL;
+  }
+  done = done && hy_export_object(arena, interface, job->module, portable, object);
+  if (portable.ptr)
+    mlirOperationDestroy(portable);
+  mlirOperationDestroy(source);
+  return done;
+}
+
 /* The results outlive the job, in `arena`. */
 static hybrid_status build(HyJob *job, HyArena *arena, HyCode *object, HyCode *header) {
   const HyInterface *interface = hy_export_interface(arena, job->program->prototype, job->module);
   if (interface)
     interface->library->defers_checks = job->options.defer_checks;
-  if (!interface || !hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM) ||
-      !hy_export_object(arena, interface, job->module, object))
+  if (!interface || !make_object(job, arena, interface, object))
     return hy_job_fail(job);
   header->data = hy_export_header(arena, interface);
   header->size = strlen(header->data);

@@ -137,7 +137,7 @@ void hy_register_pipelines(void) {
                               build_lowering);
   hy_register_target_pipeline("hybrid-cpu-pipeline", "From the hybrid dialect to the LLVM dialect", cpu, build_whole);
 
-  HyPassOption arch = {"arch", "The GPU to compile for, from 'sm_75' to 'sm_90'; the default is '" HY_DEFAULT_GPU "'"};
+  HyPassOption arch = {"arch", "The GPU to compile for, from 'sm_75' to 'sm_120'; the default is '" HY_DEFAULT_GPU "'"};
   hy_register_target_pass("hybrid-set-gpu", "Name the GPU that later passes compile for", arch, set_gpu);
   hy_register_target_pipeline("hybrid-gpu-scheduling-pipeline", "From affine loops to launches", arch,
                               build_gpu_scheduling);

@@ -22,27 +22,50 @@ typedef struct HyCudaModule {
   HyCuFunction kernels[];
 } HyCudaModule;
 
+/* The address of a temporary of no bytes: aligned, and not null. */
+enum { NOWHERE = 256 };
+
 static const char failed_site[] = "RuntimeError\0CUDA failed\0\0"
                                   "0\0"
                                   "0";
 
-static void stop_on_error(HyCudaCall *call) {
+void hy_cuda_stop_on_error(HyCudaCall *call) {
   if (call->error.what)
     call->call.site = failed_site;
 }
 
 /* Modules */
 
+static const char *text_at(const HyCudaCode *code, int64_t offset) {
+  return (const char *)code + offset;
+}
+
+const char *hy_cuda_lack(const HyCudaDevice *gpu, HyCudaNeeds needs) {
+  if (needs.capability > gpu->capability)
+    return "this GPU is older than the architecture that the kernel was compiled for";
+  if (needs.is_exact && needs.capability != gpu->capability)
+    return "the kernel uses instructions that only the architecture it was compiled for has";
+  if (gpu->shared_bytes > 0 && needs.shared_bytes > gpu->shared_bytes)
+    return "this GPU has less shared memory than the kernel was compiled for";
+  if ((needs.is_exact || needs.has_tensor_maps) && !gpu->driver->cuTensorMapEncodeTiled)
+    return "NVIDIA's driver is too old for this kernel; one for CUDA 12 or later is needed";
+  return NULL;
+}
+
 static bool load(HyCudaCall *call, HyCudaModule *module) {
   const HyCudaCode *code = call->code;
-  if (code->capability > call->gpu->capability)
-    return hy_cuda_refuse(&call->error, "this GPU is older than the architecture that the kernel was compiled for");
-  if (!TRY(call, cuModuleLoadDataEx, &module->handle, code->text + code->ptx, 0, NULL, NULL))
+  const char *lack = hy_cuda_lack(call->gpu, code->needs);
+  if (lack)
+    return hy_cuda_refuse(&call->error, lack);
+  if (!TRY(call, cuModuleLoadDataEx, &module->handle, text_at(code, code->ptx), 0, NULL, NULL))
     return false;
-  const char *name = code->text;
-  for (int i = 0; i < code->kernels; i++, name += strlen(name) + 1)
-    if (!TRY(call, cuModuleGetFunction, &module->kernels[i], module->handle, name))
+  for (int i = 0; i < code->kernel_count; i++) {
+    const HyCudaKernel *kernel = &code->kernels[i];
+    if (!TRY(call, cuModuleGetFunction, &module->kernels[i], module->handle, text_at(code, kernel->name)) ||
+        (kernel->shared_bytes > 0 && !TRY(call, cuFuncSetAttribute, module->kernels[i],
+                                          HY_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->shared_bytes)))
       return false;
+  }
   return true;
 }
 
@@ -51,7 +74,7 @@ static bool find_module(HyCudaCall *call) {
   call->module = *place;
   if (call->module)
     return true;
-  HyCudaModule *module = calloc(1, sizeof *module + (size_t)call->code->kernels * sizeof(HyCuFunction));
+  HyCudaModule *module = calloc(1, sizeof *module + (size_t)call->code->kernel_count * sizeof(HyCuFunction));
   if (!module)
     return hy_cuda_refuse(&call->error, "the host is out of memory");
   module->gpu = call->gpu;
@@ -116,7 +139,7 @@ static bool take_fault(const HyCudaCode *code, HyCudaMailbox *mailbox, HyCall *c
   if (!site)
     return false;
   mailbox->flag_is_clear = false;
-  call->site = code->text + code->sites + site - 1;
+  call->site = text_at(code, code->sites + site - 1);
   return true;
 }
 
@@ -181,28 +204,29 @@ void hy_cuda_run(HyCudaCall *call, HyEntry *entry, HySlot *slots) {
     finish(call);
     hy_cuda_leave(&visit);
   }
-  stop_on_error(call);
+  hy_cuda_stop_on_error(call);
 }
 
 void hy_cuda_launch(HyCudaCall *call, int64_t kernel, int64_t blocks, int64_t threads, HyCudaCell *cells,
                     int64_t count) {
   HyCuAddress record = call->mailbox ? call->mailbox->record_address : 0;
+  const HyCudaKernel *facts = &call->code->kernels[kernel];
   void *parameters[2 + count];
   parameters[0] = &call->flag;
   parameters[1] = &record;
   for (int64_t i = 0; i < count; i++)
-    parameters[2 + i] = &cells[i];
+    parameters[2 + i] = i < count - facts->tensor_maps ? &cells[i] : (void *)(uintptr_t)cells[i].bits;
   if (blocks > INT32_MAX)
     hy_cuda_refuse(&call->error, "the kernel needs more blocks than a GPU can launch");
   else if (blocks > 0)
-    TRY(call, cuLaunchKernel, call->module->kernels[kernel], (unsigned)blocks, 1, 1, (unsigned)threads, 1, 1, 0,
-        call->stream, parameters, NULL);
+    TRY(call, cuLaunchKernel, call->module->kernels[kernel], (unsigned)blocks, 1, 1, (unsigned)threads, 1, 1,
+        (unsigned)facts->shared_bytes, call->stream, parameters, NULL);
   hy_call_poll(); /* Host code looks at the site after each launch. */
-  stop_on_error(call);
+  hy_cuda_stop_on_error(call);
 }
 
 void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes) {
-  if (call->is_capturing && !call->gpu->has_pools) {
+  if (bytes > 0 && call->is_capturing && !call->gpu->has_pools) {
     hy_cuda_refuse(&call->error, "this GPU has no memory pools, so a graph cannot capture a kernel's temporaries");
     return NULL;
   }
@@ -212,6 +236,10 @@ void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes) {
       return NULL;
     call->temporaries = more;
     call->temporary_capacity = 2 * call->temporary_count + 8;
+  }
+  if (bytes == 0) {
+    call->temporaries[call->temporary_count++] = 0;
+    return (void *)(uintptr_t)NOWHERE;
   }
   /* The driver calls a size that no device has invalid. */
   HyCuAddress address = bytes >> 44 ? 0 : hy_cuda_allocate(call->gpu, bytes, call->stream, &call->error);
@@ -223,7 +251,9 @@ void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes) {
 }
 
 void hy_cuda_release(HyCudaCall *call) {
-  hy_cuda_free(call->gpu, call->temporaries[--call->temporary_count], call->stream);
+  HyCuAddress address = call->temporaries[--call->temporary_count];
+  if (address)
+    hy_cuda_free(call->gpu, address, call->stream);
 }
 
 void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes) {
@@ -232,5 +262,5 @@ void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes)
   else if (TRY(call, cuMemcpyDtoHAsync_v2, to, (uintptr_t)from, bytes, call->stream) &&
            TRY(call, cuStreamSynchronize, call->stream) && call->mailbox)
     take_fault(call->code, call->mailbox, &call->call);
-  stop_on_error(call);
+  hy_cuda_stop_on_error(call);
 }

@@ -5,18 +5,45 @@
 #include "runtime/abi.h"
 #include "runtime/cuda_driver.h"
 
-enum { HY_CUDA_PARAMETER_BYTES = 4096 };
+enum { HY_CUDA_PARAMETER_BYTES = 4096, HY_CUDA_MAP_RANK = 5 };
 
 /* The constant that an object for a GPU defines beside its entries. */
 #define HY_CUDA_CODE_SYMBOL "hybrid_cuda_code"
 
+/* What a GPU must have to run some code, beyond the static shared memory that all have. */
+typedef struct HyCudaNeeds {
+  int32_t capability;
+  int32_t shared_bytes;
+  bool is_exact; /* A later architecture will not do. */
+  bool has_tensor_maps;
+} HyCudaNeeds;
+
+typedef struct HyCudaKernel {
+  int32_t name;
+  int32_t shared_bytes; /* Dynamic. */
+  int32_t tensor_maps;  /* Its last arguments, whose cells hold their addresses. */
+} HyCudaKernel;
+
+/* Text follows the kernels, and is named by its offset from the start of this struct. */
 typedef struct HyCudaCode {
-  int32_t capability, kernels;
+  HyCudaNeeds needs;
   bool has_checks;
   bool has_guards;    /* Some kernel reads the flag. */
-  int32_t sites, ptx; /* Where these start in `text`. */
-  char text[];        /* The name of each kernel, the sites of its checks as in HyCall, and the PTX. */
+  int32_t sites, ptx; /* The sites are as in HyCall. */
+  int32_t kernel_count;
+  HyCudaKernel kernels[];
 } HyCudaCode;
+
+/* A tensor and the box that one bulk copy moves. Strides count elements, and the first is 1. */
+typedef struct HyCudaAxis {
+  int64_t size, stride, box, step;
+} HyCudaAxis;
+
+typedef struct HyCudaLayout {
+  void *data;
+  int64_t rank, element_bytes, swizzle_bytes;
+  HyCudaAxis axes[HY_CUDA_MAP_RANK];
+} HyCudaLayout;
 
 /* Where a kernel describes its fault: host memory that the device can write. */
 typedef struct HyCudaRecord {
@@ -53,6 +80,9 @@ typedef struct HyCudaCall {
   int temporary_count, temporary_capacity;
 } HyCudaCall;
 
+/* NULL if the GPU can run such code; otherwise a sentence that says why not. */
+const char *hy_cuda_lack(const HyCudaDevice *gpu, HyCudaNeeds needs);
+
 /* Queues the work on the stream. It waits only to learn the outcome of checks that are not deferred. A fault that an
  * earlier call deferred is reported instead of running. Afterwards `call.site` is NULL if all is well. */
 void hy_cuda_run(HyCudaCall *call, HyEntry *entry, HySlot *slots);
@@ -63,6 +93,9 @@ bool hy_cuda_take_deferred(const HyCudaCode *code, HyCudaState *state, HyCall *c
 /* No call may be running. Code that a graph has captured stays loaded. */
 void hy_cuda_unload(HyCudaState *state);
 
+/* Makes host code return at its next look at the call, if there is an error. */
+void hy_cuda_stop_on_error(HyCudaCall *call);
+
 /* What host code calls. */
 void hy_cuda_launch(HyCudaCall *call, int64_t kernel, int64_t blocks, int64_t threads, HyCudaCell *cells,
                     int64_t count);
@@ -72,11 +105,14 @@ void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes);
 void hy_cuda_release(HyCudaCall *call);
 /* Waits for the stream, and copies from the device unless a kernel has failed. */
 void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes);
+/* Describes a tensor for bulk copies. It reads only the layout's first `rank` axes. */
+void hy_cuda_map_tensor(HyCudaCall *call, const HyCudaLayout *layout, HyCuTensorMap *map);
 
 #define HY_CUDA_SYMBOLS(X)                                                                                             \
   X("hy_cuda_launch", hy_cuda_launch)                                                                                  \
   X("hy_cuda_acquire", hy_cuda_acquire)                                                                                \
   X("hy_cuda_release", hy_cuda_release)                                                                                \
+  X("hy_cuda_map_tensor", hy_cuda_map_tensor)                                                                          \
   X("hy_cuda_fetch", hy_cuda_fetch)
 
 #endif

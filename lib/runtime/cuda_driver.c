@@ -43,6 +43,7 @@ static bool load(HyCudaDriver *driver, HyCudaError *error) {
   HY_CUDA_FUNCTIONS(FIND)
   if (missing > 0)
     return hy_cuda_refuse(error, "NVIDIA's driver is too old; one for CUDA 11.8 or later is needed");
+  HY_CUDA_OPTIONAL_FUNCTIONS(FIND)
   return HY_CUDA_TRY(driver, error, cuInit, 0);
 }
 
@@ -65,6 +66,11 @@ const HyCudaDriver *hy_cuda_driver(HyCudaError *error) {
   return known;
 }
 
+static int limit(const HyCudaDevice *device, unsigned attribute) {
+  int value = 0;
+  return device->driver->cuDeviceGetAttribute(&value, attribute, device->handle) ? 0 : value;
+}
+
 static bool describe(HyCudaDevice *device, int ordinal, HyCudaError *error) {
   const HyCudaDriver *driver = device->driver;
   int major = 0, minor = 0, has_pools = 0;
@@ -78,6 +84,10 @@ static bool describe(HyCudaDevice *device, int ordinal, HyCudaError *error) {
     return false;
   device->capability = major * 10 + minor;
   device->has_pools = has_pools;
+  device->shared_bytes = limit(device, HY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  device->multiprocessors = limit(device, HY_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  device->multiprocessor_threads = limit(device, HY_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  device->multiprocessor_shared_bytes = limit(device, HY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
   return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef unsigned HyCuResult;
 typedef unsigned long long HyCuAddress;
@@ -14,6 +15,7 @@ typedef struct CUfunc_st *HyCuFunction;
 typedef struct CUstream_st *HyCuStream;
 typedef struct CUmemPoolHandle_st *HyCuPool;
 struct CUmemPoolProps_st;
+struct CUtensorMap_st;
 
 #define HY_CUDA_FUNCTIONS(X)                                                                                           \
   X(cuInit, (unsigned))                                                                                                \
@@ -48,11 +50,33 @@ struct CUmemPoolProps_st;
   X(cuStreamIsCapturing, (HyCuStream, unsigned *))                                                                     \
   X(cuThreadExchangeStreamCaptureMode, (unsigned *))
 
+/* Those that a driver may lack, and that are then NULL. */
+#define HY_CUDA_OPTIONAL_FUNCTIONS(X)                                                                                  \
+  X(cuFuncSetAttribute, (HyCuFunction, unsigned, int))                                                                 \
+  X(cuTensorMapEncodeTiled, (struct CUtensorMap_st *, unsigned, unsigned, void *, const uint64_t *, const uint64_t *,  \
+                             const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
+
 #define HY_CUDA_CONSTANTS(X)                                                                                           \
   X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                                       \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                                  \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                                  \
   X(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115)                                                                   \
+  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                                      \
+  X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39)                                                            \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 81)                                                      \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                                                         \
+  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                                                \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT8, 0)                                                                                  \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                                                                 \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                                                                                 \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT64, 4)                                                                                 \
+  X(CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                                                                                  \
+  X(CU_TENSOR_MAP_SWIZZLE_NONE, 0)                                                                                     \
+  X(CU_TENSOR_MAP_SWIZZLE_32B, 1)                                                                                      \
+  X(CU_TENSOR_MAP_SWIZZLE_64B, 2)                                                                                      \
+  X(CU_TENSOR_MAP_SWIZZLE_128B, 3)                                                                                     \
+  X(CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                                                                             \
+  X(CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)                                                                              \
   X(CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                                                                  \
   X(CU_MEM_LOCATION_TYPE_DEVICE, 1)                                                                                    \
   X(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 4)                                                                              \
@@ -73,10 +97,16 @@ typedef struct HyCuPoolProperties {
   void *unused[9];
 } HyCuPoolProperties;
 
+/* CUtensorMap. */
+typedef struct HyCuTensorMap {
+  _Alignas(64) uint64_t opaque[16];
+} HyCuTensorMap;
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define HY_CUDA_FIELD(name, parameters) HyCuResult(*name) parameters;
 typedef struct HyCudaDriver {
   HY_CUDA_FUNCTIONS(HY_CUDA_FIELD)
+  HY_CUDA_OPTIONAL_FUNCTIONS(HY_CUDA_FIELD)
 } HyCudaDriver;
 
 /* Why something could not be done. The strings last as long as the process. */
@@ -92,6 +122,8 @@ enum { HY_CUDA_DEVICES = 64, HY_CUDA_SPARE_MAILBOXES = 64 };
 typedef struct HyCudaDevice {
   const HyCudaDriver *driver;
   int handle, capability;
+  /* As in HyGpu; 0 where the driver does not say. */
+  int shared_bytes, multiprocessors, multiprocessor_threads, multiprocessor_shared_bytes;
   HyCuContext _Atomic context; /* The primary one, which other libraries share. Retained on first entry. */
   bool has_pools;
   HyCuPool _Atomic pool;

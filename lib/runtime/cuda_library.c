@@ -50,16 +50,18 @@ static void copy_repeats(HyCudaCall *call, const HyLibrary *library, const HySlo
 }
 
 HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream) {
-  HyCudaCall call = {.code = code->gpu_code,
-                     .state = code->gpu_state,
-                     .stream = stream,
-                     .defers_checks = code->library->defers_checks};
+  HyCudaCall call = {.stream = stream, .defers_checks = code->library->defers_checks};
   const HyCudaDriver *driver = hy_cuda_driver(&call.error);
   if (!driver)
     return HY_LIBRARY_RUNTIME_ERROR;
   call.device = find_device(driver, code->library, slots);
   if (call.device < 0)
     return HY_LIBRARY_BAD_ARGUMENT;
+  const HyCudaDevice *gpu = hy_cuda_device(call.device, &call.error);
+  if (gpu && code->portable && hy_cuda_lack(gpu, code->gpu_code->needs))
+    code = code->portable;
+  call.code = code->gpu_code;
+  call.state = code->gpu_state;
   hy_cuda_run(&call, code->run, slots);
   if (!call.call.site)
     copy_repeats(&call, code->library, slots);

@@ -48,6 +48,7 @@ typedef struct HyLibraryCode {
   bool (*read_number)(void *to, const void *from, int bytes, void *stream);
   const struct HyCudaCode *gpu_code;
   struct HyCudaState *gpu_state;
+  const struct HyLibraryCode *portable; /* NULL, or the same kernel for the GPUs that cannot run this code. */
 } HyLibraryCode;
 
 HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream);

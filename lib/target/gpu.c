@@ -1,6 +1,7 @@
 #include "target/gpu.h"
 
 #include "ir/diagnostics.h"
+#include "support/numbers.h"
 #include "target/machine.h"
 
 #include <string.h>
@@ -12,15 +13,23 @@
   .tile_depth = 16, .short_row = 64, .flight_bytes = 128, .own_bytes = 2048, .team_bytes = 32 * 1024,                  \
   .scratch_bytes = 1 << 30
 
+#define KIB 1024
+
 /* Only these names reach LLVM, for which an unknown one is a fatal error. */
 static const HyGpu models[] = {
-    {"sm_75", 75, 70, false, 68, 1024, USUAL}, {"sm_80", 80, 70, true, 108, 2048, USUAL},
-    {"sm_86", 86, 71, true, 84, 1536, USUAL},  {"sm_87", 87, 74, true, 16, 1536, USUAL},
-    {"sm_89", 89, 78, true, 128, 1536, USUAL}, {"sm_90", 90, 78, true, 132, 2048, USUAL},
+    {"sm_75", 75, 70, false, false, false, false, 64 * KIB, 68, 1024, 64 * KIB, USUAL},
+    {"sm_80", 80, 70, true, true, false, false, 163 * KIB, 108, 2048, 164 * KIB, USUAL},
+    {"sm_86", 86, 71, true, true, false, false, 99 * KIB, 84, 1536, 100 * KIB, USUAL},
+    {"sm_87", 87, 74, true, true, false, false, 163 * KIB, 16, 1536, 164 * KIB, USUAL},
+    {"sm_89", 89, 78, true, true, false, false, 99 * KIB, 128, 1536, 100 * KIB, USUAL},
+    {"sm_90", 90, 78, true, true, true, true, 227 * KIB, 132, 2048, 228 * KIB, USUAL},
+    {"sm_100", 100, 86, true, true, true, false, 227 * KIB, 148, 2048, 228 * KIB, USUAL},
+    {"sm_120", 120, 87, true, true, true, false, 99 * KIB, 170, 1536, 100 * KIB, USUAL},
 };
 
 #define FIELD(member) HY_MACHINE_FIELD(HyGpu, member)
 static const HyMachineField fields[] = {
+    FIELD(shared_bytes),    FIELD(multiprocessor_shared_bytes),
     FIELD(multiprocessors), FIELD(multiprocessor_threads),
     FIELD(grid_blocks),     FIELD(block_threads),
     FIELD(launch_work),     FIELD(nest_work),
@@ -43,9 +52,6 @@ bool hy_gpu_named(const char *name, HyGpu *gpu) {
 }
 
 const char *hy_gpu_name_for(int capability) {
-  /* Some later devices have no more shared memory than sm_89. */
-  if (capability > models[HY_COUNT(models) - 1].capability && capability / 10 != 10)
-    capability = 89;
   for (int i = HY_COUNT(models) - 1; i >= 0; i--)
     if (models[i].capability <= capability)
       return models[i].name;
@@ -84,6 +90,22 @@ static bool find_model(MlirOperation op, HyGpu *gpu) {
   return false;
 }
 
+void hy_make_portable(HyGpu *gpu) {
+  gpu->bulk_copies = gpu->warp_group_products = false;
+  for (int i = 0; i < HY_COUNT(models); i++)
+    if (models[i].capability >= gpu->capability)
+      gpu->shared_bytes = (int)hy_min(gpu->shared_bytes, models[i].shared_bytes);
+}
+
 bool hy_gpu_of(MlirOperation op, HyGpu *gpu) {
-  return find_model(op, gpu) && hy_adjust_machine(op, fields, HY_COUNT(fields), gpu);
+  if (!find_model(op, gpu))
+    return false;
+  int most_shared = gpu->shared_bytes;
+  if (!hy_adjust_from(op, HY_ATTR_DEVICE, fields, HY_COUNT(fields), gpu) ||
+      !hy_adjust_machine(op, fields, HY_COUNT(fields), gpu))
+    return false;
+  gpu->shared_bytes = (int)hy_min(gpu->shared_bytes, most_shared);
+  if (hy_targets_gpu(op) && hy_has_attr(hy_enclosing(op, HY_BUILTIN_MODULE), HY_ATTR_PORTABLE))
+    hy_make_portable(gpu);
+  return true;
 }

@@ -16,15 +16,14 @@ static void set_field(const HyMachineField *field, void *target, long value) {
 }
 
 /* machine: (name '=' number ','?)* */
-bool hy_adjust_machine(MlirOperation op, const HyMachineField *fields, int count, void *target) {
+bool hy_adjust_from(MlirOperation op, const char *attribute, const HyMachineField *fields, int count, void *target) {
   MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
-  for (const char *text = module.ptr ? hy_text_attr(module, HY_ATTR_MACHINE) : NULL; text && *text;) {
+  for (const char *text = module.ptr ? hy_text_attr(module, attribute) : NULL; text && *text;) {
     size_t length = strcspn(text, "=");
     char *end = NULL;
     long value = text[length] ? strtol(text + length + 1, &end, 10) : 0;
     if (value < 1 || value > INT32_MAX || (*end && *end != ',')) {
-      hy_error(mlirOperationGetLocation(module), "'%s' must be a list such as \"l2_bytes=4096,cores=3\"",
-               HY_ATTR_MACHINE);
+      hy_error(mlirOperationGetLocation(module), "'%s' must be a list such as \"l2_bytes=4096,cores=3\"", attribute);
       return false;
     }
     for (int i = 0; i < count; i++)
@@ -33,4 +32,8 @@ bool hy_adjust_machine(MlirOperation op, const HyMachineField *fields, int count
     text = end + (*end == ',');
   }
   return true;
+}
+
+bool hy_adjust_machine(MlirOperation op, const HyMachineField *fields, int count, void *target) {
+  return hy_adjust_from(op, HY_ATTR_MACHINE, fields, count, target);
 }

@@ -25,5 +25,7 @@ typedef struct HyMachineField {
 /* Sets the fields that the attribute of the module around `op` names, to numbers from 1 to 2^31 - 1, and passes over
  * other names, which may be another target's. Reports text that it cannot read. */
 bool hy_adjust_machine(MlirOperation op, const HyMachineField *fields, int count, void *target);
+/* The same from another attribute of that form. */
+bool hy_adjust_from(MlirOperation op, const char *attribute, const HyMachineField *fields, int count, void *target);
 
 #endif

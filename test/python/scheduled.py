@@ -67,7 +67,7 @@ def library():
 
 
 def compile_module(function, cpu, room=None):
-    text = f'module attributes {{hybrid.{"gpu" if cpu in GPUS else "cpu"} = "{cpu}"}} {{{function}}}'
+    text = f'module attributes {{hybrid.{"gpu" if cpu.startswith("sm_") else "cpu"} = "{cpu}"}} {{{function}}}'
     return library().hybrid_test_compile(text.encode(), room, ctypes.c_size_t(len(room) if room else 0))
 
 
@@ -108,7 +108,7 @@ class Kernel:
         raise KernelError(fault.error.decode(), fault.message.decode(), fault.line)
 
 
-def launch(body, blocks=1, threads=32):
+def launch(body, blocks=1, threads=32, attributes=""):
     """A `gpu.launch` around `body`, in which %block and %thread are its place. `blocks` may be a value's name."""
     grid = "%blocks" if isinstance(blocks, int) else blocks
     return f"""hybrid.scope {{
@@ -116,7 +116,9 @@ def launch(body, blocks=1, threads=32):
       %blocks = arith.constant {blocks if isinstance(blocks, int) else 0} : index
       %threads = arith.constant {threads} : index
       gpu.launch blocks(%block, %by, %bz) in (%gx = {grid}, %gy = %one, %gz = %one)
-                 threads(%thread, %ty, %tz) in (%sx = %threads, %sy = %one, %sz = %one) {{ {body} gpu.terminator }}
+                 threads(%thread, %ty, %tz) in (%sx = %threads, %sy = %one, %sz = %one) {{
+        {body} gpu.terminator
+      }} {{{attributes}}}
     }}"""
 
 

@@ -83,6 +83,49 @@ def test_wide_accesses_take_any_address_and_stride(start, width):
     np.testing.assert_array_equal(out, a)
 
 
+@pytest.mark.parametrize(
+    ("layout", "view", "is_copied"),
+    [
+        ("?, 1", np.s_[:3, :12], False),
+        ("?, 1", np.s_[:3, :10], False),
+        ("?, 1", np.s_[:3, 1:11], True),
+        ("?, 1", np.s_[2::-1, :12], True),
+        ("?, ?", np.s_[:3, :18:2], True),
+        ("?, ?", np.s_[:1, :0], False),
+    ],
+)
+def test_an_aligned_tensor_is_a_copy_only_if_it_must_be(layout, view, is_copied):
+    """Each thread doubles four elements with one load and one store, which the simulator requires to be aligned."""
+    given, rows = f"memref<?x?xi32, strided<[{layout}]>>", "memref<?x?xi32, strided<[?, 1]>>"
+    body = f"""%j = arith.muli %thread, %c4 : index
+      %end = arith.addi %j, %c4 : index
+      %inside = arith.cmpi ule, %end, %columns : index
+      scf.if %inside {{
+        %v = hybrid.vector_load %rows[%block, %j] steps [0, 1] : {rows}[index, index] -> vector<4xi32>
+        %w = arith.addi %v, %v : vector<4xi32>
+        hybrid.vector_store %w, %rows[%block, %j] steps [0, 1] : vector<4xi32> -> {rows}[index, index]
+      }}"""
+    doubling = kernel(
+        f"%a: {given}, %seen: memref<2xi32>",
+        f"%n = memref.dim %a, %c0 : {given} %columns = memref.dim %a, %c1 : {given}",
+        "%n1 = arith.minui %columns, %c1 : index",
+        f"%rows = hybrid.align %a axis 1 written : {given} -> {rows}",
+        launch(body, "%n", attributes="hybrid.small_sizes"),
+        *[
+            launch(
+                f"%x = memref.load {name}[%c0, %c1] : {type} memref.store %x, %seen[%c{n}] : memref<2xi32>", "%n1", 1
+            )
+            for n, (name, type) in enumerate([("%a", given), ("%rows", rows)])
+        ],
+    )
+    a, seen = np.arange(60, dtype=np.int32).reshape(3, 20)[view], np.zeros(2, np.int32)
+    expected = a.copy()
+    expected[:, : a.shape[1] // 4 * 4] *= 2
+    doubling(a, seen)
+    np.testing.assert_array_equal(a, expected)
+    assert (seen[0] != seen[1]) == is_copied
+
+
 @pytest.mark.parametrize("size", [5, 2**31 - 1, 2**31, 2**40 + 3])
 def test_sizes_keep_all_their_bits(size):
     body = "memref.store %size, %out[%c0] : memref<2xindex> memref.store %less, %out[%c1] : memref<2xindex>"

@@ -47,7 +47,7 @@ def from_toolkit(path):
     return found
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90"])
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_100", "sm_120"])
 def test_ptxas_accepts_every_architecture(architecture, tmp_path):
     floats, where, halves = np.zeros(9999, np.float32), np.zeros(9999, np.int32), np.zeros((256, 256), np.float16)
     for kernel, arguments, instruction in [

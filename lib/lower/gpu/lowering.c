@@ -14,6 +14,7 @@ const HyPass *const hy_gpu_lowering_passes[] = {
     /* These make every tensor that a launch uses a pointer with sizes, which a kernel can take. */
     &hy_gpu_place_temporaries,
     &hy_unpack_tensors,
+    &hy_gpu_align_tensors, /* It reads addresses and strides, and adds launches. */
     &hy_gpu_outline,
     /* These can now tell the device's code from the host's. Arithmetic comes first, as on a CPU. */
     &hy_lower_arithmetic,

@@ -1,5 +1,5 @@
 /* Needs: every tensor from outside a launch a view. Leaves: each `gpu.launch` as a function in one `gpu.module`, and a
- * call of the runtime. The function takes the fault's flag and record, then numbers and pointers.
+ * call of the runtime. The function takes the fault's flag and record, then numbers, pointers and tensor maps.
  *
  * Wide accesses need aligned addresses, and cheap indexing needs sizes of 31 bits. Where only the call knows these, a
  * launch gets two functions and the host chooses. So the fast one, marked `hybrid.aligned`, has no test in it.
@@ -18,8 +18,8 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Positions among a launch's operands and its block's arguments. */
-enum { GRID_OPERAND = 0, BLOCK_OPERAND = 3, BLOCK_ID = 0, THREAD_ID = 3, GRID_SIZE = 6, BLOCK_SIZE = 9, AXES = 3 };
+/* Positions among a launch's operands. */
+enum { GRID_OPERAND = 0, BLOCK_OPERAND = 3, AXES = 3 };
 
 typedef struct Launch {
   HyArena *arena;
@@ -27,7 +27,8 @@ typedef struct Launch {
   int64_t threads;
   bool is_guarded;
   HyValues passed;
-  HyOps copied; /* Constants and views from outside, each after what it uses. */
+  HyValues maps; /* The host's addresses of tensor maps. The function takes the maps themselves, last. */
+  HyOps copied;  /* Constants and views from outside, each after what it uses. */
   HyMap seen;
   HyMap sizes; /* Those of the passed values that are nearly always small. */
 } Launch;
@@ -48,7 +49,8 @@ static bool follows_from_sizes(MlirValue value, int *budget) {
 }
 
 static void note_size(Launch *launch, MlirValue value) {
-  hy_map_put(launch->arena, &launch->sizes, value.ptr, value.ptr);
+  if (!hy_has_attr(launch->op, HY_ATTR_ANY_SIZES))
+    hy_map_put(launch->arena, &launch->sizes, value.ptr, value.ptr);
 }
 
 static void capture(Launch *launch, MlirValue value) {
@@ -56,6 +58,10 @@ static void capture(Launch *launch, MlirValue value) {
     return;
   hy_map_put(launch->arena, &launch->seen, value.ptr, value.ptr);
   MlirOperation definer = hy_definer(value);
+  if (definer.ptr && hy_has_attr(definer, HY_ATTR_TENSOR_MAP)) {
+    HY_PUSH(launch->arena, &launch->maps, value);
+    return;
+  }
   if (!is_view(value) && !hy_is(definer, HY_ARITH_CONSTANT)) {
     HY_PUSH(launch->arena, &launch->passed, value);
     if (mlirTypeIsAIndex(hy_type(value)) && follows_from_sizes(value, &(int){200}))
@@ -78,7 +84,7 @@ static bool refuse(const Launch *launch, const char *cause) {
 
 static bool read_launch(Launch *launch) {
   bool is_flat = hy_operand_count(launch->op) == 2 * AXES && !mlirBlockGetNextInRegion(hy_body(launch->op)).ptr &&
-                 mlirBlockGetNumArguments(hy_body(launch->op)) == BLOCK_SIZE + AXES;
+                 mlirBlockGetNumArguments(hy_body(launch->op)) == HY_BLOCK_SIZE + AXES;
   for (int64_t i = 0, size = 0; is_flat && i < BLOCK_OPERAND + AXES; i++)
     is_flat = i % AXES == 0 || (hy_constant_int(hy_operand(launch->op, (int)i), &size) && size == 1);
   if (!is_flat || !hy_constant_int(hy_operand(launch->op, BLOCK_OPERAND), &launch->threads) || launch->threads < 1 ||
@@ -88,7 +94,7 @@ static bool read_launch(Launch *launch) {
   HY_EACH (op, ops)
     for (int i = 0; op->ptr != launch->op.ptr && i < hy_operand_count(*op); i++)
       capture(launch, hy_operand(*op, i));
-  int bytes = HY_FIXED_ARGUMENTS * sizeof(void *);
+  size_t bytes = HY_FIXED_ARGUMENTS * sizeof(void *) + (size_t)(launch->maps.count + 1) * sizeof(HyCuTensorMap);
   HY_EACH (value, launch->passed) {
     if (mlirTypeIsAShaped(hy_type(*value)))
       return refuse(launch, "a launch takes only numbers and views from above; run --hybrid-unpack-tensors first");
@@ -111,16 +117,16 @@ static MlirValue coordinate(HyBuilder *b, const Launch *launch, int position) {
   bool is_fixed =
       hy_constant_int(hy_operand(launch->op, GRID_OPERAND), &blocks) && blocks > 0 && blocks < HY_MAX_GRID_X;
   switch (position) {
-  case BLOCK_ID:
+  case HY_BLOCK_ID:
     return read_register(b, HY_NVVM_READ_PTX_SREG_CTAID_X, is_fixed ? blocks : HY_MAX_GRID_X);
-  case THREAD_ID:
+  case HY_THREAD_ID:
     return read_register(b, HY_NVVM_READ_PTX_SREG_TID_X, launch->threads);
-  case GRID_SIZE:
+  case HY_GRID_SIZE:
     return is_fixed ? hy_index(b, blocks) : read_register(b, HY_NVVM_READ_PTX_SREG_NCTAID_X, INT32_MIN);
-  case BLOCK_SIZE:
+  case HY_BLOCK_SIZE:
     return hy_index(b, launch->threads);
   default:
-    return hy_index(b, position > GRID_SIZE);
+    return hy_index(b, position > HY_GRID_SIZE);
   }
 }
 
@@ -142,7 +148,8 @@ static bool is_unshared(const Launch *launch, MlirValue pointer, bool has_barrie
 
 static void add_arguments(HyBuilder *b, const Launch *launch, bool is_fast, HyMap *map) {
   bool has_barriers = hy_collect(b->arena, launch->op, HY_GPU_BARRIER).count > 0;
-  MlirAttribute *attributes = HY_NEW(b->arena, MlirAttribute, HY_FIXED_ARGUMENTS + launch->passed.count);
+  MlirAttribute *attributes =
+      HY_NEW(b->arena, MlirAttribute, HY_FIXED_ARGUMENTS + launch->passed.count + launch->maps.count);
   MlirAttribute plain = mlirDictionaryAttrGet(b->context, 0, NULL), unshared = hy_parse_attr(b, "{llvm.noalias}");
   int count = 0;
   while (count < HY_FIXED_ARGUMENTS)
@@ -156,7 +163,14 @@ static void add_arguments(HyBuilder *b, const Launch *launch, bool is_fast, HyMa
     hy_map_value(b->arena, map, *value, hy_from_storage(b, argument, type));
     attributes[count++] = is_pointer && is_unshared(launch, *value, has_barriers) ? unshared : plain;
   }
+  HY_EACH (tensor_map, launch->maps) {
+    MlirValue argument = mlirBlockAddArgument(b->block, hy_pointer_type(b), b->location);
+    hy_map_value(b->arena, map, *tensor_map, hy_convert(b, HY_LLVM_PTRTOINT, argument, hy_type(*tensor_map)));
+    attributes[count++] = plain;
+  }
   MlirOperation function = mlirBlockGetParentOperation(b->block);
+  if (launch->maps.count > 0)
+    hy_set_int_attr(function, HY_ATTR_TENSOR_MAPS, launch->maps.count);
   hy_update_function_type(b->arena, function);
   hy_set_attr(function, HY_ATTR_ARG_ATTRS, mlirArrayAttrGet(b->context, count, attributes));
 }
@@ -187,12 +201,14 @@ static void add_kernel(const Launch *launch, MlirOperation device, int number, b
     hy_set_attr(function, HY_NVVM_MINCTASM, hy_i32_attr(&b, is_fast ? (int32_t)blocks : 1));
   if (launch->is_guarded)
     hy_set_flag(function, HY_ATTR_GUARDED);
+  if (hy_has_attr(launch->op, HY_ATTR_WARP_GROUPS))
+    hy_set_flag(device, HY_ATTR_WARP_GROUPS);
   b = hy_at_end(launch->arena, hy_body(function));
   HyMap map = {0};
   add_arguments(&b, launch, is_fast, &map);
   HY_EACH (op, launch->copied)
     hy_clone(&b, *op, &map);
-  for (int position = 0; position < BLOCK_SIZE + AXES; position++) {
+  for (int position = 0; position < HY_BLOCK_SIZE + AXES; position++) {
     MlirValue argument = mlirBlockGetArgument(hy_body(launch->op), position);
     if (hy_is_used(argument))
       hy_map_value(launch->arena, &map, argument, coordinate(&b, launch, position));
@@ -208,18 +224,29 @@ static MlirValue join_bits(HyBuilder *b, MlirValue all, MlirValue number, int64_
   return all.ptr ? hy_binary(b, HY_ARITH_ORI, all, bits) : bits;
 }
 
-/* Zero if the fast function will do. Null if it always will. */
-static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
+/* Zero if the sizes fit 31 bits. Null if they always do, or if the call has ended otherwise. */
+static MlirValue large_sizes(HyBuilder *b, const Launch *launch) {
   MlirValue all = HY_NO_VALUE;
   HY_EACH (value, launch->passed)
     if (hy_map_get(&launch->sizes, value->ptr))
       all = join_bits(b, all, *value, ~(int64_t)INT32_MAX);
+  if (!all.ptr || !hy_has_attr(launch->op, HY_ATTR_SMALL_SIZES))
+    return all;
+  hy_check(b, hy_cmpi(b, HY_EQ, all, hy_i64(b, 0)), "RuntimeError",
+           "this schedule for a GPU needs sizes and strides from 0 to 2147483647", (HyValueSpan){0}, 0);
+  return HY_NO_VALUE;
+}
+
+/* Zero if the fast function will do. Null if it always will. */
+static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
+  MlirValue all = large_sizes(b, launch);
   HyOps ops = hy_collect(b->arena, launch->op, NULL);
   HY_EACH (op, ops) {
     int bytes = hy_contiguous_bytes(*op);
     MlirValue tensor = bytes > 0 ? hy_accessed_tensor(*op) : HY_NO_VALUE;
     HyView view;
-    if (bytes == 0 || hy_defined_in(tensor, launch->op) || !hy_view_of(b->arena, tensor, &view))
+    if (bytes == 0 || hy_defined_in(tensor, launch->op) || !hy_view_of(b->arena, tensor, &view) ||
+        hy_has_attr(hy_definer(tensor), HY_ATTR_ALIGNED))
       continue;
     if (!hy_is(hy_definer(view.pointer), HY_LLVM_CALL)) /* A temporary is aligned. */
       all = join_bits(b, all, hy_convert(b, HY_LLVM_PTRTOINT, view.pointer, hy_int_type(b, 64)), bytes - 1);
@@ -231,17 +258,17 @@ static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
 }
 
 static void call_kernel(HyBuilder *b, const Launch *launch, MlirValue call, MlirValue kernel) {
-  MlirValue cells = hy_stack_space(b, (launch->passed.count + 1) * (int64_t)sizeof(HyCudaCell), _Alignof(HyCudaCell));
+  int count = launch->passed.count + launch->maps.count;
+  MlirValue cells = hy_stack_space(b, (count + 1) * (int64_t)sizeof(HyCudaCell), _Alignof(HyCudaCell));
   /* With lifetimes, the launches of a long kernel share one piece of stack. */
   hy_build(b, HY_LLVM_INTR_LIFETIME_START, (HyOpParts){.operands = HY_VALUES(cells)});
-  for (int i = 0; i < launch->passed.count; i++) {
-    MlirValue value = launch->passed.items[i];
+  for (int i = 0; i < count; i++) {
+    MlirValue value = i < launch->passed.count ? launch->passed.items[i] : launch->maps.items[i - launch->passed.count];
     hy_write(b, hy_is_pointer(value) ? value : hy_to_storage(b, value),
              hy_field(b, cells, (size_t)i * sizeof(HyCudaCell)));
   }
   MlirValue blocks = hy_resize_integer(b, hy_operand(launch->op, GRID_OPERAND), 64);
-  HyValueSpan arguments =
-      HY_VALUES(call, kernel, blocks, hy_i64(b, launch->threads), cells, hy_i64(b, launch->passed.count));
+  HyValueSpan arguments = HY_VALUES(call, kernel, blocks, hy_i64(b, launch->threads), cells, hy_i64(b, count));
   hy_call_outside(b, "hy_cuda_launch", arguments, (MlirType){NULL}, (HyAttrSpan){0});
   hy_build(b, HY_LLVM_INTR_LIFETIME_END, (HyOpParts){.operands = HY_VALUES(cells)});
   hy_return_if_failed(b, call);

@@ -14,14 +14,18 @@ static void call_runtime(HyBuilder *b, const char *name, HyValueSpan arguments) 
 }
 
 /* The runtime releases what a failed call leaves. */
+MlirValue hy_device_temporary(HyBuilder *b, MlirValue call, MlirValue bytes) {
+  MlirValue memory = hy_call_outside(b, "hy_cuda_acquire", HY_VALUES(call, bytes), hy_pointer_type(b), (HyAttrSpan){0});
+  hy_check_allocation(b, memory, bytes);
+  HyBuilder end = hy_at_end(b->arena, b->block);
+  call_runtime(&end, "hy_cuda_release", HY_VALUES(call));
+  return memory;
+}
+
 static void place(HyBuilder *b, MlirValue call, MlirOperation temporary) {
   MlirValue tensor = hy_result(temporary);
   HyView view = hy_temporary_view(b, temporary);
-  MlirValue bytes = hy_tensor_bytes(b, tensor, &view);
-  view.pointer = hy_call_outside(b, "hy_cuda_acquire", HY_VALUES(call, bytes), hy_pointer_type(b), (HyAttrSpan){0});
-  hy_check_allocation(b, view.pointer, bytes);
-  HyBuilder end = hy_at_end(b->arena, b->block);
-  call_runtime(&end, "hy_cuda_release", HY_VALUES(call));
+  view.pointer = hy_device_temporary(b, call, hy_tensor_bytes(b, tensor, &view));
   hy_replace(temporary, hy_view_tensor(b, tensor, view));
 }
 

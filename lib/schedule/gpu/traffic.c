@@ -1,6 +1,7 @@
 #include "schedule/gpu/traffic.h"
 
 #include "ir/access.h"
+#include "ir/alignment.h"
 #include "ir/loop.h"
 #include "schedule/gpu/launch.h"
 
@@ -76,6 +77,8 @@ static HyTraffic count_loop(Counter *counter, MlirOperation loop, const Binding 
 static HyTraffic count(Counter *counter, MlirOperation op, const Binding *bindings) {
   if (hy_is(op, HY_GPU_LAUNCH))
     return (HyTraffic){.launches = 1};
+  if (hy_is(op, HY_HYBRID_ALIGN) && hy_aligning_copies(hy_operand(op, 0), (int)hy_int_attr(op, HY_ATTR_AXIS, 0)))
+    return (HyTraffic){.launches = 1 + hy_has_attr(op, HY_ATTR_IS_WRITTEN)};
   if (hy_is_load(op))
     return (HyTraffic){.waits = 1};
   if (hy_is_loop(op))
