@@ -20,14 +20,30 @@ enum {
   NOT_SUPPORTED = 801,
   CAPTURE_UNSUPPORTED = 900
 };
-enum { DEVICE_MEMORY = 2, MOST_PARAMETER_BYTES = 4096, MOST_CONTEXTS = 16 };
+enum { DEVICE_MEMORY = 2, MOST_PARAMETER_BYTES = 4096, MOST_CONTEXTS = 16, MOST_GRID_ROWS = 65535 };
+/* Attributes of a device, and of a function. */
+enum {
+  BLOCK_THREADS = 1,
+  STATIC_SHARED_BYTES = 8,
+  MULTIPROCESSORS = 16,
+  CACHE_BYTES = 38,
+  MULTIPROCESSOR_THREADS = 39,
+  MULTIPROCESSOR_SHARED_BYTES = 81,
+  BLOCK_SHARED_BYTES = 97
+};
+enum { MOST_DYNAMIC_BYTES = 8, SHARED_CARVEOUT = 9 };
 
 /* A device stands for its context and its pool too. */
 typedef struct CUctx_st {
   int capability;
   bool has_pools;
+  int multiprocessors, multiprocessor_threads, multiprocessor_kib, block_kib, cache_mib;
 } Device;
-static Device devices[] = {{90, true}, {75, true}, {80, false}};
+static Device devices[] = {{90, true, 132, 2048, 228, 227, 50},
+                           {75, true, 68, 1024, 64, 64, 5},
+                           {80, false, 108, 2048, 164, 163, 40},
+                           {120, true, 170, 1536, 100, 99, 96},
+                           {100, true, 148, 2048, 228, 227, 126}};
 
 typedef struct Work {
   enum { LAUNCH, FILL, COPY, RELEASE } kind;
@@ -59,6 +75,10 @@ static _Thread_local unsigned capture_mode;
 #pragma GCC visibility push(default)
 #define DECLARE(name, parameters) HyCuResult name parameters;
 HY_CUDA_FUNCTIONS(DECLARE)
+HyCuResult cuCtxGetCurrent(HyCuContext *context);
+HyCuResult cuCtxSetCurrent(HyCuContext context);
+HyCuResult cuCtxSynchronize(void);
+HyCuResult cuFuncSetAttribute(HyCuFunction function, unsigned attribute, int value);
 HyCuResult cuStreamCreate(HyCuStream *stream, unsigned flags);
 HyCuResult cuStreamBeginCapture_v2(HyCuStream stream, unsigned mode);
 HyCuResult cuStreamEndCapture(HyCuStream stream, Queue **graph);
@@ -124,16 +144,27 @@ HyCuResult cuDeviceGet(int *device, int ordinal) {
   return ordinal >= 0 && ordinal < HY_COUNT(devices) ? SUCCESS : INVALID_DEVICE;
 }
 
-HyCuResult cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
-  if (attribute == HY_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)
-    *value = devices[device].has_pools;
-  else if (attribute == HY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-    *value = devices[device].capability / 10;
-  else if (attribute == HY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
-    *value = devices[device].capability % 10;
-  else
-    return INVALID_VALUE;
-  return SUCCESS;
+HyCuResult cuDeviceGetAttribute(int *value, unsigned attribute, int handle) {
+  const Device *device = &devices[handle];
+  const int answers[][2] = {
+      {BLOCK_THREADS, MOST_THREADS},
+      {STATIC_SHARED_BYTES, MOST_STATIC_SHARED_BYTES},
+      {MULTIPROCESSORS, device->multiprocessors},
+      {CACHE_BYTES, device->cache_mib << 20},
+      {MULTIPROCESSOR_THREADS, device->multiprocessor_threads},
+      {MULTIPROCESSOR_SHARED_BYTES, device->multiprocessor_kib << 10},
+      {BLOCK_SHARED_BYTES, device->block_kib << 10},
+      {HY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device->capability / 10},
+      {HY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device->capability % 10},
+      {HY_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, device->has_pools},
+  };
+  for (int i = 0; i < HY_COUNT(answers); i++) {
+    if ((unsigned)answers[i][0] == attribute) {
+      *value = answers[i][1];
+      return SUCCESS;
+    }
+  }
+  return INVALID_VALUE;
 }
 
 HyCuResult cuDevicePrimaryCtxRetain(HyCuContext *context, int device) {
@@ -157,6 +188,16 @@ HyCuResult cuCtxPopCurrent_v2(HyCuContext *context) {
   REQUIRE(context_count > 0, INVALID_CONTEXT);
   *context = contexts[--context_count];
   return SUCCESS;
+}
+
+HyCuResult cuCtxGetCurrent(HyCuContext *context) {
+  *context = context_count > 0 ? contexts[context_count - 1] : NULL;
+  return SUCCESS;
+}
+
+HyCuResult cuCtxSetCurrent(HyCuContext context) {
+  context_count -= context_count > 0;
+  return context ? cuCtxPushCurrent_v2(context) : SUCCESS;
 }
 
 /* Streams */
@@ -204,15 +245,29 @@ static void drain_all(void) {
     drain(*stream);
 }
 
+static void finish(Stream *stream) {
+  drain(stream);
+  has_unread_report |= stream->has_failed;
+  stream->has_failed = false;
+}
+
 /* Unlike a GPU, the simulator goes on working once the text of a failure has been read. */
 HyCuResult cuStreamSynchronize(HyCuStream handle) {
   ENTER();
   Stream *stream = stream_of(handle);
   REQUIRE(!stream->graph, CAPTURE_UNSUPPORTED);
   waits++;
-  drain(stream);
-  has_unread_report |= stream->has_failed;
-  stream->has_failed = false;
+  finish(stream);
+  return has_unread_report ? LAUNCH_FAILED : SUCCESS;
+}
+
+HyCuResult cuCtxSynchronize(void) {
+  ENTER();
+  REQUIRE(captures == 0, CAPTURE_UNSUPPORTED);
+  waits++;
+  finish(&default_stream);
+  HY_EACH (stream, streams)
+    finish(*stream);
   return has_unread_report ? LAUNCH_FAILED : SUCCESS;
 }
 
@@ -289,6 +344,8 @@ HyCuResult cuModuleLoadDataEx(HyCuModule *handle, const void *ptx, unsigned coun
   sim_parse(module, ptx);
   if (module->capability > devices[module->device].capability)
     sim_report("the PTX is for a later architecture");
+  if (module->is_specific && module->capability != devices[module->device].capability)
+    sim_report("the PTX is for sm_%d alone", module->capability);
   *handle = (HyCuModule)module;
   modules++;
   return SUCCESS;
@@ -313,6 +370,16 @@ HyCuResult cuModuleGetFunction(HyCuFunction *kernel, HyCuModule module, const ch
   return NOT_FOUND;
 }
 
+HyCuResult cuFuncSetAttribute(HyCuFunction function, unsigned attribute, int value) {
+  Function *kernel = (Function *)function;
+  int room = (devices[kernel->module->device].block_kib << 10) - (int)sim_dynamic_offset(kernel);
+  if (attribute == SHARED_CARVEOUT)
+    return value >= -1 && value <= 100 ? SUCCESS : INVALID_VALUE;
+  REQUIRE(attribute == MOST_DYNAMIC_BYTES && value >= 0 && value <= room, INVALID_VALUE);
+  kernel->most_dynamic_bytes = (uint32_t)value;
+  return SUCCESS;
+}
+
 HyCuResult cuLaunchKernel(HyCuFunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
                           unsigned block_y, unsigned block_z, unsigned shared_bytes, HyCuStream stream,
                           void **parameters, void **extra) {
@@ -320,15 +387,18 @@ HyCuResult cuLaunchKernel(HyCuFunction function, unsigned blocks, unsigned grid_
   const Function *kernel = (const Function *)function;
   REQUIRE(kernel->module->device == current_device(), INVALID_CONTEXT);
   REQUIRE(blocks > 0 && blocks <= INT32_MAX && threads > 0 && threads <= kernel->most_threads, INVALID_VALUE);
-  REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && shared_bytes == 0 && !extra, NOT_SUPPORTED);
+  REQUIRE(grid_y > 0 && grid_y <= MOST_GRID_ROWS && grid_z > 0 && grid_z <= MOST_GRID_ROWS, INVALID_VALUE);
+  REQUIRE(!kernel->required_threads || threads == kernel->required_threads, INVALID_VALUE);
+  REQUIRE(shared_bytes <= kernel->most_dynamic_bytes, INVALID_VALUE);
+  REQUIRE(block_y == 1 && block_z == 1 && !extra, NOT_SUPPORTED);
   unsigned char *frame = hy_alloc(stream_of(stream)->graph ? &lasting : &stream_of(stream)->arena, kernel->frame_bytes);
-  memset(frame, 0xFF, kernel->frame_bytes);
+  memset(frame, GARBAGE, kernel->frame_bytes);
   HY_EACH (parameter, kernel->parameters) {
     REQUIRE(parameter->offset + parameter->bytes <= MOST_PARAMETER_BYTES, INVALID_VALUE);
     memcpy(frame + parameter->offset, *parameters++, parameter->bytes);
   }
   general_launches += strstr(kernel->name, "_general") != NULL;
-  return enqueue(stream, (Work){LAUNCH, {kernel, blocks, threads, frame}});
+  return enqueue(stream, (Work){LAUNCH, {kernel, {blocks, grid_y, grid_z}, threads, shared_bytes, frame}});
 }
 
 /* Memory */

@@ -1,32 +1,8 @@
-/* Runs a launch: block after block, and in a block each thread until it has to wait for others. */
+/* Runs one thread for as long as it needs no other. */
 #include "test/simulator/simulator.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <math.h>
 #include <string.h>
-
-enum { LANES = 32, GARBAGE = 0xFF, MOST_LOCAL_BYTES = 512 << 10 };
-
-jmp_buf sim_escape;
-char sim_report_text[512];
-
-/* What a report points at. */
-static const Launch *running;
-static const Thread *current;
-static int current_line;
-
-void sim_report(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  int length = vsnprintf(sim_report_text, sizeof sim_report_text / 2, format, arguments);
-  va_end(arguments);
-  if (running && current)
-    snprintf(sim_report_text + length, sizeof sim_report_text / 2, ", at PTX line %d of %.100s, block %d, thread %d",
-             current_line, running->kernel->name, (int)current->registers[BLOCK], current->number);
-  longjmp(sim_escape, 1);
-}
-
-/* One thread */
 
 static void move(uint64_t *registers, const Instruction *at) {
   int sources = at->count - at->leading, parts = at->leading > sources ? at->leading : sources;
@@ -42,21 +18,36 @@ static void move(uint64_t *registers, const Instruction *at) {
     registers[at->operands[i].reg] = whole >> i * part.bits;
 }
 
+/* Blocks order their accesses with a fence, or with an access that acquires or releases. */
+static void order_blocks(const Thread *thread, const Instruction *at) {
+  bool is_both = at->opcode == OP_membar || at->opcode == OP_fence || HAS(at, acq_rel);
+  if ((is_both || HAS(at, acquire)) && !HAS(at, cta))
+    sim_acquire_blocks(thread->number);
+  if ((is_both || HAS(at, release)) && !HAS(at, cta))
+    sim_release_block();
+}
+
 static void load_or_store(const Thread *thread, uint64_t *registers, const Instruction *at) {
-  unsigned char data[32];
+  bool orders = HAS(at, acquire) || HAS(at, release), stores = at->opcode == OP_st;
+  Accessor by = {thread, .is_atomic = orders || HAS(at, relaxed) || HAS(at, volatile)};
   size_t bytes = at->type.bits / 8, count = (size_t)at->count - 1;
-  if (at->opcode == OP_st) {
+  uint64_t address = sim_address(registers, at, stores ? 0 : (int)count);
+  unsigned char data[32 + sizeof(uint64_t)]; /* With room to move each element as a whole register. */
+  sim_check_alignment(address, (int)(count * bytes));
+  if (stores) {
     for (size_t i = 0; i < count; i++)
-      memcpy(data + i * bytes, &(uint64_t){sim_operand(registers, at, 1 + (int)i)}, bytes);
-    sim_store(thread, at, sim_operand(registers, at, 0), data, (int)(count * bytes));
-    return;
+      memcpy(data + i * bytes, &(uint64_t){sim_operand(registers, at, 1 + (int)i)}, sizeof(uint64_t));
+    sim_write(by, address, data, count * bytes);
+  } else {
+    memcpy(data, sim_read(by, address, count * bytes), count * bytes);
+    for (size_t i = 0; i < count; i++) {
+      uint64_t value;
+      memcpy(&value, data + i * bytes, sizeof value);
+      registers[at->operands[i].reg] = sim_extend(at->type, value);
+    }
   }
-  sim_load(thread, at, sim_operand(registers, at, (int)count), data, (int)(count * bytes));
-  for (size_t i = 0; i < count; i++) {
-    uint64_t value = 0;
-    memcpy(&value, data + i * bytes, bytes);
-    registers[at->operands[i].reg] = sim_extend(at->type, value);
-  }
+  if (orders)
+    order_blocks(thread, at);
 }
 
 static uint64_t compute(const Instruction *at, const uint64_t *x, bool *carry) {
@@ -68,28 +59,46 @@ static uint64_t compute(const Instruction *at, const uint64_t *x, bool *carry) {
     uint64_t upper[4] = {x[0] >> 16, x[1] >> 16};
     return (uint16_t)compute(&single, x, carry) | compute(&single, upper, carry) << 16;
   }
-  return at->opcode == OP_cvt ? sim_extend(at->source, x[0]) : sim_compute_integer(at, x, carry);
+  return sim_compute_integer(at, x, carry);
+}
+
+Opcode sim_operation_of(const Instruction *at) {
+  static const Opcode opcodes[] = {[MODIFIER_add] = OP_add, [MODIFIER_min] = OP_min, [MODIFIER_max] = OP_max,
+                                   [MODIFIER_and] = OP_and, [MODIFIER_or] = OP_or,   [MODIFIER_xor] = OP_xor};
+  for (int modifier = MODIFIER_add; modifier < HY_COUNT(opcodes); modifier++)
+    if (at->modifiers >> modifier & 1)
+      return opcodes[modifier];
+  return OP_nothing;
+}
+
+/* `x` has what memory holds, and the operands. */
+static uint64_t updated(Thread *thread, const Instruction *at, bool is_global, const uint64_t *x) {
+  if (HAS(at, cas))
+    return x[0] == sim_extend(at->type, x[1]) ? x[2] : x[0];
+  if (HAS(at, inc))
+    return x[0] >= (uint32_t)x[1] ? 0 : x[0] + 1;
+  if (HAS(at, dec))
+    return x[0] == 0 || x[0] > (uint32_t)x[1] ? x[1] : x[0] - 1;
+  /* The hardware flushes subnormals in global memory. */
+  Modifiers flushes = sim_is_float(at->type) && at->type.bits == 32 && is_global;
+  Instruction step = {sim_operation_of(at), at->type, .modifiers = flushes << MODIFIER_ftz};
+  return step.opcode == OP_nothing ? x[1] : compute(&step, x, &thread->carry);
 }
 
 static void update(Thread *thread, uint64_t *registers, const Instruction *at) {
-  static const Opcode opcodes[] = {[MODIFIER_add] = OP_add, [MODIFIER_min] = OP_min, [MODIFIER_max] = OP_max,
-                                   [MODIFIER_and] = OP_and, [MODIFIER_or] = OP_or,   [MODIFIER_xor] = OP_xor};
-  int first = at->opcode == OP_atom, bytes = at->type.bits / 8;
-  uint64_t address = sim_operand(registers, at, first), x[4] = {0, sim_operand(registers, at, first + 1)},
-           result = x[1];
-  sim_load(thread, at, address, &x[0], bytes);
-  if (HAS(at, cas))
-    result = x[0] == sim_extend(at->type, x[1]) ? sim_operand(registers, at, first + 2) : x[0];
-  for (int modifier = MODIFIER_add; modifier < HY_COUNT(opcodes); modifier++) {
-    /* The hardware flushes subnormals in global memory. */
-    uint64_t flushes = sim_is_float(at->type) && bytes == 4 && address >= GLOBAL_WINDOW;
-    if (at->modifiers >> modifier & 1)
-      result =
-          compute(&(Instruction){opcodes[modifier], at->type, .modifiers = flushes << MODIFIER_ftz}, x, &thread->carry);
+  Accessor by = {thread, .is_atomic = true};
+  int first = at->opcode == OP_atom ? at->leading : 0, count = at->count - first - 1 - HAS(at, cas);
+  size_t bytes = (size_t)(at->type.bits / 8) << at->type.is_pair;
+  uint64_t address = sim_address(registers, at, first);
+  sim_check_alignment(address, count * (int)bytes);
+  for (int i = 0; i < count; i++, address += bytes) {
+    uint64_t x[4] = {0, sim_operand(registers, at, first + 1 + i), sim_operand(registers, at, at->count - 1)};
+    memcpy(&x[0], sim_read(by, address, bytes), bytes);
+    sim_write(by, address, &(uint64_t){updated(thread, at, address >= GLOBAL_WINDOW, x)}, bytes);
+    if (first)
+      registers[at->operands[i].reg] = x[0];
   }
-  sim_store(thread, at, address, &result, bytes);
-  if (first)
-    registers[at->operands[0].reg] = x[0];
+  order_blocks(thread, at);
 }
 
 static const Instruction *proceed(Thread *thread, const Function *function, uint64_t *registers, const Instruction *at);
@@ -123,10 +132,34 @@ static void assign(Thread *thread, uint64_t *registers, const Instruction *at) {
     result = sim_compare(at, x[0], x[1]);
   } else if (at->opcode == OP_selp) {
     result = x[2] & 1 ? x[0] : x[1];
+  } else if (at->opcode == OP_cvta && HAS(at, shared)) {
+    result = HAS(at, to) ? x[0] - SHARED_WINDOW : sim_shared_address(x[0]);
   } else {
     result = at->opcode == OP_cvta ? x[0] : compute(at, x, &thread->carry);
   }
   registers[at->operands[0].reg] = at->opcode == OP_cvt ? sim_extend(at->type, result) : result;
+}
+
+static float single(const uint64_t *registers, const Instruction *at, int position) {
+  float value;
+  memcpy(&value, &(uint32_t){(uint32_t)sim_operand(registers, at, position)}, sizeof value);
+  return value;
+}
+
+/* A short way for the sums and products that are most of any kernel. */
+static bool assign_plainly(uint64_t *registers, const Instruction *at) {
+  if (at->modifiers || at->type.is_pair || (sim_is_float(at->type) && at->type.bits != 32))
+    return false;
+  uint64_t *result = &registers[at->operands[0].reg];
+  if (sim_is_float(at->type)) {
+    float x = single(registers, at, 1), y = single(registers, at, 2);
+    *result = sim_encode(at->type, at->opcode == OP_fma   ? fmaf(x, y, single(registers, at, 3))
+                                   : at->opcode == OP_add ? x + y
+                                                          : x * y);
+  } else { /* A product of integers always has a modifier. */
+    *result = sim_operand(registers, at, 1) + sim_operand(registers, at, 2);
+  }
+  return true;
 }
 
 /* Gives the instruction that the thread cannot do alone, or that ends it. */
@@ -135,7 +168,9 @@ static const Instruction *proceed(Thread *thread, const Function *function, uint
   for (;; at++) {
     if (at->guard != ZERO && (registers[at->guard] & 1) == at->is_negated)
       continue;
-    current_line = at->line;
+    thread->next = at;
+    if (thread->last_product > thread->done_product && registers == thread->registers)
+      sim_check_registers(thread, at);
     switch (at->opcode) {
     case OP_mov:
       move(registers, at);
@@ -160,132 +195,43 @@ static const Instruction *proceed(Thread *thread, const Function *function, uint
       break;
     case OP_membar:
     case OP_fence:
+      order_blocks(thread, at);
+      break;
+    case OP_proxy_fence:
+      sim_fence_proxy(thread->number);
+      break;
+    case OP_copy_box ... OP_copy:
+      sim_step_copies(thread, function, at);
+      break;
+    case OP_init ... OP_test_wait:
+      if (!sim_step_mbarrier(thread, at))
+        return at;
+      break;
     case OP_table:
+    case OP_nothing:
       break;
     case OP_trap:
       sim_report("a trap, which poisons the context");
     case OP_ret:
     case OP_exit:
-    case OP_bar:
-    case OP_barrier:
-    case OP_shfl:
-    case OP_ldmatrix:
-    case OP_mma:
+    case OP_warp_bar:
+    case OP_bar ... OP_setmaxnreg:
+    case OP_wgmma ... OP_wgmma_wait:
       return at;
+    case OP_add:
+    case OP_mul:
+    case OP_fma:
+      if (!assign_plainly(registers, at))
+        assign(thread, registers, at);
+      break;
     default:
       assign(thread, registers, at);
     }
   }
 }
 
-static void run_thread(Thread *thread) {
-  current = thread;
-  thread->next = proceed(thread, running->kernel, thread->registers, thread->next);
-  Opcode opcode = thread->next->opcode;
-  if (opcode == OP_ret || opcode == OP_exit)
-    thread->state = opcode == OP_ret ? RETURNED : EXITED;
-  else
-    thread->state = opcode == OP_bar || opcode == OP_barrier ? AT_BARRIER : AT_WARP_STEP;
-}
-
-/* Threads together */
-
-/* The instruction at which some of the threads are in that state, or NULL. All must be there, but for those that
- * failed a check, which only a barrier that counts them lets pass. */
-static const Instruction *meet(Thread *threads, int count, unsigned state) {
-  const Instruction *at = NULL;
-  for (int i = 0; !at && i < count; i++)
-    at = threads[i].state == state ? threads[i].next : NULL;
-  for (int i = 0; at && i < count; i++) {
-    current = &threads[i];
-    current_line = at->line;
-    if (threads[i].next == at)
-      threads[i].state = RUNNING;
-    else if (threads[i].state != EXITED || !HAS(at, popc))
-      sim_report("a divergent %s", state == AT_BARRIER ? "barrier" : "shuffle or tensor-core instruction");
-  }
-  return at;
-}
-
-static void run_warp(Thread *warp, int count) {
-  for (;;) {
-    for (int lane = 0; lane < count; lane++)
-      if (warp[lane].state == RUNNING)
-        run_thread(&warp[lane]);
-    const Instruction *at = meet(warp, count, AT_WARP_STEP);
-    if (!at)
-      return;
-    if (count < LANES)
-      sim_report("a shuffle or tensor-core instruction in part of a warp");
-    sim_step_warp(warp, at);
-    for (int lane = 0; lane < LANES; lane++)
-      warp[lane].next++;
-  }
-}
-
-static void run_block(Thread *threads, int count) {
-  for (;;) {
-    for (int first = 0; first < count; first += LANES)
-      run_warp(threads + first, count - first < LANES ? count - first : LANES);
-    const Instruction *at = meet(threads, count, AT_BARRIER);
-    if (!at)
-      return;
-    uint64_t votes = 0;
-    for (int i = 0; HAS(at, popc) && i < count; i++)
-      votes += threads[i].state == RUNNING && sim_operand(threads[i].registers, at, at->count - 1) & 1;
-    for (int i = 0; i < count; i++) {
-      if (threads[i].state == RUNNING && HAS(at, popc))
-        threads[i].registers[at->operands[0].reg] = votes;
-      threads[i].next += threads[i].state == RUNNING;
-    }
-    sim_pass_barrier();
-  }
-}
-
-static void run_blocks(HyArena *arena, const Launch *launch) {
-  const Function *kernel = launch->kernel;
-  uint64_t stack_bytes = kernel->frame_bytes;
-  HY_EACH (function, kernel->module->functions)
-    stack_bytes += (*function)->is_kernel ? 0 : (*function)->frame_bytes;
-  if (stack_bytes > MOST_LOCAL_BYTES)
-    sim_report("a thread of %s has too much local memory", kernel->name);
-  Thread *threads = HY_NEW(arena, Thread, launch->threads);
-  for (uint32_t i = 0; i < launch->threads; i++)
-    threads[i] = (Thread){.number = (int)i,
-                          .registers = HY_NEW(arena, uint64_t, kernel->registers),
-                          .stack = hy_alloc(arena, stack_bytes),
-                          .stack_bytes = stack_bytes};
-  sim_begin_launch(kernel->module->device);
-  /* Last first, since code that depends on the order most likely expects the other one. */
-  for (uint32_t block = launch->blocks; block-- > 0;) {
-    sim_begin_block(kernel->shared_bytes);
-    for (uint32_t i = 0; i < launch->threads; i++) {
-      uint64_t fixed[FIXED_REGISTERS] = {[FRAME] = LOCAL_WINDOW,
-                                         [THREAD] = i,
-                                         [BLOCK] = block,
-                                         [THREADS] = launch->threads,
-                                         [BLOCKS] = launch->blocks};
-      memset(threads[i].registers, GARBAGE, kernel->registers * sizeof *fixed);
-      memcpy(threads[i].registers, fixed, sizeof fixed);
-      memcpy(threads[i].stack, launch->frame, kernel->frame_bytes);
-      threads[i].state = RUNNING;
-      threads[i].next = kernel->code.items;
-    }
-    run_block(threads, (int)launch->threads);
-  }
-}
-
-bool sim_run(const Launch *launch) {
-  static HyArena arena;
-  running = launch;
-  current = NULL;
-  volatile bool done = false;
-  if (!setjmp(sim_escape)) {
-    run_blocks(&arena, launch);
-    done = true;
-  }
-  running = NULL;
-  current = NULL;
-  hy_arena_free(&arena);
-  return done;
+void sim_run_thread(Thread *thread, const Function *kernel) {
+  sim_point_at(thread);
+  Opcode opcode = proceed(thread, kernel, thread->registers, thread->next)->opcode;
+  thread->state = opcode == OP_ret ? RETURNED : opcode == OP_exit ? EXITED : STOPPED;
 }

@@ -5,6 +5,8 @@
 #include <float.h>
 #include <math.h>
 
+enum { TF32_UNUSED = 0x1FFF };
+
 typedef union Bits {
   uint64_t wide_bits;
   uint32_t bits;
@@ -15,10 +17,12 @@ typedef union Bits {
 double sim_decode(Type type, uint64_t bits) {
   if (type.bits == 64)
     return (Bits){.wide_bits = bits}.wide;
+  if (type.kind == 't')
+    bits &= ~(uint64_t)TF32_UNUSED;
   if (type.bits == 32 || type.kind == 'h')
     return (Bits){.bits = (uint32_t)bits << (32 - type.bits)}.single;
   int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-  double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+  double magnitude = exponent ? (1024.0 + fraction) * (1U << exponent) * 0x1p-25 : fraction * 0x1p-24;
   if (exponent == 31)
     magnitude = fraction ? NAN : INFINITY;
   return bits >> 15 & 1 ? -magnitude : magnitude;
@@ -52,7 +56,11 @@ static double read_float(const Instruction *at, Type type, uint64_t bits) {
 static uint64_t write_float(const Instruction *at, double value) {
   if (HAS(at, sat))
     value = value > 0 ? fmin(value, 1) : 0;
+  if (HAS(at, relu) && value < 0)
+    value = 0;
   uint64_t bits = sim_encode(at->type, value);
+  if (HAS(at, satfinite) && isinf(sim_decode(at->type, bits)))
+    bits--;
   return HAS(at, ftz) ? sim_encode(at->type, read_float(at, at->type, bits)) : bits;
 }
 
@@ -90,8 +98,17 @@ static uint64_t to_integer(const Instruction *at, double value) {
   return (uint64_t)(int64_t)fmax(value, -ldexp(1, bits));
 }
 
+static uint64_t to_tf32(const Instruction *at, uint32_t x) {
+  uint32_t half = TF32_UNUSED / 2 + (HAS(at, rna) || x & (TF32_UNUSED + 1));
+  if (isnan(sim_decode(at->source, x)))
+    return INT32_MAX;
+  return (x + (HAS(at, rz) ? 0 : half)) & ~(uint32_t)TF32_UNUSED;
+}
+
 static uint64_t convert(const Instruction *at, uint64_t x) {
   Type from = at->source;
+  if (at->type.kind == 't')
+    return to_tf32(at, (uint32_t)x);
   if (!sim_is_float(from)) {
     x = sim_extend(from, x);
     if (at->type.bits == 32) /* By way of a double it would round twice. */

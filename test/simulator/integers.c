@@ -50,6 +50,31 @@ static uint64_t permute_bytes(uint64_t bytes, uint64_t picks) {
   return result;
 }
 
+static uint64_t look_up_bits(const uint64_t *x) {
+  uint64_t result = 0;
+  for (int row = 0; row < 8; row++)
+    if (x[3] >> row & 1)
+      result |= (row & 4 ? x[0] : ~x[0]) & (row & 2 ? x[1] : ~x[1]) & (row & 1 ? x[2] : ~x[2]);
+  return result;
+}
+
+static uint64_t add_byte_products(const Instruction *at, const uint64_t *x) {
+  uint64_t sum = x[2];
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += sim_extend((Type){at->type.kind, 8}, x[0] >> shift) * sim_extend((Type){at->source.kind, 8}, x[1] >> shift);
+  return sum;
+}
+
+static uint64_t convert(const Instruction *at, uint64_t x) {
+  x = sim_extend(at->source, x);
+  uint64_t highest = low_bits(at->type.bits - (at->type.kind == 's')), lowest = at->type.kind == 's' ? ~highest : 0;
+  if (!HAS(at, sat))
+    return x;
+  if (at->source.kind == 's' && (int64_t)x < 0)
+    return (int64_t)x < (int64_t)lowest ? lowest : x;
+  return x > highest ? highest : x;
+}
+
 static uint64_t compute_bits(const Instruction *at, uint64_t x, uint64_t y, const uint64_t *raw) {
   Type type = at->type;
   uint32_t shift = (uint32_t)raw[1], amount = (uint32_t)raw[2];
@@ -77,6 +102,10 @@ static uint64_t compute_bits(const Instruction *at, uint64_t x, uint64_t y, cons
   case OP_bfi:
     amount &= 0xFF;
     return amount >= 64 ? y : y ^ ((y ^ x << amount) & low_bits(raw[3] & 0xFF) << amount);
+  case OP_lop3:
+    return look_up_bits(raw);
+  case OP_dp4a:
+    return add_byte_products(at, raw);
   case OP_prmt:
     return permute_bytes(y << 32 | x, amount);
   default:
@@ -88,6 +117,8 @@ uint64_t sim_compute_integer(const Instruction *at, const uint64_t *x, bool *car
   uint64_t a = sim_extend(at->type, x[0]), b = sim_extend(at->type, x[1]);
   bool is_less = at->type.kind == 's' ? (int64_t)a < (int64_t)b : a < b;
   switch (at->opcode) {
+  case OP_cvt:
+    return convert(at, x[0]);
   case OP_add:
   case OP_addc:
     return add_with_carry(at, a, b, false, carry);

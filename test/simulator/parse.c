@@ -1,4 +1,4 @@
-/* Reads the PTX that LLVM's back end and libdevice write. Anything else is reported. */
+/* Reads the PTX that LLVM's back end, libdevice and Triton write. Anything else is reported. */
 #include "test/simulator/simulator.h"
 
 #include <ctype.h>
@@ -39,8 +39,8 @@ static const char *advance(Parser *parser) {
     at += *at == '/' ? strcspn(at, "\n") : 1;
   }
   size_t length = *at != '\0';
-  while (is_word_part(*at) && is_word_part(at[length]))
-    length++;
+  while (is_word_part(*at) && (is_word_part(at[length]) || strncmp(at + length, "::", 2) == 0))
+    length += at[length] == ':' ? 2 : 1;
   if (left && !*left)
     sim_report("the PTX ends too early");
   parser->token = hy_copy_text(parser->arena, at, length);
@@ -71,18 +71,6 @@ static uint64_t read_number(Parser *parser) {
   return is_negative ? -number : number;
 }
 
-static bool read_type(const char *word, Type *type) {
-  bool is_bfloat = strncmp(word, "bf16", 4) == 0;
-  if (strcmp(word, "pred") == 0) {
-    *type = (Type){'p', 1};
-    return true;
-  }
-  if (!is_bfloat && (!*word || !strchr("busf", *word) || !isdigit((unsigned char)word[1])))
-    return false;
-  *type = (Type){is_bfloat ? 'h' : *word, (uint8_t)strtol(word + 1 + is_bfloat, NULL, 10), strstr(word, "x2") != NULL};
-  return true;
-}
-
 /* Declarations */
 
 static void read_registers(Parser *parser) {
@@ -110,12 +98,12 @@ static Variable read_variable(Parser *parser) {
     const char *word = advance(parser) + 1;
     if (strcmp(word, "align") == 0)
       variable.alignment = (uint32_t)read_number(parser);
-    else if (read_type(word, &type))
+    else if (sim_read_type(word, &type))
       variable.bytes = variable.element_bytes = type.bits / 8;
   }
   variable.name = advance(parser);
   if (accept(parser, "[")) {
-    variable.bytes *= (uint32_t)read_number(parser);
+    variable.bytes *= *parser->token == ']' ? 0 : (uint32_t)read_number(parser);
     expect(parser, "]");
   }
   variable.alignment = variable.alignment < variable.element_bytes ? variable.element_bytes : variable.alignment;
@@ -132,6 +120,20 @@ static Parameter place_variable(Parser *parser, uint32_t *used, Operand base) {
 
 static Parameter place_in_frame(Parser *parser) {
   return place_variable(parser, &parser->function->frame_bytes, (Operand){FRAME});
+}
+
+static void place_in_shared(Parser *parser, uint32_t *used) {
+  place_variable(parser, used, (Operand){ZERO, FIRST_SHARED_ADDRESS});
+  expect(parser, ";");
+}
+
+static void read_dynamic_shared(Parser *parser) {
+  expect(parser, ".shared");
+  Variable variable = read_variable(parser);
+  if (variable.alignment > parser->module->dynamic_alignment)
+    parser->module->dynamic_alignment = variable.alignment;
+  HY_PUSH(parser->arena, &parser->names, (Name){variable.name, {DYNAMIC_SHARED}});
+  expect(parser, ";");
 }
 
 static void read_global(Parser *parser) {
@@ -175,12 +177,12 @@ static Function *function_named(Parser *parser, const char *name) {
   return NULL;
 }
 
-static Operand read_operand(Parser *parser, int position) {
+static Operand read_operand(Parser *parser, Opcode opcode, int position) {
   Operand operand = {0};
   if (*parser->token == '-' || isdigit((unsigned char)*parser->token))
     return (Operand){ZERO, read_number(parser)};
   const char *text = advance(parser);
-  if (*text == '$')
+  if (opcode == OP_bra || opcode == OP_table || (opcode == OP_brx && position > 0))
     HY_PUSH(parser->arena, &parser->references, (Reference){text, parser->function->code.count, position});
   else if (!find_name(parser, text, &operand))
     refuse(parser, text);
@@ -199,7 +201,7 @@ static void read_operands(Parser *parser, Instruction *instruction) {
     else if (instruction->opcode == OP_call && function_named(parser, parser->token))
       instruction->callee = function_named(parser, advance(parser));
     else
-      HY_PUSH(parser->arena, &operands, read_operand(parser, operands.count));
+      HY_PUSH(parser->arena, &operands, read_operand(parser, instruction->opcode, operands.count));
     if (depth == 0 && instruction->leading == 0)
       instruction->leading = operands.count;
   }
@@ -207,62 +209,52 @@ static void read_operands(Parser *parser, Instruction *instruction) {
   instruction->count = operands.count;
 }
 
-static int position_in(const char *const *words, int count, const char *word) {
-  while (--count >= 0 && strcmp(words[count], word) != 0) {
-  }
-  return count;
-}
-
-static void read_mnemonic(Parser *parser, const char *text, Instruction *instruction) {
-#define TEXT(name) #name,
-  static const char *const opcodes[] = {SIM_OPCODES(TEXT)}, *const modifiers[] = {SIM_MODIFIERS(TEXT)};
-  /* These choose the only behaviour that there is here. */
-  static const char *const ignored[] = {"rn",   "approx", "full", "nc",    "to",   "uni",      "sync", "aligned",
-                                        "gpu",  "sys",    "cta",  "const", "sc",   "acq_rel",  "red",  "bfly",
-                                        "wrap", "r",      "idx",  "x4",    "m8n8", "m16n8k16", "row",  "col"};
-  char *rest = hy_format(parser->arena, "%s", text);
-  int opcode = position_in(opcodes, HY_COUNT(opcodes), strsep(&rest, "."));
-  if (opcode < 0 || (opcode == OP_shfl && !strstr(text, ".bfly")))
-    refuse(parser, text);
-  instruction->opcode = (Opcode)opcode;
-  for (int types = 0; rest;) {
-    const char *word = strsep(&rest, ".");
-    int modifier = position_in(modifiers, HY_COUNT(modifiers), word);
-    Type type;
-    if (modifier >= 0)
-      instruction->modifiers |= UINT64_C(1) << modifier;
-    else if (!read_type(word, &type) && position_in(ignored, HY_COUNT(ignored), word) < 0)
-      refuse(parser, text);
-    else if (read_type(word, &type) && types < 2)
-      *(types++ ? &instruction->source : &instruction->type) = type;
-  }
-}
-
 static void read_instruction(Parser *parser) {
   Instruction instruction = {.line = parser->line};
   if (accept(parser, "@")) {
     instruction.is_negated = accept(parser, "!");
-    instruction.guard = read_operand(parser, 0).reg;
+    instruction.guard = read_operand(parser, OP_nothing, 0).reg;
   }
   const char *text = advance(parser);
   if (accept(parser, ":")) {
     HY_PUSH(parser->arena, &parser->labels, (Name){text, {ZERO, (uint64_t)parser->function->code.count}});
     return;
   }
-  read_mnemonic(parser, strcmp(text, ".branchtargets") == 0 ? "table" : text, &instruction);
+  if (!sim_read_mnemonic(parser->module, text, &instruction))
+    sim_report("PTX line %d: the simulator does not know '%s' on sm_%d", parser->line, text,
+               parser->module->capability);
   read_operands(parser, &instruction);
+  instruction.count -= strstr(text, "::cache_hint") != NULL;
   HY_PUSH(parser->arena, &parser->function->code, instruction);
 }
 
+/* A block's labels are its own. References to others are left for the block around it. */
+static void resolve_labels(Parser *parser, int first_label, int first_reference) {
+  int left = first_reference;
+  for (int i = first_reference; i < parser->references.count; i++) {
+    Reference reference = parser->references.items[i];
+    int label = first_label;
+    while (label < parser->labels.count && strcmp(parser->labels.items[label].text, reference.label) != 0)
+      label++;
+    if (label == parser->labels.count)
+      parser->references.items[left++] = reference;
+    else
+      parser->function->code.items[reference.instruction].operands[reference.operand] =
+          parser->labels.items[label].operand;
+  }
+  parser->labels.count = first_label;
+  parser->references.count = left;
+}
+
 static void read_block(Parser *parser) {
-  int outer_names = parser->names.count;
+  int outer_names = parser->names.count, first_label = parser->labels.count, first_reference = parser->references.count;
   while (!accept(parser, "}")) {
     if (accept(parser, "{"))
       read_block(parser);
     else if (accept(parser, ".reg"))
       read_registers(parser);
     else if (accept(parser, ".shared"))
-      place_variable(parser, &parser->function->shared_bytes, (Operand){ZERO, SHARED_WINDOW});
+      place_in_shared(parser, &parser->function->shared_bytes);
     else if (accept(parser, ".local") || accept(parser, ".param"))
       place_in_frame(parser);
     else if (accept(parser, ".pragma"))
@@ -271,6 +263,7 @@ static void read_block(Parser *parser) {
     else if (!accept(parser, ";"))
       read_instruction(parser);
   }
+  resolve_labels(parser, first_label, first_reference);
   parser->names.count = outer_names;
 }
 
@@ -284,23 +277,27 @@ static void read_parameters(Parser *parser) {
   }
 }
 
-static void resolve_labels(Parser *parser) {
-  HY_EACH (reference, parser->references) {
-    const Name *label = parser->labels.items;
-    while (label < parser->labels.items + parser->labels.count && strcmp(label->text, reference->label) != 0)
-      label++;
-    if (label == parser->labels.items + parser->labels.count)
-      refuse(parser, reference->label);
-    parser->function->code.items[reference->instruction].operands[reference->operand] = label->operand;
+static void read_limits(Parser *parser, Function *function) {
+  while (*parser->token != '{' && *parser->token != ';') {
+    if (accept(parser, ".maxntid"))
+      function->most_threads = (uint32_t)read_number(parser);
+    else if (accept(parser, ".reqntid"))
+      function->most_threads = function->required_threads = (uint32_t)read_number(parser);
+    else if (accept(parser, ".maxnreg"))
+      function->most_registers = (uint32_t)read_number(parser);
+    else
+      advance(parser);
   }
-  parser->labels.count = parser->references.count = 0;
 }
 
 static void read_function(Parser *parser, bool is_kernel) {
   enum { FRAME_ALIGNMENT = 64 };
   int outer_names = parser->names.count;
-  Function function = {
-      .module = parser->module, .is_kernel = is_kernel, .registers = FIXED_REGISTERS, .most_threads = 1024};
+  Function function = {.module = parser->module,
+                       .is_kernel = is_kernel,
+                       .registers = FIXED_REGISTERS,
+                       .shared_bytes = parser->module->shared_bytes,
+                       .most_threads = MOST_THREADS};
   parser->function = &function;
   function.has_result = accept(parser, "(");
   if (function.has_result)
@@ -308,13 +305,16 @@ static void read_function(Parser *parser, bool is_kernel) {
   function.name = advance(parser);
   expect(parser, "(");
   read_parameters(parser);
-  while (*parser->token != '{' && *parser->token != ';')
-    if (strcmp(advance(parser), ".maxntid") == 0)
-      function.most_threads = (uint32_t)read_number(parser);
+  function.parameter_bytes = function.frame_bytes;
+  read_limits(parser, &function);
   if (*advance(parser) == '{')
     read_block(parser);
   HY_PUSH(parser->arena, &function.code, (Instruction){.opcode = OP_trap, .line = parser->line});
-  resolve_labels(parser);
+  if (parser->references.count > 0)
+    refuse(parser, parser->references.items->label);
+  if (function.shared_bytes > MOST_STATIC_SHARED_BYTES)
+    sim_report("%u bytes of static shared memory are too many", function.shared_bytes);
+  function.most_dynamic_bytes = MOST_STATIC_SHARED_BYTES - function.shared_bytes;
   function.frame_bytes = (function.frame_bytes + FRAME_ALIGNMENT - 1) & -(uint32_t)FRAME_ALIGNMENT;
   parser->names.count = outer_names;
   parser->function = NULL;
@@ -323,9 +323,17 @@ static void read_function(Parser *parser, bool is_kernel) {
   *function_named(parser, function.name) = function;
 }
 
+static void read_target(Parser *parser) {
+  char *suffix;
+  parser->module->capability = (int)strtol(advance(parser) + strlen("sm_"), &suffix, 10);
+  parser->module->is_specific = *suffix == 'a';
+}
+
 void sim_parse(Module *module, const char *ptx) {
-  static const Name fixed[] = {
-      {"%tid.x", {THREAD}}, {"%ctaid.x", {BLOCK}}, {"%ntid.x", {THREADS}}, {"%nctaid.x", {BLOCKS}}, {"_", {DISCARD}}};
+  static const Name fixed[] = {{"%tid.x", {THREAD}},        {"%laneid", {LANE}},     {"%warpid", {WARP}},
+                               {"%ntid.x", {THREADS}},      {"%ctaid.x", {BLOCK}},   {"%ctaid.y", {BLOCK + 1}},
+                               {"%ctaid.z", {BLOCK + 2}},   {"%nctaid.x", {BLOCKS}}, {"%nctaid.y", {BLOCKS + 1}},
+                               {"%nctaid.z", {BLOCKS + 2}}, {"_", {DISCARD}}};
   Parser parser = {.module = module, .arena = &module->arena, .at = ptx, .line = 1};
   for (int i = 0; i < HY_COUNT(fixed); i++)
     HY_PUSH(parser.arena, &parser.names, fixed[i]);
@@ -334,7 +342,11 @@ void sim_parse(Module *module, const char *ptx) {
     if (accept(&parser, ".version") || accept(&parser, ".address_size"))
       advance(&parser);
     else if (accept(&parser, ".target"))
-      module->capability = (int)strtol(advance(&parser) + strlen("sm_"), NULL, 10);
+      read_target(&parser);
+    else if (accept(&parser, ".extern"))
+      read_dynamic_shared(&parser);
+    else if (accept(&parser, ".shared"))
+      place_in_shared(&parser, &module->shared_bytes);
     else if (accept(&parser, ".global") || accept(&parser, ".const"))
       read_global(&parser);
     else if (accept(&parser, ".entry"))

@@ -1,69 +1,109 @@
-/* Shuffles and tensor cores, with the layouts of NVIDIA's PTX manual. */
+/* What the lanes of a warp do together, with the layouts of NVIDIA's PTX manual. */
 #include "test/simulator/simulator.h"
 
-enum { LANES = 32, ROWS = 16, COLUMNS = 8 };
+#include <string.h>
+
+#define EACH_LANE(lane, mask)                                                                                          \
+  for (uint32_t left = (mask), lane; left && (lane = (uint32_t)__builtin_ctz(left), true); left &= left - 1)
 
 static void set(Thread *thread, const Instruction *at, int position, uint64_t value) {
   thread->registers[at->operands[position].reg] = value;
 }
 
-static void shuffle(Thread *warp, const Instruction *at) {
+/* The operands are the result, perhaps a predicate, the value, the distance or lane, the bounds and the mask. */
+static void shuffle(Thread *warp, uint32_t mask, const Instruction *at) {
   uint64_t values[LANES];
-  for (int lane = 0; lane < LANES; lane++) {
-    const uint64_t *registers = warp[lane].registers;
-    if ((uint32_t)sim_operand(registers, at, 3) != LANES - 1 || (uint32_t)sim_operand(registers, at, 4) != UINT32_MAX)
-      sim_report("the simulator shuffles only across whole warps");
-    values[lane] = sim_operand(warp[((uint64_t)lane ^ sim_operand(registers, at, 2)) % LANES].registers, at, 1);
+  memset(values, GARBAGE, sizeof values);
+  EACH_LANE (lane, mask)
+    values[lane] = sim_operand(warp[lane].registers, at, at->count - 4);
+  EACH_LANE (lane, mask) {
+    uint64_t bounds = sim_operand(warp[lane].registers, at, at->count - 2);
+    int own = (int)lane, other = (int)(sim_operand(warp[lane].registers, at, at->count - 3) % LANES);
+    int segment = (int)(bounds >> 8) & (LANES - 1), last = (own & segment) | ((int)(bounds % LANES) & ~segment);
+    if (HAS(at, up) || HAS(at, down))
+      other = HAS(at, up) ? own - other : own + other;
+    else
+      other = HAS(at, bfly) ? own ^ other : (own & segment) | (other & ~segment);
+    bool is_inside = HAS(at, up) ? other >= last : other <= last;
+    set(&warp[lane], at, 0, values[is_inside ? other : own]);
+    if (at->count > 5)
+      set(&warp[lane], at, 1, is_inside);
   }
-  for (int lane = 0; lane < LANES; lane++)
-    set(&warp[lane], at, 0, values[lane]);
 }
 
-static void load_matrices(Thread *warp, const Instruction *at) {
+static uint64_t vote(const Thread *warp, uint32_t mask, const Instruction *at) {
+  uint32_t ballot = 0;
+  EACH_LANE (lane, mask)
+    ballot |= (uint32_t)(sim_operand(warp[lane].registers, at, 1) & 1) << lane;
+  if (HAS(at, ballot))
+    return ballot;
+  return HAS(at, any) ? ballot != 0 : ballot == mask || (!HAS(at, all) && ballot == 0);
+}
+
+static uint64_t reduce(const Thread *warp, uint32_t mask, const Instruction *at) {
+  Instruction step = {sim_operation_of(at), at->type};
+  uint64_t x[4] = {sim_operand(warp[__builtin_ctz(mask)].registers, at, 1)};
+  EACH_LANE (lane, mask & (mask - 1)) {
+    x[1] = sim_operand(warp[lane].registers, at, 1);
+    x[0] = sim_compute_integer(&step, x, &(bool){false});
+  }
+  return x[0];
+}
+
+static void order_lanes(const Thread *warp, uint32_t mask) {
+  static Clock clock, none;
+  sim_copy_clock(&clock, &none);
+  EACH_LANE (lane, mask)
+    sim_release_to(&clock, warp[lane].number);
+  EACH_LANE (lane, mask)
+    sim_acquire_from(&clock, warp[lane].number);
+}
+
+/* Each eight lanes give the rows of an 8 x 8 matrix, and every lane holds two elements of each matrix. */
+static void move_matrices(Thread *warp, const Instruction *at) {
+  bool stores = at->opcode == OP_stmatrix;
+  int matrices = at->count - 1;
   uint16_t rows[LANES][8];
-  for (int lane = 0; lane < LANES; lane++)
-    sim_load(&warp[lane], at, sim_operand(warp[lane].registers, at, at->leading), rows[lane], sizeof rows[lane]);
+  uint64_t addresses[LANES];
+  for (int row = 0; row < 8 * matrices; row++) {
+    addresses[row] = sim_address(warp[row].registers, at, stores ? 0 : matrices);
+    sim_check_alignment(addresses[row], sizeof rows[row]);
+    if (!stores)
+      memcpy(rows[row], sim_read((Accessor){&warp[row]}, addresses[row], sizeof rows[row]), sizeof rows[row]);
+  }
   for (int lane = 0; lane < LANES; lane++) {
     int group = lane / 4, pair = 2 * (lane % 4);
-    for (int matrix = 0, top = 0; matrix < at->leading; matrix++, top += 8) {
-      uint64_t low = HAS(at, trans) ? rows[top + pair][group] : rows[top + group][pair];
-      uint64_t high = HAS(at, trans) ? rows[top + pair + 1][group] : rows[top + group][pair + 1];
-      set(&warp[lane], at, matrix, high << 16 | low);
+    for (int matrix = 0, top = 0; matrix < matrices; matrix++, top += 8) {
+      uint16_t *low = HAS(at, trans) ? &rows[top + pair][group] : &rows[top + group][pair];
+      uint16_t *high = HAS(at, trans) ? &rows[top + pair + 1][group] : &rows[top + group][pair + 1];
+      if (stores) {
+        *low = (uint16_t)sim_operand(warp[lane].registers, at, 1 + matrix);
+        *high = (uint16_t)(sim_operand(warp[lane].registers, at, 1 + matrix) >> 16);
+      } else {
+        set(&warp[lane], at, matrix, (uint64_t)*high << 16 | *low);
+      }
     }
   }
+  for (int row = 0; stores && row < 8 * matrices; row++)
+    sim_write((Accessor){&warp[row]}, addresses[row], rows[row], sizeof rows[row]);
 }
 
-/* The operands are D, A, B and C. */
-static void multiply(Thread *warp, const Instruction *at) {
-  enum { SUMS = 4 };
-  int depth = HAS(at, m16n8k8) ? 8 : 16, first_b = SUMS + depth / 4, first_c = first_b + depth / 8;
-  double left[ROWS][16], right[16][COLUMNS];
-  for (int lane = 0; lane < LANES; lane++) {
-    int group = lane / 4, pair = 2 * (lane % 4);
-    for (int i = 0; i < depth / 2; i++)
-      left[group + 8 * (i / 2 % 2)][pair + i % 2 + 8 * (i / 4)] =
-          sim_decode(at->source, sim_operand(warp[lane].registers, at, SUMS + i / 2) >> 16 * (i % 2));
-    for (int i = 0; i < depth / 4; i++)
-      right[pair + i % 2 + 8 * (i / 2)][group] =
-          sim_decode(at->source, sim_operand(warp[lane].registers, at, first_b + i / 2) >> 16 * (i % 2));
-  }
-  for (int lane = 0; lane < LANES; lane++) {
-    double sums[SUMS];
-    for (int i = 0; i < SUMS; i++) {
-      sums[i] = sim_decode(at->type, sim_operand(warp[lane].registers, at, first_c + i));
-      for (int k = 0; k < depth; k++)
-        sums[i] += left[lane / 4 + 8 * (i / 2)][k] * right[k][2 * (lane % 4) + i % 2];
+void sim_step_warp(Thread *warp, uint32_t mask, const Instruction *at) {
+  if (at->opcode == OP_shfl) {
+    shuffle(warp, mask, at);
+  } else if (at->opcode == OP_warp_bar) {
+    order_lanes(warp, mask);
+  } else if (at->opcode == OP_mma) {
+    sim_multiply_in_warp(warp, at);
+  } else if (at->opcode == OP_ldmatrix || at->opcode == OP_stmatrix) {
+    move_matrices(warp, at);
+  } else {
+    uint64_t result = at->opcode == OP_elect ? (uint64_t)__builtin_ctz(mask)
+                                             : (at->opcode == OP_vote ? vote : reduce)(warp, mask, at);
+    EACH_LANE (lane, mask) {
+      set(&warp[lane], at, 0, result);
+      if (at->opcode == OP_elect)
+        set(&warp[lane], at, 1, lane == result);
     }
-    for (int i = 0; i < SUMS; i++)
-      set(&warp[lane], at, i, sim_encode(at->type, sums[i]));
   }
-}
-
-void sim_step_warp(Thread *warp, const Instruction *at) {
-  if (at->opcode == OP_shfl)
-    shuffle(warp, at);
-  else if (at->opcode == OP_ldmatrix)
-    load_matrices(warp, at);
-  else
-    multiply(warp, at);
 }
