@@ -50,6 +50,10 @@ HYBRID_API hybrid_kernel *hybrid_private_kernel_configure(const hybrid_kernel *k
 HYBRID_API hybrid_status hybrid_private_kernel_create(const char *source, size_t length,
                                                       const hybrid_source_options *options, hybrid_kernel **kernel);
 
+/* hybrid_kernel_from_mlir, which takes the last function where several could be meant. */
+HYBRID_API hybrid_status hybrid_private_kernel_from_mlir(const char *text, size_t length,
+                                                         const hybrid_source_options *options, hybrid_kernel **kernel);
+
 typedef struct HyPassing {
   bool has_default, positional_only, keyword_only;
 } HyPassing;

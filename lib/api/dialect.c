@@ -1,55 +1,17 @@
-/* Programs from the text of a module, and the translation of lowered text. */
+/* Parameters from a function's arguments, and the translation of lowered text. */
 #include "api/error.h"
 #include "api/fork.h"
-#include "api/kernel.h"
 #include "api/program.h"
+#include "api/standard.h"
 #include "codegen/codegen.h"
 #include "codegen/ptx.h"
+#include "import/import.h"
 #include "ir/diagnostics.h"
-#include "ir/source.h"
 
 #include <mlir-c/AffineMap.h>
 
-static bool parse_module(hybrid_program *program, const char *text, size_t length, const char *file) {
-  HyPrototype *prototype = program->prototype;
-  HySharedSource *source = hy_share_text(file, text, length);
-  hy_sources_add(&prototype->arena, &prototype->sources, source);
-  hy_source_release(source);
-  /* The parser reads one byte past the end. */
-  MlirStringRef terminated = mlirStringRefCreate(hy_copy_text(&program->arena, text, length), length);
-  program->module = mlirOperationCreateParse(program->context, terminated, hy_ref(file));
-  if (program->module.ptr && !hy_is(program->module, HY_BUILTIN_MODULE)) {
-    MlirModule wrapper = mlirModuleCreateEmpty(mlirOperationGetLocation(program->module));
-    mlirBlockAppendOwnedOperation(mlirModuleGetBody(wrapper), program->module);
-    program->module = mlirModuleGetOperation(wrapper);
-  }
-  return program->module.ptr != NULL;
-}
-
 static bool refuse(MlirLocation at, const char *cause) {
   hy_error(at, "%s", cause);
-  return false;
-}
-
-static bool read_dtype(MlirType type, MlirAttribute name, HyDtype *dtype) {
-  if (mlirTypeIsAF16(type) || mlirTypeIsABF16(type)) {
-    *dtype = mlirTypeIsAF16(type) ? HY_FLOAT16 : HY_BFLOAT16;
-    return true;
-  }
-  if (mlirTypeIsAF32(type) || mlirTypeIsAF64(type)) {
-    *dtype = mlirTypeIsAF32(type) ? HY_FLOAT32 : HY_FLOAT64;
-    return true;
-  }
-  if (!mlirTypeIsAInteger(type) || !mlirIntegerTypeIsSignless(type))
-    return false;
-  if (name.ptr && mlirAttributeIsAString(name)) {
-    MlirStringRef text = mlirStringAttrGetValue(name);
-    return hy_dtype_from_name(text.data, text.length, dtype) && !hy_dtype_is_float(*dtype) &&
-           hy_dtype_bits(*dtype) == hy_bits(type);
-  }
-  for (*dtype = HY_BOOL; *dtype <= HY_INT64; ++*dtype)
-    if (hy_dtype_bits(*dtype) == hy_bits(type))
-      return true;
   return false;
 }
 
@@ -74,7 +36,7 @@ static bool read_tensor(MlirValue tensor, MlirAttribute dtype_name, HyArgument *
   for (int axis = 0; axis < argument->rank; axis++)
     argument->sizes[axis] = hy_static_size(tensor, axis) < 0 ? HY_DYNAMIC : hy_static_size(tensor, axis);
   return read_layout(tensor, argument) &&
-         read_dtype(mlirShapedTypeGetElementType(hy_type(tensor)), dtype_name, &argument->dtype);
+         hy_read_dtype(mlirShapedTypeGetElementType(hy_type(tensor)), dtype_name, &argument->dtype);
 }
 
 static bool read_size_names(HyArena *arena, MlirAttribute names, HyArgument *argument) {
@@ -101,7 +63,7 @@ static bool read_type(HyArena *arena, MlirOperation function, int position, HyAr
   *argument = (HyArgument){.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
   if (mlirTypeIsAIndex(hy_type(value)))
     return true;
-  bool is_known = read_dtype(hy_type(value), dtype_name, &argument->dtype);
+  bool is_known = hy_read_dtype(hy_type(value), dtype_name, &argument->dtype);
   if (argument->dtype != HY_FLOAT64 && argument->dtype != HY_BOOL)
     argument->kind = HY_ARGUMENT_SCALAR;
   return is_known;
@@ -123,83 +85,17 @@ bool hy_read_formal(HyPrototype *prototype, HyArena *scratch, MlirOperation func
   return true;
 }
 
-static bool read_result(HyPrototype *prototype, MlirOperation terminator, int position) {
-  MlirValue value = hy_operand(terminator, position);
-  bool is_argument = mlirValueIsABlockArgument(value);
-  HyArgument type;
-  if ((!is_argument && !hy_is(hy_definer(value), HY_HYBRID_OUTPUT_TENSOR)) ||
-      !read_tensor(value, hy_signature_attr(hy_parent(terminator), "res_attrs", position, HY_ATTR_DTYPE), &type))
-    return refuse(mlirOperationGetLocation(terminator), "a kernel returns only its tensor arguments and its outputs");
-  HyReturned result = {type.dtype, type.rank, is_argument ? (int)mlirBlockArgumentGetArgNumber(value) : -1, 0};
-  if (is_argument)
-    result.dtype = prototype->formals.items[result.argument].type.dtype;
-  while (!hy_same(hy_operand(terminator, result.same_as), value))
-    result.same_as++;
-  HY_PUSH(&prototype->arena, &prototype->results, result);
-  return true;
-}
-
-static bool read_function(HyPrototype *prototype, HyArena *scratch, MlirOperation function) {
-  if (!hy_is_source_function(scratch, function))
-    return false;
-  for (int position = 0; position < mlirBlockGetNumArguments(hy_body(function)); position++)
-    if (!hy_read_formal(prototype, scratch, function, position))
-      return false;
-  MlirOperation terminator = mlirBlockGetTerminator(hy_body(function));
-  for (int position = 0; position < hy_operand_count(terminator); position++)
-    if (!read_result(prototype, terminator, position))
-      return false;
-  prototype->returns_tuple = prototype->results.count > 1;
-  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(function, HY_ATTR_SYM_NAME));
-  const char *file = "";
-  int column;
-  hy_location_place(mlirOperationGetLocation(function), &file, &prototype->line, &column);
-  prototype->file = hy_format(&prototype->arena, "%s", file);
-  hy_prototype_finish(prototype);
-  return true;
-}
-
-static bool read_module(hybrid_program *program, HyArena *scratch) {
-  MlirOperation function = mlirBlockGetFirstOperation(hy_body(program->module));
-  if (!hy_is(function, HY_FUNC_FUNC) || hy_next(function).ptr || !hy_body(function).ptr ||
-      mlirBlockGetNextInRegion(hy_body(function)).ptr)
-    return refuse(mlirOperationGetLocation(program->module), "the module must hold just one func.func, of one block");
-  if (hy_targets_gpu(program->module))
-    return refuse(mlirOperationGetLocation(program->module),
-                  "the options of a compilation choose its target; remove 'hybrid.gpu'");
-  return read_function(program->prototype, scratch, function);
-}
-
-static hybrid_status from_text(const char *text, size_t length, const hybrid_source_options *given, bool is_kernel,
+static hybrid_status from_text(const char *text, size_t length, const hybrid_source_options *given,
                                hybrid_program **program) {
   hybrid_source_options options;
   hybrid_status status = hy_read_source_options(given, &options);
   if (status)
     return status;
-  HyArena arena = {0};
-  HyMessages messages = {.arena = &arena};
   hy_block_fork();
-  hybrid_program *created = hy_program_create();
-  hy_messages_listen(&messages, created->context);
-  if (!parse_module(created, text, length, options.file))
-    status = hy_messages_fail(&messages, &created->prototype->sources, HYBRID_SYNTAX_ERROR);
-  else if (is_kernel && !read_module(created, &arena))
-    status = hy_messages_fail(&messages, &created->prototype->sources, HYBRID_VALUE_ERROR);
-  hy_messages_stop(&messages, created->context);
+  *program = hy_program_create();
+  status = hy_parse_into(*program, text, length, options.file);
   hy_allow_fork();
-  hy_arena_free(&arena);
-  if (status)
-    hybrid_program_destroy(created);
-  else
-    *program = created;
   return status;
-}
-
-hybrid_status hybrid_program_from_dialect(const char *text, size_t length, const hybrid_source_options *options,
-                                          hybrid_program **program) {
-  if (!hy_clear_result(program) || !text)
-    return HY_FAIL_NULL();
-  return from_text(text, length, options, true, program);
 }
 
 static hybrid_status translate(HyJob *job, bool to_ptx, char **result) {
@@ -213,7 +109,7 @@ static hybrid_status translate_text(const char *text, size_t length, const hybri
                                     char **result) {
   hybrid_program *lowered = NULL;
   HyJob job;
-  hybrid_status status = from_text(text, length, options, false, &lowered);
+  hybrid_status status = from_text(text, length, options, &lowered);
   if (!status)
     status = hy_job_begin(&job, lowered, NULL);
   if (!status)

@@ -4,6 +4,7 @@
 #include "api/gradient.h"
 #include "api/kernel.h"
 #include "api/program.h"
+#include "api/standard.h"
 #include "call/devices.h"
 #include "target/machine.h"
 
@@ -113,8 +114,7 @@ static void keep_types(hybrid_program *program, HyEmitted *emitted) {
   }
 }
 
-/* As attributes of the module they reach the gradient, the passes and the disk cache's key. */
-static void record_settings(MlirOperation module, const HyKernelSettings *settings) {
+void hy_record_settings(MlirOperation module, const HyKernelSettings *settings) {
   if (settings->machine)
     hy_set_text_attr(module, HY_ATTR_MACHINE, settings->machine);
   if (settings->math != HYBRID_MATH_DEFAULT)
@@ -138,7 +138,6 @@ static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *ker
   } while (!succeeded && fix_numbers(&arena, &emitted, arguments, values));
   if (succeeded) {
     program->module = mlirModuleGetOperation(emitted.module);
-    record_settings(program->module, &kernel->settings);
     fill_prototype(program->prototype, kernel->function, arguments, &emitted);
     keep_types(program, &emitted);
   }
@@ -153,9 +152,12 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
   hybrid_program *created = hy_program_create();
   hy_sources_add(&created->prototype->arena, &created->prototype->sources, kernel->source);
   HyArguments own = arguments;
-  if (kernel->derivation && own.count > hy_parameter_count(kernel->function))
-    own.count = hy_parameter_count(kernel->function);
-  hybrid_status status = emit_into(created, kernel, own, values, report_types);
+  if (kernel->derivation && own.count > hy_own_parameter_count(kernel))
+    own.count = hy_own_parameter_count(kernel);
+  hybrid_status status =
+      kernel->standard ? hy_import_into(created, kernel, own) : emit_into(created, kernel, own, values, report_types);
+  if (!status)
+    hy_record_settings(created->module, &kernel->settings);
   if (!status && kernel->derivation)
     status = hy_derive(created, kernel->derivation, arguments);
   hy_allow_fork();

@@ -3,6 +3,7 @@
 
 #include "api/error.h"
 #include "api/gradient.h"
+#include "api/standard.h"
 #include "api/values.h"
 #include "call/devices.h"
 
@@ -81,7 +82,9 @@ hybrid_status hybrid_private_kernel_create(const char *source, size_t length, co
 }
 
 hybrid_kernel *hybrid_private_kernel_configure(const hybrid_kernel *kernel, const HyKernelSettings *settings) {
-  return create(kernel->source, kernel->function, *settings);
+  hybrid_kernel *copy = create(kernel->source, kernel->function, *settings);
+  copy->standard = kernel->standard;
+  return copy;
 }
 
 void hybrid_kernel_destroy(hybrid_kernel *kernel) {
@@ -98,13 +101,19 @@ void hybrid_kernel_destroy(hybrid_kernel *kernel) {
 const char *hybrid_kernel_name(const hybrid_kernel *kernel) {
   if (kernel && kernel->derivation)
     return kernel->derivation->name;
+  if (kernel && kernel->standard)
+    return kernel->standard->name;
   return kernel ? hy_function_name(kernel->function) : NULL;
+}
+
+int hy_own_parameter_count(const hybrid_kernel *kernel) {
+  return kernel->standard ? kernel->standard->parameter_count : hy_parameter_count(kernel->function);
 }
 
 size_t hybrid_kernel_parameter_count(const hybrid_kernel *kernel) {
   if (kernel && kernel->derivation)
     return (size_t)kernel->derivation->first + (size_t)kernel->derivation->count;
-  return kernel ? (size_t)hy_parameter_count(kernel->function) : 0;
+  return kernel ? (size_t)hy_own_parameter_count(kernel) : 0;
 }
 
 const char *hybrid_kernel_parameter_name(const hybrid_kernel *kernel, size_t position) {
@@ -113,12 +122,14 @@ const char *hybrid_kernel_parameter_name(const hybrid_kernel *kernel, size_t pos
   for (const HyDerivation *step = kernel->derivation; step; step = step->earlier)
     if ((int)position >= step->first)
       return step->names[(int)position - step->first];
-  return hy_parameter(kernel->function, (int)position).name;
+  return kernel->standard ? kernel->standard->parameters[position] : hy_parameter(kernel->function, (int)position).name;
 }
 
 HyPassing hybrid_private_kernel_passing(const hybrid_kernel *kernel, size_t position) {
   if (kernel->derivation)
     return (HyPassing){.positional_only = true};
+  if (kernel->standard)
+    return (HyPassing){0};
   HyParameter parameter = hy_parameter(kernel->function, (int)position);
   return (HyPassing){parameter.has_default, parameter.positional_only, parameter.keyword_only};
 }
@@ -127,8 +138,9 @@ hybrid_status hybrid_private_kernel_fail(const hybrid_kernel *kernel, hybrid_sta
   HyArena arena = {0};
   HySharedSource *source = kernel->source;
   HySources sources = {&source, 1, 1};
-  const char *file = hy_source_file(hy_function_source(kernel->function));
-  HyDiagnostic diagnostic = hy_sources_diagnostic(&arena, &sources, file, hy_function_line(kernel->function), 0);
+  const char *file = kernel->standard ? kernel->standard->place : hy_source_file(hy_function_source(kernel->function));
+  int line = kernel->standard ? kernel->standard->line : hy_function_line(kernel->function);
+  HyDiagnostic diagnostic = hy_sources_diagnostic(&arena, &sources, file, line, 0);
   diagnostic.error = hybrid_status_name(status);
   diagnostic.message = cause;
   hy_fail_one(diagnostic);

@@ -21,7 +21,8 @@ typedef struct HyVariant {
 struct hybrid_kernel {
   HyArena arena; /* Holds this struct and the variants. */
   HySharedSource *source;
-  const HyFunction *function;
+  const HyFunction *function;              /* NULL if the source is MLIR. */
+  const struct HyStandardSource *standard; /* NULL if it is Python. */
   HyKernelSettings settings;
   const struct HyDerivation *derivation; /* NULL unless it is a gradient of that function. */
   /* Oldest first, so that a call keeps the code it had, but the winners of tuning lead. Variants are only ever added,
@@ -31,6 +32,12 @@ struct hybrid_kernel {
 };
 
 hybrid_status hy_read_source_options(const hybrid_source_options *given, hybrid_source_options *options);
+
+/* Those of the function in the source, to which a gradient adds its own. */
+int hy_own_parameter_count(const hybrid_kernel *kernel);
+
+/* As attributes of the module they reach the gradient, the passes and the disk cache's key. */
+void hy_record_settings(MlirOperation module, const HyKernelSettings *settings);
 
 /* The narrowest type of each parameter for these values, in the arena. */
 hybrid_status hy_kernel_describe(HyArena *arena, const hybrid_kernel *kernel, const hybrid_value *values, size_t count,

@@ -32,6 +32,10 @@ HySharedSource *hy_share_text(const char *file, const char *text, size_t length)
   return shared;
 }
 
+HyArena *hy_source_arena(HySharedSource *source) {
+  return &source->arena;
+}
+
 HySharedSource *hy_source_retain(HySharedSource *source) {
   atomic_fetch_add(&source->references, 1);
   return source;

@@ -12,6 +12,8 @@ typedef HY_LIST(HySharedSource *) HySources;
 HySharedSource *hy_share_python(HySource *source);
 /* Copies both. */
 HySharedSource *hy_share_text(const char *file, const char *text, size_t length);
+/* For what is to live as long as the source, before it is shared between threads. */
+HyArena *hy_source_arena(HySharedSource *source);
 HySharedSource *hy_source_retain(HySharedSource *source);
 void hy_source_release(HySharedSource *source);
 

@@ -1,6 +1,7 @@
 #include "pipeline/pipelines.h"
 
 #include "dialect/shim.h"
+#include "import/import.h"
 #include "ir/diagnostics.h"
 #include "lower/cpu/lowering.h"
 #include "lower/gpu/lowering.h"
@@ -68,6 +69,11 @@ bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage
   return done;
 }
 
+/* A pipeline that is named on a command line may be given standard IR. */
+static bool add_importing(MlirOpPassManager module, HyPipelineStage from, HyPipelineStage to, bool gpu) {
+  return (from != HY_PIPELINE_HYBRID || add_pass(module, &hy_import_pass)) && add_stages(module, from, to, gpu);
+}
+
 static bool set_cpu(MlirOperation module, const char *name) {
   if (*name)
     hy_set_text_attr(module, HY_ATTR_CPU, name);
@@ -79,11 +85,11 @@ static bool add_for_cpu(MlirOpPassManager module, const char *cpu, HyPipelineSta
   HyArena arena = {0};
   bool added = !*cpu || add_named(module, hy_format(&arena, "hybrid-set-cpu{cpu=%s}", cpu));
   hy_arena_free(&arena);
-  return added && add_stages(module, from, to, false);
+  return added && add_importing(module, from, to, false);
 }
 
 static bool build_neutral(MlirOpPassManager module) {
-  return add_stages(module, HY_PIPELINE_HYBRID, HY_PIPELINE_AFFINE, false);
+  return add_importing(module, HY_PIPELINE_HYBRID, HY_PIPELINE_AFFINE, false);
 }
 
 static bool build_scheduling(MlirOpPassManager module, const char *cpu) {
@@ -109,7 +115,7 @@ static bool add_for_gpu(MlirOpPassManager module, const char *arch, HyPipelineSt
   HyArena arena = {0};
   bool added = add_named(module, *arch ? hy_format(&arena, "hybrid-set-gpu{arch=%s}", arch) : "hybrid-set-gpu");
   hy_arena_free(&arena);
-  return added && add_stages(module, from, to, true);
+  return added && add_importing(module, from, to, true);
 }
 
 static bool build_gpu_scheduling(MlirOpPassManager module, const char *arch) {

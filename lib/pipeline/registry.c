@@ -2,6 +2,7 @@
 
 #include "autodiff/vjp.h"
 #include "dialect/shim.h"
+#include "import/import.h"
 #include "pipeline/budget.h"
 #include "pipeline/passes.h"
 #include "pipeline/pipelines.h"
@@ -87,6 +88,7 @@ static void register_everything(void) {
   hy_register_upstream_passes();
   for (HyPipelineStage stage = HY_PIPELINE_AFFINE; stage <= HY_PIPELINE_LLVM; stage++)
     register_stage(stage);
+  hy_register_pass(create_pass, &hy_import_pass);
   hy_register_pass(create_pass, &hy_vjp_pass);
   hy_register_pass(create_gpu_pass, &hy_plan_schedule);
   hy_register_pipelines();

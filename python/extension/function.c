@@ -78,10 +78,13 @@ static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyOb
   options.is_decoded = true;
   const char *text = NULL;
   Py_ssize_t length = 0;
-  if (!PyArg_ParseTuple(arguments, "y#yiz", &text, &length, &options.file, &options.first_line, &options.name))
+  int is_mlir = false;
+  if (!PyArg_ParseTuple(arguments, "y#yiz|p", &text, &length, &options.file, &options.first_line, &options.name,
+                        &is_mlir))
     return NULL;
   HyFunctionObject *self = allocate();
-  if (self && hybrid_private_kernel_create(text, (size_t)length, &options, &self->kernel))
+  if (self && (is_mlir ? hybrid_private_kernel_from_mlir : hybrid_private_kernel_create)(text, (size_t)length, &options,
+                                                                                         &self->kernel))
     hy_raise();
   return self ? finish(self) : NULL;
 }

@@ -5,6 +5,7 @@ import types as _types
 
 from hybrid._explanation import Explanation, Loop
 from hybrid._kernel import CacheInfo, Kernel, cache_info, from_source, kernel
+from hybrid._mlir import from_mlir
 from hybrid._native import HintWarning
 from hybrid._native import version as __version__
 from hybrid._tuning import Dropped, Tuning
@@ -19,6 +20,7 @@ __all__ = [
     "Tuning",
     "__version__",
     "cache_info",
+    "from_mlir",
     "from_source",
     "kernel",
 ]

@@ -19,7 +19,7 @@ from hybrid._operator import Arguments, TensorType, is_tensor
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._schedules import checked_schedule
-from hybrid._source import Source, capture, source_of
+from hybrid._source import MlirSource, Source, capture, source_of
 from hybrid._targets import TARGETS, Aim, Target, aim_at, position_of, take_keywords, take_target
 from hybrid._tuning import DEFAULT_SECONDS, Tuning, tune
 from hybrid._wrappers import unwrap
@@ -103,6 +103,8 @@ class Kernel(KernelOperator):
         """Runs the kernel in Python, statement by statement, with the same rules for numbers."""
         from hybrid._interpreter import interpret
 
+        if isinstance(self._origin, MlirSource):
+            raise TypeError("a kernel that was made from MLIR has no Python to interpret")
         if self._function is None:
             text, file, _ = self._source
             linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)

@@ -31,7 +31,9 @@ class Task:
 class Function:
     @property
     def parameters(self) -> tuple[str, ...]: ...
-    def __new__(cls, text: bytes, file: bytes, first_line: int, name: str | None, /) -> Function: ...
+    def __new__(
+        cls, text: bytes, file: bytes, first_line: int, name: str | None, is_mlir: bool = ..., /
+    ) -> Function: ...
     def configure(
         self,
         resolver: Callable[[int, str], tuple[int, object, int, tuple[object, ...]] | None] | None,

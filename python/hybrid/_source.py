@@ -29,6 +29,13 @@ class Source(NamedTuple):
         return _native.Function(self.text.encode(errors="surrogatepass"), file, self.first_line, name)
 
 
+class MlirSource(Source):
+    """A module's text or bytecode, with one character for each byte."""
+
+    def parse(self, name: str | None) -> _native.Function:
+        return _native.Function(self.text.encode("latin-1"), self.file.encode(), self.first_line, name, True)
+
+
 class _FileLines(NamedTuple):
     lines: list[str]
     may_be_newer: bool

@@ -210,15 +210,13 @@ static void test_gradients(void) {
 static void test_bad_dialect(void) {
   SUCCEEDS(from_dialect("func.func @k(%x: memref<?xf32>) { return }"));
   FAILS(from_dialect("func.func @k(\n%x: flot)"), SYNTAX, "<string>:2:");
-  FAILS(from_dialect(""), SYNTAX, "single top-level");
+  FAILS(from_dialect(""), VALUE, "one func.func");
   FAILS(from_dialect("module {}"), VALUE, "one func.func");
   FAILS(from_dialect("func.func private @k()"), VALUE, "one func.func");
   FAILS(from_dialect("func.func @k(%x: memref<?xi7>) { return }"), VALUE, "this type");
-  FAILS(from_dialect("func.func @k(%x: tensor<4xf32>) { return }"), VALUE, "this type");
-  FAILS(from_dialect("func.func @k(%x: f32) -> f32 { return %x : f32 }"), VALUE, "returns only");
-  FAILS(from_dialect("func.func @k() { func.call @k() : () -> () \n return }"), VALUE, "cannot appear");
-  FAILS(from_dialect("func.func @k(%x: memref<f32>, %v: f32) { hybrid.store %v, %x[] : memref<f32> \n return }"), VALUE,
-        "hybrid.written");
+  SUCCEEDS(from_dialect("func.func @k(%x: tensor<4xf32>, %s: f32) -> f32 { return %s : f32 }"));
+  FAILS(from_dialect("func.func @k() { func.call @k() : () -> () \n return }"), VALUE, "calls itself");
+  FAILS(from_dialect("func.func @k() { return } func.func @l() { return }"), VALUE, "name one of k, l");
 }
 
 static void test_bad_source_and_options(void) {

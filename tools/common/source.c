@@ -21,20 +21,45 @@ static bool choose_math(const char *word, hybrid_math *math) {
   return fail("unknown math mode '%s'; use exact, default or fast", word);
 }
 
-bool load_kernel(const char *path, const char *name, const char *math, hybrid_kernel **kernel) {
+/* By its name or, where that does not tell, by how it begins: no Python file begins in these ways. */
+static bool is_mlir(const char *path, const char *text) {
+  static const char *const starts[] = {"ML\xefR",
+                                       "//",
+                                       "module {",
+                                       "module @",
+                                       "module attributes",
+                                       "func.func ",
+                                       "\"builtin.module\"",
+                                       "#map = affine_map<",
+                                       "#set = affine_set<",
+                                       "#loc = loc("};
+  const char *suffix = strrchr(path, '.');
+  if (suffix && (strcmp(suffix, ".mlir") == 0 || strcmp(suffix, ".mlirbc") == 0 || strcmp(suffix, ".py") == 0))
+    return suffix[1] == 'm';
+  text += strspn(text, " \t\r\n");
+  for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+    if (strncmp(text, starts[i], strlen(starts[i])) == 0)
+      return true;
+  return *text == '#' && strstr(text, "func.func ") && !strstr(text, "def ");
+}
+
+bool load_kernel(const char *path, const char *name, const char *math, Source *kernel) {
   hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
   Bytes source;
   if ((math && !choose_math(math, &options.math)) || !read_file(path, &source))
     return false;
   options.file = display_name(path);
   options.name = name;
-  bool done = succeeded(hybrid_kernel_create(source.data, source.size, &options, kernel));
+  kernel->is_mlir = is_mlir(path, source.data);
+  bool done = succeeded((kernel->is_mlir ? hybrid_kernel_from_mlir : hybrid_kernel_create)(source.data, source.size,
+                                                                                           &options, &kernel->kernel));
   free(source.data);
   return done;
 }
 
-bool specialise(const hybrid_kernel *kernel, const char *signature, hybrid_program **program) {
-  if (!signature && hybrid_kernel_parameter_count(kernel) > 0)
+bool specialise(Source source, const char *signature, hybrid_program **program) {
+  const hybrid_kernel *kernel = source.kernel;
+  if (!signature && !source.is_mlir && hybrid_kernel_parameter_count(kernel) > 0)
     return fail("'%s' needs a type for each parameter, as in --signature 'float32[M,K], float32[K,64], float'",
                 hybrid_kernel_name(kernel));
   return succeeded(hybrid_program_from_signature(kernel, signature ? signature : "", program));

@@ -7,10 +7,15 @@
 /* What messages call the file at `path`, which may be "-". */
 const char *display_name(const char *path);
 
+typedef struct Source {
+  hybrid_kernel *kernel;
+  bool is_mlir; /* Then it declares its own types. */
+} Source;
+
 /* `name` may be NULL, for the only kernel in the file, and so may `math`, the value of --math. */
-bool load_kernel(const char *path, const char *name, const char *math, hybrid_kernel **kernel);
+bool load_kernel(const char *path, const char *name, const char *math, Source *kernel);
 
 /* `signature` is NULL if the user left the option out. */
-bool specialise(const hybrid_kernel *kernel, const char *signature, hybrid_program **program);
+bool specialise(Source source, const char *signature, hybrid_program **program);
 
 #endif

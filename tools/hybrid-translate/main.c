@@ -62,13 +62,13 @@ static bool parse_request(char **arguments, Request *request) {
 }
 
 static bool import(const Request *request, char **text) {
-  hybrid_kernel *kernel = NULL;
+  Source source = {0};
   hybrid_program *program = NULL;
-  bool done = load_kernel(request->input, request->kernel, request->math, &kernel) &&
-              specialise(kernel, request->signature, &program) &&
+  bool done = load_kernel(request->input, request->kernel, request->math, &source) &&
+              specialise(source, request->signature, &program) &&
               succeeded(hybrid_program_emit(program, HYBRID_STAGE_HYBRID, request->locations, NULL, text));
   hybrid_program_destroy(program);
-  hybrid_kernel_destroy(kernel);
+  hybrid_kernel_destroy(source.kernel);
   return done;
 }
 

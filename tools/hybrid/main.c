@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KERNEL_HELP "FILE is Python source, or - for standard input. Add :KERNEL if it holds several kernels.\n"
+#define KERNEL_HELP "FILE is Python source or MLIR, or - for standard input. Add :KERNEL if it holds several kernels.\n"
 #define SIGNATURE_HELP "  --signature SIG  The arguments' types; a name or ? is a size known only at run time\n"
 #define VJP_HELP                                                                                                       \
   "  --vjp            Take the kernel's gradient, KERNEL_vjp: the arguments and a cotangent for each float result\n"   \
@@ -110,7 +110,7 @@ typedef struct Request {
   Bytes schedule;
   bool bench, vjp, lists_dropped, reads_input;
   hybrid_compile_options options;
-  hybrid_kernel *kernel;
+  Source source;
   hybrid_program *program;
 } Request;
 
@@ -127,7 +127,7 @@ static bool tune(Request *request) {
   if (request->outputs.count > 1)
     return fail("'tune' takes at most one -o");
   return check_for_call(request, "tune") &&
-         tune_kernel(&(TuneRequest){.kernel = request->kernel,
+         tune_kernel(&(TuneRequest){.kernel = request->source.kernel,
                                     .options = &request->options,
                                     .arguments = request->operands.items + 1,
                                     .argument_count = request->operands.count - 1,
@@ -137,7 +137,7 @@ static bool tune(Request *request) {
 }
 
 static bool run(Request *request) {
-  return check_for_call(request, "run") && run_kernel(&(RunRequest){.kernel = request->kernel,
+  return check_for_call(request, "run") && run_kernel(&(RunRequest){.kernel = request->source.kernel,
                                                                     .options = &request->options,
                                                                     .arguments = request->operands.items + 1,
                                                                     .argument_count = request->operands.count - 1,
@@ -156,7 +156,7 @@ static bool differentiate(Request *request) {
   size_t *wanted = calloc((size_t)request->wanted.count + 1, sizeof *wanted);
   bool done = wanted != NULL || fail("out of memory");
   for (int i = 0; done && i < request->wanted.count; i++)
-    done = find_parameter(request->kernel, request->wanted.items[i], &wanted[i]);
+    done = find_parameter(request->source.kernel, request->wanted.items[i], &wanted[i]);
   hybrid_vjp_options options = HYBRID_VJP_OPTIONS;
   options.wanted = request->wanted.count > 0 ? wanted : NULL;
   options.wanted_count = (size_t)request->wanted.count;
@@ -175,7 +175,7 @@ static bool make_program(Request *request) {
     return fail("unexpected argument '%s'; types go in quotes after --signature", request->operands.items[1]);
   if (request->wanted.count > 0 && !request->vjp)
     return fail("--wrt goes only with --vjp");
-  return specialise(request->kernel, request->signature, &request->program) &&
+  return specialise(request->source, request->signature, &request->program) &&
          (!request->vjp || differentiate(request));
 }
 
@@ -246,7 +246,7 @@ static bool open_kernel(Request *request) {
   for (int i = 0; done && i < request->outputs.count; i++)
     done = !is_same_file(path, request->outputs.items[i]) || fail("-o would overwrite the source, '%s'", path);
   request->reads_input = done && strcmp(path, "-") == 0;
-  done = done && load_kernel(path, colon ? colon + 1 : NULL, request->math, &request->kernel);
+  done = done && load_kernel(path, colon ? colon + 1 : NULL, request->math, &request->source);
   free(path);
   return done;
 }
@@ -274,7 +274,7 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
               choose_target(&request) && open_kernel(&request) && open_schedule(&request) && command(&request);
   free(request.schedule.data);
   hybrid_program_destroy(request.program);
-  hybrid_kernel_destroy(request.kernel);
+  hybrid_kernel_destroy(request.source.kernel);
   return done;
 }
 

@@ -50,6 +50,16 @@ static const Function functions[] = {
     {HY_MATH_ATAN, "atan"},
     {HY_MATH_ATAN2, "atan2"},
     {HY_MATH_POWF, "pow"},
+    {HY_MATH_ASIN, "asin"},
+    {HY_MATH_ACOS, "acos"},
+    {HY_MATH_SINH, "sinh"},
+    {HY_MATH_COSH, "cosh"},
+    {HY_MATH_ASINH, "asinh"},
+    {HY_MATH_ACOSH, "acosh"},
+    {HY_MATH_ATANH, "atanh"},
+    {HY_MATH_CBRT, "cbrt"},
+    {HY_MATH_ERFC, "erfc"},
+    {HY_MATH_LOG10, "log10"},
 };
 
 typedef struct Lowering {
