@@ -1,7 +1,9 @@
 #include "analysis/dependence.h"
 
 #include "analysis/ragged.h"
+#include "ir/range.h"
 #include "support/map.h"
+#include "support/numbers.h"
 
 /* For one question: the pairs looked at, and those given to isl. */
 enum { PAIR_BUDGET = 20000, ISL_BUDGET = 160 };
@@ -178,6 +180,32 @@ static HyMap find_updates(HyArena *arena, HyAccesses accesses, MlirOperation loo
   return updates;
 }
 
+static MlirValue without_casts(MlirValue value, int *bits) {
+  for (value = hy_unchecked(value);; value = hy_unchecked(hy_operand(hy_definer(value), 0))) {
+    *bits = (int)hy_min(*bits, hy_bits(hy_type(value)));
+    if (!hy_is_signed_cast(hy_definer(value)))
+      return value;
+  }
+}
+
+/* The `start` of an index `start + i` that may wrap, if that cannot bring two iterations together. Else null. */
+static MlirValue wrapping_start(HyArena *arena, HyLinear index, HyPairing pairing) {
+  MlirValue variable = pairing.orders[0].first;
+  int bits = 64;
+  if (index.constant || index.count != 1 || index.items[0].scale != 1 || !index.items[0].value.ptr)
+    return HY_NO_VALUE;
+  MlirOperation sum = hy_definer(without_casts(index.items[0].value, &bits));
+  for (int side = 0; side < 2 && hy_is(sum, HY_ARITH_ADDI); side++) {
+    if (!hy_same(without_casts(hy_operand(sum, side), &bits), variable) ||
+        hy_defined_in(hy_operand(sum, !side), pairing.first_root))
+      continue;
+    HyRange range = hy_range_of(hy_linear_atom(arena, variable));
+    return bits == 64 || (uint64_t)range.high - (uint64_t)range.low < UINT64_C(1) << bits ? hy_operand(sum, !side)
+                                                                                          : HY_NO_VALUE;
+  }
+  return HY_NO_VALUE;
+}
+
 /* True if one axis has the same index in every access, and that index tells the iterations apart. */
 static bool is_partitioned(HyArena *arena, const Group *group, HyPairing pairing) {
   const HyAccess *first = &group->members.items[0].access;
@@ -185,7 +213,11 @@ static bool is_partitioned(HyArena *arena, const Group *group, HyPairing pairing
     bool pinned = true;
     HY_EACH (member, group->members)
       pinned = pinned && pins(arena, first->index[axis], member->access.index[axis], pairing.orders[0], pairing);
-    if (pinned)
+    MlirValue start = pinned ? HY_NO_VALUE : wrapping_start(arena, first->index[axis], pairing);
+    HY_EACH (member, group->members)
+      if (start.ptr && !hy_same(start, wrapping_start(arena, member->access.index[axis], pairing)))
+        start = HY_NO_VALUE;
+    if (pinned || start.ptr)
       return true;
   }
   return false;

@@ -184,7 +184,7 @@ bool hy_is_known_apart(MlirOperation loop, MlirOperation root, MlirValue tensor)
   MlirOperation branch = hy_parent(loop);
   while (branch.ptr && !(hy_is(branch, HY_SCF_IF) && hy_attr(branch, HY_APART).ptr == numbers.ptr))
     branch = hy_parent(branch);
-  if (root.ptr != loop.ptr && !(branch.ptr && hy_contains(branch, root)))
+  if (root.ptr != loop.ptr && (hy_has_attr(loop, HY_DEALT) || !branch.ptr || !hy_contains(branch, root)))
     return false;
   for (intptr_t i = 0; i < mlirDenseArrayGetNumElements(numbers); i++)
     if (mlirDenseI64ArrayGetElement(numbers, i) == number_of(tensor))

@@ -41,6 +41,9 @@ double hy_ragged_scale(HyArena *arena, const HyRagged *ragged);
  */
 #define HY_TENSOR_NUMBER "hybrid.tensor_number"
 
+/* On a loop whose HY_APART comes from no test, and holds only within one run of it. */
+#define HY_DEALT "hybrid.dealt"
+
 /* True if HY_APART holds of the tensor, for all the runs of the loop in one run of `root`. */
 bool hy_is_known_apart(MlirOperation loop, MlirOperation root, MlirValue tensor);
 

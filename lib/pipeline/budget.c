@@ -58,6 +58,8 @@ static const HyPass *const optional_passes[] = {
     &hy_cpu_jam,
     &hy_cpu_hoist_guards,
     &hy_gpu_distribute,
+    &hy_gpu_part_ragged,
+    &hy_gpu_deal_ragged,
     &hy_gpu_split_triangles,
     &hy_gpu_split_reductions,
     &hy_gpu_use_atomics,

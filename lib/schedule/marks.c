@@ -1,6 +1,8 @@
 #include "schedule/marks.h"
 
+#include "analysis/ragged.h"
 #include "ir/range.h"
+#include "support/numbers.h"
 
 int hy_marked_lanes(MlirOperation loop) {
   return (int)hy_int_attr(loop, HY_LANES, 1);
@@ -105,4 +107,24 @@ HyLinear hy_open_rest(HyBuilder *b, const HyGroups *groups, int64_t trips) {
   MlirValue is_this = hy_cmpi(b, HY_EQ, value, hy_index(b, trips));
   *b = hy_at_end(b->arena, hy_body(hy_if(b, is_this, (HyTypeSpan){0}, false)));
   return first;
+}
+
+static int64_t number_tensor(HyArena *arena, MlirOperation function, MlirValue tensor) {
+  MlirOperation definer = hy_definer(tensor);
+  if (!definer.ptr)
+    return mlirBlockArgumentGetArgNumber(tensor);
+  int64_t unused = mlirBlockGetNumArguments(hy_body(function));
+  HyOps ops = hy_collect(arena, function, NULL);
+  HY_EACH (op, ops)
+    unused = hy_max(unused, hy_int_attr(*op, HY_TENSOR_NUMBER, -1) + 1);
+  int64_t number = hy_int_attr(definer, HY_TENSOR_NUMBER, unused);
+  hy_set_int_attr(definer, HY_TENSOR_NUMBER, number);
+  return number;
+}
+
+void hy_mark_apart(HyArena *arena, MlirOperation loop, HyValues tensors) {
+  HyNumbers numbers = {0};
+  HY_EACH (tensor, tensors)
+    HY_PUSH(arena, &numbers, number_tensor(arena, hy_enclosing(loop, HY_FUNC_FUNC), *tensor));
+  hy_set_attr(loop, HY_APART, mlirDenseI64ArrayGet(mlirOperationGetContext(loop), numbers.count, numbers.items));
 }

@@ -22,6 +22,9 @@ bool hy_is_marked(MlirOperation loop);
 void hy_mark(MlirOperation loop, const char *name, int value);
 void hy_remove_marks(MlirOperation op);
 
+/* Sets HY_APART. The caller has shown that it holds. */
+void hy_mark_apart(HyArena *arena, MlirOperation loop, HyValues tensors);
+
 /* From the bounds if they differ by a constant, or else from the mark. Empty if not known. */
 HyNumbers hy_possible_trips(HyArena *arena, MlirOperation loop);
 void hy_mark_trips(MlirOperation loop, HyNumbers trips);

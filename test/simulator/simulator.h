@@ -137,7 +137,7 @@ typedef struct Times {
 extern Times sim_times;
 
 void sim_order_launch(void);
-void sim_order_block(int threads);
+void sim_order_block(int count);
 void sim_pass_barrier(void);
 
 bool sim_is_unit(Actor actor);

@@ -62,6 +62,12 @@ MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue 
   return otherwise;
 }
 
+bool hy_is_in_own_launch(MlirOperation op) {
+  while (op.ptr && !hy_has_attr(op, HY_OWN_LAUNCH))
+    op = hy_parent(op);
+  return op.ptr != NULL;
+}
+
 MlirOperation hy_launch_around(MlirOperation op) {
   return hy_enclosing(op, HY_GPU_LAUNCH);
 }

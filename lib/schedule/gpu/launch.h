@@ -37,6 +37,8 @@ bool hy_is_mapped(MlirOperation launch);
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function);
 /* Puts the launch under a condition that the host knows, and returns the copy of it that runs otherwise. */
 MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue condition);
+/* Before `launches`: true in or at a loop that is marked for a launch of its own. */
+bool hy_is_in_own_launch(MlirOperation op);
 /* Null for host code. */
 MlirOperation hy_launch_around(MlirOperation op);
 void hy_size_launch(HyArena *arena, MlirOperation launch, HyLinear blocks, int threads);

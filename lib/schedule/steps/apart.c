@@ -15,20 +15,6 @@
 #include "schedule/loop_names.h"
 #include "schedule/marks.h"
 #include "schedule/steps/steps.h"
-#include "support/numbers.h"
-
-static int64_t number_tensor(const HyStep *step, MlirValue tensor) {
-  MlirOperation definer = hy_definer(tensor);
-  if (!definer.ptr)
-    return mlirBlockArgumentGetArgNumber(tensor);
-  int64_t unused = mlirBlockGetNumArguments(hy_body(step->function));
-  HyOps ops = hy_collect(step->arena, step->function, NULL);
-  HY_EACH (op, ops)
-    unused = hy_max(unused, hy_int_attr(*op, HY_TENSOR_NUMBER, -1) + 1);
-  int64_t number = hy_int_attr(definer, HY_TENSOR_NUMBER, unused);
-  hy_set_int_attr(definer, HY_TENSOR_NUMBER, number);
-  return number;
-}
 
 static MlirOperation copy_in_order(HyBuilder b, MlirOperation loop) {
   MlirOperation copy = hy_clone(&b, loop, &(HyMap){0});
@@ -58,10 +44,10 @@ static const char *apart(HyStep *step) {
   HY_PUSH(arena, &step->made, copy_in_order(hy_at_end(arena, hy_block(branch, 1)), loop));
   b = hy_at_end(arena, hy_body(branch));
   hy_insert(&b, loop);
-  HyNumbers numbers = {0};
+  HyValues tensors = {0};
   HY_EACH (claim, ragged.claims)
-    HY_PUSH(arena, &numbers, number_tensor(step, claim->accesses.items[0].tensor));
-  hy_set_attr(loop, HY_APART, mlirDenseI64ArrayGet(b.context, numbers.count, numbers.items));
+    HY_PUSH(arena, &tensors, claim->accesses.items[0].tensor);
+  hy_mark_apart(arena, loop, tensors);
   hy_set_attr(branch, HY_APART, hy_attr(loop, HY_APART));
   return NULL;
 }

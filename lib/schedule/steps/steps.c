@@ -37,6 +37,8 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_delay_stores_step,
     &hy_count_by_one_step,
     &hy_strips_step,
+    &hy_cap_step,
+    &hy_workers_step,
     &hy_chunks_step,
     &hy_host_step,
     &hy_launch_step,

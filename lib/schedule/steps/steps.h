@@ -41,6 +41,8 @@ extern const HyStepKind hy_reload_step; /* Makes the statement that now stands i
 extern const HyStepKind hy_delay_stores_step;
 extern const HyStepKind hy_count_by_one_step;
 extern const HyStepKind hy_strips_step;
+extern const HyStepKind hy_cap_step;
+extern const HyStepKind hy_workers_step; /* Makes the loop over the workers. */
 extern const HyStepKind hy_chunks_step;
 extern const HyStepKind hy_host_step;
 extern const HyStepKind hy_launch_step;

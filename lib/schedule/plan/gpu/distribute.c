@@ -76,7 +76,7 @@ static bool can_sink_guard(HyArena *arena, MlirOperation branch) {
 static void sink_guards(Planner *p, MlirOperation function) {
   HyOps branches = hy_collect(p->arena, function, HY_SCF_IF);
   HY_EACH (branch, branches) {
-    bool sinks = holds_contraction(p->arena, *branch, HY_NO_OP, false);
+    bool sinks = !hy_is_in_own_launch(*branch) && holds_contraction(p->arena, *branch, HY_NO_OP, false);
     while (sinks && can_sink_guard(p->arena, *branch))
       sinks = propose(p, &hy_sink_step, HY_OPERANDS({hy_parent(*branch)})).taken;
   }
@@ -284,6 +284,8 @@ static void visit_loop(Planner *p, MlirOperation loop) {
 }
 
 static void visit(Planner *p, MlirOperation op) {
+  if (hy_has_attr(op, HY_OWN_LAUNCH))
+    return;
   if (!hy_is_loop(op) || hy_has_attr(op, HY_HOST))
     visit_inside(p, op);
   else if (hy_loop_depth(op))
@@ -295,7 +297,8 @@ static void count_by_one(Planner *p, MlirOperation function) {
   bool counted = false;
   HyOps loops = hy_collect(p->arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops)
-    if (hy_bounds(p->arena, *loop).step != 1 && hy_child_loops(p->arena, *loop).count > 1 && !hy_holds_pinned(*loop))
+    if (hy_bounds(p->arena, *loop).step != 1 && hy_child_loops(p->arena, *loop).count > 1 && !hy_holds_pinned(*loop) &&
+        !hy_is_in_own_launch(*loop))
       counted |= propose(p, &hy_count_by_one_step, HY_OPERANDS({*loop})).taken;
   if (counted)
     hy_propose(p->arena, function, &hy_simplify_step, HY_NO_OPERANDS);

@@ -6,7 +6,9 @@
 const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_apply_schedule,
     &hy_settle_maxima,
+    &hy_gpu_part_ragged,
     &hy_split_scans,
+    &hy_gpu_deal_ragged, /* The stages before 'launches' leave alone a loop that is marked for one. */
     /* These give each piece of parallel work a nest of its own. */
     &hy_gpu_distribute,
     &hy_interchange,          /* The new pieces have other free loops than the whole had. */

@@ -58,9 +58,30 @@ static double deepest_iterations(HyArena *arena, MlirOperation loop) {
   return inner * hy_typical_trips(arena, loop);
 }
 
+static bool follows_a_load(MlirValue value, int *budget) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || hy_is_load(op) || (*budget)-- <= 0)
+    return hy_is_load(op);
+  for (int i = 0; i < hy_operand_count(op) && !hy_is(op, HY_MEMREF_DIM); i++)
+    if (follows_a_load(hy_operand(op, i), budget))
+      return true;
+  return false;
+}
+
+/* The host would have to wait for the size of the partial results. */
+static bool has_loaded_bounds(HyArena *arena, HyOps band) {
+  HY_EACH (loop, band) {
+    HyValues values = hy_bounds_values(arena, hy_bounds(arena, *loop));
+    HY_EACH (value, values)
+      if (follows_a_load(*value, &(int){32}))
+        return true;
+  }
+  return false;
+}
+
 static bool split(HyArena *arena, HyOps band, MlirOperation sum) {
   HyOps loops = hy_loops_to_chunk(arena, band, sum);
-  if (!loops.count)
+  if (!loops.count || has_loaded_bounds(arena, band))
     return false;
   HyGpu gpu = hy_gpu_around(sum);
   const Kind *kind = kind_of(arena, band, sum);
@@ -84,6 +105,8 @@ static bool split_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   HyOps loops = hy_child_loops(arena, parent);
   HY_EACH (loop, loops) {
+    if (hy_has_attr(*loop, HY_OWN_LAUNCH))
+      continue;
     HyOps band = hy_has_attr(*loop, HY_HOST) ? (HyOps){0} : hy_band_from(arena, *loop);
     if (band.count) {
       HyOps inner = hy_child_loops(arena, hy_innermost(band));

@@ -21,7 +21,10 @@ static const char *host(HyStep *step) {
 }
 
 static const char *launch(HyStep *step) {
-  return mark(step, HY_OWN_LAUNCH, HY_HOST);
+  const char *obstacle = mark(step, HY_OWN_LAUNCH, HY_HOST);
+  if (!obstacle)
+    hy_set_flag(step->operands.items[0].op, HY_ATTR_PINNED); /* Moved inward, it would be launched many times. */
+  return obstacle;
 }
 
 const HyStepKind hy_host_step = {"host", "LOOP", "l", HY_GPU_ONLY, host};
