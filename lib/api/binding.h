@@ -90,25 +90,33 @@ typedef enum HyTransfer { HY_COPY_TO_GPU, HY_COPY_FROM_GPU, HY_WAIT_FOR_GPU, HY_
 /* Each waits for the default stream. A copy allocates `*memory` if that is NULL, and does no more if `host` is. */
 HYBRID_API hybrid_status hybrid_private_transfer(HyTransfer what, void **memory, void *host, size_t bytes);
 
-/* ---- Gradients ---- */
+/* ---- Derived kernels ---- */
 
 typedef struct HyNumbers {
   const int *items;
   int count;
 } HyNumbers;
 
+/* Each kind takes the parameters of the kernel that it is derived from, by position, and then any of its own. */
+typedef enum HyDerivedKind {
+  HY_GRADIENT, /* Takes a cotangent for each of `values`, then `saved`. Returns a gradient for each of `parameters`. */
+  HY_TANGENT,  /* Takes a tangent for each of `parameters`. Returns one for each of `values`. */
+  HY_BATCH     /* Each of `parameters`, and each output, has one more axis in front. */
+} HyDerivedKind;
+
 /* A tensor that a kernel leaves behind is numbered by its position among the results, or else by the complement of its
  * position among the parameters. */
-typedef struct HyGradientChoice {
-  HyNumbers wanted; /* Parameters. */
-  HyNumbers seeds;  /* The tensors whose cotangents are given. */
-  HyNumbers saved;  /* Those that are given themselves, and need not be computed again. */
+typedef struct HyDerivedChoice {
+  HyDerivedKind kind;
+  HyNumbers parameters;
+  HyNumbers values; /* Tensors that it leaves behind. */
+  HyNumbers saved;  /* Such tensors that are given, and need not be computed again. */
   int result_count; /* How many results the kernel must have; -1 for any number. */
-} HyGradientChoice;
+} HyDerivedChoice;
 
-/* A kernel that takes the same parameters, then the seeds, then the saved tensors, all by position, and returns the
- * wanted gradients. The choice is checked when the arguments are known. */
-HYBRID_API hybrid_kernel *hybrid_private_kernel_vjp(const hybrid_kernel *kernel, const HyGradientChoice *choice);
+/* The choice is checked when the arguments are known. */
+HYBRID_API hybrid_status hybrid_private_kernel_derive(const hybrid_kernel *kernel, const HyDerivedChoice *choice,
+                                                      hybrid_kernel **derived);
 
 /* True if it may read an element of that tensor parameter. */
 HYBRID_API bool hybrid_private_program_reads(const hybrid_program *program, size_t position);
@@ -121,6 +129,11 @@ HYBRID_API bool hybrid_private_program_reads(const hybrid_program *program, size
  * parameters; the answer holds only for the present sizes or value of a fixed one. */
 HYBRID_API hybrid_status hybrid_private_kernel_formulas(const hybrid_kernel *kernel, const hybrid_value *arguments,
                                                         size_t count, char **json);
+
+/* How its tensors may be cut into parts, as JSON: [[axes, summed, obstacle], ...], for each HyFactor. An axis is
+ * [tensor, axis], and tensors are numbered as in HyDerivedChoice. */
+HYBRID_API hybrid_status hybrid_private_kernel_factors(const hybrid_kernel *kernel, const hybrid_value *arguments,
+                                                       size_t count, char **json);
 
 /* An entry of the front end's types report. */
 typedef struct HyTypedSite {

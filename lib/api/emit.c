@@ -130,15 +130,18 @@ static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *ker
   HyArena arena = {0};
   HyDiagnostics diagnostics;
   HyEmitted emitted;
+  HyArguments items;
   bool succeeded;
   do {
+    items = hy_item_arguments(&arena, kernel->derivation, arguments);
+    request.arguments = items.items;
     diagnostics = (HyDiagnostics){.arena = &arena};
     emitted = (HyEmitted){0};
     succeeded = hy_emit(&request, &emitted, &diagnostics);
   } while (!succeeded && fix_numbers(&arena, &emitted, arguments, values));
   if (succeeded) {
     program->module = mlirModuleGetOperation(emitted.module);
-    fill_prototype(program->prototype, kernel->function, arguments, &emitted);
+    fill_prototype(program->prototype, kernel->function, items, &emitted);
     keep_types(program, &emitted);
   }
   hybrid_status status = succeeded ? HYBRID_OK : hy_fail_with(&diagnostics);
@@ -155,7 +158,8 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
   if (kernel->derivation && own.count > hy_own_parameter_count(kernel))
     own.count = hy_own_parameter_count(kernel);
   hybrid_status status =
-      kernel->standard ? hy_import_into(created, kernel, own) : emit_into(created, kernel, own, values, report_types);
+      kernel->standard ? hy_import_into(created, kernel, hy_item_arguments(&created->arena, kernel->derivation, own))
+                       : emit_into(created, kernel, own, values, report_types);
   if (!status)
     hy_record_settings(created->module, &kernel->settings);
   if (!status && kernel->derivation)
@@ -165,6 +169,19 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
     hybrid_program_destroy(created);
   else
     *program = created;
+  return status;
+}
+
+hybrid_status hy_kernel_emit_for_any_size(const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
+                                          hybrid_program **program) {
+  HyArena arena = {0};
+  HyArguments types = {0};
+  hybrid_status status = hy_kernel_describe(&arena, kernel, values, count, &types);
+  if (!status) {
+    hy_forget_numbers(types);
+    status = hy_kernel_emit(kernel, types, values, false, program);
+  }
+  hy_arena_free(&arena);
   return status;
 }
 

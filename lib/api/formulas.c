@@ -116,14 +116,9 @@ static const char *describe(HyArena *arena, const hybrid_program *program, const
 hybrid_status hybrid_private_kernel_formulas(const hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                              char **json) {
   HyArena arena = {0};
-  HyArguments types = {0};
   hybrid_program *program = NULL;
   *json = NULL;
-  hybrid_status status = hy_kernel_describe(&arena, kernel, arguments, count, &types);
-  if (!status) {
-    hy_forget_numbers(types);
-    status = hy_kernel_emit(kernel, types, arguments, false, &program);
-  }
+  hybrid_status status = hy_kernel_emit_for_any_size(kernel, arguments, count, &program);
   if (!status)
     status = hy_return_text(describe(&arena, program, arguments, count), json);
   hybrid_program_destroy(program);

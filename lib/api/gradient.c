@@ -1,145 +1,90 @@
-/* Gradients of programs and of kernels. */
+/* Gradients, tangents and batches of programs. */
 #include "api/gradient.h"
 
 #include "api/error.h"
 #include "api/fork.h"
-#include "api/kernel.h"
+#include "autodiff/batch.h"
 #include "ir/diagnostics.h"
 #include "pipeline/pipelines.h"
 
-#include <string.h>
-
-static MlirOperation function_of(const hybrid_program *program) {
+MlirOperation hy_program_function(const hybrid_program *program) {
   return mlirBlockGetFirstOperation(hy_body(program->module));
 }
 
-static bool is_float_tensor(const HyArgument *type) {
-  return type->kind == HY_ARGUMENT_TENSOR && hy_dtype_is_float(type->dtype);
+hybrid_status hy_vary_parameter(HyArena *arena, const HyPrototype *prototype, int position, HyVjpRequest *request) {
+  if (position < 0 || position >= prototype->formals.count)
+    return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' has no parameter at position %d", prototype->name,
+                             position);
+  const HyFormal *formal = &prototype->formals.items[position];
+  if (formal->type.kind != HY_ARGUMENT_TENSOR || !hy_dtype_is_float(formal->type.dtype))
+    return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, "'%s' is not a tensor of floats, so it has no gradient",
+                             formal->name);
+  HY_EACH (earlier, request->wanted)
+    if (*earlier == formal->slot)
+      return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "the gradient of '%s' is asked for twice", formal->name);
+  HY_PUSH(arena, &request->wanted, formal->slot);
+  return HYBRID_OK;
 }
 
-/* From the positions of parameters to those of the function's arguments. */
-static hybrid_status find_wanted(HyArena *arena, const HyPrototype *prototype, const HyVjpRequest *asked,
-                                 HyVjpRequest *request) {
-  HY_EACH (position, asked->wanted) {
-    if (*position < 0 || *position >= prototype->formals.count)
-      return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' has no parameter at position %d", prototype->name,
-                               *position);
-    const HyFormal *formal = &prototype->formals.items[*position];
-    if (!is_float_tensor(&formal->type))
-      return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, "'%s' is not a tensor of floats, so it has no gradient",
-                               formal->name);
-    HY_EACH (earlier, request->wanted)
-      if (*earlier == formal->slot)
-        return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "the gradient of '%s' is asked for twice",
-                                 formal->name);
-    HY_PUSH(arena, &request->wanted, formal->slot);
+/* Ends a step, to which `messages` has been listening. */
+static hybrid_status finish_step(hybrid_program *program, HyMessages *messages, bool is_made) {
+  HyPrototype *prototype = program->prototype;
+  is_made = is_made && (!hy_verifies_passes() || mlirOperationVerify(hy_program_function(program)));
+  hy_messages_stop(messages, program->context);
+  if (!is_made)
+    return hy_messages_fail(messages, &prototype->sources, HYBRID_VALUE_ERROR);
+  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(hy_program_function(program), HY_ATTR_SYM_NAME));
+  return HYBRID_OK;
+}
+
+/* A derivative writes nothing, and returns a new tensor like each of these, which are numbered as in HyCompanion. */
+static void describe_derivatives(HyPrototype *prototype, const int *models, int count) {
+  const HyReturned *old = prototype->results.items;
+  prototype->results = (__typeof__(prototype->results)){0};
+  prototype->returns_tuple = true;
+  for (int i = 0; i < count; i++) {
+    HyReturned model = models[i] < 0 ? (HyReturned){0} : old[models[i]];
+    HY_EACH (formal, prototype->formals)
+      if (models[i] < 0 && formal->slot == ~models[i])
+        model = (HyReturned){formal->type.dtype, formal->type.rank};
+    HY_PUSH(&prototype->arena, &prototype->results, (HyReturned){model.dtype, model.rank, -1, i});
   }
-  return HYBRID_OK;
+  HY_EACH (formal, prototype->formals)
+    formal->is_written = false;
 }
 
-static hybrid_status refuse_companion(HyArena *arena, const HyPrototype *prototype, const char *name,
-                                      const HyArgument *given, HyReturned due) {
-  HyText text = {.arena = arena};
-  hy_append_argument(&text, given);
-  return hy_prototype_fail(prototype, given->kind == HY_ARGUMENT_TENSOR ? HYBRID_VALUE_ERROR : HYBRID_TYPE_ERROR,
-                           "'%s' must be a %s tensor of rank %d, as the result is, but it is %s", name,
-                           hy_dtype_name(due.dtype), due.rank,
-                           given->kind == HY_ARGUMENT_DEFAULT ? "missing" : text.data);
+hybrid_status hy_take_gradient(HyArena *arena, hybrid_program *program, const HyVjpRequest *request) {
+  HyMessages messages = {.arena = arena};
+  hy_messages_listen(&messages, program->context);
+  hybrid_status status = finish_step(program, &messages, hy_vjp(arena, hy_program_function(program), request).ptr);
+  int *models = HY_NEW(arena, int, request->wanted.count);
+  for (int i = 0; i < request->wanted.count; i++)
+    models[i] = ~request->wanted.items[i];
+  describe_derivatives(program->prototype, models, request->wanted.count);
+  return status;
 }
 
-/* Numbers the companion's tensor as the function does, and gives it the type of its argument. */
-static hybrid_status find_companion(HyArena *arena, const hybrid_program *program, const char *name,
-                                    const HyArgument *given, HyCompanion *companion) {
-  const HyPrototype *prototype = program->prototype;
-  MlirBlock body = hy_body(function_of(program));
-  int position = companion->tensor;
-  if (position < 0
-          ? ~position >= prototype->formals.count || prototype->formals.items[~position].type.kind != HY_ARGUMENT_TENSOR
-          : position >= prototype->results.count)
-    return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' has no tensor that goes with '%s'", prototype->name,
-                             name);
-  const HyFormal *formal = position < 0 ? &prototype->formals.items[~position] : NULL;
-  HyReturned due = formal ? (HyReturned){formal->type.dtype, formal->type.rank} : prototype->results.items[position];
-  if (!hy_dtype_is_float(due.dtype))
-    return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, "'%s' must be None, since the result holds %s", name,
-                             hy_dtype_name(due.dtype));
-  if (given->kind != HY_ARGUMENT_TENSOR || given->dtype != due.dtype || given->rank != due.rank)
-    return refuse_companion(arena, prototype, name, given, due);
-  MlirValue tensor =
-      formal ? mlirBlockGetArgument(body, formal->slot) : hy_operand(mlirBlockGetTerminator(body), position);
-  MlirAttribute layout = given->is_strided && given->rank
-                             ? mlirStridedLayoutAttrGet(program->context, 0, given->rank, given->strides)
-                             : (MlirAttribute){NULL};
-  companion->tensor = formal ? ~formal->slot : position;
-  companion->type =
-      mlirMemRefTypeGet(hy_element_type(hy_type(tensor)), given->rank, given->sizes, layout, (MlirAttribute){NULL});
-  return HYBRID_OK;
+hybrid_status hy_take_tangent(HyArena *arena, hybrid_program *program, const HyJvpRequest *request) {
+  HyMessages messages = {.arena = arena};
+  hy_messages_listen(&messages, program->context);
+  hybrid_status status = finish_step(program, &messages, hy_jvp(arena, hy_program_function(program), request));
+  describe_derivatives(program->prototype, request->wanted.items, request->wanted.count);
+  return status;
 }
 
-/* Replaces the function, and updates all of the prototype but the new parameters. */
-static hybrid_status differentiate(HyArena *arena, hybrid_program *program, const HyVjpRequest *request) {
+hybrid_status hy_take_batch(HyArena *arena, hybrid_program *program, HyCompanions mapped) {
   HyPrototype *prototype = program->prototype;
   HyMessages messages = {.arena = arena};
   hy_messages_listen(&messages, program->context);
-  MlirOperation gradient = hy_vjp(arena, function_of(program), request);
-  bool is_made = gradient.ptr && (!hy_verifies_passes() || mlirOperationVerify(gradient));
-  hy_messages_stop(&messages, program->context);
-  if (!is_made)
-    return hy_messages_fail(&messages, &prototype->sources, HYBRID_VALUE_ERROR);
-  prototype->name = hy_format(&prototype->arena, "%s", hy_text_attr(gradient, HY_ATTR_SYM_NAME));
-  prototype->results.count = 0;
-  prototype->returns_tuple = true;
-  HY_EACH (slot, request->wanted)
-    HY_EACH (formal, prototype->formals)
-      if (formal->slot == *slot)
-        HY_PUSH(&prototype->arena, &prototype->results,
-                (HyReturned){formal->type.dtype, formal->type.rank, -1, prototype->results.count});
-  HY_EACH (formal, prototype->formals)
-    formal->is_written = false;
-  return HYBRID_OK;
-}
-
-static hybrid_status take_step(HyArena *arena, hybrid_program *program, const HyDerivation *step,
-                               const HyArgument *given) {
-  HyPrototype *prototype = program->prototype;
-  if (step->result_count >= 0 && step->result_count != prototype->results.count)
-    return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' returns %d tensor%s, but 'dout' holds %d",
-                             prototype->name, prototype->results.count, prototype->results.count == 1 ? "" : "s",
-                             step->result_count);
-  HyVjpRequest request = {0};
-  hybrid_status status = find_wanted(arena, prototype, &step->request, &request);
-  int seeds = step->request.seeds.count;
-  for (int i = 0; !status && i < step->count; i++) {
-    HyCompanion companion = i < seeds ? step->request.seeds.items[i] : step->request.saved.items[i - seeds];
-    status = find_companion(arena, program, step->names[i], &given[i], &companion);
-    HY_PUSH(arena, i < seeds ? &request.seeds : &request.saved, companion);
-  }
-  status = status ? status : differentiate(arena, program, &request);
-  for (int i = 0; !status && i < step->count; i++)
-    HY_PUSH(&prototype->arena, &prototype->formals,
-            (HyFormal){hy_format(&prototype->arena, "%s", step->names[i]),
-                       hy_argument_copy(&prototype->arena, &given[i]), prototype->argument_slots + i});
-  hy_prototype_finish(prototype);
-  return status;
-}
-
-hybrid_status hy_derive(hybrid_program *program, const HyDerivation *derivation, HyArguments arguments) {
-  hybrid_status status = derivation->earlier ? hy_derive(program, derivation->earlier, arguments) : HYBRID_OK;
-  if (status)
-    return status;
-  HyArena arena = {0};
-  HyArgument *given = HY_NEW(&arena, HyArgument, derivation->count);
-  for (int i = 0, at = derivation->first; i < derivation->count; i++, at++)
-    given[i] = at < arguments.count ? arguments.items[at] : (HyArgument){.kind = HY_ARGUMENT_DEFAULT};
-  status = take_step(&arena, program, derivation, given);
-  hy_arena_free(&arena);
-  return status;
+  HY_EACH (result, prototype->results)
+    result->rank = result->argument < 0 ? result->rank + 1 : prototype->formals.items[result->argument].type.rank;
+  return finish_step(program, &messages, hy_batch(arena, hy_program_function(program), mapped));
 }
 
 bool hybrid_private_program_reads(const hybrid_program *program, size_t position) {
   HyArena arena = {0};
   MlirValue argument =
-      mlirBlockGetArgument(hy_body(function_of(program)), program->prototype->formals.items[position].slot);
+      mlirBlockGetArgument(hy_body(hy_program_function(program)), program->prototype->formals.items[position].slot);
   HyOps users = hy_users(&arena, argument);
   bool reads = false;
   HY_EACH (user, users)
@@ -147,46 +92,6 @@ bool hybrid_private_program_reads(const hybrid_program *program, size_t position
   hy_arena_free(&arena);
   return reads;
 }
-
-/* Kernels */
-
-static HyDerivation *copy_derivation(HyArena *arena, const HyDerivation *source) {
-  HyDerivation *copy = hy_copy(arena, source, sizeof *source);
-  copy->earlier = source->earlier ? copy_derivation(arena, source->earlier) : NULL;
-  copy->request = (HyVjpRequest){0};
-  HY_EACH (position, source->request.wanted)
-    HY_PUSH(arena, &copy->request.wanted, *position);
-  HY_EACH (seed, source->request.seeds)
-    HY_PUSH(arena, &copy->request.seeds, *seed);
-  HY_EACH (saved, source->request.saved)
-    HY_PUSH(arena, &copy->request.saved, *saved);
-  copy->name = hy_format(arena, "%s", source->name);
-  copy->names = HY_NEW(arena, const char *, copy->count);
-  for (int i = 0; i < copy->count; i++)
-    copy->names[i] = hy_companion_name(arena, &copy->request, i);
-  return copy;
-}
-
-hybrid_kernel *hybrid_private_kernel_vjp(const hybrid_kernel *kernel, const HyGradientChoice *choice) {
-  HyArena arena = {0};
-  HyDerivation step = {.earlier = kernel->derivation,
-                       .result_count = choice->result_count,
-                       .first = (int)hybrid_kernel_parameter_count(kernel),
-                       .count = choice->seeds.count + choice->saved.count,
-                       .name = hy_format(&arena, "%s_vjp", hybrid_kernel_name(kernel))};
-  HY_EACH (position, choice->wanted)
-    HY_PUSH(&arena, &step.request.wanted, *position);
-  HY_EACH (tensor, choice->seeds)
-    HY_PUSH(&arena, &step.request.seeds, (HyCompanion){*tensor});
-  HY_EACH (tensor, choice->saved)
-    HY_PUSH(&arena, &step.request.saved, (HyCompanion){*tensor});
-  hybrid_kernel *gradient = hybrid_private_kernel_configure(kernel, &kernel->settings);
-  gradient->derivation = copy_derivation(&gradient->arena, &step);
-  hy_arena_free(&arena);
-  return gradient;
-}
-
-/* Programs */
 
 static void copy_prototype(HyPrototype *copy, const HyPrototype *source) {
   copy->name = hy_format(&copy->arena, "%s", source->name);
@@ -198,6 +103,8 @@ static void copy_prototype(HyPrototype *copy, const HyPrototype *source) {
     HY_PUSH(&copy->arena, &copy->formals,
             (HyFormal){hy_format(&copy->arena, "%s", formal->name), hy_argument_copy(&copy->arena, &formal->type),
                        formal->slot});
+  HY_EACH (result, source->results)
+    HY_PUSH(&copy->arena, &copy->results, *result);
   hy_prototype_finish(copy);
 }
 
@@ -215,29 +122,30 @@ static hybrid_status copy_program(hybrid_program *program, hybrid_program *copy)
   return copy->module.ptr ? HYBRID_OK : hy_fail(HYBRID_RUNTIME_ERROR, "the program could not be copied");
 }
 
-static hybrid_status differentiate_as_asked(HyArena *arena, hybrid_program *program,
-                                            const hybrid_vjp_options *options) {
+static hybrid_status differentiate_as_asked(HyArena *arena, hybrid_program *program, const hybrid_vjp_options *options,
+                                            bool is_forward) {
   HyPrototype *prototype = program->prototype;
-  HyVjpRequest request = hy_whole_request(arena, function_of(program));
+  HyVjpRequest request = hy_whole_request(arena, hy_program_function(program));
   hybrid_status status = HYBRID_OK;
-  if (options->wanted) {
-    HyVjpRequest asked = {0};
-    for (size_t i = 0; i < options->wanted_count; i++)
-      HY_PUSH(arena, &asked.wanted, options->wanted[i] > INT32_MAX ? INT32_MAX : (int)options->wanted[i]);
+  if (options->wanted)
     request.wanted.count = 0;
-    status = find_wanted(arena, prototype, &asked, &request);
+  for (size_t i = 0; !status && options->wanted && i < options->wanted_count; i++)
+    status = hy_vary_parameter(arena, prototype, options->wanted[i] > INT32_MAX ? INT32_MAX : (int)options->wanted[i],
+                               &request);
+  if (!status && is_forward) {
+    HyJvpRequest mirrored = hy_mirror_request(arena, &request);
+    status = hy_take_tangent(arena, program, &mirrored);
+  } else if (!status) {
+    status = hy_take_gradient(arena, program, &request);
   }
-  status = status ? status : differentiate(arena, program, &request);
-  for (int i = 0; !status && i < request.seeds.count; i++)
-    hy_read_formal(prototype, arena, function_of(program), prototype->argument_slots + i);
+  for (int i = 0; !status && i < (is_forward ? request.wanted.count : request.seeds.count); i++)
+    hy_read_formal(prototype, arena, hy_program_function(program), prototype->argument_slots + i);
   hy_prototype_finish(prototype);
   return status;
 }
 
-hybrid_status hybrid_program_vjp(hybrid_program *program, const hybrid_vjp_options *options,
-                                 hybrid_program **gradient) {
-  if (!hy_clear_result(gradient) || !program)
-    return HY_FAIL_NULL();
+static hybrid_status differentiate(hybrid_program *program, const hybrid_vjp_options *options, bool is_forward,
+                                   hybrid_program **derivative) {
   hybrid_vjp_options chosen = HYBRID_VJP_OPTIONS;
   hybrid_status status = hy_read_options(options, &chosen);
   if (status)
@@ -249,13 +157,22 @@ hybrid_status hybrid_program_vjp(hybrid_program *program, const hybrid_vjp_optio
   if (!status) {
     HyArena arena = {0};
     hy_block_fork();
-    status = differentiate_as_asked(&arena, created, &chosen);
+    status = differentiate_as_asked(&arena, created, &chosen, is_forward);
     hy_allow_fork();
     hy_arena_free(&arena);
   }
   if (status)
     hybrid_program_destroy(created);
   else
-    *gradient = created;
+    *derivative = created;
   return status;
+}
+
+hybrid_status hybrid_program_vjp(hybrid_program *program, const hybrid_vjp_options *options,
+                                 hybrid_program **gradient) {
+  return hy_clear_result(gradient) && program ? differentiate(program, options, false, gradient) : HY_FAIL_NULL();
+}
+
+hybrid_status hybrid_program_jvp(hybrid_program *program, const hybrid_vjp_options *options, hybrid_program **tangent) {
+  return hy_clear_result(tangent) && program ? differentiate(program, options, true, tangent) : HY_FAIL_NULL();
 }

@@ -12,6 +12,7 @@
 typedef struct HyVariant {
   struct HyVariant *_Atomic next;
   hybrid_target target;
+  bool is_deterministic;
   const char *processor; /* Empty for this machine's. */
   const char *schedule;  /* The one that was given, or NULL. */
   HyShapeDigests tuned;  /* For general code: the shapes that are to get their own all the same. */
@@ -24,7 +25,7 @@ struct hybrid_kernel {
   const HyFunction *function;              /* NULL if the source is MLIR. */
   const struct HyStandardSource *standard; /* NULL if it is Python. */
   HyKernelSettings settings;
-  const struct HyDerivation *derivation; /* NULL unless it is a gradient of that function. */
+  const struct HyDerivation *derivation; /* NULL unless it is derived from that function. */
   /* Oldest first, so that a call keeps the code it had, but the winners of tuning lead. Variants are only ever added,
    * and readers take no lock. */
   HyVariant *_Atomic variants;
@@ -54,5 +55,8 @@ void hy_forget_numbers(HyArguments arguments);
  * arguments are changed to match. */
 hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments, const hybrid_value *values,
                              bool report_types, hybrid_program **program);
+/* The same for these values, with every size and integer left to run time that can be. */
+hybrid_status hy_kernel_emit_for_any_size(const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
+                                          hybrid_program **program);
 
 #endif

@@ -56,6 +56,8 @@ static bool choose_processor(HyJob *job) {
   if (job->options.target == HYBRID_TARGET_CUDA) {
     hy_set_text_attr(job->module, HY_ATTR_GPU, name ? name : hy_architecture_for(job->program->device));
     hy_note_device(&job->arena, job->module, job->program->device);
+    if (job->options.deterministic)
+      hy_set_flag(job->module, HY_ATTR_DETERMINISTIC);
     name = HY_PLAIN_CPU; /* Host code only launches. */
   }
   if (name)

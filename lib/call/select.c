@@ -16,7 +16,8 @@ typedef HY_LIST(const HyPrototype *) Family;
 static const HyArgument weak_integer = {.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
 
 static bool has_options(const HyVariant *variant, const hybrid_compile_options *options) {
-  if (variant->target != options->target || variant->executable->defers_checks != options->defer_checks)
+  if (variant->target != options->target || variant->is_deterministic != options->deterministic ||
+      variant->executable->defers_checks != options->defer_checks)
     return false;
   if (variant->schedule && options->schedule ? strcmp(variant->schedule, options->schedule) != 0
                                              : variant->schedule != options->schedule)
@@ -158,6 +159,7 @@ static HyVariant *new_variant(hybrid_kernel *kernel, const hybrid_compile_option
                               hybrid_executable *executable) {
   HyVariant *variant = HY_NEW(&kernel->arena, HyVariant, 1);
   variant->target = options->target;
+  variant->is_deterministic = options->deterministic;
   variant->processor = hy_format(&kernel->arena, "%s", options->processor ? options->processor : "");
   variant->schedule = options->schedule ? hy_format(&kernel->arena, "%s", options->schedule) : NULL;
   variant->executable = executable;

@@ -269,6 +269,7 @@
 #define HY_ATTR_CODE "hybrid.code"
 #define HY_ATTR_CPU "hybrid.cpu"
 #define HY_ATTR_DEVICE "hybrid.device"
+#define HY_ATTR_DETERMINISTIC "hybrid.deterministic"
 #define HY_ATTR_DTYPE "hybrid.dtype"
 #define HY_ATTR_EXPLAIN "hybrid.explain"
 #define HY_ATTR_FILL "hybrid.fill"

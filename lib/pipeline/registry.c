@@ -1,6 +1,7 @@
 #include "pipeline/registry.h"
 
-#include "autodiff/vjp.h"
+#include "autodiff/batch.h"
+#include "autodiff/jvp.h"
 #include "dialect/shim.h"
 #include "import/import.h"
 #include "pipeline/budget.h"
@@ -90,6 +91,8 @@ static void register_everything(void) {
     register_stage(stage);
   hy_register_pass(create_pass, &hy_import_pass);
   hy_register_pass(create_pass, &hy_vjp_pass);
+  hy_register_pass(create_pass, &hy_jvp_pass);
+  hy_register_pass(create_pass, &hy_batch_pass);
   hy_register_pass(create_gpu_pass, &hy_plan_schedule);
   hy_register_pipelines();
 }

@@ -14,6 +14,7 @@ static bool reserve(HyCallArguments *arguments, const HyFunctionObject *function
   arguments->count = 0;
   arguments->converter = (HyConverter){0};
   arguments->has_copies = arguments->has_strangers = arguments->has_framework_tensors = false;
+  arguments->is_deterministic = false;
   arguments->stream = NULL;
   arguments->device = (DLDevice){kDLCPU, 0};
   bool fits = function->count <= HY_INLINE_ARGUMENTS;
@@ -231,6 +232,7 @@ bool hy_arguments_convert(HyCallArguments *arguments) {
 void hy_arguments_aim(const HyCallArguments *arguments, hybrid_compile_options *options) {
   if (hy_is_gpu(arguments->device.device_type))
     options->target = HYBRID_TARGET_CUDA;
+  options->deterministic = arguments->is_deterministic;
 }
 
 static void scale_strides(HyPassed *passed, bool to_bytes) {

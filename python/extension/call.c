@@ -229,13 +229,14 @@ static PyObject *call(PyObject *object, PyObject *positional, PyObject *keywords
   return returned;
 }
 
-/* A call that a framework has prepared: (an object for each parameter, empty, touch, stream). */
+/* A call that a framework has prepared: (an object for each parameter, empty, touch, stream, deterministic). */
 static PyObject *launch(PyObject *object, PyObject *request) {
   Dispatcher *self = (Dispatcher *)object;
   Place place = {.options = HYBRID_RUN_OPTIONS};
   PyObject *objects;
   unsigned long long stream = 0;
-  if (!PyArg_ParseTuple(request, "OOOK", &objects, &place.empty, &place.touch, &stream))
+  int is_deterministic = false;
+  if (!PyArg_ParseTuple(request, "OOOKp", &objects, &place.empty, &place.touch, &stream, &is_deterministic))
     return NULL;
   place.empty = place.empty == Py_None ? NULL : place.empty;
   place.touch = place.touch == Py_None ? NULL : place.touch;
@@ -248,11 +249,20 @@ static PyObject *launch(PyObject *object, PyObject *request) {
   PyObject *returned = NULL;
   bool is_taken = hy_arguments_take(&arguments, function, objects);
   arguments.stream = place.options.stream;
+  arguments.is_deterministic = is_deterministic;
   if (is_taken && hy_arguments_convert(&arguments))
     returned = call_with(function, &arguments, &place);
   hy_arguments_clear(&arguments);
   Py_DECREF(&function->base);
   return returned;
+}
+
+static PyObject *get_current(PyObject *object, void *Py_UNUSED(closure)) {
+  return (PyObject *)current_function((Dispatcher *)object);
+}
+
+static PyObject *get_graph_key(PyObject *object, void *Py_UNUSED(closure)) {
+  return PyObject_CallMethod(object, "_find_graph_key", NULL);
 }
 
 static int traverse(PyObject *object, visitproc visit, void *arg) {
@@ -274,15 +284,13 @@ static void deallocate(PyObject *object) {
 
 static PyMemberDef members[] = {{"_threads", T_INT, offsetof(Dispatcher, threads), 0, NULL}, {0}};
 
+static PyGetSetDef properties[] = {{"_current", get_current}, {"_graph_key", get_graph_key}, {0}};
+
 static PyMethodDef methods[] = {{"_launch", launch, METH_VARARGS, NULL}, {0}};
 
-static PyType_Slot slots[] = {{Py_tp_call, call},
-                              {Py_tp_traverse, traverse},
-                              {Py_tp_clear, clear},
-                              {Py_tp_dealloc, deallocate},
-                              {Py_tp_members, members},
-                              {Py_tp_methods, methods},
-                              {0}};
+static PyType_Slot slots[] = {
+    {Py_tp_call, call},       {Py_tp_traverse, traverse}, {Py_tp_clear, clear},     {Py_tp_dealloc, deallocate},
+    {Py_tp_members, members}, {Py_tp_getset, properties}, {Py_tp_methods, methods}, {0}};
 
 PyType_Spec hy_dispatcher_spec = {"hybrid._native.Dispatcher", sizeof(Dispatcher), 0,
                                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};

@@ -39,42 +39,55 @@ static const Exchange *find_exchange(PyObject *type) {
   return exchange && exchange->view ? exchange : NULL;
 }
 
-static bool belongs_to_framework(PyObject *object) {
-  static PyObject *name_of;
-  if (!name_of) {
-    PyObject *frameworks = PyImport_ImportModule("hybrid._frameworks");
-    name_of = frameworks ? PyObject_GetAttrString(frameworks, "name_of") : NULL;
-    Py_XDECREF(frameworks);
-  }
-  PyObject *name = name_of ? PyObject_CallFunctionObjArgs(name_of, object, NULL) : NULL;
-  bool belongs = name && name != Py_None;
-  Py_XDECREF(name);
+/* Calls a function of hybrid._frameworks. NULL, with no exception, for None. */
+static PyObject *ask_frameworks(const char *function, PyObject *object) {
+  PyObject *frameworks = PyImport_ImportModule("hybrid._frameworks");
+  PyObject *answer = frameworks ? PyObject_CallMethod(frameworks, function, "(O)", object) : NULL;
+  Py_XDECREF(frameworks);
   PyErr_Clear();
-  return belongs;
+  if (answer == Py_None)
+    Py_CLEAR(answer);
+  return answer;
 }
 
 typedef struct Producer {
   const Exchange *exchange; /* May be NULL. */
+  PyObject *exporter;       /* May be NULL. Stands in for `__dlpack__`, and lives as long as its framework. */
   bool is_framework;        /* Then a call launches on its current stream. */
 } Producer;
 
-/* The last answer is kept, and so is its type. */
+static Producer find_producer(PyObject *object) {
+  PyObject *name = ask_frameworks("name_of", object);
+  Producer producer = {find_exchange((PyObject *)Py_TYPE(object)), name ? ask_frameworks("exporter_of", object) : NULL,
+                       name != NULL};
+  Py_XDECREF(name);
+  Py_XDECREF(producer.exporter);
+  return producer;
+}
+
+/* The latest answers are kept, and so are their types. A model's calls alternate between tensors and parameters. */
 static Producer producer_of(PyObject *object) {
-  static PyObject *last_type;
-  static Producer last;
+  static struct {
+    PyObject *type;
+    Producer producer;
+  } known[8];
+  static unsigned next;
   PyObject *type = (PyObject *)Py_TYPE(object);
-  if (type == last_type)
-    return last;
-  Producer producer = {find_exchange(type), belongs_to_framework(object)};
-  PyObject *earlier = last_type;
-  last_type = Py_NewRef(type);
-  last = producer;
+  for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+    if (known[i].type == type)
+      return known[i].producer;
+  Producer producer = find_producer(object);
+  size_t oldest = next++ % (sizeof known / sizeof *known);
+  PyObject *earlier = known[oldest].type;
+  known[oldest].type = Py_NewRef(type);
+  known[oldest].producer = producer;
   Py_XDECREF(earlier);
   return producer;
 }
 
 bool hy_is_foreign_tensor(PyObject *object) {
-  return producer_of(object).exchange || PyObject_HasAttrString(object, "_hybrid_tensor") ||
+  Producer producer = producer_of(object);
+  return producer.exchange || producer.exporter || PyObject_HasAttrString(object, "_hybrid_tensor") ||
          (!PyType_Check(object) && PyObject_HasAttrString(object, "__dlpack__"));
 }
 
@@ -127,9 +140,10 @@ static PyObject *export_capsule(PyObject *object, long long stream) {
 }
 
 /* The capsule is never marked as used, so it frees the tensor when it is dropped. */
-static bool read_capsule(HyPassed *passed, void *stream, bool *read_only) {
+static bool read_capsule(HyPassed *passed, PyObject *exporter, void *stream, bool *read_only) {
   long long handle = stream ? (long long)(uintptr_t)stream : LEGACY_DEFAULT_STREAM;
-  passed->capsule = export_capsule(passed->object, passed->is_stranger ? handle : DO_NOT_WAIT);
+  passed->capsule = exporter ? PyObject_CallFunctionObjArgs(exporter, passed->object, NULL)
+                             : export_capsule(passed->object, passed->is_stranger ? handle : DO_NOT_WAIT);
   if (!passed->capsule)
     return false;
   if (PyCapsule_IsValid(passed->capsule, "dltensor_versioned")) {
@@ -182,10 +196,10 @@ bool hy_read_foreign_tensor(HyPassed *passed, void *stream, bool *read_only) {
   /* A view is quicker than a capsule, but orders no streams and has no read-only flag. */
   if (producer.exchange && (producer.is_framework || !PyObject_HasAttrString(passed->object, "__dlpack__")))
     return read_view(passed, producer.exchange);
-  PyObject *description = PyObject_GetAttrString(passed->object, "_hybrid_tensor");
+  PyObject *description = producer.is_framework ? NULL : PyObject_GetAttrString(passed->object, "_hybrid_tensor");
   if (!description) {
     PyErr_Clear();
-    return read_capsule(passed, stream, read_only);
+    return read_capsule(passed, producer.exporter, stream, read_only);
   }
   bool is_read = read_type(passed, description);
   Py_DECREF(description);

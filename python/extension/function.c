@@ -121,13 +121,13 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
 }
 
 /* The numbers come as the bytes of an array of C ints. */
-static PyObject *differentiate(PyObject *object, PyObject *arguments) {
+static PyObject *derive(PyObject *object, PyObject *arguments) {
   HyFunctionObject *primal = (HyFunctionObject *)object;
-  HyGradientChoice choice;
-  HyNumbers *lists[] = {&choice.wanted, &choice.seeds, &choice.saved};
+  HyDerivedChoice choice;
+  HyNumbers *lists[] = {&choice.parameters, &choice.values, &choice.saved};
   Py_ssize_t bytes[3];
   PyObject *schedule;
-  if (!PyArg_ParseTuple(arguments, "y#y#y#iO", &lists[0]->items, &bytes[0], &lists[1]->items, &bytes[1],
+  if (!PyArg_ParseTuple(arguments, "iy#y#y#iO", &choice.kind, &lists[0]->items, &bytes[0], &lists[1]->items, &bytes[1],
                         &lists[2]->items, &bytes[2], &choice.result_count, &schedule))
     return NULL;
   for (int i = 0; i < 3; i++)
@@ -139,7 +139,8 @@ static PyObject *differentiate(PyObject *object, PyObject *arguments) {
   self->guards = Py_XNewRef(primal->guards);
   self->options = primal->options;
   hold_schedule(self, schedule);
-  self->kernel = hybrid_private_kernel_vjp(primal->kernel, &choice);
+  if (hybrid_private_kernel_derive(primal->kernel, &choice, &self->kernel))
+    hy_raise();
   return finish(self);
 }
 
@@ -379,7 +380,7 @@ static PyObject *export(PyObject *object, PyObject *request) {
 }
 
 static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
-                                {"differentiate", differentiate, METH_VARARGS, NULL},
+                                {"derive", derive, METH_VARARGS, NULL},
                                 {"reads", reads, METH_VARARGS, NULL},
                                 {"name", name, METH_NOARGS, NULL},
                                 {"is_current", is_current, METH_NOARGS, NULL},
@@ -387,6 +388,7 @@ static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
                                 {"arrange", arrange, METH_VARARGS, NULL},
                                 {"outline", hy_function_outline, METH_O, NULL},
                                 {"formulas", hy_function_formulas, METH_O, NULL},
+                                {"factors", hy_function_factors, METH_O, NULL},
                                 {"task", hy_function_task, METH_VARARGS, NULL},
                                 {"tune", hy_function_tune, METH_VARARGS, NULL},
                                 {"ir", ir, METH_VARARGS, NULL},
@@ -396,7 +398,12 @@ static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
                                 {"export", export, METH_VARARGS, NULL},
                                 {0}};
 
-static PyMemberDef members[] = {{"parameters", T_OBJECT_EX, offsetof(HyFunctionObject, names), READONLY, NULL}, {0}};
+static PyMemberDef members[] = {
+    {"parameters", T_OBJECT_EX, offsetof(HyFunctionObject, names), READONLY, NULL},
+    {"positional_count", T_PYSSIZET, offsetof(HyFunctionObject, by_position), READONLY, NULL},
+    {"resolver", T_OBJECT, offsetof(HyFunctionObject, resolver), READONLY, NULL},
+    {"defaults", T_OBJECT, offsetof(HyFunctionObject, defaults), READONLY, NULL},
+    {0}};
 
 static PyType_Slot slots[] = {{Py_tp_new, create},      {Py_tp_traverse, traverse}, {Py_tp_dealloc, deallocate},
                               {Py_tp_methods, methods}, {Py_tp_members, members},   {0}};

@@ -49,7 +49,7 @@ typedef struct HyFunctionObject {
   PyObject *resolver, *guards; /* Each may be NULL. */
   PyObject *processor;         /* Holds the text of `options.processor`. */
   PyObject *schedule;          /* Holds that of `options.schedule`. */
-  PyObject *primal;            /* For a gradient, the function whose outside names and options it uses. */
+  PyObject *primal;            /* For a derived one, the function whose outside names and options it uses. */
   hybrid_compile_options options;
 } HyFunctionObject;
 
@@ -106,7 +106,7 @@ typedef struct HyCallArguments {
   HyPassed *passed;
   hybrid_value *values;
   HyConverter converter;
-  bool has_copies;
+  bool has_copies, is_deterministic;
   bool has_strangers, has_framework_tensors; /* Among those on a GPU. */
   void *stream;                              /* Where a call on a GPU will launch. It starts as the default stream. */
   DLDevice device;                           /* That of the first tensor that is not on the CPU, if there is one. */
@@ -202,6 +202,7 @@ hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int 
 
 PyObject *hy_function_outline(PyObject *function, PyObject *objects);
 PyObject *hy_function_formulas(PyObject *function, PyObject *objects);
+PyObject *hy_function_factors(PyObject *function, PyObject *objects);
 PyObject *hy_function_task(PyObject *function, PyObject *request);
 
 /* tune.c */

@@ -74,20 +74,29 @@ PyObject *hy_function_outline(PyObject *function, PyObject *objects) {
   return outline;
 }
 
-PyObject *hy_function_formulas(PyObject *function, PyObject *objects) {
+typedef hybrid_status Report(const hybrid_kernel *kernel, const hybrid_value *arguments, size_t count, char **json);
+
+static PyObject *ask_for_json(PyObject *function, PyObject *objects, Report *report) {
   HyCallArguments arguments;
   PyObject *reply = NULL;
   if (hy_arguments_take(&arguments, (HyFunctionObject *)function, objects) && hy_arguments_convert(&arguments)) {
     HyCompilation compilation;
     char *json = NULL;
     hy_begin_compilation(&compilation, arguments.function);
-    hybrid_status status =
-        hybrid_private_kernel_formulas(arguments.function->kernel, arguments.values, arguments.count, &json);
+    hybrid_status status = report(arguments.function->kernel, arguments.values, arguments.count, &json);
     reply = hy_end_compilation(&compilation, status) ? hy_decode(json) : NULL;
     hybrid_text_destroy(json);
   }
   hy_arguments_clear(&arguments);
   return reply;
+}
+
+PyObject *hy_function_formulas(PyObject *function, PyObject *objects) {
+  return ask_for_json(function, objects, hybrid_private_kernel_formulas);
+}
+
+PyObject *hy_function_factors(PyObject *function, PyObject *objects) {
+  return ask_for_json(function, objects, hybrid_private_kernel_factors);
 }
 
 /* The tensors are the kernel's own arguments, then its new results. */

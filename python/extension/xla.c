@@ -98,6 +98,7 @@ typedef struct Frame {
 } Frame;
 
 enum { METADATA_EXTENSION = 1, SCALAR_ATTRIBUTE = 3, INT64_DTYPE = 5, UNKNOWN_ERROR = 2, API_MAJOR = 0, API_MINOR = 1 };
+enum { COMMAND_BUFFER_COMPATIBLE = 1 };
 
 static void *fail(const Frame *frame, const char *message) {
   return frame->api->create_error(&(ErrorRequest){{sizeof(ErrorRequest), NULL}, message, UNKNOWN_ERROR});
@@ -138,21 +139,21 @@ static void *execute(const Frame *frame, int device, void *stream) {
 }
 
 /* XLA asks for the version with a frame that holds nothing else. */
-static bool answer_question(const Frame *frame) {
+static bool answer_question(const Frame *frame, uint32_t traits) {
   if (!frame->header.extensions || frame->header.extensions->type != METADATA_EXTENSION)
     return false;
   Metadata *metadata = ((MetadataExtension *)frame->header.extensions)->metadata;
   metadata->version = (ApiVersion){{sizeof(ApiVersion), NULL}, API_MAJOR, API_MINOR};
-  metadata->traits = 0;
+  metadata->traits = traits;
   return true;
 }
 
 static void *handle_on_cpu(const Frame *frame) {
-  return answer_question(frame) ? NULL : execute(frame, -1, NULL);
+  return answer_question(frame, 0) ? NULL : execute(frame, -1, NULL);
 }
 
 static void *handle_on_cuda(const Frame *frame) {
-  if (answer_question(frame))
+  if (answer_question(frame, 0))
     return NULL;
   StreamRequest stream = {{sizeof stream, NULL}, frame->context, NULL};
   DeviceRequest device = {{sizeof device, NULL}, frame->context, -1};
@@ -162,7 +163,13 @@ static void *handle_on_cuda(const Frame *frame) {
   return error ? error : execute(frame, device.device, stream.stream);
 }
 
+/* For tasks that only launch kernels, which XLA may then record in a CUDA graph. */
+static void *handle_capturable(const Frame *frame) {
+  return answer_question(frame, COMMAND_BUFFER_COMPATIBLE) ? NULL : handle_on_cuda(frame);
+}
+
 PyObject *hy_xla_handlers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
-  return Py_BuildValue("NN", PyCapsule_New((void *)handle_on_cpu, NULL, NULL),
-                       PyCapsule_New((void *)handle_on_cuda, NULL, NULL));
+  return Py_BuildValue("NNN", PyCapsule_New((void *)handle_on_cpu, NULL, NULL),
+                       PyCapsule_New((void *)handle_on_cuda, NULL, NULL),
+                       PyCapsule_New((void *)handle_capturable, NULL, NULL));
 }

@@ -4,10 +4,12 @@ import importlib as _importlib
 import types as _types
 
 from hybrid._explanation import Explanation, Loop
+from hybrid._frameworks.imports import offer_operators as _offer_operators
 from hybrid._kernel import CacheInfo, Kernel, cache_info, from_source, kernel
 from hybrid._mlir import from_mlir
 from hybrid._native import HintWarning
 from hybrid._native import version as __version__
+from hybrid._sharding import ShardingWarning
 from hybrid._tuning import Dropped, Tuning
 
 __all__ = [
@@ -17,6 +19,7 @@ __all__ = [
     "HintWarning",
     "Kernel",
     "Loop",
+    "ShardingWarning",
     "Tuning",
     "__version__",
     "cache_info",
@@ -24,6 +27,8 @@ __all__ = [
     "from_source",
     "kernel",
 ]
+
+_offer_operators()
 
 
 def __getattr__(name: str) -> _types.ModuleType:

@@ -1,13 +1,14 @@
-"""`f.vjp`: from the arguments of a call to the kernel that computes its gradients."""
+"""`f.vjp` and `f.jvp`: from the arguments of a call to the kernel that computes its derivatives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hybrid._dtypes import FLOATS, dtype_name
 from hybrid._explanation import Explanation
-from hybrid._operator import Arguments, is_tensor
+from hybrid._kernel_operator import TANGENT, Choice
+from hybrid._operator import Arguments, is_tensor, types_of, with_dtype_names
 from hybrid._schedules import checked_schedule
 from hybrid._targets import take_keywords
 from hybrid._tuning import Tuning, tune
@@ -94,6 +95,26 @@ def _differentiate(plan: Plan, dout: Any, wrt: Any) -> Plan:
     arguments = (*plan.arguments, *map(_as_tensor, cotangents.values()))
     results = _arrange(plan.given, lambda at: wanted.index(at) if at in wanted else None)
     return Plan(kernel, arguments, (*plan.given, place(dout)), results)
+
+
+def push_forward(kernel: "Kernel", args: Sequence[Any], tangents: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if not isinstance(args, tuple | list) or not isinstance(tangents, tuple | list):
+        raise TypeError("jvp takes a tuple of arguments, and a tuple with a tangent or None for each")
+    if len(args) != len(tangents):
+        raise ValueError(f"jvp was given {len(args)} arguments, but {len(tangents)} tangents")
+    arguments = with_dtype_names(kernel._arrange(tuple(args), kwargs))
+    given = {position: _as_tensor(each) for position, each in enumerate(tangents) if each is not None}
+    for position in given:
+        if not _holds_floats(arguments[position]):
+            raise TypeError(
+                f"the tangent of '{kernel._current.parameters[position]}' must be None, since that is not a tensor of "
+                "floats; pass a number as a tensor of rank 0 to give it one"
+            )
+    formulas = kernel._formulas(types_of(arguments))
+    floats = [at for at, (_, dtype, _, _) in enumerate(formulas.results_of_any_size(0)) if dtype in FLOATS]
+    found = kernel._derive(Choice(TANGENT, tuple(given), tuple(floats)))(*arguments, *given.values())
+    results = [found[floats.index(at)] if at in floats else None for at in range(len(formulas.results_of_any_size(0)))]
+    return tuple(results) if formulas.is_tuple else next(iter(results), None)
 
 
 class Vjp:

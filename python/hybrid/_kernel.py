@@ -6,16 +6,15 @@ import hashlib
 import linecache
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, Literal, NamedTuple, Self, overload
 
-from hybrid import _native
-from hybrid._dtypes import dtype_name
+from hybrid import _native, _sharding, _stored
 from hybrid._explanation import Explanation, Loop
-from hybrid._gradient import Vjp
-from hybrid._kernel_operator import KernelOperator
-from hybrid._operator import Arguments, TensorType, is_tensor
+from hybrid._gradient import Vjp, push_forward
+from hybrid._kernel_operator import BATCH, GRADIENT, TANGENT, Choice, KernelOperator
+from hybrid._operator import Arguments, TensorType, types_of
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._schedules import checked_schedule
@@ -26,9 +25,10 @@ from hybrid._wrappers import unwrap
 
 Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
 
-# In the order of hybrid_stage and hybrid_math.
+# In the order of hybrid_stage, hybrid_math and HyDerivedKind.
 _STAGES = ("hybrid", "affine", "scheduled", "llvm", "asm", "ptx")
 _MATH_MODES = ("default", "exact", "fast")
+_KINDS = (GRADIENT, TANGENT, BATCH)
 # How many sets of values of its outside names a kernel keeps code for.
 _MAX_ENVIRONMENTS = 8
 
@@ -54,15 +54,6 @@ class _Switches(NamedTuple):
     math: int = 0
     machine: str | None = None
     schedule: bytes | None = None
-
-
-class _Choice(NamedTuple):
-    """HyGradientChoice."""
-
-    wanted: tuple[int, ...]
-    seeds: tuple[int, ...]
-    saved: tuple[int, ...]
-    result_count: int
 
 
 def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
@@ -93,7 +84,7 @@ class Kernel(KernelOperator):
         self._function = None if isinstance(origin, Source) else origin
         self._switches = _Switches()
         self._environments: dict[_Switches, tuple[_native.Function, ...]] = {}
-        self._gradients: dict[_Choice, Gradient] = {}
+        self._derived: dict[Choice, Derived] = {}
         if self._function is not None:
             functools.update_wrapper(self, self._function, updated=())
             self._name = self._function.__code__.co_name
@@ -114,6 +105,10 @@ class Kernel(KernelOperator):
     def vjp(self) -> Vjp:
         """`f.vjp(*args, dout)` gives the gradient for each argument, from the cotangent of the result."""
         return Vjp(self)
+
+    def jvp(self, args: Sequence[Any], tangents: Sequence[Any], /, **kwargs: Any) -> Any:
+        """The tangents of the results, from a tangent for each of `args`. None stands for zeros, or for no floats."""
+        return push_forward(self, args, tangents, kwargs)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """What the compiler does with each loop for these arguments. The kernel is not run.
@@ -238,14 +233,29 @@ class Kernel(KernelOperator):
         self, wanted: tuple[int, ...], seeds: tuple[int, ...], saved: tuple[int, ...] = (), result_count: int = -1
     ) -> "Kernel":
         """A kernel that takes every parameter, the seeds' cotangents and the saved tensors, and returns gradients."""
-        choice = _Choice(wanted, seeds, saved, result_count)
-        return self._gradients.get(choice) or self._gradients.setdefault(choice, Gradient(self, choice))
+        return self._derive(Choice(GRADIENT, wanted, seeds, saved, result_count))
+
+    def _derive(self, choice: Choice) -> "Kernel":
+        return self._derived.get(choice) or self._derived.setdefault(choice, Derived(self, choice))
+
+    def _store(self, function: _native.Function) -> _stored.Json:
+        """One of its functions as data. Raises NotStorable."""
+        switches = {n: v for n, v in self._switches._asdict().items() if v != _Switches._field_defaults[n]}
+        if self._switches.schedule is not None:
+            switches["schedule"] = self._switches.schedule.decode()
+        return {
+            "source": _stored.write_source(self._source, self._name),
+            "scopes": _stored.write_scopes(function.resolver) if function.resolver else None,
+            "defaults": None if function.defaults is None else _stored.write_mapping(function.defaults),
+            "options": switches | ({"threads": self._threads} if self._threads else {}),
+        }
+
+    def _pin(self, data: _stored.Json) -> "Kernel":
+        return Pinned(self._current, data, self._threads)
 
     def _reused(self, wanted: tuple[int, ...], seeds: tuple[int, ...], args: Arguments) -> tuple[int, ...]:
         """Those of the seeded tensors that the gradient would rather be given than compute again."""
-        args = tuple(
-            TensorType(tuple(each.shape), dtype_name(each.dtype) or "") if is_tensor(each) else each for each in args
-        )
+        args = types_of(args)
         results = self._refresh().outline(args)[0]
         types = tuple(args[~seed] if seed < 0 else TensorType(*results[seed][:2]) for seed in seeds)
         gradient = self._gradient(wanted, seeds, seeds)._refresh()
@@ -276,24 +286,24 @@ class Kernel(KernelOperator):
         return copy
 
 
-class Gradient(Kernel):
-    """What `Kernel._gradient` gives."""
+class Derived(Kernel):
+    """What `Kernel._derive` gives."""
 
-    def __init__(self, primal: Kernel, choice: _Choice, schedule: bytes | None = None) -> None:
-        super().__init__(Source("", "", 1), f"{primal._name}_vjp" if primal._name else None)
+    def __init__(self, primal: Kernel, choice: Choice, schedule: bytes | None = None) -> None:
+        super().__init__(Source("", "", 1), f"{primal._name}_{choice.kind}" if primal._name else None)
         self._primal = primal
         self._choice = choice
         self._threads = primal._threads
         self._switches = primal._switches._replace(schedule=schedule)
         self._functions: dict[_native.Function, _native.Function] = {}
 
-    def with_schedule(self, text: str) -> "Gradient":
-        return Gradient(self._primal, self._choice, checked_schedule(text))
+    def with_schedule(self, text: str) -> "Derived":
+        return Derived(self._primal, self._choice, checked_schedule(text))
 
     def __reduce__(self) -> tuple[object, ...]:
         if self._switches.schedule is not None:
-            return Gradient, (self._primal, self._choice, self._switches.schedule)
-        return Kernel._gradient, (self._primal, *self._choice)
+            return Derived, (self._primal, self._choice, self._switches.schedule)
+        return Kernel._derive, (self._primal, self._choice)
 
     @property
     def _parsed(self) -> _native.Function:
@@ -303,10 +313,73 @@ class Gradient(Kernel):
         primal = self._primal._refresh()
         function = self._functions.get(primal)
         if function is None:
-            wanted, seeds, saved = (array.array("i", numbers).tobytes() for numbers in self._choice[:3])
-            function = primal.differentiate(wanted, seeds, saved, self._choice.result_count, self._switches.schedule)
+            kind, *lists, result_count = self._choice
+            parameters, values, saved = (array.array("i", numbers).tobytes() for numbers in lists)  # type: ignore[type-var]
+            function = primal.derive(
+                _KINDS.index(kind), parameters, values, saved, result_count, self._switches.schedule
+            )
             self._functions = dict([*self._functions.items(), (primal, function)][-_MAX_ENVIRONMENTS:])
         return function
+
+    def _store(self, function: _native.Function) -> _stored.Json:
+        schedule = self._switches.schedule
+        return {
+            "of": self._primal._store(self._primal._current),
+            "derived": _stored.write_value(tuple(self._choice)),
+            "schedule": None if schedule is None else schedule.decode(),
+        }
+
+    def _own_factors(self, args: Arguments) -> list[_sharding.Factor]:
+        kind, parameters, values, saved, _ = self._choice
+        count = len(self._primal._current.parameters)
+        args = tuple(
+            TensorType(each.shape[1:], each.dtype) if kind == BATCH and position in parameters else each
+            for position, each in enumerate(args[:count])
+        )
+        factors, names = self._primal._own_factors(args), self._primal._result_numbers(args)
+        values, saved = (tuple(each if each < 0 else names[each] for each in part) for part in (values, saved))
+        if kind == BATCH:
+            return _sharding.of_batch(factors, parameters, [each for each in names if each >= 0])
+        if kind == GRADIENT:
+            return [_sharding.of_gradient(each, count, parameters, values, saved) for each in factors]
+        return [_sharding.of_tangent(each, count, parameters, values) for each in factors]
+
+
+class Pinned(Kernel):
+    """A kernel with the values that its outside names had when it was stored."""
+
+    def __init__(self, function: _native.Function, data: _stored.Json, threads: int) -> None:
+        super().__init__(Source("", "", 1), function.name())
+        self._pinned, self._data, self._threads = function, data, threads
+
+    @property
+    def _parsed(self) -> _native.Function:
+        return self._pinned
+
+    def _refresh(self) -> _native.Function:
+        return self._pinned
+
+    def _store(self, function: _native.Function) -> _stored.Json:
+        return self._data
+
+    def _own_factors(self, args: Arguments) -> list[_sharding.Factor]:
+        return restore(self._data)._own_factors(args) if "of" in self._data else super()._own_factors(args)
+
+
+def restore(data: _stored.Json) -> Kernel:
+    """The inverse of `Kernel._store`."""
+    if "of" in data:
+        schedule = None if data["schedule"] is None else data["schedule"].encode()
+        derived = Derived(restore(data["of"]), Choice(*_stored.read_value(data["derived"])), schedule)
+        derived._refresh()
+        return derived
+    options = dict(data["options"])
+    threads = options.pop("threads", 0)
+    switches = _Switches(**options | ({"schedule": options["schedule"].encode()} if "schedule" in options else {}))
+    source, name = _stored.read_source(data["source"])
+    resolver = None if data["scopes"] is None else _stored.StoredResolver(data["scopes"])
+    defaults = None if data["defaults"] is None else _stored.read_mapping(data["defaults"])
+    return Pinned(source.parse(name).configure(resolver, [], defaults, *switches), data, threads)
 
 
 @overload

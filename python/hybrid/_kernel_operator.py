@@ -1,8 +1,9 @@
 """A kernel as the frameworks see it."""
 
 import functools
+import json
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hybrid import _frameworks, _native
 from hybrid._dtypes import FLOATS
@@ -15,15 +16,32 @@ from hybrid._operator import (
     Operator,
     Outline,
     Prepared,
+    Pullback,
     TensorType,
+    as_text,
     describe_constant,
     has_open_sizes,
     is_tensor,
+    origins,
     tensors_in,
     with_dtype_names,
 )
+from hybrid._sharding import Factor
+from hybrid._stored import NotStorable
+
+GRADIENT, TANGENT, BATCH = "vjp", "jvp", "batched"
 
 _MAX_REMEMBERED = 256
+
+
+class Choice(NamedTuple):
+    """HyDerivedChoice."""
+
+    kind: str
+    parameters: tuple[int, ...]
+    values: tuple[int, ...] = ()
+    saved: tuple[int, ...] = ()
+    result_count: int = -1
 
 
 def _is_integer(value: Any) -> bool:
@@ -111,7 +129,11 @@ class KernelOperator(Operator, _native.Dispatcher):
         return self.__name__
 
     def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
-        return self._refresh().arrange(args, kwargs)
+        return self._current.arrange(args, kwargs)
+
+    def _by_name(self, args: Arguments) -> tuple[Arguments, dict[str, Any]]:
+        count = self._current.positional_count
+        return args[:count], dict(zip(self._current.parameters[count:], args[count:], strict=True))
 
     def _on_host(self, run: Callable[[Arguments, dict[str, Any]], Any], args: Arguments, kwargs: dict[str, Any]) -> Any:
         """Runs Python code on NumPy copies of any framework's tensors, as a call would run on the tensors."""
@@ -133,7 +155,7 @@ class KernelOperator(Operator, _native.Dispatcher):
 
     def _remember(self, topic: object, args: Arguments, find: Any) -> Any:
         """What `find` says of a function and example arguments, asked once for arguments of any size."""
-        function = self._refresh()
+        function = self._current
         known = self._glue.setdefault("answers", {})
         key = (topic, function, *map(_family, args))
         answer = known.get(key)
@@ -164,15 +186,15 @@ class KernelOperator(Operator, _native.Dispatcher):
             return make_outline(args, *self._refresh().outline(tuple(_map_integers(int, value) for value in args)))
 
     def _version(self, args: Arguments) -> object:
-        return self._refresh()
+        return self._current
 
     def _check_writes(self, args: Arguments, memory: Memory) -> None:
         self._refresh().outline(args)
 
     def _execute(self, args: Arguments, memory: Memory) -> Any:
         if memory.is_numpy:
-            return self._launch(args, None, None, 0)
-        return self._launch(args, memory.empty, memory.touch, memory.stream())
+            return self._launch(args, None, None, 0, False)
+        return self._launch(args, memory.empty, memory.touch, memory.stream(), memory.is_deterministic())
 
     def _prepare(self, args: Arguments) -> Prepared:
         function = self._refresh()
@@ -201,7 +223,85 @@ class KernelOperator(Operator, _native.Dispatcher):
         gradient = self._gradient(wanted, tuple(given), tuple(seeds[number] for number in request.kept))
         return tuple(gradient._dispatch((*request.args, *given.values(), *request.kept.values())))
 
+    def _pullback(
+        self, args: Arguments, outline: Outline, wanted: tuple[int, ...], kept: tuple[int, ...]
+    ) -> Pullback | None:
+        parameters = _tensor_parameters(args)
+        seeds = tuple(number for number, each in enumerate(outline.outputs) if each.dtype in FLOATS)
+        run = self._gradient(tuple(parameters[position] for position in wanted), seeds, kept)._dispatch
+        if len(seeds) == len(outline.outputs):
+            return lambda args, cotangents, values: run((*args, *cotangents, *values))
+        return lambda args, cotangents, values: run((*args, *(cotangents[at] for at in seeds), *values))
+
+    def _depends_on_sizes(self, args: Arguments) -> bool:
+        return bool(self._remember("formulas", args, _read).fixed)
+
+    def _describe(self, args: Arguments = (), template: Arguments = ()) -> dict[str, Any]:
+        try:
+            return {"name": self._title(), "kernel": self._store(self._current)}
+        except NotStorable:
+            return super()._describe()
+
+    def _find_graph_key(self) -> str:
+        """What the extension's `_graph_key` gives. Dynamo runs that, where it would trace a property."""
+        known = self._glue.get("key")
+        if not known or known[0] is not self._current:
+            known = self._glue["key"] = self._current, as_text(self._describe())
+            origins[known[1]] = self
+        return str(known[1])
+
+    def _tangents(self, args: Arguments, types: Arguments, outline: Outline, tangents: Sequence[Any]) -> list[Any]:
+        parameters, seeds = _tensor_parameters(types), _seeds(types, outline)
+        given = {parameters[position]: each for position, each in enumerate(tangents) if each is not None}
+        values = outline.value_types(tensors_in(types))
+        floats = tuple(seed for seed, each in zip(seeds, values, strict=True) if each.dtype in FLOATS)
+        found = (
+            self._derive(Choice(TANGENT, tuple(given), floats))._dispatch((*args, *given.values())) if floats else ()
+        )
+        return [found[floats.index(seed)] if seed in floats else None for seed in seeds]
+
+    def _for_batch(self, args: Arguments, mapped: Sequence[int]) -> Any:
+        parameters = _tensor_parameters(args)
+        return self._derive(Choice(BATCH, tuple(parameters[position] for position in mapped)))
+
+    def _result_numbers(self, args: Arguments) -> list[int]:
+        """For each result, the first that is the same tensor, or ~p if it is parameter p."""
+        return [first if at < 0 else ~at for _, _, at, first in self._formulas(args).results_of_any_size(0)]
+
+    def _own_factors(self, args: Arguments) -> list[Factor]:
+        """With tensors numbered in that way."""
+        fixed = describe_constant(
+            [_map_integers(int, args[at]) for at in self._remember("formulas", args, _read).fixed]
+        )
+        factors: list[Factor] = self._remember(("factors", fixed), args, _read_factors)
+        return factors
+
+    def _factors(self, args: Arguments, outline: Outline) -> list[Factor]:
+        """As a Rule has them."""
+        parameters = [~position for position in _tensor_parameters(args)]
+        numbers = [*parameters, *_seeds(args, outline)]
+        return [
+            Factor(
+                {at: each.axes[number] for at, number in enumerate(numbers) if number in each.axes},
+                frozenset(at for at, number in enumerate(numbers) if number in each.summed),
+                each.obstacle,
+            )
+            for each in self._own_factors(args)
+        ]
+
+
+def _on_cpu(example: Arguments) -> Arguments:
+    return tuple(TensorType(each.shape, each.dtype) if isinstance(each, TensorType) else each for each in example)
+
 
 def _read(function: _native.Function, example: Arguments) -> Formulas:
-    on_host = (TensorType(each.shape, each.dtype) if isinstance(each, TensorType) else each for each in example)
-    return Formulas(function.formulas(tuple(on_host)))
+    return Formulas(function.formulas(_on_cpu(example)))
+
+
+def _read_factors(function: _native.Function, example: Arguments) -> list[Factor]:
+    """A factor that ties two axes of one tensor has an obstacle, which each of them should report."""
+    factors = []
+    for axes, summed, obstacle in json.loads(function.factors(_on_cpu(example))):
+        groups = [[each] for each in axes] if obstacle else [axes]
+        factors += [Factor(dict(group), frozenset(summed), obstacle) for group in groups]
+    return factors

@@ -1,8 +1,9 @@
 """What every framework needs from a kernel or a Custom operator."""
 
 import dataclasses
-import functools
 import itertools
+import json
+import os
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,8 @@ import numpy as np
 
 from hybrid import _frameworks, _native
 from hybrid._dtypes import dtype_name, numpy_dtype
+from hybrid._sharding import Factor, Rule
+from hybrid._targets import Aim
 
 Arguments = tuple[Any, ...]
 Device = tuple[int, int]
@@ -19,6 +22,9 @@ Device = tuple[int, int]
 
 CPU: Device = (1, 0)
 CUDA = 2
+MAX_RANK = 8
+STORED_FORMAT = 1
+"""Of an operator in an exported program. Raise it when an earlier release could misread what is written."""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -54,6 +60,10 @@ class Outline(NamedTuple):
     def value_types(self, tensors: Sequence[TensorType]) -> tuple[TensorType, ...]:
         return (*self.outputs, *(tensors[position] for position in self.copied))
 
+    def copying_results(self) -> "Outline":
+        """For an operator with a `bprop`."""
+        return self._replace(copied=tuple(sorted({*self.written, *(~each for each in self.results if each < 0)})))
+
     def value_number(self, result: int) -> int | None:
         """None for a tensor that is only passed through."""
         if result >= 0:
@@ -81,6 +91,10 @@ class Memory:
 
     def stream(self) -> int:
         return 0
+
+    def is_deterministic(self) -> bool:
+        """Whether the user has asked that equal calls give equal bits."""
+        return False
 
     def type_of(self, tensor: Any) -> TensorType:
         return TensorType(tensor.shape, dtype_name(tensor.dtype) or str(tensor.dtype), self.device)
@@ -145,6 +159,9 @@ class Backward(NamedTuple):
     zeros_like: Callable[[Any], Any]
 
 
+Pullback = Callable[[Arguments, Sequence[Any], Sequence[Any]], Sequence[Any]]
+"""From the arguments, a cotangent for every value, and the kept values, to what `Operator._backward` gives."""
+
 # These run several times in each call, so each tests first for what is commonest.
 _OWN_TENSORS = (TensorType, np.ndarray)
 _SEQUENCES = (list, tuple)
@@ -193,6 +210,11 @@ def with_tensors(args: Iterable[Any], tensors: Iterable[Any]) -> Arguments:
     return map_tensors(lambda _: next(supply), args)
 
 
+def types_of(args: Iterable[Any]) -> Arguments:
+    """With a TensorType on the CPU for each tensor, whatever its library."""
+    return map_tensors(lambda each: TensorType(tuple(each.shape), dtype_name(each.dtype) or str(each.dtype)), args)
+
+
 def has_open_sizes(args: Iterable[Any]) -> bool:
     """MindSpore has -1 for a size that it learns only when the graph runs."""
     for tensor in tensors_in(args):
@@ -219,11 +241,14 @@ def _name_dtypes(args: Arguments) -> Iterator[Any]:
         yield (is_foreign and not is_tensor(value) and dtype_name(value)) or value
 
 
-shortcuts: dict[type, Callable[[Arguments], Memory | None]] = {}
-"""By the type of the first argument: gives the memory to run in, if the call needs nothing else of its framework."""
+shortcuts: dict[type, Callable[[Any, Arguments], Any]] = {}
+"""By the type of the first argument: makes a common call with the least work, or else returns NotImplemented."""
 
 _numbers = itertools.count()
 operators: weakref.WeakValueDictionary[str, "Operator"] = weakref.WeakValueDictionary()
+"""By key, and by token."""
+origins: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+"""The kernel that last gave each `_graph_key`."""
 
 
 class Operator:
@@ -232,9 +257,11 @@ class Operator:
     def __init__(self) -> None:
         # Tracers can carry a string where they cannot carry an object.
         self._key = str(next(_numbers))
+        self._token = os.urandom(8).hex()
+        """Unlike the key, no other process's operator has it."""
         self._glue: dict[object, Any] = {}
         """What the frameworks keep for as long as the operator lives."""
-        operators[self._key] = self
+        operators[self._key] = operators[self._token] = self
 
     def _title(self) -> str:
         """Its name in messages and graphs."""
@@ -243,6 +270,10 @@ class Operator:
     def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
         """All by position."""
         raise NotImplementedError
+
+    def _by_name(self, args: Arguments) -> tuple[Arguments, dict[str, Any]]:
+        """The inverse of `_arrange`."""
+        return args, {}
 
     def _outline(self, args: Arguments) -> Outline:
         """For TensorTypes. Nothing is run."""
@@ -280,8 +311,83 @@ class Operator:
         """A gradient, or None for zeros, for each wanted tensor."""
         raise NotImplementedError
 
+    def _pullback(
+        self, args: Arguments, outline: Outline, wanted: tuple[int, ...], kept: tuple[int, ...]
+    ) -> Pullback | None:
+        """For TensorTypes, of a call that returns each output once: `_backward` with its choices made, if it can be."""
+        raise NotImplementedError
+
+    def _depends_on_sizes(self, args: Arguments) -> bool:
+        """For TensorTypes: False if other sizes and numbers would change nothing but the sizes of the results."""
+        raise NotImplementedError
+
+    def _is_opaque(self) -> bool:
+        """True if there is no kernel behind it."""
+        return False
+
+    def _may_fault(self, args: Arguments) -> bool:
+        """For TensorTypes: whether some contents of the tensors could make a call fail."""
+        if self._is_opaque():
+            return True
+        kernel, arranged = self._as_kernel(args)
+        return any(topic == "check" for topic, _, _ in kernel._current.explain(*kernel._by_name(arranged), Aim())[2])
+
+    def _only_launches(self, args: Arguments) -> bool:
+        """For TensorTypes on a GPU: whether a call only launches, so that a CUDA graph may stand in for it."""
+        if self._may_fault(args):
+            return False
+        kernel, arranged = self._as_kernel(args)
+        explanation = kernel._explain(*kernel._by_name(arranged), Aim())
+        return not explanation.waits and not explanation.temporary_bytes
+
+    def _takes_halves(self, args: Arguments) -> bool:
+        """For TensorTypes that autocast has narrowed: whether it can run on them as they are."""
+        try:
+            self._outline(args)
+        except (AssertionError, TypeError, ValueError):
+            return False
+        return True
+
+    def _describe(self, args: Arguments = (), template: Arguments = ()) -> dict[str, Any]:
+        """What a graph stores of it, for `torch/forms.py`. It may be only for calls with these TensorTypes.
+
+        "arranged" is then the template, which has stand-ins for some of those arguments, as its kernel takes them.
+        """
+        return {"name": self._title(), "token": self._token}
+
+    def _tangents(self, args: Arguments, types: Arguments, outline: Outline, tangents: Sequence[Any]) -> list[Any]:
+        """From a tangent or None for each tensor, to one for each value. A `bprop` plays no part."""
+        kernel, arranged = self._as_kernel(types)
+        found: list[Any] = kernel._tangents(with_tensors(arranged, tensors_in(args)), arranged, outline, tangents)
+        return found
+
+    def _batched(self, args: Arguments, outline: Outline, mapped: Sequence[int]) -> tuple[Any, Arguments] | None:
+        """For an item's TensorTypes: a kernel whose values and mapped tensors have one more axis, and its arguments.
+
+        Every written tensor must be mapped. None if it takes a call for each item.
+        """
+        ranks = [len(each.shape) for each in (*outline.outputs, *(tensors_in(args)[at] for at in mapped))]
+        if self._is_opaque() or self._bprop_for(args) or max(ranks) >= MAX_RANK:
+            return None
+        kernel, arranged = self._as_kernel(args)
+        return kernel._for_batch(arranged, mapped), arranged
+
+    def _sharding_rule(self, args: Arguments, outline: Outline) -> Rule:
+        """For TensorTypes."""
+        tensors = tensors_in(args)
+        types = (*tensors, *outline.value_types(tensors))
+        if self._is_opaque():
+            cause = "hybrid cannot see what its function does"
+            factors = [Factor({at: axis}, obstacle=cause) for at, t in enumerate(types) for axis in range(len(t.shape))]
+        else:
+            kernel, arranged = self._as_kernel(args)
+            factors = kernel._factors(arranged, outline)
+        return Rule(self._title(), [each.shape for each in types], [each.dtype for each in types], factors)
+
     def _values(self, args: Arguments, outline: Outline, memory: Memory) -> list[Any]:
         """Runs on real tensors as a pure function."""
+        if not outline.copied:
+            return outline.outputs_in(self._execute(args, memory))
         tensors = tensors_in(args)
         for position in outline.copied:
             tensors[position] = memory.copy(tensors[position])
@@ -292,15 +398,19 @@ class Operator:
         """What calling it does, when nothing is reading its code."""
         raise NotImplementedError
 
+    def _call_in_graph(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Dynamo traces this, and compiles again when the key changes."""
+        from hybrid._frameworks.torch.dynamo import call_in_graph
+
+        return call_in_graph(self._graph_key, *args, **kwargs)
+
     def __getattr__(self, name: str) -> Any:
         """`_entry` is what `__call__` calls. Dynamo traces this method, and MindSpore's compiler runs it."""
         if name != "_entry":
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name, obj=self)
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
-            from hybrid._frameworks.torch.dynamo import call_in_graph
-
-            return functools.partial(call_in_graph, self._key)
+            return self._call_in_graph
         if "mindspore" in sys.modules and not _is_read_by_call():
             from hybrid._frameworks.mindspore import entry_for
 
@@ -310,13 +420,17 @@ class Operator:
     def _dispatch(self, args: Arguments) -> Any:
         """Hands a call to the framework that its tensors belong to."""
         shortcut = shortcuts.get(type(args[0])) if args else None
-        if shortcut and (memory := shortcut(args)):
-            return self._execute(args, memory)
+        if shortcut and (returned := shortcut(self, args)) is not NotImplemented:
+            return returned
         framework = _frameworks.find(args, self)
         return framework.call(self, args) if framework else self._execute(with_dtype_names(args), NUMPY)
 
 
 NUMPY = Memory()
+
+
+def as_text(description: Mapping[str, Any]) -> str:
+    return json.dumps({"format": STORED_FORMAT, **description}, separators=(",", ":"))
 
 
 def with_dtype_names(args: Arguments) -> Arguments:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybrid import _native, lang
-from hybrid._source import loaded_names, source_of
+from hybrid._source import Source, loaded_names, source_of
 from hybrid._wrappers import unwrap
 
 _LIBRARIES = (builtins, math, np, lang)
@@ -88,13 +88,15 @@ class Resolver:
 
     def __init__(self, function: FunctionType) -> None:
         self.guards: list[tuple[object, str, bool, object]] = []
-        self._scopes = {1: _Scope(function, True, loaded_names(function))}
+        self.scopes = {1: _Scope(function, True, loaded_names(function))}
         self._symbols: dict[tuple[int, str], _Symbol | None] = {}
         self._helpers: dict[FunctionType, _Symbol] = {}
+        self.sources: dict[object, tuple[Source, str | None]] = {}
+        """The text and name of each parsed helper."""
 
     def __call__(self, scope: int, name: str) -> _Symbol | None:
         if (scope, name) not in self._symbols:
-            self._symbols.setdefault((scope, name), self._look_up(self._scopes[scope], sys.intern(name)))
+            self._symbols.setdefault((scope, name), self._look_up(self.scopes[scope], sys.intern(name)))
         return self._symbols[scope, name]
 
     def _read(self, holder: Any, name: str, is_item: bool = False) -> Any:
@@ -139,12 +141,16 @@ class Resolver:
 
     def _describe_helper(self, value: Any) -> _Symbol:
         if isinstance(value, _native.Dispatcher) and not hasattr(value, "__wrapped__"):
-            return _Symbol(_Kind.FUNCTION, value._parsed)  # type: ignore[attr-defined]
+            kernel: Any = value
+            if kernel._source.text:
+                self.sources[kernel._parsed] = kernel._source, kernel._name
+            return _Symbol(_Kind.FUNCTION, kernel._parsed)
         function = unwrap(value)
         if function.__code__.co_name == "<lambda>":
             return _Symbol(_Kind.UNSUPPORTED, "a lambda")
         if function not in self._helpers:
             parsed = source_of(function).parse(self._read(function, "__code__").co_name)
+            self.sources[parsed] = source_of(function), function.__code__.co_name
             if self._read(function, "__defaults__") is not None or function.__kwdefaults__:
                 self._read(function, "__kwdefaults__")
             given = defaults_of(function)
@@ -155,5 +161,5 @@ class Resolver:
 
     def _add_scope(self, scope: _Scope) -> int:
         """Numbers a scope by its address, which no two threads can disagree about."""
-        self._scopes[id(scope)] = scope
+        self.scopes[id(scope)] = scope
         return id(scope)

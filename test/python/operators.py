@@ -33,6 +33,17 @@ def square(a):
 
 
 @hybrid.kernel
+def recurrence(x, rate):
+    y = output_tensor(x.shape, x.dtype)
+    for row in range(x.shape[0]):
+        state = 0.0
+        for t in range(x.shape[1]):
+            state = tanh(rate[row] * state + x[row, t])
+            y[row, t] = state
+    return y
+
+
+@hybrid.kernel
 def scale_in_place(a, by):
     for i in range(len(a)):
         a[i] *= by[i]

@@ -11,6 +11,7 @@ from operators import (
     list_product,
     matmul,
     needs_julia,
+    recurrence,
     reverse_gradient,
     square,
     trigonometry,
@@ -55,6 +56,35 @@ def test_vmap():
     close(jax.vmap(trigonometry)(A)[1], np.cos(A))
 
 
+def test_vmap_is_one_call():
+    batched = jax.jit(jax.vmap(jax.vmap(jax.grad(lambda a, b: matmul(a, b).sum()), (None, 0)), (0, None)))
+    args = np.stack([A] * 2), np.stack([B, 2 * B, 3 * B])
+    assert "while" not in batched.lower(*args).as_text()
+    close(batched(*args)[1, 2], np.ones((2, 2)) @ (3 * B).T)
+
+
+def recurrence_in_jax(x, rate):
+    return jax.lax.scan(lambda state, column: (jnp.tanh(rate * state + column),) * 2, 0 * rate, x.T)[1].T
+
+
+def test_hessian_and_linearize():
+    for transform in jax.hessian, lambda f: jax.jacfwd(jax.jacfwd(f)):
+        found, expected = (transform(lambda rate, f=f: f(A, rate))(X[:2]) for f in (recurrence, recurrence_in_jax))
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+    linear = jax.vmap(jax.linearize(square, X)[1])
+    close(jax.linear_transpose(linear, A)(A)[0], 2 * X * A)
+
+
+def test_a_repeated_eager_call_keeps_its_results_and_its_faults():
+    a, x = jnp.array(A), jnp.array(X)
+    for _ in range(70):
+        close(matmul(a, a.T, scale=2.0), 2 * A @ A.T)
+        close(everything(x, jnp.array(AT), x)[0], [6, 4, 24])
+    with pytest.raises(IndexError):
+        everything(x, jnp.array(AT + 1), x)
+    close(matmul(a, a.T, scale=3.0), 3 * A @ A.T)
+
+
 def mixed(a, b):
     picked, count, written, again, unused = everything(a, AT, b)
     return picked.sum() * count + (written * unused).sum() + again[0]
@@ -63,12 +93,13 @@ def mixed(a, b):
 @pytest.mark.parametrize(("function", "args"), [(matmul, (A, B)), (mixed, (X, X)), (trigonometry, (X,))])
 def test_first_and_second_derivatives(function, args):
     with jax.enable_x64(True):
-        check_grads(jax.jit(function), [jnp.array(each, float) for each in args], 2, modes=["rev"])
+        check_grads(jax.jit(function), [jnp.array(each, float) for each in args], 2, modes=["fwd", "rev"])
 
 
 def test_bprop(tmp_path):
     op = aot_scale(tmp_path)
     close(jax.grad(lambda x: op(reverse_gradient(x), 3.0).sum())(X), [-3, -3, -3])
+    close(jax.jvp(lambda x: op(reverse_gradient(x), 3.0), (X,), (X,))[1], -3 * X)
 
 
 @needs_julia
@@ -92,8 +123,10 @@ def test_lowering_for_a_gpu(tmp_path):
     def lowered(op):
         return jax.jit(lambda x: op(x, 2.0)).trace(X).lower(lowering_platforms=("cuda",)).as_text()
 
+    assert "@hybrid_call_capturable" in lowered(lambda x, _: square(x))
+    assert "capturable" not in lowered(lambda x, _: everything(x, AT, x))
     for_both = [CustomRegOp().target(target).get_op_info() for target in ("CPU", "GPU")]
-    assert "@hybrid_call" in lowered(aot_scale(tmp_path, reg_info=for_both))
+    assert "@hybrid_call(" in lowered(aot_scale(tmp_path, reg_info=for_both))
     with pytest.raises(ValueError, match="makes no use of CUDA"):
         lowered(aot_scale(tmp_path))
     with pytest.raises(ValueError, match="only on the CPU"):

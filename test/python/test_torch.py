@@ -11,6 +11,7 @@ from operators import (
     list_product,
     matmul,
     needs_julia,
+    recurrence,
     reverse_gradient,
     same,
     scale_in_place,
@@ -90,7 +91,9 @@ def test_a_write_is_seen_by_the_caller_and_by_autograd():
 )
 def test_gradients(function, shapes):
     inputs = [leaf(*shape) for shape in shapes]
-    assert torch.autograd.gradcheck(function, inputs) and torch.autograd.gradgradcheck(function, inputs)
+    assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True) and torch.autograd.gradgradcheck(
+        function, inputs
+    )
     found, expected = (
         f(*inputs)[0] if function is trigonometry else f(*inputs) for f in (compiled(function), function)
     )
@@ -121,14 +124,130 @@ def test_torch_func():
     a, b = leaf(4, 2, 3).detach(), leaf(3, 2).detach()
     found, expected = (torch.vmap(torch.func.grad(lambda a, f=f: f(a, b).sin().sum()))(a) for f in (matmul, torch.mm))
     torch.testing.assert_close(found, expected)
-    with pytest.raises(NotImplementedError, match="jvp"):
-        torch.func.jvp(square, (b,), (b,))
+
+
+def recurrence_in_torch(x, rate):
+    states = [torch.zeros_like(rate)]
+    for column in x.unbind(1):
+        states.append(torch.tanh(rate * states[-1] + column))
+    return torch.stack(states[1:], 1)
+
+
+@pytest.mark.parametrize("outer", ["jacfwd", "jacrev"])
+@pytest.mark.parametrize("inner", ["jacfwd", "jacrev"])
+def test_second_derivatives_in_either_direction(outer, inner):
+    x, rate = leaf(2, 3).detach(), leaf(2).detach()
+    found, expected = (
+        getattr(torch.func, outer)(getattr(torch.func, inner)(lambda rate, f=f: f(x, rate).sin()))(rate)
+        for f in (recurrence, recurrence_in_torch)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+def test_forward_mode_follows_a_bprop():
+    x = leaf(3).detach()
+    assert torch.equal(torch.func.jvp(reverse_gradient, (x,), (x,))[1], -x)
+    torch.testing.assert_close(torch.func.jacfwd(trigonometry)(x), (x.cos().diag(), -x.sin().diag()))
+
+
+def test_vmap_compiles_one_kernel_and_calls_it_once():
+    fresh, a, b = hybrid.kernel(matmul.__wrapped__), leaf(2, 5, 3).detach(), leaf(4, 3, 2).detach()
+    before = hybrid.cache_info().compiles
+    with Recorder() as recorder:
+        found = torch.vmap(torch.vmap(fresh, (1, None)), (None, 0))(a, b)
+    torch.testing.assert_close(found, a.transpose(0, 1) @ b[:, None])
+    assert hybrid.cache_info().compiles - before == recorder.count == 1
+
+
+def test_vmap_of_a_write_and_of_a_python_function():
+    a, by = leaf(2, 3).detach(), leaf(2, 3).detach()
+    torch.testing.assert_close(torch.vmap(updates)(a, by), (a * by) ** 2)
+    torch.testing.assert_close(torch.vmap(trigonometry, 1)(a)[1], a.cos().T)
+
+
+def test_autocast_widens_only_what_an_operator_cannot_take(tmp_path):
+    x, w = (leaf(2, 2, dtype=torch.float32) for _ in range(2))
+    alike = hybrid.from_source("def alike(a, b):\n    assert a.dtype == b.dtype\n    return a")
+    with torch.autocast("cpu", torch.bfloat16):
+        hidden = x @ w
+        assert square(hidden).dtype == hidden.dtype == torch.bfloat16
+        assert alike(hidden, w).dtype == torch.float32
+        doubled = aot_scale(tmp_path)(hidden.flatten(), 2.0)
+    assert torch.equal(doubled, 2 * hidden.flatten().float())
+    doubled.sum().backward()
+    assert x.grad.dtype == torch.float32
+
+
+def test_the_profiler_and_autograd_name_the_kernel():
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        square(leaf(3)).sum().backward()
+        scale_in_place(torch.ones(1), torch.ones(1))
+    assert {"square", "square_vjp", "scale_in_place"} <= {event.name for event in profile.events()}
+    assert square(leaf(3)).grad_fn.name() == "squareBackward"
+
+
+def test_symbolic_trace():
+    traced = torch.fx.symbolic_trace(lambda a, b: list_product([matmul(a, b, scale=2), trigonometry(a)[0]]))
+    a = leaf(2, 2)
+    torch.testing.assert_close(traced(a, a), 2 * a @ a * a.sin())
+
+
+def test_a_new_thread_obeys_the_thread_limit(run_script):
+    script = """
+    import hybrid, os, threading, torch
+    square = hybrid.from_source("def square(a):\\n    for i in range(len(a)):\\n        a[i] *= a[i]")
+    torch.set_num_threads(1)
+    x = torch.zeros(1 << 22)
+
+    def work():
+        before = len(os.listdir("/proc/self/task"))
+        square(x)
+        print(len(os.listdir("/proc/self/task")) - before)
+
+    threading.Thread(target=work).start()
+    """
+    assert run_script(script, OMP_NUM_THREADS="3") == ["0"]
+
+
+def test_an_old_pytorch_is_refused_at_its_first_tensor(run_script):
+    script = """
+    import sys, types
+    torch = sys.modules["torch"] = types.ModuleType("torch")
+    torch.__version__, torch.Tensor = "2.4.1+cu121", type("Tensor", (), {})
+    import hybrid
+    try:
+        hybrid.from_source("def same(a):\\n    return a")(torch.Tensor())
+    except ImportError as error:
+        print(error)
+    """
+    assert "needs PyTorch 2.9 or later, but this is PyTorch 2.4.1+cu121" in " ".join(run_script(script))
+
+
+def test_a_compiled_graph_follows_an_outside_name():
+    @hybrid.kernel
+    def shifted(a):
+        y = output_tensor(a.shape, a.dtype)
+        y[0] = a[0] + offset
+        return y
+
+    function = compiled(lambda a: shifted(a))
+    for offset in 1.0, 2.0, 1.0:
+        assert function(torch.ones(1)) == shifted(torch.ones(1)) == 1 + offset
+
+
+def test_a_repeated_call_of_a_custom_operator_asks_for_its_shape_again():
+    sizes = [1]
+    head = Custom(lambda a: a[: sizes[0]], lambda shape: (sizes[0],), same, "pyfunc")
+    for sizes[0] in 1, 2, 1:
+        assert len(head(torch.ones(3))) == sizes[0]
 
 
 class Recorder(TorchDispatchMode):
+    count = 0
+
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
         if operator.namespace == "hybrid":
-            self.call = operator, args
+            self.call, self.count = (operator, args), self.count + 1
         return operator(*args, **(kwargs or {}))
 
 
@@ -187,6 +306,7 @@ def test_a_gpu_is_refused_where_it_cannot_be_used():
     with torch._subclasses.FakeTensorMode():
         x = torch.empty(2, device="cuda")
         assert square(x).device == x.device == trigonometry(x)[0].device
+        assert matmul(x[None], x[:, None], scale=torch.ones(())).device == x.device
         with pytest.raises(ValueError, match="'julia' runs only on the CPU"):
             Custom("m.jl:M:f", same, same, "julia")(x)
         with pytest.raises(ValueError, match="only for the CPU, but its tensors are on the GPU"):

@@ -32,9 +32,17 @@ static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, Mli
                        HY_ATTRS({HY_ATTR_KIND, hy_i64_attr(b, kind)})});
 }
 
+bool hy_must_sum_in_order(const HyReduction *reduction) {
+  MlirOperation store = reduction->update.store.op;
+  const char *combiner = reduction->update.combiner;
+  return combiner && (strcmp(combiner, HY_ARITH_ADDF) == 0 || strcmp(combiner, HY_ARITH_MULF) == 0) &&
+         hy_has_attr(hy_enclosing(store, HY_BUILTIN_MODULE), HY_ATTR_DETERMINISTIC);
+}
+
 bool hy_has_atomic_form(const HyReduction *reduction) {
   MlirType element = hy_element_type(hy_type(reduction->update.store.tensor));
-  return reduction->whole && reduction->update.combiner && hy_bits(element) >= 32 && !mlirTypeIsAIndex(element);
+  return reduction->whole && reduction->update.combiner && hy_bits(element) >= 32 && !mlirTypeIsAIndex(element) &&
+         !hy_must_sum_in_order(reduction);
 }
 
 /* With the neutral value in place of the old one, the update's own arithmetic gives what it contributes. */

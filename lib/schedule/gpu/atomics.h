@@ -5,6 +5,8 @@
 #include "analysis/dependence.h"
 
 bool hy_has_atomic_form(const HyReduction *reduction);
+/* True if it has none because the module is `hybrid.deterministic`, and the order would change the rounding. */
+bool hy_must_sum_in_order(const HyReduction *reduction);
 
 /* Replaces each update of the tensor inside `root`, which touches it in no other way. */
 void hy_make_atomic(HyArena *arena, MlirValue tensor, MlirOperation root);

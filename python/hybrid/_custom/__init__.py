@@ -8,7 +8,17 @@ from typing import Any, Literal, NamedTuple, Self
 from hybrid._custom.akg import Compiled, Dsl, make_akg, make_hybrid
 from hybrid._custom.kinds import Aot, Julia, Opaque, PyFunc
 from hybrid._custom.registration import Inputs, Registration, Registrations
-from hybrid._custom.rules import Declared, Rule, are_swapped, dtype_of, read_declared, run_bprop, shape_of
+from hybrid._custom.rules import (
+    Answer,
+    Declared,
+    Rule,
+    are_swapped,
+    dtype_of,
+    pull_back,
+    read_declared,
+    run_bprop,
+    shape_of,
+)
 from hybrid._kernel import Kernel
 from hybrid._operator import (
     CPU,
@@ -18,11 +28,18 @@ from hybrid._operator import (
     Operator,
     Outline,
     Prepared,
+    Pullback,
     TensorType,
+    as_text,
+    describe_constant,
     has_open_sizes,
+    is_tensor,
     map_tensors,
     tensors_in,
+    with_tensors,
 )
+
+_MAX_CHECKED = 256
 
 FuncType = Literal["hybrid", "akg", "aot", "pyfunc", "julia"]
 
@@ -71,6 +88,27 @@ class _Call(NamedTuple):
     bprop: Rule
 
 
+class _Checked(NamedTuple):
+    """A call that has passed every check. Another with the same types passes too, if the answers are the same."""
+
+    version: object
+    answers: tuple[Answer, ...]
+    run: Callable[[Arguments, Memory], Any]
+
+
+def _signature(args: Arguments, memory: Memory) -> object:
+    """None unless every argument is a tensor or cannot change."""
+    signature: list[object] = [memory.device]
+    for value in args:
+        if is_tensor(value):
+            signature += value.shape, value.dtype
+        elif value is None or isinstance(value, int | float | str):
+            signature.append(describe_constant(value))
+        else:
+            return None
+    return tuple(signature)
+
+
 class Custom(Operator):
     """An operator for NumPy, PyTorch, JAX and CuPy arrays, with the arguments of `mindspore.ops.Custom`.
 
@@ -98,7 +136,9 @@ class Custom(Operator):
         self._bare_kernel = (
             self._kind.kernel if isinstance(self._kind, Dsl) and is_bare and not given["bprop"] else None
         )
+        self._checked: dict[object, _Checked] = {}
         super().__init__()
+        self._graph_key = as_text(self._describe())
 
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 
@@ -110,6 +150,16 @@ class Custom(Operator):
         if self._bare_kernel is not None and not any(isinstance(each, (list, tuple)) for each in inputs):
             return self._bare_kernel(*inputs)
         return self._dispatch(inputs)
+
+    def _call_in_graph(self, /, *inputs: Any, **_: Any) -> Any:
+        if self._bare_kernel is not None and not any(isinstance(each, (list, tuple)) for each in inputs):
+            return self._bare_kernel._call_in_graph(*inputs)
+        return super()._call_in_graph(*inputs)
+
+    @property
+    def _current(self) -> object:
+        """Changes with the outside names of its kernel."""
+        return self._kind.kernel._current if isinstance(self._kind, Dsl) else None
 
     def __repr__(self) -> str:
         return f"<hybrid {self.func_type} operator {self._title()}>"
@@ -152,13 +202,13 @@ class Custom(Operator):
             )
         return self._kind.resolve(_with_real(call, args), call.types)
 
-    def _declared(self, call: _Call) -> Declared:
+    def _ask(self, call: _Call) -> tuple[Answer, Answer]:
         title = self._title()
         shape = call.out_shape.ask(title, "out_shape", call.types, shape_of)
-        return read_declared(title, shape, self._out_dtype.ask(title, "out_dtype", call.types, dtype_of))
+        return shape, self._out_dtype.ask(title, "out_dtype", call.types, dtype_of)
 
-    def _outline_opaque(self, call: _Call, kind: Opaque) -> Outline:
-        shapes, dtypes, is_tuple = self._declared(call)
+    def _outline_opaque(self, call: _Call, kind: Opaque, declared: Declared) -> Outline:
+        shapes, dtypes, is_tuple = declared
         shapes = (kind.infer_shape(call.types),) if shapes is None else shapes
         if dtypes is None:
             rows = call.registration.output_dtypes(kind.title, call.types.inputs)
@@ -172,10 +222,10 @@ class Custom(Operator):
                 raise ValueError(f"the out_shape of '{kind.title}' has a negative size: {each.shape}")
         return Outline(outputs, tuple(range(len(outputs))), len(outputs) != 1 if is_tuple is None else is_tuple)
 
-    def _outline_compiled(self, call: _Call) -> Outline:
+    def _outline_compiled(self, call: _Call, declared: Declared) -> Outline:
         kernel, args = self._resolve(call)
         outline = kernel._outline(args)
-        results, declared = _result_types(outline, call), self._declared(call)
+        results = _result_types(outline, call)
         for what, said, found in (
             ("out_shape", declared.shapes, tuple(each.shape for each in results)),
             ("out_dtype", declared.dtypes, tuple(each.dtype for each in results)),
@@ -185,14 +235,14 @@ class Custom(Operator):
                 raise ValueError(f"the {what} of '{self._title()}' is {given}, but the function gives {real}")
         if declared.is_tuple is not None:
             outline = outline._replace(is_tuple=declared.is_tuple)
-        if call.bprop.is_function:
-            returned = {~result for result in outline.results if result < 0}
-            outline = outline._replace(copied=tuple(sorted({*outline.written, *returned})))
-        return outline
+        return outline.copying_results() if call.bprop.is_function else outline
 
-    def _outline_call(self, call: _Call) -> Outline:
-        kind = self._kind
-        outline = self._outline_opaque(call, kind) if isinstance(kind, Opaque) else self._outline_compiled(call)
+    def _outline_call(self, call: _Call, answers: Sequence[Answer] = ()) -> Outline:
+        declared = read_declared(self._title(), *(each.value for each in answers or self._ask(call)))
+        if isinstance(self._kind, Opaque):
+            outline = self._outline_opaque(call, self._kind, declared)
+        else:
+            outline = self._outline_compiled(call, declared)
         call.registration.check_outputs(self._title(), call.types.inputs, _result_types(outline, call))
         return outline
 
@@ -207,13 +257,33 @@ class Custom(Operator):
         kernel._check_writes(args, memory)
 
     def _execute(self, args: Arguments, memory: Memory) -> Any:
-        call = self._read(map_tensors(memory.type_of, args))
-        outline = self._outline_call(call)
-        if isinstance(self._kind, Opaque):
-            return outline.pack(self._kind.run(_with_real(call, args), call.types, outline.outputs, memory))
-        kernel, args = self._resolve(call, args)
-        returned = kernel._execute(args, memory)
-        return outline.pack(returned if isinstance(returned, tuple) else [] if returned is None else [returned])
+        signature = _signature(args, memory)
+        checked = self._checked.get(signature)
+        if not checked or checked.version is not self._current or not all(map(Answer.holds, checked.answers)):
+            checked = self._check(map_tensors(memory.type_of, args))
+            if len(self._checked) >= _MAX_CHECKED:
+                self._checked.clear()
+            if signature and isinstance(self._kind, Dsl | Opaque):
+                self._checked[signature] = checked
+        return checked.run(args, memory)
+
+    def _check(self, types: Arguments) -> _Checked:
+        call, kind = self._read(types), self._kind
+        answers = self._ask(call)
+        outline = self._outline_call(call, answers)
+        if isinstance(kind, Opaque):
+            run = kind.runner(call.types, outline.outputs)
+            count = len(call.types.inputs)
+            return _Checked(None, answers, lambda args, memory: outline.pack(run(args[:count], memory)))
+        kernel, arranged = self._resolve(call)
+        if _is_same(arranged, types) and outline.is_tuple == kernel._outline(arranged).is_tuple:
+            return _Checked(self._current, answers, kernel._execute)
+
+        def run_kernel(args: Arguments, memory: Memory) -> Any:
+            returned = kernel._execute(with_tensors(arranged, tensors_in(args)), memory)
+            return outline.pack(returned if isinstance(returned, tuple) else [] if returned is None else [returned])
+
+        return _Checked(self._current, answers, run_kernel)
 
     def _prepare(self, args: Arguments) -> Prepared | None:
         call = self._read(args)
@@ -232,7 +302,9 @@ class Custom(Operator):
     def _values_to_keep(self, args: Arguments, outline: Outline, wanted: tuple[int, ...]) -> tuple[int, ...]:
         call = self._read(args)
         if call.bprop.is_function:
-            return tuple({number for number in map(outline.value_number, outline.results) if number is not None})
+            return tuple(
+                sorted({number for number in map(outline.value_number, outline.results) if number is not None})
+            )
         if isinstance(self._kind, Opaque):
             return ()
         kernel, args = self._resolve(call)
@@ -244,6 +316,46 @@ class Custom(Operator):
             return run_bprop(self._title(), call.bprop, _with_real(call, request.args), request)
         kernel, args = self._resolve(call, request.args)
         return kernel._backward(request._replace(args=args))
+
+    def _pullback(
+        self, args: Arguments, outline: Outline, wanted: tuple[int, ...], kept: tuple[int, ...]
+    ) -> Pullback | None:
+        call = self._read(args)
+        if call.bprop.is_function:
+            is_direct = _is_same(call.bprop.arguments(call.types, 2) or (), args)
+            return pull_back(self._title(), call.bprop, call.types, outline, wanted) if is_direct else None
+        if not isinstance(self._kind, Dsl):
+            return None
+        kernel, arranged = self._resolve(call)
+        return kernel._pullback(args, outline, wanted, kept) if _is_same(arranged, args) else None
+
+    def _depends_on_sizes(self, args: Arguments) -> bool:
+        return True
+
+    def _is_opaque(self) -> bool:
+        return isinstance(self._kind, Opaque)
+
+    def _takes_halves(self, args: Arguments) -> bool:
+        """Code that we cannot see would misread them, unless its registration lists their dtypes."""
+        return super()._takes_halves(args) and (not self._is_opaque() or self._read(args).registration.lists_dtypes)
+
+    def _describe(self, args: Arguments = (), template: Arguments = ()) -> dict[str, Any]:
+        """Another process can run its kernel, if it has one, but none of its Python functions."""
+        own = super()._describe()
+        if not args or self._is_opaque():
+            return own
+        call = self._read(args)
+        kernel, arranged = self._resolve(call)
+        if isinstance(self._kind, Dsl):
+            # Equal numbers may be one object, so the stand-ins themselves are arranged.
+            held = tuple(value if tensors_in((value,)) else hole for value, hole in zip(args, template, strict=True))
+            arranged = self._resolve(call._replace(types=call.registration.sort(self._title(), held)))[1]
+        stored = kernel._describe().get("kernel")
+        return own | {"kernel": stored, "arranged": arranged, "bprop": call.bprop.is_function} if stored else own
+
+
+def _is_same(first: Arguments, second: Arguments) -> bool:
+    return len(first) == len(second) and all(a is b for a, b in zip(first, second, strict=True))
 
 
 def _with_real(call: _Call, args: Arguments | None) -> Inputs:

@@ -28,6 +28,9 @@ from hybrid._operator import (
     tensors_in,
 )
 
+Runner = Callable[[Arguments, Memory], Sequence[Any]]
+"""From real inputs to the outputs."""
+
 _MAX_PREPARED = 4096
 # HyGpuUse.
 _NEVER_USES_GPU, _MAY_USE_GPU, _USES_GPU = range(3)
@@ -103,12 +106,17 @@ class Opaque:
         """For TensorTypes."""
         raise NotImplementedError
 
-    def run(self, inputs: Inputs, types: Inputs, outputs: Sequence[TensorType], memory: Memory) -> Sequence[Any]:
+    def runner(self, types: Inputs, outputs: Sequence[TensorType]) -> Runner:
         prepared = self.prepare(types, outputs)
         assert prepared is not None
-        made = [memory.empty(each.shape, each.dtype) for each in (*outputs, *prepared.scratch)]
-        prepared.task.run((*map(memory.contiguous, tensors_in(inputs.inputs)), *made), memory.stream())
-        return made[: len(outputs)]
+        run, due = prepared.task.run, [(each.shape, each.dtype) for each in (*outputs, *prepared.scratch)]
+
+        def run_task(inputs: Arguments, memory: Memory) -> Sequence[Any]:
+            made = [memory.empty(shape, dtype) for shape, dtype in due]
+            run((*map(memory.contiguous, tensors_in(inputs)), *made), memory.stream())
+            return made[: len(outputs)]
+
+        return run_task
 
 
 class PyFunc(Opaque):
@@ -123,7 +131,10 @@ class PyFunc(Opaque):
     def prepare(self, inputs: Inputs, outputs: Sequence[TensorType]) -> None:
         return None
 
-    def run(self, inputs: Inputs, types: Inputs, outputs: Sequence[TensorType], memory: Memory) -> Sequence[Any]:
+    def runner(self, types: Inputs, outputs: Sequence[TensorType]) -> Runner:
+        return lambda inputs, memory: self._run(types._replace(inputs=inputs), outputs, memory)
+
+    def _run(self, inputs: Inputs, outputs: Sequence[TensorType], memory: Memory) -> Sequence[Any]:
         on_host = inputs._replace(inputs=map_tensors(memory.to_numpy, inputs.inputs))
         args, keywords = fit(self.title, self._signature, on_host, may_nest=not self._is_kernel)
         found = self._function(*args, **keywords)
@@ -191,14 +202,18 @@ class Aot(_InFile):
         self._library = self._library or _native.load_aot(self._existing_path(), self.title)
         return self._library
 
-    def run(self, inputs: Inputs, types: Inputs, outputs: Sequence[TensorType], memory: Memory) -> Sequence[Any]:
-        library = self._load()
-        try:
-            return super().run(inputs, types, outputs, memory)
-        except RuntimeError as error:
-            if memory.device == CPU and _native.aot_gpu_use(library) == _USES_GPU:
+    def runner(self, types: Inputs, outputs: Sequence[TensorType]) -> Runner:
+        is_on_cpu = all(each.device == CPU for each in tensors_in(types.inputs))
+        if not is_on_cpu or _native.aot_gpu_use(self._load()) != _USES_GPU:
+            return super().runner(types, outputs)
+
+        def run(inputs: Arguments, memory: Memory) -> Sequence[Any]:
+            try:
+                return Opaque.runner(self, types, outputs)(inputs, memory)
+            except RuntimeError as error:
                 raise DeviceError(str(error)) from None
-            raise
+
+        return run
 
     def check_gpu(self) -> None:
         """Refuses a GPU's tensors if the function could only take their addresses for the host's, and crash."""

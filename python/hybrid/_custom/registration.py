@@ -192,6 +192,10 @@ class Registration:
             raise ValueError(f"in reg_info, 'dtype_format' must be a list, not {rows!r}")
         self._rows = [_read_row(row, len(self._inputs), len(self._outputs)) for row in rows]
 
+    @property
+    def lists_dtypes(self) -> bool:
+        return bool(self._rows)
+
     def sort(self, title: str, args: Arguments) -> Inputs:
         tensors_end = max(
             (at + 1 for at, each in enumerate(args) if is_tensor(each) or is_tensor_list(each)), default=0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hybrid._custom.registration import Inputs
 from hybrid._dtypes import dtype_name
-from hybrid._operator import Arguments, Backward, flatten, is_tensor, is_tensor_list, tensors_in
+from hybrid._operator import Arguments, Backward, Outline, Pullback, flatten, is_tensor, is_tensor_list, tensors_in
 
 
 class Shape(list[Any]):
@@ -45,6 +45,28 @@ class DtypeName(str):
     __hash__ = str.__hash__
 
 
+def _fresh(value: Any) -> Any:
+    """A function may change the list that it is given."""
+    return Shape(value) if type(value) is Shape else list(map(_fresh, value)) if type(value) is list else value
+
+
+class Answer(NamedTuple):
+    """What a rule said, and to what."""
+
+    value: Any
+    function: Callable[..., Any] | None = None
+    question: Sequence[Any] = ()
+
+    def holds(self) -> bool:
+        """A function may read outside names. A list may have been changed."""
+        if self.function is None:
+            return not isinstance(self.value, list)
+        found = self.function(*map(_fresh, self.question))
+        if type(found) is Shape:
+            return list.__eq__(found, self.value) is True and found is not self.value
+        return bool(not isinstance(found, list) if found is self.value else found == self.value)
+
+
 class Rule:
     """A value, a function or None, and how many arguments it takes."""
 
@@ -69,13 +91,14 @@ class Rule:
         forms = (inputs.inputs + given, inputs.inputs, flatten(inputs.inputs) + given, flatten(inputs.inputs))
         return next((form for form in forms if self.takes(len(form) + extra)), None)
 
-    def ask(self, title: str, what: str, inputs: Inputs, describe: Callable[[Any], Any]) -> Any:
+    def ask(self, title: str, what: str, inputs: Inputs, describe: Callable[[Any], Any]) -> Answer:
         if not self.is_function:
-            return self.value
+            return Answer(self.value)
         args = self.arguments(inputs)
         if args is None:
             raise TypeError(f"the {what} function of '{title}' does not take {len(inputs.inputs)} arguments")
-        return self.value(*(list(map(describe, each)) if is_tensor_list(each) else describe(each) for each in args))
+        question = [list(map(describe, each)) if is_tensor_list(each) else describe(each) for each in args]
+        return Answer(self.value(*map(_fresh, question)), self.value, question)
 
 
 def are_swapped(second: Rule, fifth: Rule, inputs: Inputs) -> bool:
@@ -156,15 +179,35 @@ def run_bprop(title: str, bprop: Rule, inputs: Inputs, request: Backward) -> lis
     out = [request.kept[number] for number in numbers]
     dout = [request.cotangents[number] if numbers.index(number) == at else None for at, number in enumerate(numbers)]
     dout = [request.zeros_like(value) if each is None else each for value, each in zip(out, dout, strict=True)]
-    found = bprop.value(*args, outline.pack(out), outline.pack(dout))
+    return _pick(title, args, inputs, bprop.value(*args, outline.pack(out), outline.pack(dout)), request.wanted)
+
+
+def pull_back(title: str, bprop: Rule, inputs: Inputs, outline: Outline, wanted: Sequence[int]) -> Pullback:
+    """For a bprop that takes the call's own arguments, of which every output is kept."""
+    count = len(inputs.inputs)
+    is_flat = all(map(is_tensor, inputs.inputs)) and not inputs.given
+
+    def pull(args: Arguments, cotangents: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+        found = bprop.value(*args, outline.pack(values), outline.pack(cotangents))
+        if is_flat and type(found) is tuple and len(found) == count:
+            return _with_shapes_of(title, args, found, wanted)
+        return _pick(title, args, inputs._replace(inputs=args[:count]), found, wanted)
+
+    return pull
+
+
+def _pick(title: str, args: Arguments, inputs: Inputs, found: Any, wanted: Sequence[int]) -> list[Any]:
     found = found if isinstance(found, list | tuple) else (found,)
     tensors = tensors_in(args)
     form = next((each for each in (args, inputs.inputs, tuple(tensors)) if len(each) == len(found)), None)
     if form is None:
         raise ValueError(f"the bprop of '{title}' gave {len(found)} gradients for {len(inputs.inputs)} inputs")
-    gradients = _spread(title, form, found)
-    for position in request.wanted:
+    return _with_shapes_of(title, tensors, _spread(title, form, found), wanted)
+
+
+def _with_shapes_of(title: str, tensors: Sequence[Any], gradients: Sequence[Any], wanted: Sequence[int]) -> list[Any]:
+    for position in wanted:
         shape, expected = getattr(gradients[position], "shape", ()), tensors[position].shape
-        if gradients[position] is not None and tuple(shape) != tuple(expected):
+        if gradients[position] is not None and shape != expected and tuple(shape) != tuple(expected):
             raise ValueError(f"the bprop of '{title}' gave shape {tuple(shape)} for an input of {tuple(expected)}")
-    return [gradients[position] for position in request.wanted]
+    return [gradients[position] for position in wanted]

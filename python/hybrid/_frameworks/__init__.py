@@ -4,13 +4,20 @@ Each module has `call(operator, args)` and `memory_of(tensor)`.
 """
 
 import importlib
+import re
 import sys
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
 # The module of each framework, and the classes of its tensors.
-_CLASSES = {"torch": ("Tensor",), "jax": ("Array", "core.Tracer"), "mindspore": ("Tensor",), "cupy": ("ndarray",)}
+_CLASSES = {
+    "torch": ("Tensor", "fx.Proxy"),
+    "jax": ("Array", "core.Tracer"),
+    "mindspore": ("Tensor",),
+    "cupy": ("ndarray",),
+}
+_OLDEST = {"torch": ("PyTorch", 2, 9), "jax": ("JAX", 0, 10)}
 _MAX_TYPES = 1024
 
 _names: dict[type, str | None] = {}
@@ -38,6 +45,21 @@ def name_of(value: object) -> str | None:
         return name
 
 
+def exporter_of(value: object) -> Any:
+    """For the extension: what makes a DLPack capsule of a framework's tensor, more cheaply than its own method."""
+    return sys.modules["torch"]._C._to_dlpack if name_of(value) == "torch" else None
+
+
+def too_old(name: str) -> str | None:
+    """What to tell the user if that framework, which has been imported, lacks what we use."""
+    title, *oldest = _OLDEST.get(name, ("",))
+    found = str(getattr(sys.modules[name], "__version__", "of no known version"))
+    if list(map(int, re.findall(r"\d+", found)[:2])) >= oldest:
+        return None
+    needed = f"{title} {oldest[0]}.{oldest[1]}"
+    return f"hybrid needs {needed} or later, but this is {title} {found}; upgrade it, or pass NumPy arrays"
+
+
 def find(args: Iterable[object], operator: Any) -> ModuleType | None:
     found = None
     for value in args:
@@ -47,5 +69,7 @@ def find(args: Iterable[object], operator: Any) -> ModuleType | None:
                 raise TypeError(f"'{operator._title()}' was given tensors of both {found} and {name}")
             found = name or found
     if found and found not in _modules:
+        if message := too_old(found):
+            raise ImportError(message)
         _modules[found] = importlib.import_module(f"{__name__}.{found}")
     return _modules[found] if found else None

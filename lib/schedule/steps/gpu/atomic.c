@@ -25,7 +25,9 @@ static const char *atomic(HyStep *step) {
     return dependences.carry == HY_SEQUENTIAL ? hy_describe_dependence(arena, &dependences) : "it shares no update";
   HY_EACH (reduction, dependences.reductions)
     if (!hy_has_atomic_form(reduction))
-      return hy_format(arena, "no atomic instruction makes its updates of '%s'",
+      return hy_format(arena,
+                       hy_must_sum_in_order(reduction) ? "atomic updates of '%s' would not be deterministic"
+                                                       : "no atomic instruction makes its updates of '%s'",
                        hy_tensor_name(arena, reduction->update.store.tensor));
   HY_EACH (reduction, dependences.reductions) {
     MlirValue tensor = reduction->update.store.tensor;

@@ -7,59 +7,47 @@ from typing import Any
 import numpy as np
 import torch
 
-from hybrid._frameworks.torch.library import (
-    Eager,
-    Request,
-    Site,
-    Transformable,
-    effect,
-    functional,
-    in_graphs,
-    site_of,
-    update,
-)
+from hybrid import _native
+from hybrid._frameworks.torch import plans
+from hybrid._frameworks.torch.derivatives import differentiable
+from hybrid._frameworks.torch.forms import Site, keep, operator_for, site_of
+from hybrid._frameworks.torch.library import effect, is_distributed, update, values_of
 from hybrid._frameworks.torch.tensors import (
     HOST,
-    PLAIN_TENSORS,
     are_real,
     is_transformed,
     is_watched,
     memory_of,
     memory_on,
     place_of,
+    profiled,
     share,
     type_of,
+    under_autocast,
     using,
 )
 from hybrid._operator import (
     Arguments,
-    Memory,
     Operator,
     Outline,
+    flatten,
     map_tensors,
-    operators,
-    shortcuts,
     tensors_in,
     with_dtype_names,
+    with_tensors,
 )
 
-__all__ = ["call", "call_in_graph", "memory_of"]
+__all__ = ["call", "call_in_graph", "memory_of", "plans"]
 
-_PLAIN_VALUES = (int, float, bool, str, type(None), object)  # The last is the type of MISSING.
 _ORIGIN = np.zeros(1, np.uint8)
+_traced_by_fx: set[Operator] = set()  # A graph may name one by its token, and run at any later time.
 
 
-def _call_functional(site: Site, outline: Outline, tensors: list[torch.Tensor], is_direct: bool) -> Any:
+def _call_functional(site: Site, outline: Outline, tensors: list[torch.Tensor], needs_gradient: bool) -> Any:
     # The gradient needs what a written tensor held before.
     inputs = [each.clone() if position in outline.written else each for position, each in enumerate(tensors)]
-    request = Request(site, outline, outline.value_types([type_of(each) for each in tensors]))
-    if is_direct:
-        values = Eager.apply(request, *inputs)
-    elif is_transformed():
-        values = Transformable.apply(request, *inputs)
-    else:
-        values = functional(inputs, *site.schema(request.types))
-    values = list(values)
+    is_plain = not is_transformed() and not is_distributed(tensors) and (is_watched() or not are_real(tensors))
+    values = (differentiable if needs_gradient and not is_plain else values_of)(site, outline, inputs)
     for position in outline.written:
         number = outline.value_number(~position)
         assert number is not None
@@ -97,55 +85,65 @@ def _check_traced_writes(operator: Operator, tensors: Sequence[torch.Tensor], wr
             raise ValueError(f"a tensor that '{operator._title()}' writes overlaps another; pass a copy")
 
 
-def call(operator: Operator, args: Arguments) -> Any:
-    args = map_tensors(_as_tensor, with_dtype_names(args))
+def _beside_gpu_tensors(operator: Operator, args: Arguments) -> Arguments:
+    """As in PyTorch, a CPU tensor of rank 0 that is only read may go with tensors on a GPU."""
     tensors = tensors_in(args)
+    gpu = next((each.device for each in tensors if each.device.type == "cuda"), None)
+    scalars = [at for at, each in enumerate(tensors) if gpu and each.device.type == "cpu" and not each.ndim]
+    for position in scalars:
+        scalar = tensors[position]
+        # Filling needs no copy from the host, which would wait for the stream.
+        is_number = not scalar.requires_grad and not is_watched() and not is_transformed() and are_real([scalar])
+        tensors[position] = (
+            torch.full((), scalar.item(), dtype=scalar.dtype, device=gpu) if is_number else scalar.to(gpu)
+        )
+    moved = with_tensors(args, tensors) if scalars else args
+    return args if scalars and set(scalars) & set(operator._outline(map_tensors(type_of, moved)).written) else moved
+
+
+def _call_symbolic(operator: Operator, args: Arguments, proxy: Any) -> Any:
+    """torch.fx knows no shapes, so its graph makes the whole call."""
+    given, named = operator._by_name(tuple(... if each is _native.MISSING else each for each in args))
+    _traced_by_fx.add(operator)
+    return proxy.tracer.create_proxy(
+        "call_function", call_in_graph, (operator._graph_key, *given), named, operator._title()
+    )
+
+
+def call(operator: Operator, args: Arguments) -> Any:
+    args = with_dtype_names(args)
+    if proxies := [each for each in flatten(args) if isinstance(each, torch.fx.Proxy)]:
+        return _call_symbolic(operator, args, proxies[0])
+    args = under_autocast(operator, _beside_gpu_tensors(operator, map_tensors(_as_tensor, args)))
+    tensors = tensors_in(args)
+    if is_spread := is_distributed(tensors):
+        from hybrid._frameworks.torch.distributed import on_one_mesh
+
+        tensors = on_one_mesh(operator._title(), tensors)
     place = place_of(operator, tensors)
     in_transform = is_transformed()
     is_direct = not in_transform and not is_watched() and are_real(tensors)
     needs_gradient = in_transform or (torch.is_grad_enabled() and any(each.requires_grad for each in tensors))
     if is_direct and not needs_gradient:
-        with using(place):
+        with using(place), profiled(operator._title()):
             return operator._execute(args, memory_on(place))
     site = site_of(operator, args)
     if is_watched():
-        in_graphs.add(site.form)
+        keep(site)
     outline = site.outline(tensors)
     if outline.written and is_direct:
         operator._check_writes(args, memory_on(place))
     elif outline.written:
         _check_traced_writes(operator, tensors, outline.written)
-    if outline.written and not needs_gradient:
+    if outline.written and not needs_gradient and not is_spread:
         return _call_in_place(site, outline, tensors)
     if outline.outputs or outline.copied:
-        return _call_functional(site, outline, tensors, is_direct)
-    effect([each.detach() for each in tensors], *site.schema(()))
+        return _call_functional(site, outline, tensors, needs_gradient)
+    effect([(each.full_tensor() if is_spread else each).detach() for each in tensors], *site.schema(()))
     return outline.returned(tensors, ())
 
 
-def _shortcut(args: Arguments) -> Memory | None:
-    """The common call, which has to be quick: real tensors on the CPU or the current GPU, with no gradient."""
-    if is_watched() or is_transformed():
-        return None
-    gpu = torch.cuda.current_device() if args[0].is_cuda else None
-    try:
-        for value in args:
-            if type(value) not in PLAIN_TENSORS:
-                if type(value) not in _PLAIN_VALUES:
-                    return None
-            elif (value.requires_grad and torch.is_grad_enabled()) or not value.data_ptr() or value.is_neg():
-                return None
-            elif not (value.is_cpu if gpu is None else value.is_cuda and value.get_device() == gpu):
-                return None
-    except RuntimeError:  # It has no memory.
-        return None
-    return HOST if gpu is None else memory_on(args[0].device)
-
-
-shortcuts.update(dict.fromkeys(PLAIN_TENSORS, _shortcut))
-
-
 def call_in_graph(key: str, /, *args: Any, **kwargs: Any) -> Any:
-    """Dynamo puts this in its graph as it is, and the stage after it traces through to the operators."""
-    operator = operators[key]
-    return call(operator, operator._arrange(args, kwargs))
+    """Dynamo and torch.fx put this in their graphs as it is. The stage after Dynamo traces through to the operators."""
+    given = (_native.MISSING if each is ... else each for each in args)
+    return operator_for(key)._call(*given, **{name: each for name, each in kwargs.items() if each is not ...})

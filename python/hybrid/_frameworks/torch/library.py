@@ -1,259 +1,165 @@
-"""The operators in `torch.ops.hybrid`, and their gradients."""
+"""The operators in `torch.ops.hybrid`. Their schemas are part of the format of exported programs."""
 
-import weakref
+import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import torch
+from torch._higher_order_ops import effects
 
-from hybrid._dtypes import FLOATS
-from hybrid._frameworks.torch.tensors import GivenOutputs, memory_on, place_of, type_of, using
-from hybrid._operator import (
-    Arguments,
-    Backward,
-    Operator,
-    Outline,
-    TensorType,
-    describe_constant,
-    is_tensor_list,
-    map_tensors,
-    with_tensors,
+from hybrid._frameworks.torch.forms import Form, Site, find_form, site_of
+from hybrid._frameworks.torch.tensors import (
+    GivenOutputs,
+    are_real,
+    is_transformed,
+    is_watched,
+    memory_on,
+    place_of,
+    profiled,
+    type_of,
+    using,
 )
+from hybrid._operator import Outline, TensorType, with_tensors
 
-# Arguments as a schema can hold them
+_MAX_OUTLINES = 64
+_TAIL = "str form, SymInt[] integers, float[] floats"
+_RESULTS = "str types, SymInt[] sizes"
 
-
-class _Number(NamedTuple):
-    """Where a number was. It travels beside the tensors, so that a new value needs no new form."""
-
-    kind: type
-
-    def is_float(self) -> bool:
-        return self.kind is float or np.dtype(self.kind).name in FLOATS
-
-
-class _Form:
-    """An operator, with those of its arguments that are neither tensors nor numbers."""
-
-    def __init__(self, operator: Operator, template: Arguments, key: str) -> None:
-        self.operator = operator
-        self.key = key
-        self._template = template
-
-    def fill(self, tensors: Sequence[Any], integers: Sequence[Any], floats: Sequence[float]) -> Arguments:
-        supplies = {False: iter(integers), True: iter(floats)}
-
-        def number(hole: _Number) -> Any:
-            value = next(supplies[hole.is_float()])
-            return value if hole.kind is int else hole.kind(value)
-
-        filled = (number(value) if isinstance(value, _Number) else value for value in self._template)
-        return with_tensors(filled, tensors)
+library = torch.library.Library("hybrid", "FRAGMENT")
+for _schema in (
+    f"call(Tensor[] tensors, {_TAIL}, {_RESULTS}) -> Tensor[]",
+    f"update(Tensor[] read, Tensor(a!)[] written, Tensor(b!)[] outputs, int[] positions, {_TAIL}) -> ()",
+    f"effect(Tensor[] tensors, {_TAIL}, {_RESULTS}) -> ()",
+):
+    library.define(_schema, tags=(torch.Tag.pt2_compliant_tag,))
+functional, update, effect = (getattr(torch.ops.hybrid, name).default for name in ("call", "update", "effect"))
 
 
-class Site(NamedTuple):
-    """A call without its tensors."""
-
-    form: _Form
-    integers: Sequence[Any]
-    floats: Sequence[float]
-
-    def fill(self, tensors: Sequence[Any]) -> Arguments:
-        return self.form.fill(tensors, self.integers, self.floats)
-
-    def outline(self, tensors: Sequence[torch.Tensor]) -> Outline:
-        return self.form.operator._outline(self.fill([type_of(each) for each in tensors]))
-
-    def schema(self, types: Sequence[TensorType]) -> tuple[Any, ...]:
-        """The operators' last arguments. Compilers cache by these, so they spell out what the results are."""
-        sizes = [size for each in types for size in each.shape]
-        return self.form.key, self.integers, self.floats, " ".join(f"{t.dtype}:{len(t.shape)}" for t in types), sizes
+def is_distributed(tensors: Sequence[torch.Tensor]) -> bool:
+    module = sys.modules.get("torch.distributed.tensor")
+    return module is not None and any(isinstance(each, module.DTensor) for each in tensors)
 
 
-_forms: weakref.WeakValueDictionary[str, _Form] = weakref.WeakValueDictionary()
-in_graphs: set[_Form] = set()  # A graph names a form, and may run at any later time.
-_ANY_TENSOR = TensorType((), "")
+def run(site: Site, outline: Outline, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """On real tensors."""
+    place = place_of(site.form.operator, tensors)
+    with using(place), profiled(site.form.title):
+        return site.form.operator._values(site.fill(tensors), outline, memory_on(place))
 
 
-def _without_symbols(value: Any) -> Any:
-    if isinstance(value, list | tuple) and not is_tensor_list(value):
-        return (list if isinstance(value, list) else tuple)(map(_without_symbols, value))
-    for symbol, kind in (torch.SymInt, int), (torch.SymFloat, float), (torch.SymBool, bool):
-        if isinstance(value, symbol):
-            return kind(value)
-    return value
+def values_of(site: Site, outline: Outline, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """On tensors of any kind, in the sight of whatever watches."""
+    if is_distributed(tensors):
+        from hybrid._frameworks.torch.distributed import run_sharded
 
-
-def site_of(operator: Operator, args: Arguments) -> Site:
-    template, integers, floats = [], [], []
-    for value in map_tensors(lambda _: _ANY_TENSOR, args):
-        if isinstance(value, torch.SymInt) or (type(value) is int and -(2**62) < value < 2**63):
-            integers.append(value)
-            template.append(_Number(int))
-        elif isinstance(value, float | np.float32 | np.float16 | torch.SymFloat):
-            floats.append(float(value))
-            template.append(_Number(type(value) if isinstance(value, np.generic) else float))
-        else:
-            template.append(_without_symbols(value))
-    words = (v.kind.__name__ if isinstance(v, _Number) else describe_constant(v) for v in template)
-    key = f"{operator._title()}#{operator._key}({', '.join(words).replace(repr(_ANY_TENSOR), 'Tensor')})"
-    if key not in operator._glue:
-        _forms[key] = operator._glue.setdefault(key, _Form(operator, tuple(template), key))
-    return Site(operator._glue[key], integers, floats)
-
-
-def _find_site(key: str, integers: Sequence[Any], floats: Sequence[float]) -> Site:
-    if key not in _forms:
-        raise RuntimeError(f"this process has no hybrid operator {key}; trace or export the model again here")
-    return Site(_forms[key], integers, floats)
+        return run_sharded(site, outline, tensors)
+    if not is_watched() and not is_transformed() and not torch.is_grad_enabled() and are_real(tensors):
+        return run(site, outline, tensors)
+    return list(functional(list(tensors), *site.schema(outline.value_types([type_of(each) for each in tensors]))))
 
 
 def _declared(types: str, sizes: Sequence[Any]) -> Iterator[tuple[tuple[Any, ...], torch.dtype]]:
     supply = iter(sizes)
-    for dtype, rank in (word.split(":") for word in types.split()):
-        yield tuple(next(supply) for _ in range(int(rank))), getattr(torch, dtype)
+    for name, rank in (word.split(":") for word in types.split()):
+        dtype = vars(torch).get(name)
+        if not isinstance(dtype, torch.dtype):
+            raise ValueError(f"a hybrid operator in this program is damaged: {name!r} is not a dtype")
+        yield tuple([next(supply) for _ in range(int(rank))]), dtype
 
 
-def _check_unchanged(site: Site, found: Sequence[torch.Tensor], traced: Sequence[Any]) -> None:
+def _check_unchanged(form: Form, found: Sequence[torch.Tensor], traced: Sequence[Any]) -> None:
     if [(tuple(each.shape), each.dtype) for each in found] != traced:
-        raise RuntimeError(f"the results of {site.form.key} no longer have the shapes and dtypes that were traced")
+        raise RuntimeError(f"the results of '{form.title}' no longer have the shapes and dtypes that were traced")
 
 
-# The operators
-
-_TAIL = "str form, SymInt[] integers, float[] floats, str types, SymInt[] sizes"
-
-
-def _run(site: Site, outline: Outline, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    place = place_of(site.form.operator, tensors)
-    with using(place):
-        return site.form.operator._values(site.fill(tensors), outline, memory_on(place))
-
-
-@torch.library.custom_op("hybrid::call", mutates_args=(), schema=f"(Tensor[] tensors, {_TAIL}) -> Tensor[]")
-def functional(tensors: Any, form: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[torch.Tensor]:
-    site = _find_site(form, integers, floats)
-    values = _run(site, site.outline(tensors), tensors)
-    _check_unchanged(site, values, list(_declared(types, sizes)))
+def _call(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[torch.Tensor]:
+    form = find_form(text)
+    site = Site(form, integers, floats)
+    key = form.operator._current, types, *sizes, *integers
+    known = form.outlines.get(key)
+    if known is None:
+        if len(form.outlines) >= _MAX_OUTLINES:
+            form.outlines.clear()
+        known = form.outlines[key] = site.outline(tensors), list(_declared(types, sizes))
+    values = run(site, known[0], tensors)
+    _check_unchanged(form, values, known[1])
     return values
 
 
-@functional.register_fake
-def _call_fake(tensors: Any, form: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[torch.Tensor]:
+def _call_fake(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[torch.Tensor]:
     place = tensors[0].device if tensors else "cpu"
     return [torch.empty(shape, dtype=dtype, device=place) for shape, dtype in _declared(types, sizes)]
 
 
-@functional.register_vmap
-def _call_batched(info: Any, axes: Any, tensors: Any, *rest: Any) -> tuple[list[torch.Tensor], list[int]]:
-    def row(index: int) -> Any:
-        return functional(
-            [t if axis is None else t.select(axis, index) for t, axis in zip(tensors, axes[0], strict=True)], *rest
-        )
+def _call_each(count: int, axes: Any, tensors: Any, *rest: Any) -> list[torch.Tensor]:
+    def item(index: int) -> Any:
+        pairs = zip(tensors, axes, strict=True)
+        return functional([each if axis is None else each.select(axis, index) for each, axis in pairs], *rest)
 
-    values = [torch.stack(each) for each in zip(*map(row, range(info.batch_size)), strict=True)]
-    values = values or [each.new_empty((0, *each.shape)) for each in _call_fake(tensors, *rest)]
+    values = [torch.stack(each) for each in zip(*map(item, range(count)), strict=True)]
+    return values or [each.new_empty((0, *each.shape)) for each in _call_fake(tensors, *rest)]
+
+
+def _call_batched(info: Any, all_axes: Any, tensors: Any, text: str, *rest: Any) -> tuple[list[Any], list[int]]:
+    site, axes = Site(find_form(text), *rest[:2]), all_axes[0]
+    moved = [each if axis is None else each.movedim(axis, 0) for each, axis in zip(tensors, axes, strict=True)]
+    items = site.fill(
+        [
+            TensorType(each.shape[axis is not None :], each.dtype, each.device)
+            for each, axis in zip(map(type_of, moved), axes, strict=True)
+        ]
+    )
+    outline = site.form.operator._outline(items)
+    mapped = [at for at, axis in enumerate(axes) if axis is not None or at in outline.copied]
+    batched = None if site.form.lost_bprop else site.form.operator._batched(items, outline, mapped)
+    if batched is None:
+        values = _call_each(info.batch_size, axes, tensors, text, *rest)
+    else:
+        for position in outline.copied:
+            if axes[position] is None:
+                moved[position] = moved[position].expand(info.batch_size, *moved[position].shape)
+        whole = site_of(batched[0], with_tensors(batched[1], moved))
+        values = values_of(whole, whole.outline(moved), moved)
     return values, [0] * len(values)
 
 
-@torch.library.custom_op(
-    "hybrid::update",
-    mutates_args=("written", "outputs"),
-    schema="(Tensor[] read, Tensor(a!)[] written, Tensor(b!)[] outputs, int[] positions, "
-    "str form, SymInt[] integers, float[] floats) -> ()",
-)
-def update(read: Any, written: Any, outputs: Any, positions: Any, form: str, integers: Any, floats: Any) -> None:
-    site, tensors = _find_site(form, integers, floats), list(read)
+def _update(read: Any, written: Any, outputs: Any, positions: Any, text: str, integers: Any, floats: Any) -> None:
+    site, tensors = Site(find_form(text), integers, floats), list(read)
     for position, tensor in zip(positions, written, strict=True):
         tensors.insert(position, tensor)
     outline, place = site.outline(tensors), place_of(site.form.operator, tensors)
     if list(outline.written) != list(positions):
-        raise RuntimeError(f"{form} no longer writes the arguments that it wrote when it was traced")
-    with using(place):
+        raise RuntimeError(f"'{site.form.title}' no longer writes the arguments that it wrote when it was traced")
+    with using(place), profiled(site.form.title):
         found = outline.outputs_in(site.form.operator._execute(site.fill(tensors), GivenOutputs(place, outputs)))
-    _check_unchanged(site, found, [(tuple(each.shape), each.dtype) for each in outputs])
+    _check_unchanged(site.form, found, [(tuple(each.shape), each.dtype) for each in outputs])
     for output, value in zip(outputs, found, strict=True):
         if output is not value:
             output.copy_(value)
 
 
-@torch.library.custom_op("hybrid::effect", mutates_args=(), schema=f"(Tensor[] tensors, {_TAIL}) -> ()")
-def effect(tensors: Any, form: str, integers: Any, floats: Any, types: str, sizes: Any) -> None:
-    site = _find_site(form, integers, floats)
-    _run(site, site.outline(tensors), tensors)
+def _effect(*args: Any) -> None:
+    _call(*args)
 
 
-effect.register_fake(lambda *_: None)
-effect.register_effect(torch.library.EffectType.ORDERED)
+for _name, _real, _fake in (("call", _call, _call_fake), ("update", _update, None), ("effect", _effect, None)):
+    library.impl(_name, _real, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"hybrid::{_name}", _fake or (lambda *_: None), lib=library)
+torch.library.register_vmap("hybrid::call", _call_batched, lib=library)
+effects._register_effectful_op(effect, (getattr(torch.library, "EffectType", None) or effects._EffectType).ORDERED)
 
-# Gradients
-
-
-def _save(ctx: Any, site: Site, outline: Outline, tensors: Sequence[Any], values: Any, needed: Sequence[bool]) -> None:
-    ctx.site, ctx.outline = site, outline
-    wanted = tuple(position for position, is_needed in enumerate(needed) if is_needed)
-    ctx.kept = site.form.operator._values_to_keep(site.fill([type_of(each) for each in tensors]), outline, wanted)
-    ctx.save_for_backward(*tensors, *(values[number] for number in ctx.kept))
-    ctx.set_materialize_grads(False)
+_BELOW_AUTOGRAD = torch._C._after_autograd_keyset
+# What is left of the keys of a plain tensor that nothing watches.
+_PLAIN_KEYS = {torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, name)).raw_repr() for name in ("CPU", "CUDA")}
 
 
-def _differentiate(ctx: Any, cotangents: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
-    saved = ctx.saved_tensors
-    wanted = tuple(position for position, is_needed in enumerate(needed) if is_needed)
-    kept = dict(zip(ctx.kept, saved[len(needed) :], strict=True))
-    cotangents = [c if c is not None and (c.is_floating_point() or c.is_complex()) else None for c in cotangents]
-    args = ctx.site.fill(saved[: len(needed)])
-    request = Backward(args, map_tensors(type_of, args), ctx.outline, wanted, kept, cotangents, torch.zeros_like)
-    found = dict(zip(wanted, ctx.site.form.operator._backward(request), strict=True))
-    return [found.get(position) for position in range(len(needed))]
-
-
-def _save_call(ctx: Any, inputs: Any, output: Any) -> None:
-    tensors, form, integers, floats, *_ = inputs
-    site = _find_site(form, integers, floats)
-    _save(ctx, site, site.outline(tensors), tensors, output, [each.requires_grad for each in tensors])
-    # PyTorch takes an empty list for a list of tensors.
-    ctx.others = tuple([] if isinstance(each, list) and not each else None for each in inputs[1:])
-
-
-functional.register_autograd(
-    lambda ctx, cotangents: (_differentiate(ctx, cotangents, ctx.needs_input_grad[0]), *ctx.others),
-    setup_context=_save_call,
-)
-
-
-class Request:
-    """Keeps torch.func from looking inside."""
-
-    def __init__(self, site: Site, outline: Outline, types: Sequence[TensorType]) -> None:
-        self.site, self.outline, self.types = site, outline, types
-
-
-class Eager(torch.autograd.Function):  # type: ignore[misc]
-    """The gradient of `hybrid::call`, without the dispatcher's cost."""
-
-    @staticmethod
-    def forward(ctx: Any, request: Request, *tensors: Any) -> tuple[torch.Tensor, ...]:
-        values = _run(request.site, request.outline, tensors)
-        _save(ctx, request.site, request.outline, tensors, values, ctx.needs_input_grad[1:])
-        return tuple(values)
-
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
-        return None, *_differentiate(ctx, cotangents, ctx.needs_input_grad[1:])
-
-
-class Transformable(Eager):
-    """The same, in the form that torch.func needs."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(request: Request, *tensors: Any) -> tuple[torch.Tensor, ...]:  # type: ignore[override]
-        return tuple(functional(list(tensors), *request.site.schema(request.types)))
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        request, *tensors = inputs
-        _save(ctx, request.site, request.outline, tensors, output, [each.is_floating_point() for each in tensors])
+def below_autograd(keys: Any, tensors: Any, text: str, integers: Any, floats: Any, *results: Any) -> Any:
+    """What `hybrid::call` does when no gradient is needed."""
+    keys = keys & _BELOW_AUTOGRAD
+    if keys.raw_repr() in _PLAIN_KEYS:
+        return _call(tensors, text, integers, floats, *results)
+    if is_distributed(tensors):
+        site = Site(find_form(text), integers, floats)
+        return values_of(site, site.outline(tensors), tensors)
+    with torch._C._AutoDispatchBelowAutograd():
+        return functional.redispatch(keys, tensors, text, integers, floats, *results)

@@ -12,12 +12,16 @@ from hybrid._dtypes import dtype_name, numpy_dtype
 from hybrid._operator import (
     CPU,
     CUDA,
+    Arguments,
     Memory,
     Operator,
     TensorType,
+    map_tensors,
+    tensors_in,
 )
 
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+_NOTHING = contextlib.nullcontext()
 
 
 @functools.cache
@@ -41,7 +45,13 @@ class TorchMemory(Memory):
         self.device = _device(place)
 
     def stream(self) -> int:
-        return 0 if self.device is CPU else torch._C._cuda_getCurrentRawStream(self.device[1])
+        if self.device is not CPU:
+            return int(torch._C._cuda_getCurrentRawStream(self.device[1]))
+        torch.get_num_threads()  # A thread learns of set_num_threads only when PyTorch first runs on it.
+        return 0
+
+    def is_deterministic(self) -> bool:
+        return self.device is not CPU and torch.are_deterministic_algorithms_enabled()
 
     def type_of(self, tensor: Any) -> TensorType:
         return type_of(tensor)
@@ -115,7 +125,23 @@ def place_of(operator: Operator, tensors: Sequence[torch.Tensor]) -> torch.devic
 
 
 def using(place: torch.device) -> Any:
-    return torch.cuda.device(place) if place.type == "cuda" else contextlib.nullcontext()
+    return torch.cuda.device(place) if place.type == "cuda" else _NOTHING
+
+
+def profiled(title: str) -> Any:
+    return torch._C._profiler._RecordFunctionFast(title) if torch.autograd.profiler._is_profiler_enabled else _NOTHING
+
+
+def under_autocast(operator: Operator, args: Arguments) -> Arguments:
+    """Autocast narrows some tensors and not others. They are widened again for an operator that cannot take that."""
+    tensors = tensors_in(args) if torch._C._is_any_autocast_enabled() else []
+    kind = tensors[0].device.type if tensors else None
+    half = torch.get_autocast_dtype(kind) if kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind) else None
+    if all(each.dtype != half for each in tensors) or operator._takes_halves(map_tensors(type_of, args)):
+        return args
+    widened = map_tensors(lambda each: each.float() if each.dtype == half else each, args)
+    written = operator._outline(map_tensors(type_of, widened)).written
+    return args if any(tensors[position].dtype == half for position in written) else widened
 
 
 def is_watched() -> bool:

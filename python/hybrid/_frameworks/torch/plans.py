@@ -1,0 +1,144 @@
+"""The common call, which has to be quick: real tensors on the CPU or the current GPU, that nothing watches.
+
+Its choices are made once for all calls with the same dtypes and ranks, and kept as a plan.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad, profiler
+
+from hybrid._frameworks.torch.derivatives import named, pull_back
+from hybrid._frameworks.torch.tensors import PLAIN_TENSORS, memory_on, place_of, type_of, under_autocast
+from hybrid._operator import Arguments, Operator, map_tensors, shortcuts, tensors_in
+
+_MAX_PLANS = 256
+_BY_SIZES = object()
+
+_dispatch_modes = torch._C._len_torch_dispatch_stack
+_has_function_mode = torch._C._is_torch_function_mode_enabled
+_is_tracing = torch._C._is_tracing
+_has_transforms = torch._C._are_functorch_transforms_active
+_has_autocast = torch._C._is_any_autocast_enabled
+_is_grad_enabled = torch.is_grad_enabled
+_Tensor, _Parameter = PLAIN_TENSORS
+
+
+class _Plan:
+    def __init__(self, operator: Operator, args: Arguments) -> None:
+        self.place = place_of(operator, tensors_in(args))
+        self.memory, self.gpu = memory_on(self.place), self.place.index if self.place.type == "cuda" else None
+        self.apply: Any = None
+
+    def differentiate(self, operator: Operator, args: Arguments, wanted: tuple[int, ...]) -> bool:
+        """False unless the call writes nothing and returns each output once."""
+        types = map_tensors(type_of, args)
+        self.outline = outline = operator._outline(types)
+        if outline.copied or not outline.outputs or outline.results != tuple(range(len(outline.outputs))):
+            return False
+        self.wanted, self.kept = wanted, operator._values_to_keep(types, outline, wanted)
+        self.pull = operator._pullback(types, outline, wanted, self.kept)
+        self.tensors = [position for position, each in enumerate(args) if type(each) in PLAIN_TENSORS]
+        self.is_all_tensors = len(self.tensors) == len(args)
+        self.slots = [2 + self.tensors[position] for position in wanted]
+        self.wants_all = len(wanted) == len(args)
+        # Function.apply only prepares for transforms, and there are none.
+        self.apply = super(torch.autograd.Function, named(_Planned, operator._title())).apply
+        return True
+
+
+class _Planned(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, operator: Operator, plan: _Plan, *args: Any) -> Any:
+        returned = operator._execute(args, plan.memory)
+        ctx.call = operator, plan, None if plan.is_all_tensors else map_tensors(lambda _: None, args)
+        if not plan.is_all_tensors:
+            args = tuple([args[position] for position in plan.tensors])
+        if plan.outline.is_tuple:
+            ctx.set_materialize_grads(False)
+            ctx.to_save = (*args, *[returned[number] for number in plan.kept])
+        else:
+            ctx.to_save = (*args, returned) if plan.kept else args
+        return returned
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
+        operator, plan, others = ctx.call
+        saved, count = ctx.saved_tensors, len(plan.tensors)
+        args = saved[:count] if others is None else _merged(others, plan.tensors, saved)
+        if plan.pull and (not plan.outline.is_tuple or all(each is not None for each in cotangents)):
+            found = plan.pull(args, cotangents, saved[count:])
+        else:
+            kept = dict(zip(plan.kept, saved[count:], strict=True))
+            found = pull_back(operator, args, plan.outline, plan.wanted, kept, cotangents)
+        return (None, None, *found) if plan.wants_all else _merged((None,) * (2 + len(args)), plan.slots, found)
+
+
+def _merged(others: Sequence[Any], positions: Sequence[int], values: Sequence[Any]) -> tuple[Any, ...]:
+    merged = list(others)
+    for position, value in zip(positions, values, strict=False):
+        merged[position] = value
+    return tuple(merged)
+
+
+def _make_plan(operator: Operator, args: Arguments) -> _Plan | None:
+    tensors = tensors_in(args)
+    if len({each.device for each in tensors}) > 1 or under_autocast(operator, args) is not args:
+        return None
+    plan = _Plan(operator, args)
+    wanted = tuple(at for at, each in enumerate(tensors) if each.requires_grad and _is_grad_enabled())
+    return plan if not wanted or plan.differentiate(operator, args, wanted) else None
+
+
+def _find_plan(operator: Operator, args: Arguments, key: tuple[Any, ...]) -> _Plan | None:
+    """The slow way, for a key that is new or does not say enough."""
+    plans = operator._glue.setdefault(_Plan, {})
+    if len(plans) >= _MAX_PLANS:
+        plans.clear()
+    if key not in plans:
+        tensors = tensors_in(args)
+        asks = _has_autocast() or (_is_grad_enabled() and any(each.requires_grad for each in tensors))
+        try:
+            is_by_sizes = asks and operator._depends_on_sizes(map_tensors(type_of, args))
+        except (AssertionError, TypeError, ValueError):
+            return None
+        plans[key] = _BY_SIZES if is_by_sizes else _make_plan(operator, args)
+    if plans.get(key) is _BY_SIZES:
+        key += tuple([each.shape if type(each) in PLAIN_TENSORS else each for each in args])
+        if key not in plans:
+            plans[key] = _make_plan(operator, args)
+    return plans.get(key)  # type: ignore[no-any-return]
+
+
+def _shortcut(operator: Operator, args: Arguments) -> Any:
+    if _dispatch_modes() or _has_function_mode() or _is_tracing() or _has_transforms():
+        return NotImplemented
+    if forward_ad._current_level >= 0 or profiler._is_profiler_enabled:
+        return NotImplemented
+    key = operator._current, _is_grad_enabled(), _has_autocast()
+    try:
+        for value in args:
+            kind = type(value)
+            if kind is _Tensor or kind is _Parameter:
+                if not value.data_ptr() or value.is_neg():
+                    return NotImplemented
+                key += value.dtype, value.ndim, value.requires_grad, value.get_device()
+            elif kind is float or kind is int:
+                key += (kind,)
+            elif kind is bool or kind is str or value is None or kind is object:  # The last is that of MISSING.
+                key += (value,)
+            else:
+                return NotImplemented
+    except RuntimeError:  # It has no memory.
+        return NotImplemented
+    plans = operator._glue.get(_Plan)
+    plan = plans.get(key, _BY_SIZES) if plans else _BY_SIZES
+    if plan is _BY_SIZES:
+        plan = _find_plan(operator, args, key)
+    if plan is None or (plan.gpu is not None and plan.gpu != torch._C._cuda_getDevice()):
+        return NotImplemented
+    return plan.apply(operator, plan, *args) if plan.apply else operator._execute(args, plan.memory)
+
+
+shortcuts.update(dict.fromkeys(PLAIN_TENSORS, _shortcut))
