@@ -314,7 +314,7 @@ class Derived(Kernel):
         function = self._functions.get(primal)
         if function is None:
             kind, *lists, result_count = self._choice
-            parameters, values, saved = (array.array("i", numbers).tobytes() for numbers in lists)  # type: ignore[type-var]
+            parameters, values, saved = (array.array("i", numbers).tobytes() for numbers in lists)
             function = primal.derive(
                 _KINDS.index(kind), parameters, values, saved, result_count, self._switches.schedule
             )

@@ -228,10 +228,14 @@ class KernelOperator(Operator, _native.Dispatcher):
     ) -> Pullback | None:
         parameters = _tensor_parameters(args)
         seeds = tuple(number for number, each in enumerate(outline.outputs) if each.dtype in FLOATS)
-        run = self._gradient(tuple(parameters[position] for position in wanted), seeds, kept)._dispatch
-        if len(seeds) == len(outline.outputs):
-            return lambda args, cotangents, values: run((*args, *cotangents, *values))
-        return lambda args, cotangents, values: run((*args, *(cotangents[at] for at in seeds), *values))
+        gradient = self._gradient(tuple(parameters[position] for position in wanted), seeds, kept)
+        is_all_floats = len(seeds) == len(outline.outputs)
+
+        def pull(args: Arguments, cotangents: Sequence[Any], values: Sequence[Any], memory: Memory | None) -> Any:
+            operands = (*args, *(cotangents if is_all_floats else [cotangents[at] for at in seeds]), *values)
+            return gradient._execute(operands, memory) if memory else gradient._dispatch(operands)
+
+        return pull
 
     def _depends_on_sizes(self, args: Arguments) -> bool:
         return bool(self._remember("formulas", args, _read).fixed)

@@ -57,6 +57,11 @@ class Outline(NamedTuple):
     copied: tuple[int, ...] = ()
     """The written tensors, and any other that is returned and needs a gradient rule of its own."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its results are its values: it writes nothing, and returns each output once."""
+        return bool(self.outputs) and not self.copied and self.results == tuple(range(len(self.outputs)))
+
     def value_types(self, tensors: Sequence[TensorType]) -> tuple[TensorType, ...]:
         return (*self.outputs, *(tensors[position] for position in self.copied))
 
@@ -159,8 +164,11 @@ class Backward(NamedTuple):
     zeros_like: Callable[[Any], Any]
 
 
-Pullback = Callable[[Arguments, Sequence[Any], Sequence[Any]], Sequence[Any]]
-"""From the arguments, a cotangent for every value, and the kept values, to what `Operator._backward` gives."""
+Pullback = Callable[[Arguments, Sequence[Any], Sequence[Any], Memory | None], Sequence[Any]]
+"""From the arguments, a cotangent for every value, and the kept values, to what `Operator._backward` gives.
+
+It is given their memory if they are real, and their framework need not see what it does.
+"""
 
 # These run several times in each call, so each tests first for what is commonest.
 _OWN_TENSORS = (TensorType, np.ndarray)
@@ -261,6 +269,8 @@ class Operator:
         """Unlike the key, no other process's operator has it."""
         self._glue: dict[object, Any] = {}
         """What the frameworks keep for as long as the operator lives."""
+        self._plans: dict[object, Any] = {}
+        """The same, for their shortcuts."""
         operators[self._key] = operators[self._token] = self
 
     def _title(self) -> str:
@@ -314,7 +324,7 @@ class Operator:
     def _pullback(
         self, args: Arguments, outline: Outline, wanted: tuple[int, ...], kept: tuple[int, ...]
     ) -> Pullback | None:
-        """For TensorTypes, of a call that returns each output once: `_backward` with its choices made, if it can be."""
+        """For TensorTypes and a plain outline: `_backward` with its choices made, if it can be."""
         raise NotImplementedError
 
     def _depends_on_sizes(self, args: Arguments) -> bool:

@@ -187,7 +187,7 @@ def pull_back(title: str, bprop: Rule, inputs: Inputs, outline: Outline, wanted:
     count = len(inputs.inputs)
     is_flat = all(map(is_tensor, inputs.inputs)) and not inputs.given
 
-    def pull(args: Arguments, cotangents: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+    def pull(args: Arguments, cotangents: Sequence[Any], values: Sequence[Any], _: object) -> list[Any]:
         found = bprop.value(*args, outline.pack(values), outline.pack(cotangents))
         if is_flat and type(found) is tuple and len(found) == count:
             return _with_shapes_of(title, args, found, wanted)

@@ -10,7 +10,7 @@ from hybrid._operator import Arguments, Operator, describe_constant, map_tensors
 
 # Compiling such a program takes about as long as this many calls without one.
 _CALLS_TO_COMPILE = 64
-_MAX_PROGRAMS = 64
+_MAX_PROGRAMS = 256
 
 
 def _compile(operator: Operator, args: Arguments, call: Callable[[Operator, Arguments], Any]) -> Any:
@@ -35,7 +35,7 @@ def _compile(operator: Operator, args: Arguments, call: Callable[[Operator, Argu
     return lambda *args: program(*[each if is_kept else None for each, is_kept in zip(args, is_array, strict=True)])
 
 
-def add_shortcut(array_type: type, call: Callable[[Operator, Arguments], Any]) -> None:
+def add_shortcut(array_type: Any, call: Callable[[Operator, Arguments], Any]) -> None:
     def shortcut(operator: Operator, args: Arguments) -> Any:
         key: tuple[Any, ...] = (operator._current,)
         for value in args:
@@ -45,7 +45,7 @@ def add_shortcut(array_type: type, call: Callable[[Operator, Arguments], Any]) -
                 key += (describe_constant(value),)
             else:
                 return NotImplemented
-        programs = operator._glue.get(array_type) or operator._glue.setdefault(array_type, {})
+        programs = operator._plans
         program = programs.get(key, 0)
         if type(program) is not int:
             return program(*args) if program and trace_state_clean() else NotImplemented

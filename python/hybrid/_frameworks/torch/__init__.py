@@ -56,7 +56,8 @@ def _call_functional(site: Site, outline: Outline, tensors: list[torch.Tensor], 
 
 
 def _call_in_place(site: Site, outline: Outline, tensors: list[torch.Tensor]) -> Any:
-    outputs = [memory_on(tensors[0].device).empty(each.shape, each.dtype) for each in outline.outputs]
+    place = tensors[0].device
+    outputs = [torch.empty(each.shape, dtype=getattr(torch, each.dtype), device=place) for each in outline.outputs]
     read = [each for position, each in enumerate(tensors) if position not in outline.written]
     update(read, [tensors[at] for at in outline.written], outputs, list(outline.written), *site.schema(())[:3])
     return outline.pack([outputs[result] if result >= 0 else tensors[~result] for result in outline.results])

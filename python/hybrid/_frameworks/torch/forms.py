@@ -57,8 +57,6 @@ class Form:
     def __init__(self, operator: Operator, template: Arguments, text: str, lost_bprop: bool = False) -> None:
         self.operator, self.text, self.lost_bprop = operator, text, lost_bprop
         self.title = operator._title()
-        self.outlines: dict[object, tuple[Outline, list[Any]]] = {}
-        """For the operators in library.py."""
         self._template = template
         self._is_all_tensors = all(each is _ANY_TENSOR for each in template)
         self._count = len(tensors_in(each for each in template if not isinstance(each, _Number)))
@@ -146,7 +144,9 @@ def _make_form(operator: Operator, template: Arguments, types: Arguments) -> For
 
 
 def site_of(operator: Operator, args: Arguments) -> Site:
-    template, integers, floats = [], [], []
+    template: list[Any] = []
+    integers: list[Any] = []
+    floats: list[float] = []
     for value in map_tensors(lambda _: _ANY_TENSOR, args):
         if isinstance(value, torch.SymInt) or (type(value) is int and -(2**62) < value < 2**63):
             template.append(_Number("int", len(integers)))

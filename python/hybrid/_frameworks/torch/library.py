@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._higher_order_ops import effects
+from torch.autograd import profiler
 
 from hybrid._frameworks.torch.forms import Form, Site, find_form, site_of
 from hybrid._frameworks.torch.tensors import (
@@ -19,9 +20,9 @@ from hybrid._frameworks.torch.tensors import (
     type_of,
     using,
 )
-from hybrid._operator import Outline, TensorType, with_tensors
+from hybrid._operator import Memory, Outline, TensorType, with_tensors
 
-_MAX_OUTLINES = 64
+_MAX_TRACED = 1024
 _TAIL = "str form, SymInt[] integers, float[] floats"
 _RESULTS = "str types, SymInt[] sizes"
 
@@ -68,21 +69,45 @@ def _declared(types: str, sizes: Sequence[Any]) -> Iterator[tuple[tuple[Any, ...
 
 
 def _check_unchanged(form: Form, found: Sequence[torch.Tensor], traced: Sequence[Any]) -> None:
-    if [(tuple(each.shape), each.dtype) for each in found] != traced:
+    if [(each.shape, each.dtype) for each in found] != traced:
         raise RuntimeError(f"the results of '{form.title}' no longer have the shapes and dtypes that were traced")
 
 
-def _call(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[torch.Tensor]:
+class _Traced(NamedTuple):
+    """What follows from a call's operands and its device."""
+
+    form: Form
+    version: object
+    outline: Outline
+    results: list[tuple[tuple[int, ...], torch.dtype]]
+    memory: Memory | None
+    """Set if the call has only to be executed, on the CPU."""
+
+
+_traced: dict[tuple[Any, ...], _Traced] = {}
+
+
+def _read_call(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> _Traced:
     form = find_form(text)
-    site = Site(form, integers, floats)
-    key = form.operator._current, types, *sizes, *integers
-    known = form.outlines.get(key)
-    if known is None:
-        if len(form.outlines) >= _MAX_OUTLINES:
-            form.outlines.clear()
-        known = form.outlines[key] = site.outline(tensors), list(_declared(types, sizes))
-    values = run(site, known[0], tensors)
-    _check_unchanged(form, values, known[1])
+    outline, place = Site(form, integers, floats).outline(tensors), place_of(form.operator, tensors)
+    memory = memory_on(place) if place.type == "cpu" and outline.is_plain else None
+    return _Traced(form, form.operator._current, outline, list(_declared(types, sizes)), memory)
+
+
+def call_on_real_tensors(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[Any]:
+    key = text, types, not tensors or tensors[0].is_cpu, *sizes, *integers
+    known = _traced.get(key)
+    if known is None or known.version is not known.form.operator._current:
+        if len(_traced) >= _MAX_TRACED:
+            _traced.clear()
+        known = _traced[key] = _read_call(tensors, text, integers, floats, types, sizes)
+    form, _, outline, results, memory = known
+    if memory and not profiler._is_profiler_enabled:
+        returned = form.operator._execute(form.fill(tensors, integers, floats), memory)
+        values = list(returned) if outline.is_tuple else [returned]
+    else:
+        values = run(Site(form, integers, floats), outline, tensors)
+    _check_unchanged(form, values, results)
     return values
 
 
@@ -139,10 +164,14 @@ def _update(read: Any, written: Any, outputs: Any, positions: Any, text: str, in
 
 
 def _effect(*args: Any) -> None:
-    _call(*args)
+    call_on_real_tensors(*args)
 
 
-for _name, _real, _fake in (("call", _call, _call_fake), ("update", _update, None), ("effect", _effect, None)):
+for _name, _real, _fake in (
+    ("call", call_on_real_tensors, _call_fake),
+    ("update", _update, None),
+    ("effect", _effect, None),
+):
     library.impl(_name, _real, "CompositeExplicitAutograd")
     torch.library.register_fake(f"hybrid::{_name}", _fake or (lambda *_: None), lib=library)
 torch.library.register_vmap("hybrid::call", _call_batched, lib=library)
@@ -157,7 +186,7 @@ def below_autograd(keys: Any, tensors: Any, text: str, integers: Any, floats: An
     """What `hybrid::call` does when no gradient is needed."""
     keys = keys & _BELOW_AUTOGRAD
     if keys.raw_repr() in _PLAIN_KEYS:
-        return _call(tensors, text, integers, floats, *results)
+        return call_on_real_tensors(tensors, text, integers, floats, *results)
     if is_distributed(tensors):
         site = Site(find_form(text), integers, floats)
         return values_of(site, site.outline(tensors), tensors)

@@ -10,10 +10,12 @@ import torch
 from torch.autograd import forward_ad, profiler
 
 from hybrid._frameworks.torch.derivatives import named, pull_back
+from hybrid._frameworks.torch.library import call_on_real_tensors, functional
 from hybrid._frameworks.torch.tensors import PLAIN_TENSORS, memory_on, place_of, type_of, under_autocast
 from hybrid._operator import Arguments, Operator, map_tensors, shortcuts, tensors_in
 
 _MAX_PLANS = 256
+_OPERANDS = len(functional._schema.arguments)
 _BY_SIZES = object()
 
 _dispatch_modes = torch._C._len_torch_dispatch_stack
@@ -32,10 +34,10 @@ class _Plan:
         self.apply: Any = None
 
     def differentiate(self, operator: Operator, args: Arguments, wanted: tuple[int, ...]) -> bool:
-        """False unless the call writes nothing and returns each output once."""
+        """False unless its outline is plain."""
         types = map_tensors(type_of, args)
         self.outline = outline = operator._outline(types)
-        if outline.copied or not outline.outputs or outline.results != tuple(range(len(outline.outputs))):
+        if not outline.is_plain:
             return False
         self.wanted, self.kept = wanted, operator._values_to_keep(types, outline, wanted)
         self.pull = operator._pullback(types, outline, wanted, self.kept)
@@ -44,7 +46,7 @@ class _Plan:
         self.slots = [2 + self.tensors[position] for position in wanted]
         self.wants_all = len(wanted) == len(args)
         # Function.apply only prepares for transforms, and there are none.
-        self.apply = super(torch.autograd.Function, named(_Planned, operator._title())).apply
+        self.apply = super(torch.autograd.Function, named(_Planned, operator._title())).apply  # type: ignore[misc]
         return True
 
 
@@ -67,8 +69,9 @@ class _Planned(torch.autograd.Function):  # type: ignore[misc]
         operator, plan, others = ctx.call
         saved, count = ctx.saved_tensors, len(plan.tensors)
         args = saved[:count] if others is None else _merged(others, plan.tensors, saved)
-        if plan.pull and (not plan.outline.is_tuple or all(each is not None for each in cotangents)):
-            found = plan.pull(args, cotangents, saved[count:])
+        if plan.pull and _are_plain(cotangents):
+            is_final = not _is_grad_enabled() and _is_unseen()
+            found = plan.pull(args, cotangents, saved[count:], plan.memory if is_final else None)
         else:
             kept = dict(zip(plan.kept, saved[count:], strict=True))
             found = pull_back(operator, args, plan.outline, plan.wanted, kept, cotangents)
@@ -93,7 +96,7 @@ def _make_plan(operator: Operator, args: Arguments) -> _Plan | None:
 
 def _find_plan(operator: Operator, args: Arguments, key: tuple[Any, ...]) -> _Plan | None:
     """The slow way, for a key that is new or does not say enough."""
-    plans = operator._glue.setdefault(_Plan, {})
+    plans = operator._plans
     if len(plans) >= _MAX_PLANS:
         plans.clear()
     if key not in plans:
@@ -108,15 +111,35 @@ def _find_plan(operator: Operator, args: Arguments, key: tuple[Any, ...]) -> _Pl
         key += tuple([each.shape if type(each) in PLAIN_TENSORS else each for each in args])
         if key not in plans:
             plans[key] = _make_plan(operator, args)
-    return plans.get(key)  # type: ignore[no-any-return]
+    return plans.get(key)
+
+
+def _is_unseen() -> bool:
+    """Whether no mode, tracer, transform or profiler has to know of a call."""
+    return not (
+        _dispatch_modes()
+        or _has_function_mode()
+        or _is_tracing()
+        or _has_transforms()
+        or forward_ad._current_level >= 0
+        or profiler._is_profiler_enabled
+    )
+
+
+def _are_plain(tensors: Sequence[Any]) -> bool:
+    try:
+        for each in tensors:
+            if type(each) not in PLAIN_TENSORS or not each.data_ptr() or each.is_neg():
+                return False
+    except RuntimeError:  # It has no memory.
+        return False
+    return True
 
 
 def _shortcut(operator: Operator, args: Arguments) -> Any:
-    if _dispatch_modes() or _has_function_mode() or _is_tracing() or _has_transforms():
+    if not _is_unseen():
         return NotImplemented
-    if forward_ad._current_level >= 0 or profiler._is_profiler_enabled:
-        return NotImplemented
-    key = operator._current, _is_grad_enabled(), _has_autocast()
+    key: tuple[Any, ...] = operator._current, _is_grad_enabled(), _has_autocast()
     try:
         for value in args:
             kind = type(value)
@@ -132,8 +155,7 @@ def _shortcut(operator: Operator, args: Arguments) -> Any:
                 return NotImplemented
     except RuntimeError:  # It has no memory.
         return NotImplemented
-    plans = operator._glue.get(_Plan)
-    plan = plans.get(key, _BY_SIZES) if plans else _BY_SIZES
+    plan = operator._plans.get(key, _BY_SIZES)
     if plan is _BY_SIZES:
         plan = _find_plan(operator, args, key)
     if plan is None or (plan.gpu is not None and plan.gpu != torch._C._cuda_getDevice()):
@@ -141,4 +163,14 @@ def _shortcut(operator: Operator, args: Arguments) -> Any:
     return plan.apply(operator, plan, *args) if plan.apply else operator._execute(args, plan.memory)
 
 
+def _call_unboxed(*given: Any, **named: Any) -> Any:
+    """A compiled graph calls `hybrid::call` from Python, and the dispatcher would only call back into Python."""
+    if len(given) == _OPERANDS and not named and _is_unseen() and _are_plain(given[0]):
+        tensors = given[0]
+        if not _is_grad_enabled() or not torch._C._any_requires_grad(*tensors):
+            return call_on_real_tensors(*given)
+    return _call_boxed(*given, **named)
+
+
 shortcuts.update(dict.fromkeys(PLAIN_TENSORS, _shortcut))
+_call_boxed, functional._op = functional._op, _call_unboxed

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,12 +37,22 @@ def type_of(tensor: torch.Tensor) -> TensorType:
     return TensorType(tuple(tensor.shape), _dtype_name(tensor.dtype), _device(tensor.device))
 
 
+@functools.lru_cache(1024)
+def _maker(shape: tuple[int, ...], dtype: str, gpu: torch.device | None) -> Callable[[], torch.Tensor]:
+    """On a CPU it is the function that Inductor's code allocates with, which takes half the time of `torch.empty`."""
+    if gpu:
+        return functools.partial(torch.empty, shape, dtype=getattr(torch, dtype), device=gpu)
+    strides = tuple(torch._prims_common.make_contiguous_strides_for(shape))
+    return functools.partial(torch._C._dynamo.guards._empty_strided_cpu, shape, strides, getattr(torch, dtype))
+
+
 class TorchMemory(Memory):
     is_numpy = False
 
     def __init__(self, place: torch.device) -> None:
         self.place = place
         self.device = _device(place)
+        self._gpu = None if place.type == "cpu" else place
 
     def stream(self) -> int:
         if self.device is not CPU:
@@ -57,8 +67,7 @@ class TorchMemory(Memory):
         return type_of(tensor)
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
-        # PyTorch parses separate sizes faster than a tuple.
-        return torch.empty(*(shape or ((),)), dtype=getattr(torch, dtype), device=self.place)
+        return _maker(shape, dtype, self._gpu)()
 
     def touch(self, tensor: Any) -> None:
         if tensor.is_inference() and not torch.is_inference_mode_enabled():
