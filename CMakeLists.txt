@@ -54,6 +54,8 @@ target_link_libraries(hybrid PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,hybrid_compile
 target_link_options(hybrid PRIVATE -Wl,-z,defs,--build-id,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(hybrid PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
+include(cmake/Package.cmake)
+include(cmake/Plugin.cmake)
 add_subdirectory(tools)
 if(HYBRID_PYTHON)
   include(cmake/Python.cmake)

@@ -23,7 +23,12 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/hybrid/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/hybrid ${package}/include SYMBOLIC)
+file(MAKE_DIRECTORY ${package}/include/hybrid ${package}/lib)
+foreach(header hybrid/hybrid.h hybrid/runtime.h hybrid/custom_aot_extra.h custom_aot_extra.h)
+  cmake_path(GET header FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/hybrid/${name} ${package}/include/${header} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/libhybrid.so ${package}/lib/libhybrid.so SYMBOLIC)
 
 hybrid_glob(extension_sources python/extension/*.c)
 if(extension_sources)

@@ -17,3 +17,10 @@ install(TARGETS hybrid ${tool_targets} LIBRARY DESTINATION hybrid/lib RUNTIME DE
 install(TARGETS hybrid_native DESTINATION hybrid)
 install(FILES include/hybrid/custom_aot_extra.h DESTINATION hybrid/include)
 install(FILES tools/launcher.py DESTINATION . RENAME _hybrid_launcher.py)
+
+# For C projects. hybrid.h needs DLPack's header, which a machine with only Python lacks.
+find_file(HYBRID_DLPACK_HEADER dlpack/dlpack.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+install(TARGETS hybrid_runtime hybrid_mlir_plugin DESTINATION hybrid/lib)
+install(DIRECTORY include/hybrid DESTINATION hybrid/include)
+install(FILES ${HYBRID_DLPACK_HEADER} DESTINATION hybrid/include/dlpack)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake DESTINATION hybrid/lib)

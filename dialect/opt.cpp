@@ -12,11 +12,14 @@
 
 using namespace mlir;
 
+void hy_load_gpu_dialect_early(MlirDialectRegistry registry) {
+  unwrap(registry)->addExtension(+[](MLIRContext *context, func::FuncDialect *) { context->getOrLoadDialect("gpu"); });
+}
+
 int hy_run_opt(int argc, char **argv, MlirDialectRegistry registry, const char *overview, const char *version,
                bool (*save)(const char *path, const void *data, size_t bytes)) {
   DialectRegistry &dialects = *unwrap(registry);
-  // A schedule's text may call for the GPU's dialect in the middle of a pass, when other threads are at work.
-  dialects.addExtension(+[](MLIRContext *context, func::FuncDialect *) { context->getOrLoadDialect("gpu"); });
+  hy_load_gpu_dialect_early(registry);
   llvm::setBugReportMsg("This is a bug in hybrid-opt. Please report it with the input and the text below.\n");
   llvm::cl::SetVersionPrinter([=](raw_ostream &stream) { stream << version << '\n'; });
   std::string help = registerCLIOptions(overview, dialects);

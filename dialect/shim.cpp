@@ -1,6 +1,7 @@
 // Diagnostics, attributes and pass registration, where the C API stops short.
 #include "dialect/shim.h"
 
+#include <llvm/IR/GlobalValue.h>
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Pass.h>
 #include <mlir/IR/Diagnostics.h>
@@ -20,6 +21,12 @@ void hy_emit_diagnostic(MlirLocation at, MlirDiagnosticSeverity severity, const 
 void hy_copy_discardable_attributes(MlirOperation from, MlirOperation to) {
   for (NamedAttribute attribute : unwrap(from)->getDiscardableAttrs())
     unwrap(to)->setDiscardableAttr(attribute.getName(), attribute.getValue());
+}
+
+void hy_make_preemptible(void *global) {
+  auto *value = llvm::unwrap<llvm::GlobalValue>(static_cast<LLVMValueRef>(global));
+  value->setLinkage(llvm::GlobalValue::WeakODRLinkage);
+  value->setDSOLocal(false);
 }
 
 void hy_register_pass(MlirPass (*create)(const void *data), const void *data) {

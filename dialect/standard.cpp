@@ -52,6 +52,11 @@ MlirOperation hy_parse_mlir(MlirContext context, MlirStringRef text, const char 
   return wrap(module ? module.getOperation() : nullptr);
 }
 
+MlirAttribute hy_indexing_maps(MlirOperation op) {
+  auto structured = dyn_cast<linalg::LinalgOp>(unwrap(op));
+  return wrap(structured ? structured.getIndexingMaps() : Attribute());
+}
+
 template <typename... Passes> static bool runPasses(MlirOperation module, Passes... passes) {
   PassManager manager(unwrap(module)->getName(), OpPassManager::Nesting::Implicit);
   (manager.addPass(std::move(passes)), ...);

@@ -16,6 +16,9 @@ void hy_register_standard_dialects(MlirDialectRegistry registry);
  * length does not count. Null after an error. */
 MlirOperation hy_parse_mlir(MlirContext context, MlirStringRef text, const char *file);
 
+/* Null unless it is a structured `linalg` operation. */
+MlirAttribute hy_indexing_maps(MlirOperation op);
+
 /* Each of these takes a module, and returns false after an error. */
 
 /* Turns branches between blocks into `scf`. */

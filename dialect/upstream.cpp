@@ -17,6 +17,7 @@
 #include <mlir/Conversion/OpenMPToLLVM/ConvertOpenMPToLLVM.h>
 #include <mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h>
 #include <mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h>
+#include <mlir/Conversion/SCFToGPU/SCFToGPUPass.h>
 #include <mlir/Conversion/SCFToOpenMP/SCFToOpenMP.h>
 #include <mlir/Conversion/UBToLLVM/UBToLLVM.h>
 #include <mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h>
@@ -25,11 +26,13 @@
 #include <mlir/Dialect/Affine/Transforms/Passes.h>
 #include <mlir/Dialect/Arith/IR/ValueBoundsOpInterfaceImpl.h>
 #include <mlir/Dialect/Arith/Transforms/Passes.h>
+#include <mlir/Dialect/Bufferization/Transforms/Passes.h>
 #include <mlir/Dialect/Func/Extensions/InlinerExtension.h>
 #include <mlir/Dialect/Func/Transforms/Passes.h>
 #include <mlir/Dialect/GPU/Transforms/Passes.h>
 #include <mlir/Dialect/LLVMIR/Transforms/InlinerInterfaceImpl.h>
 #include <mlir/Dialect/LLVMIR/Transforms/Passes.h>
+#include <mlir/Dialect/Linalg/Passes.h>
 #include <mlir/Dialect/Math/Transforms/Passes.h>
 #include <mlir/Dialect/MemRef/IR/MemRefMemorySlot.h>
 #include <mlir/Dialect/MemRef/IR/ValueBoundsOpInterfaceImpl.h>
@@ -47,13 +50,22 @@
 
 using namespace mlir;
 
-static void registerConversions() {
+void hy_register_upstream_passes(void) {
+  registerPass([] { return createCSEPass(); });
   registerPass([] { return createLowerAffinePass(); });
   registerPass([] { return createSCFToControlFlowPass(); });
+  registerPass([] { return createConvertToLLVMPass(); });
+  registerPass([] { return createReconcileUnrealizedCastsPass(); });
+}
+
+static void registerConversions() {
+  registerPass([] { return bufferization::createOneShotBufferizePass(); });
+  registerPass([] { return createConvertLinalgToLoopsPass(); });
+  registerPass([] { return createConvertLinalgToAffineLoopsPass(); });
+  registerPass([] { return createConvertLinalgToParallelLoopsPass(); });
   registerPass([] { return createConvertSCFToOpenMPPass(); });
   registerPass([] { return createConvertVectorToSCFPass(); });
   registerPass([] { return createConvertMathToLibmPass(); });
-  registerPass([] { return createConvertToLLVMPass(); });
   registerPass([] { return createArithToLLVMConversionPass(); });
   registerPass([] { return createConvertControlFlowToLLVMPass(); });
   registerPass([] { return createConvertFuncToLLVMPass(); });
@@ -63,13 +75,15 @@ static void registerConversions() {
   registerPass([] { return createConvertOpenMPToLLVMPass(); });
   registerPass([] { return createUBToLLVMConversionPass(); });
   registerPass([] { return createConvertVectorToLLVMPass(); });
+  registerPass([] { return createConvertAffineForToGPUPass(); });
+  registerPass([] { return createGpuMapParallelLoopsPass(); });
+  registerPass([] { return createConvertParallelLoopToGpuPass(); });
   registerPass([] { return createGpuKernelOutliningPass(); });
   registerPass([] { return createConvertGpuOpsToNVVMOps(); });
   registerPass([] { return createConvertNVVMToLLVMPass(); });
-  registerPass([] { return createReconcileUnrealizedCastsPass(); });
 }
 
-void hy_register_upstream_passes(void) {
+void hy_register_more_upstream_passes(void) {
   registerTransformsPasses();
   affine::registerAffinePasses();
   arith::registerArithPasses();

@@ -1,6 +1,6 @@
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
 add_custom_target(check-lit COMMAND ${llvm_bin}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}/lit USES_TERMINAL)
-add_dependencies(check-lit ${tool_targets})
+add_dependencies(check-lit ${tool_targets} hybrid_runtime hybrid_mlir_plugin hybrid_simulator)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -158,7 +158,7 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
   if (kernel->derivation && own.count > hy_own_parameter_count(kernel))
     own.count = hy_own_parameter_count(kernel);
   hybrid_status status =
-      kernel->standard ? hy_import_into(created, kernel, hy_item_arguments(&created->arena, kernel->derivation, own))
+      kernel->outline ? hy_import_into(created, kernel, hy_item_arguments(&created->arena, kernel->derivation, own))
                        : emit_into(created, kernel, own, values, report_types);
   if (!status)
     hy_record_settings(created->module, &kernel->settings);

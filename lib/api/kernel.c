@@ -3,7 +3,7 @@
 
 #include "api/error.h"
 #include "api/gradient.h"
-#include "api/standard.h"
+#include "api/program.h"
 #include "api/values.h"
 #include "call/devices.h"
 
@@ -83,7 +83,7 @@ hybrid_status hybrid_private_kernel_create(const char *source, size_t length, co
 
 hybrid_kernel *hybrid_private_kernel_configure(const hybrid_kernel *kernel, const HyKernelSettings *settings) {
   hybrid_kernel *copy = create(kernel->source, kernel->function, *settings);
-  copy->standard = kernel->standard;
+  copy->outline = kernel->outline;
   return copy;
 }
 
@@ -101,13 +101,13 @@ void hybrid_kernel_destroy(hybrid_kernel *kernel) {
 const char *hybrid_kernel_name(const hybrid_kernel *kernel) {
   if (kernel && kernel->derivation)
     return kernel->derivation->name;
-  if (kernel && kernel->standard)
-    return kernel->standard->name;
+  if (kernel && kernel->outline)
+    return kernel->outline->name;
   return kernel ? hy_function_name(kernel->function) : NULL;
 }
 
 int hy_own_parameter_count(const hybrid_kernel *kernel) {
-  return kernel->standard ? kernel->standard->parameter_count : hy_parameter_count(kernel->function);
+  return kernel->outline ? kernel->outline->parameter_count : hy_parameter_count(kernel->function);
 }
 
 size_t hybrid_kernel_parameter_count(const hybrid_kernel *kernel) {
@@ -122,14 +122,24 @@ const char *hybrid_kernel_parameter_name(const hybrid_kernel *kernel, size_t pos
   for (const HyDerivation *step = kernel->derivation; step; step = step->earlier)
     if ((int)position >= step->first)
       return step->names[(int)position - step->first];
-  return kernel->standard ? kernel->standard->parameters[position] : hy_parameter(kernel->function, (int)position).name;
+  return kernel->outline ? kernel->outline->parameters[position] : hy_parameter(kernel->function, (int)position).name;
+}
+
+static bool is_built_with_default(const HyOutline *outline, size_t position) {
+  HY_EACH (executable, outline->loaded) {
+    const HyPrototype *prototype = (*executable)->prototype;
+    if ((int)position >= prototype->formals.count ||
+        prototype->formals.items[position].type.kind == HY_ARGUMENT_DEFAULT)
+      return true;
+  }
+  return false;
 }
 
 HyPassing hybrid_private_kernel_passing(const hybrid_kernel *kernel, size_t position) {
   if (kernel->derivation)
     return (HyPassing){.positional_only = true};
-  if (kernel->standard)
-    return (HyPassing){0};
+  if (kernel->outline)
+    return (HyPassing){.has_default = is_built_with_default(kernel->outline, position)};
   HyParameter parameter = hy_parameter(kernel->function, (int)position);
   return (HyPassing){parameter.has_default, parameter.positional_only, parameter.keyword_only};
 }
@@ -138,8 +148,8 @@ hybrid_status hybrid_private_kernel_fail(const hybrid_kernel *kernel, hybrid_sta
   HyArena arena = {0};
   HySharedSource *source = kernel->source;
   HySources sources = {&source, 1, 1};
-  const char *file = kernel->standard ? kernel->standard->place : hy_source_file(hy_function_source(kernel->function));
-  int line = kernel->standard ? kernel->standard->line : hy_function_line(kernel->function);
+  const char *file = kernel->outline ? kernel->outline->place : hy_source_file(hy_function_source(kernel->function));
+  int line = kernel->outline ? kernel->outline->line : hy_function_line(kernel->function);
   HyDiagnostic diagnostic = hy_sources_diagnostic(&arena, &sources, file, line, 0);
   diagnostic.error = hybrid_status_name(status);
   diagnostic.message = cause;

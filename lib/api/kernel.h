@@ -19,11 +19,25 @@ typedef struct HyVariant {
   hybrid_executable *executable;
 } HyVariant;
 
+/* What stands for a HyFunction in a kernel that is not Python's. It lives as long as the shared source. */
+typedef struct HyOutline {
+  const char *name;
+  const char **parameters;
+  int parameter_count;
+  const char *place; /* The file in which it is defined. */
+  int line;
+  /* For MLIR: the module, which may be bytecode, and its name in messages. */
+  const char *text, *file;
+  size_t length;
+  /* For a built library's kernel: the code for each signature. */
+  HY_LIST(const hybrid_executable *) loaded;
+} HyOutline;
+
 struct hybrid_kernel {
   HyArena arena; /* Holds this struct and the variants. */
   HySharedSource *source;
-  const HyFunction *function;              /* NULL if the source is MLIR. */
-  const struct HyStandardSource *standard; /* NULL if it is Python. */
+  const HyFunction *function; /* Either this or the next is NULL. */
+  const HyOutline *outline;
   HyKernelSettings settings;
   const struct HyDerivation *derivation; /* NULL unless it is derived from that function. */
   /* Oldest first, so that a call keeps the code it had, but the winners of tuning lead. Variants are only ever added,

@@ -98,7 +98,10 @@ static hybrid_status import_function(HyArena *arena, hybrid_program *program, Ml
 }
 
 hybrid_status hy_import_into(hybrid_program *program, const hybrid_kernel *kernel, HyArguments arguments) {
-  const HyStandardSource *source = kernel->standard;
+  const HyOutline *source = kernel->outline;
+  if (!source->text)
+    return hybrid_private_kernel_fail(kernel, HYBRID_TYPE_ERROR,
+                                      "a built library's kernel has no source, so it can only be called");
   HyArena arena = {0};
   MlirOperation function;
   hybrid_status status = hy_parse_into(program, source->text, source->length, source->file);
@@ -143,17 +146,17 @@ static hybrid_kernel *make_kernel(const hybrid_program *parsed, MlirOperation fu
                                   const hybrid_source_options *options) {
   HySharedSource *shared = parsed->prototype->sources.items[0];
   HyArena *arena = hy_source_arena(shared);
-  HyStandardSource *source = HY_NEW(arena, HyStandardSource, 1);
-  *source = (HyStandardSource){.text = hy_copy_text(arena, text, length),
-                               .file = hy_format(arena, "%s", options->file),
-                               .length = length,
-                               .name = hy_format(arena, "%s", hy_text_attr(function, HY_ATTR_SYM_NAME)),
-                               .parameters = name_arguments(arena, function),
-                               .parameter_count = (int)mlirBlockGetNumArguments(hy_body(function)),
-                               .place = ""};
+  HyOutline *source = HY_NEW(arena, HyOutline, 1);
+  *source = (HyOutline){.text = hy_copy_text(arena, text, length),
+                        .file = hy_format(arena, "%s", options->file),
+                        .length = length,
+                        .name = hy_format(arena, "%s", hy_text_attr(function, HY_ATTR_SYM_NAME)),
+                        .parameters = name_arguments(arena, function),
+                        .parameter_count = (int)mlirBlockGetNumArguments(hy_body(function)),
+                        .place = ""};
   hy_location_place(mlirOperationGetLocation(function), &source->place, &source->line, &(int){0});
   source->place = hy_format(arena, "%s", source->place);
-  return hybrid_private_kernel_configure(&(hybrid_kernel){.source = shared, .standard = source},
+  return hybrid_private_kernel_configure(&(hybrid_kernel){.source = shared, .outline = source},
                                          &(HyKernelSettings){.math = options->math});
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_TUPLE_DEPTH = 100, MAX_TUPLE_LENGTH = 1 << 24 };
@@ -270,6 +272,17 @@ HyArgument hy_argument_copy(HyArena *arena, const HyArgument *argument) {
   return copy;
 }
 
+/* The shortest text that reads back as that float. */
+static void append_float(HyText *text, double real) {
+  char digits[32];
+  for (int precision = 1; precision <= 17; precision++) {
+    snprintf(digits, sizeof digits, "%.*g", precision, real);
+    if (strtod(digits, NULL) == real)
+      break;
+  }
+  hy_append(text, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
+}
+
 static void append_constant(HyText *text, const HyConstant *constant) {
   switch (constant->kind) {
   case HY_CONSTANT_BOOL:
@@ -279,7 +292,7 @@ static void append_constant(HyText *text, const HyConstant *constant) {
     hy_append(text, "%" PRId64, constant->integer);
     break;
   case HY_CONSTANT_FLOAT:
-    hy_append(text, "%g", constant->real);
+    append_float(text, constant->real);
     break;
   case HY_CONSTANT_STRING:
     hy_append(text, "'%s'", constant->text);

@@ -3,6 +3,7 @@
 #include "api/binding.h"
 #include "api/error.h"
 #include "runtime/cuda_call.h"
+#include "runtime/fault.h"
 #include "target/gpu.h"
 
 #include <stdio.h>
@@ -73,13 +74,6 @@ void hy_fit_device(MlirOperation module, int device) {
   if (card && hy_gpu_of(module, &gpu) && card->capability >= gpu.capability &&
       hy_cuda_lack(card, (HyCudaNeeds){gpu.capability, gpu.shared_bytes, gpu.warp_group_products, gpu.bulk_copies}))
     hy_set_flag(module, HY_ATTR_PORTABLE);
-}
-
-void hy_describe_cuda_error(const HyCudaError *error, char *text, size_t capacity) {
-  if (error->name)
-    snprintf(text, capacity, "CUDA's %s failed with %s: %s", error->what, error->name, error->meaning);
-  else
-    snprintf(text, capacity, "%s", error->what);
 }
 
 hybrid_status hy_fail_cuda(const HyCudaError *error) {

@@ -34,8 +34,6 @@ void hy_fit_device(MlirOperation module, int device);
 /* Queues the filling of memory with zeros. */
 hybrid_status hy_clear_on_gpu(int device, void *memory, size_t bytes, void *stream);
 
-/* The error's text, in a buffer of the caller's. */
-void hy_describe_cuda_error(const HyCudaError *error, char *text, size_t capacity);
 hybrid_status hy_fail_cuda(const HyCudaError *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "call/devices.h"
 #include "codegen/jit.h"
+#include "load/loaded.h"
 #include "runtime/cuda_call.h"
 #include "runtime/runtime.h"
 
@@ -13,6 +14,7 @@ struct HyExecutable {
   HyEntry *shapes, *run;
   const HyCudaCode *gpu_code; /* NULL for a CPU. */
   HyCudaState *gpu_state;
+  const HyLoadedCode *loaded; /* In place of all those, for a built library. */
 };
 
 HyExecutable *hy_executable_load(HyArena *arena, const void *object, size_t size, const char **error) {
@@ -50,64 +52,21 @@ void hy_executable_free(HyExecutable *executable) {
   free(executable);
 }
 
-/* What does not fit is dropped. */
-static void append(HyFault *fault, size_t *length, char character) {
-  if (*length + 1 < sizeof fault->message)
-    fault->message[(*length)++] = character;
-}
-
-/* printf has no conversion for 128 bits. */
-static void append_number(HyFault *fault, size_t *length, __int128 number) {
-  unsigned __int128 rest = number < 0 ? -(unsigned __int128)number : (unsigned __int128)number;
-  char digits[40];
-  int count = 0;
-  do {
-    digits[count++] = (char)('0' + rest % 10);
-    rest /= 10;
-  } while (rest);
-  if (number < 0)
-    append(fault, length, '-');
-  while (count)
-    append(fault, length, digits[--count]);
-}
-
-static void format_message(HyFault *fault, const char *format, const __int128 *values) {
-  size_t length = 0;
-  int used = 0;
-  const char *at = format;
-  for (; *at && length + 1 < sizeof fault->message; at++) {
-    if (at[0] == '{' && at[1] == '}' && used < HY_FAULT_VALUES) {
-      append_number(fault, &length, values[used++]);
-      at++;
-    } else {
-      append(fault, &length, *at);
-      at += (at[0] == '{' || at[0] == '}') && at[1] == at[0];
-    }
-  }
-  /* A message that was cut short must not end inside a UTF-8 character. */
-  for (; (*at & 0xC0) == 0x80 && length > 0; at--)
-    length--;
-  fault->message[length] = '\0';
-}
-
-static const char *next_string(const char *text) {
-  return text + strlen(text) + 1;
+HyExecutable *hy_executable_of_library(HyArena *arena, const HyLoadedCode *code) {
+  HyExecutable *executable = HY_NEW(arena, HyExecutable, 1);
+  executable->loaded = code;
+  return executable;
 }
 
 static bool succeeded(const HyCall *call, HyFault *fault) {
-  if (!call->site)
-    return true;
-  const char *format = next_string(call->site);
-  fault->error = call->site;
-  fault->file = next_string(format);
-  const char *line = next_string(fault->file);
-  fault->line = (int)strtol(line, NULL, 10);
-  fault->column = (int)strtol(next_string(line), NULL, 10);
-  format_message(fault, format, call->values);
-  return false;
+  if (call->site)
+    hy_read_fault(call->site, call->values, fault);
+  return !call->site;
 }
 
 bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault *fault) {
+  if (executable->loaded)
+    return hy_loaded_shapes(executable->loaded, slots, fault);
   HyCall call;
   hy_call_start(&call, 1);
   hy_call_entry(executable->shapes, &call, slots);
@@ -115,6 +74,8 @@ bool hy_executable_shapes(const HyExecutable *executable, HySlot *slots, HyFault
 }
 
 bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int threads, HyStop stop, HyFault *fault) {
+  if (executable->loaded)
+    return hy_loaded_run(executable->loaded, slots, NULL, fault);
   HyCall call;
   hy_call_start(&call, threads);
   call.stop = stop;
@@ -123,6 +84,8 @@ bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int thread
 }
 
 bool hy_executable_launch(const HyExecutable *executable, HySlot *slots, HyLaunch launch, HyFault *fault) {
+  if (executable->loaded)
+    return hy_loaded_run(executable->loaded, slots, &launch, fault);
   HyCudaCall call = {.call.stop = launch.stop,
                      .code = executable->gpu_code,
                      .state = executable->gpu_state,

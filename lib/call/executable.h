@@ -2,19 +2,12 @@
 #ifndef HY_CALL_EXECUTABLE_H
 #define HY_CALL_EXECUTABLE_H
 
-#include "runtime/abi.h"
+#include "runtime/fault.h"
 #include "support/arena.h"
 
 #include <stdbool.h>
 
 typedef struct HyExecutable HyExecutable;
-
-typedef struct HyFault {
-  const char *error; /* A Python exception class. This and `file` last as long as the executable. */
-  const char *file;  /* Empty if the place is not known. */
-  int line, column;
-  char message[1024];
-} HyFault;
 
 /* Loads a copy of what hy_generate_code gave as HY_CODE_OBJECT for this machine. The bytes must be intact, as they
  * are run. On failure it returns NULL and sets `*error`, which lives in the arena; the executable does not. */
@@ -22,6 +15,10 @@ HyExecutable *hy_executable_load(HyArena *arena, const void *object, size_t size
 
 /* The next step, for an object that was compiled for a GPU. It needs no driver. */
 bool hy_executable_load_gpu_code(HyArena *arena, HyExecutable *executable, const char **error);
+
+/* One that lives in the arena, and is never freed. It heeds neither a count of threads nor a stop. */
+struct HyLoadedCode;
+HyExecutable *hy_executable_of_library(HyArena *arena, const struct HyLoadedCode *code);
 
 /* Accepts NULL. No call may be running. */
 void hy_executable_free(HyExecutable *executable);

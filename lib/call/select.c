@@ -4,6 +4,7 @@
 #include "api/kernel.h"
 #include "api/program.h"
 #include "call/devices.h"
+#include "load/loaded.h"
 
 #include <string.h>
 
@@ -46,8 +47,14 @@ static hybrid_compile_options for_device(hybrid_compile_options options, const h
   return options;
 }
 
+static bool is_loaded(const hybrid_kernel *kernel) {
+  return kernel->outline && kernel->outline->loaded.count && !kernel->derivation;
+}
+
 const hybrid_executable *hybrid_private_kernel_find(const hybrid_kernel *kernel, const hybrid_value *arguments,
                                                     size_t count, const hybrid_compile_options *options) {
+  if (is_loaded(kernel) && !options->schedule)
+    return hy_find_loaded(kernel, arguments, count, options->target);
   hybrid_compile_options chosen = for_device(*options, arguments, count);
   for (const HyVariant *variant = kernel->variants; variant; variant = variant->next) {
     const HyPrototype *prototype = variant->executable->prototype;
@@ -248,6 +255,8 @@ hybrid_status hybrid_kernel_select(hybrid_kernel *kernel, const hybrid_value *ar
   *executable = hybrid_private_kernel_find(kernel, arguments, count, &chosen);
   if (*executable)
     return HYBRID_OK;
+  if (is_loaded(kernel) && !chosen.schedule)
+    return hy_refuse_loaded(kernel, arguments, count);
   bool is_general = true;
   status = make_variant(kernel, arguments, count, &chosen, &is_general, executable);
   /* A step may be legal only for the sizes at hand. Each shape then keeps getting code of its own. */

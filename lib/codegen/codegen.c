@@ -1,6 +1,7 @@
 #include "codegen/codegen_llvm.h"
 
 #include "codegen/ptx.h"
+#include "codegen/standalone.h"
 #include "codegen/zero_tests.h"
 #include "ir/diagnostics.h"
 
@@ -207,7 +208,8 @@ void hy_codegen_close(HyCodegen *codegen) {
 bool hy_generate_code(HyArena *arena, MlirOperation module, HyCodeKind kind, HyCode *code) {
   HyCodegen codegen;
   bool done = hy_codegen_open(&codegen, arena, module) &&
-              (kind == HY_CODE_TRANSLATED || (hy_codegen_optimize(&codegen) && hy_embed_gpu_code(&codegen, module))) &&
+              (kind == HY_CODE_TRANSLATED ? hy_make_standalone(&codegen, module)
+                                          : hy_codegen_optimize(&codegen) && hy_embed_gpu_code(&codegen, module)) &&
               hy_codegen_emit(&codegen, kind, code);
   hy_codegen_close(&codegen);
   return done;

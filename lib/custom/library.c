@@ -49,6 +49,13 @@ static hybrid_status load(HyArena *arena, const char *file, const char *path, Hy
   return hy_fail(HYBRID_RUNTIME_ERROR, "cannot load '%s': %s", path, cause);
 }
 
+hybrid_status hy_open_shared_library(const char *path, HyUserLibrary *library) {
+  HyArena arena = {0};
+  hybrid_status status = load(&arena, hy_format(&arena, "%s%s", strchr(path, '/') ? "" : "./", path), path, library);
+  hy_arena_free(&arena);
+  return status;
+}
+
 /* Inputs: the source and the user's headers, each as a path with its NUL and a hash, and then one more NUL. */
 
 static void hash_file(HyArena *arena, const char *path, uint8_t *hash) {

@@ -11,6 +11,8 @@ typedef struct HyUserLibrary {
   HyTraits traits;
 } HyUserLibrary;
 
+/* Never compiles. */
+hybrid_status hy_open_shared_library(const char *path, HyUserLibrary *library);
 hybrid_status hy_open_user_library(const char *path, HyUserLibrary *library);
 
 #endif

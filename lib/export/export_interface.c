@@ -85,14 +85,16 @@ static void add_result(HyArena *arena, HyInterface *interface, const HyPrototype
   add_argument(arena, &interface->shapes, (HyCArgument){hy_format(arena, "%s_shape", name), HY_INT64, true});
 }
 
-const HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *prototype, MlirOperation module) {
+HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *prototype, const char *name, const char *symbol,
+                                 MlirOperation module) {
   MlirLocation location = mlirOperationGetLocation(mlirBlockGetFirstOperation(hy_body(module)));
-  if (!is_c_name(arena, prototype->name)) {
-    hy_error(location, "a C function cannot be named '%s'; rename the kernel", prototype->name);
+  if (!is_c_name(arena, name)) {
+    hy_error(location, "a C function cannot be named '%s'; rename the kernel", name);
     return NULL;
   }
   HyInterface *interface = HY_NEW(arena, HyInterface, 1);
-  interface->name = hy_format(arena, "%s", prototype->name);
+  interface->name = name;
+  interface->symbol = symbol;
   int count = prototype->argument_slots + prototype->results.count;
   interface->library = hy_alloc(arena, sizeof(HyLibrary) + (size_t)count * sizeof(HyLibraryParameter));
   interface->library->inputs = prototype->argument_slots;
@@ -158,23 +160,42 @@ static void declare_codes(HyText *text) {
   hy_append(text, "};\n#endif\n\n");
 }
 
-const char *hy_export_header(HyArena *arena, const HyInterface *interface) {
+static bool is_last_of_kernel(HyInterfaces interfaces, HyInterface *const *interface) {
+  for (HyInterface *const *later = interface + 1; later < interfaces.items + interfaces.count; later++)
+    if (strcmp((*later)->name, (*interface)->name) == 0)
+      return false;
+  return true;
+}
+
+static void declare_aot(HyText *text, const HyInterface *interface) {
+  hy_append(text,
+            "/* MindSpore's aot signature: the inputs, with numbers as tensors of rank 0, then the results.%s */\n",
+            strcmp(interface->name, interface->symbol) == 0 ? "" : "\n * It runs the first signature that they fit.");
+  hy_append(text, "int %s(int nparam, void **params, int *ndims, int64_t **shapes, const char **dtypes, ",
+            interface->name);
+  hy_append(text, "void *stream, void *extra);\n\n");
+}
+
+const char *hy_export_header(HyArena *arena, HyInterfaces interfaces) {
   HyText text = {.arena = arena};
-  const char *name = interface->name;
-  hy_append(&text, "/* %s(%s), built by hybrid " HYBRID_VERSION ".\n", name, interface->signature);
-  if (interface->is_for_gpu)
+  HY_EACH (each, interfaces)
+    hy_append(&text, "%s%s(%s),", each == interfaces.items ? "/* " : "\n * ", (*each)->symbol, (*each)->signature);
+  hy_append(&text, " built by hybrid " HYBRID_VERSION ".\n");
+  if (interfaces.items[0]->is_for_gpu)
     hy_append(&text, " * It runs on the NVIDIA GPU that holds the tensors, in the order of the stream.\n");
   hy_append(&text, " * Tensors are C-contiguous. Any thread may call. An object file needs -lgomp -lm. */\n");
-  hy_append(&text, "#ifndef HYBRID_KERNEL_%s_H\n#define HYBRID_KERNEL_%s_H\n\n", name, name);
+  const char *guard = interfaces.items[0]->symbol;
+  hy_append(&text, "#ifndef HYBRID_KERNEL_%s_H\n#define HYBRID_KERNEL_%s_H\n\n", guard, guard);
   hy_append(&text, "#include <stdbool.h>\n#include <stdint.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
   declare_codes(&text);
-  hy_append(&text, "/* Takes the inputs, memory for each result, and the sizes that the signature leaves open. */\n");
-  declare(&text, name, "_run", &interface->run);
-  hy_append(&text, "/* Writes the shape of each result. */\n");
-  declare(&text, name, "_shapes", &interface->shapes);
-  hy_append(&text,
-            "/* MindSpore's aot signature: the inputs, with numbers as tensors of rank 0, then the results. */\n");
-  hy_append(&text, "int %s(int nparam, void **params, int *ndims, int64_t **shapes, const char **dtypes, ", name);
-  hy_append(&text, "void *stream, void *extra);\n\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+  HY_EACH (each, interfaces) {
+    hy_append(&text, "/* Takes the inputs, memory for each result, and the sizes that the signature leaves open. */\n");
+    declare(&text, (*each)->symbol, "_run", &(*each)->run);
+    hy_append(&text, "/* Writes the shape of each result. */\n");
+    declare(&text, (*each)->symbol, "_shapes", &(*each)->shapes);
+    if (is_last_of_kernel(interfaces, each))
+      declare_aot(&text, *each);
+  }
+  hy_append(&text, "#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
   return hy_text_of(&text);
 }

@@ -1,8 +1,9 @@
 /* A built library's object: the kernel, the runtime, and exported functions that hand their arguments to it. */
 #include "export/export.h"
 
-#include "codegen/codegen_llvm.h"
 #include "codegen/ptx.h"
+#include "codegen/standalone.h"
+#include "export/manifest.h"
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
 #include "runtime/cuda_call.h"
@@ -16,8 +17,6 @@
 /* From cmake/RuntimeBitcode.cmake. */
 extern const unsigned char hy_runtime_x86_64[], hy_runtime_aarch64[];
 extern const unsigned hy_runtime_x86_64_size, hy_runtime_aarch64_size;
-
-#define PORTABLE_SUFFIX ".portable"
 
 /* glibc's numbers for CPUID's leaves, and its order of registers. */
 enum { LEAF_1, LEAF_7, LEAF_80000001, LEAF_7_1 = 6 };
@@ -52,13 +51,13 @@ static const char *baseline_features(const HyCodegen *codegen) {
 }
 
 /* The kernel may use exactly the features that the library checks for; the CPU's name only tunes it. */
-static void require_features(const HyCodegen *codegen, HyLibrary *library) {
+static void require_features(const HyCodegen *codegen, HyVersion *version) {
   const char *offered = hy_format(codegen->arena, ",%s,", codegen->cpu.features);
   const char *used = baseline_features(codegen);
   for (int i = 0; is_x86(codegen) && i < HY_COUNT(x86_features); i++) {
     if (!strstr(offered, hy_format(codegen->arena, ",+%s,", x86_features[i].name)))
       continue;
-    library->x86_features[x86_features[i].leaf][x86_features[i].reg] |= 1U << x86_features[i].bit;
+    version->x86_features[x86_features[i].leaf][x86_features[i].reg] |= 1U << x86_features[i].bit;
     used = hy_format(codegen->arena, "%s,+%s", used, x86_features[i].name);
   }
   for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); function;
@@ -68,13 +67,7 @@ static void require_features(const HyCodegen *codegen, HyLibrary *library) {
 }
 
 static bool link_runtime(HyCodegen *codegen) {
-#define SYMBOL_NAMES(name, function) {name, #function},
-  static const char *const names[][2] = {HY_RUNTIME_SYMBOLS(SYMBOL_NAMES)};
-  for (int i = 0; i < HY_COUNT(names); i++) {
-    LLVMValueRef function = LLVMGetNamedFunction(codegen->module, names[i][0]);
-    if (function)
-      LLVMSetValueName2(function, names[i][1], strlen(names[i][1]));
-  }
+  hy_use_runtime_names(codegen);
   const unsigned char *bytes = is_x86(codegen) ? hy_runtime_x86_64 : hy_runtime_aarch64;
   unsigned size = is_x86(codegen) ? hy_runtime_x86_64_size : hy_runtime_aarch64_size;
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)bytes, size, "runtime");
@@ -107,33 +100,40 @@ static LLVMValueRef add_gpu_state(const HyCodegen *codegen) {
   return state;
 }
 
-/* A HyLibraryCode, for the symbols that end in `suffix`. Both architectures lay the structs out as this one does. */
-static LLVMValueRef describe_code(const HyCodegen *codegen, LLVMValueRef library, const char *suffix,
-                                  LLVMValueRef portable) {
-  LLVMModuleRef module = codegen->module;
-  LLVMValueRef null = LLVMConstNull(LLVMPointerTypeInContext(codegen->context, 0));
-  LLVMValueRef gpu_code = LLVMGetNamedGlobal(module, hy_format(codegen->arena, HY_CUDA_CODE_SYMBOL "%s", suffix));
-  if (gpu_code)
-    LLVMSetLinkage(gpu_code, LLVMPrivateLinkage);
-  LLVMValueRef fields[] = {library,
-                           LLVMGetNamedFunction(module, HY_SHAPES_SYMBOL),
-                           LLVMGetNamedFunction(module, hy_format(codegen->arena, HY_RUN_SYMBOL "%s", suffix)),
-                           gpu_code ? LLVMGetNamedFunction(module, "hy_library_run_on_gpu") : null,
-                           gpu_code ? LLVMGetNamedFunction(module, "hy_library_read_number") : null,
-                           gpu_code ? gpu_code : null,
-                           gpu_code ? add_gpu_state(codegen) : null,
-                           portable ? portable : null};
-  return add_constant(codegen, HY_ATTR_CODE,
-                      LLVMConstStructInContext(codegen->context, fields, HY_COUNT(fields), false));
+static const char *versioned(const HyCodegen *codegen, const char *symbol, const HyVersion *version) {
+  return hy_format(codegen->arena, "%s.%d", symbol, version->number);
 }
 
-static LLVMValueRef describe(const HyCodegen *codegen, const HyLibrary *library) {
+static LLVMValueRef describe_library(const HyCodegen *codegen, HyLibrary *library, const HyVersion *version) {
   size_t bytes = sizeof *library + (size_t)(library->inputs + library->results) * sizeof(HyLibraryParameter);
-  LLVMValueRef description = add_constant(
-      codegen, HY_ATTR_LIBRARY, LLVMConstStringInContext2(codegen->context, (const char *)library, bytes, true));
-  bool has_portable = LLVMGetNamedFunction(codegen->module, HY_RUN_SYMBOL PORTABLE_SUFFIX) != NULL;
-  return describe_code(codegen, description, "",
-                       has_portable ? describe_code(codegen, description, PORTABLE_SUFFIX, NULL) : NULL);
+  memcpy(library->x86_features, version->x86_features, sizeof library->x86_features);
+  return add_constant(codegen, HY_ATTR_LIBRARY,
+                      LLVMConstStringInContext2(codegen->context, (const char *)library, bytes, true));
+}
+
+/* The HyLibraryCode of the first version, which leads to the others. Both architectures lay the structs out as this
+ * one does. */
+static LLVMValueRef describe(const HyCodegen *codegen, const HyInterface *interface, LLVMValueRef next) {
+  LLVMModuleRef module = codegen->module;
+  LLVMValueRef null = LLVMConstNull(LLVMPointerTypeInContext(codegen->context, 0)), code = null;
+  for (int i = interface->versions.count - 1; i >= 0; i--) {
+    const HyVersion *version = &interface->versions.items[i];
+    LLVMValueRef gpu_code = LLVMGetNamedGlobal(module, versioned(codegen, HY_CUDA_CODE_SYMBOL, version));
+    if (gpu_code)
+      LLVMSetLinkage(gpu_code, LLVMPrivateLinkage);
+    LLVMValueRef fields[] = {describe_library(codegen, interface->library, version),
+                             LLVMGetNamedFunction(module, versioned(codegen, HY_SHAPES_SYMBOL, version)),
+                             LLVMGetNamedFunction(module, versioned(codegen, HY_RUN_SYMBOL, version)),
+                             gpu_code ? LLVMGetNamedFunction(module, "hy_library_run_on_gpu") : null,
+                             gpu_code ? LLVMGetNamedFunction(module, "hy_library_read_number") : null,
+                             gpu_code ? gpu_code : null,
+                             gpu_code ? add_gpu_state(codegen) : null,
+                             code,
+                             next ? next : null};
+    code = add_constant(codegen, HY_ATTR_CODE,
+                        LLVMConstStructInContext(codegen->context, fields, HY_COUNT(fields), false));
+  }
+  return code;
 }
 
 static LLVMTypeRef type_of(LLVMContextRef context, const HyCArgument *argument) {
@@ -153,15 +153,18 @@ static bool free_name(const HyCodegen *codegen, const char *name) {
              name);
     return false;
   }
+  if (holder && LLVMGetLinkage(holder) == LLVMExternalLinkage) {
+    hy_error(codegen->location, "the library would define '%s' twice; rename a kernel", name);
+    return false;
+  }
   const char *other = hy_format(codegen->arena, "hybrid.%s", name);
   if (holder)
     LLVMSetValueName2(holder, other, strlen(other));
   return true;
 }
 
-static bool add_entry_point(HyCodegen *codegen, const char *name, const HyCArguments *arguments, const char *handler,
+static bool add_entry_point(HyCodegen *codegen, const char *name, const HyCArguments *arguments, LLVMValueRef callee,
                             LLVMValueRef code) {
-  LLVMValueRef callee = LLVMGetNamedFunction(codegen->module, handler);
   if (!free_name(codegen, name))
     return false;
   LLVMContextRef context = codegen->context;
@@ -186,50 +189,112 @@ static bool add_entry_point(HyCodegen *codegen, const char *name, const HyCArgum
   return true;
 }
 
-static bool add_entry_points(HyCodegen *codegen, const HyInterface *interface) {
+/* Everything is found before anything is named, since a kernel may take the name of something internal. */
+static bool add_entry_points(HyCodegen *codegen, HyInterfaces interfaces) {
+  HyArena *arena = codegen->arena;
   HyCArgument aot[7] = {{.dtype = HY_INT32}};
   for (int i = 1; i < HY_COUNT(aot); i++)
     aot[i].is_pointer = true;
-  LLVMValueRef code = describe(codegen, interface->library);
-  const char *name = interface->name;
-  HyArena *arena = codegen->arena;
-  return add_entry_point(codegen, name, &(HyCArguments){aot, HY_COUNT(aot)}, "hy_library_call", code) &&
-         add_entry_point(codegen, hy_format(arena, "%s_run", name), &interface->run, "hy_library_run", code) &&
-         add_entry_point(codegen, hy_format(arena, "%s_shapes", name), &interface->shapes, "hy_library_shapes", code);
+  LLVMValueRef *codes = HY_NEW(arena, LLVMValueRef, interfaces.count);
+  bool *follows = HY_NEW(arena, bool, interfaces.count);
+  for (int i = interfaces.count - 1; i >= 0; i--) {
+    int next = i + 1;
+    while (next < interfaces.count && strcmp(interfaces.items[next]->name, interfaces.items[i]->name) != 0)
+      next++;
+    if (next < interfaces.count)
+      follows[next] = true;
+    codes[i] = describe(codegen, interfaces.items[i], next < interfaces.count ? codes[next] : NULL);
+  }
+  LLVMValueRef call = LLVMGetNamedFunction(codegen->module, "hy_library_call");
+  LLVMValueRef run = LLVMGetNamedFunction(codegen->module, "hy_library_run");
+  LLVMValueRef shapes = LLVMGetNamedFunction(codegen->module, "hy_library_shapes");
+  for (int i = 0; i < interfaces.count; i++) {
+    const HyInterface *each = interfaces.items[i];
+    if ((!follows[i] && !add_entry_point(codegen, each->name, &(HyCArguments){aot, HY_COUNT(aot)}, call, codes[i])) ||
+        !add_entry_point(codegen, hy_format(arena, "%s_run", each->symbol), &each->run, run, codes[i]) ||
+        !add_entry_point(codegen, hy_format(arena, "%s_shapes", each->symbol), &each->shapes, shapes, codes[i]))
+      return false;
+  }
+  return true;
 }
 
-static bool finish_kernel(HyCodegen *codegen, const HyInterface *interface, MlirOperation module) {
-  require_features(codegen, interface->library);
-  return hy_codegen_optimize(codegen) && hy_embed_gpu_code(codegen, module);
+static void rename_to(LLVMValueRef global, const char *name) {
+  if (global)
+    LLVMSetValueName2(global, name, strlen(name));
 }
 
-static void add_suffix(HyArena *arena, LLVMValueRef global) {
-  const char *name = hy_format(arena, "%s" PORTABLE_SUFFIX, LLVMGetValueName2(global, &(size_t){0}));
-  LLVMSetValueName2(global, name, strlen(name));
+static void add_manifest(const HyCodegen *codegen, HyText manifest) {
+  LLVMValueRef text = LLVMConstStringInContext2(codegen->context, manifest.data, manifest.length, false);
+  LLVMValueRef symbols[] = {add_constant(codegen, HY_MANIFEST_SYMBOL, text),
+                            LLVMGetNamedFunction(codegen->module, "hy_library_last_fault")};
+  rename_to(symbols[1], HY_LAST_FAULT_SYMBOL);
+  for (int i = 0; i < HY_COUNT(symbols); i++)
+    LLVMSetLinkage(symbols[i], LLVMExternalLinkage);
 }
 
-static bool add_portable_kernel(HyCodegen *codegen, const HyInterface *interface, MlirOperation portable) {
-  LLVMModuleRef first = codegen->module;
-  bool done = hy_codegen_add_module(codegen, portable) && finish_kernel(codegen, interface, portable);
-  LLVMModuleRef second = codegen->module;
-  codegen->module = first;
+static int count_features(const HyVersion *version) {
+  int count = 0;
+  for (int leaf = 0; leaf < HY_CPUID_LEAVES; leaf++)
+    for (int i = 0; i < HY_CPUID_REGISTERS; i++)
+      count += __builtin_popcount(version->x86_features[leaf][i]);
+  return count;
+}
+
+static void insert_version(HyArena *arena, HyInterface *interface, HyVersion version) {
+  HY_PUSH(arena, &interface->versions, version);
+  HyVersion *versions = interface->versions.items;
+  for (int i = interface->versions.count - 1; i > 0 && count_features(&versions[i - 1]) < count_features(&version);
+       i--) {
+    versions[i] = versions[i - 1];
+    versions[i - 1] = version;
+  }
+}
+
+/* Leaves the new module in the codegen, even after an error. */
+static bool translate_next(HyCodegen *codegen, MlirOperation module) {
+  const char *triple = codegen->cpu.triple;
+  codegen->module = NULL;
+  codegen->location = mlirOperationGetLocation(module);
+  if (!hy_cpu_of(module, &codegen->cpu))
+    return false;
+  if (strcmp(triple, codegen->cpu.triple) == 0)
+    return hy_codegen_add_module(codegen, module);
+  hy_error(codegen->location, "the CPUs of one library must be all x86-64 or all AArch64");
+  return false;
+}
+
+bool hy_export_version(HyObject *object, HyInterface *interface, MlirOperation module) {
+  HyCodegen *codegen = &object->codegen;
+  LLVMModuleRef whole = codegen->module;
+  HyVersion version = {.number = object->versions++};
+  bool done = whole ? translate_next(codegen, module) : hy_codegen_open(codegen, object->arena, module);
+  if (done)
+    require_features(codegen, &version);
+  done = done && hy_codegen_optimize(codegen) && hy_embed_gpu_code(codegen, module);
+  LLVMModuleRef added = codegen->module;
+  codegen->module = whole ? whole : added;
   if (!done) {
-    LLVMDisposeModule(second);
+    LLVMDisposeModule(whole ? added : NULL);
     return false;
   }
-  add_suffix(codegen->arena, LLVMGetNamedFunction(second, HY_SHAPES_SYMBOL));
-  add_suffix(codegen->arena, LLVMGetNamedFunction(second, HY_RUN_SYMBOL));
-  add_suffix(codegen->arena, LLVMGetNamedGlobal(second, HY_CUDA_CODE_SYMBOL));
-  return !LLVMLinkModules2(first, second);
+  rename_to(LLVMGetNamedFunction(added, HY_SHAPES_SYMBOL), versioned(codegen, HY_SHAPES_SYMBOL, &version));
+  rename_to(LLVMGetNamedFunction(added, HY_RUN_SYMBOL), versioned(codegen, HY_RUN_SYMBOL, &version));
+  rename_to(LLVMGetNamedGlobal(added, HY_CUDA_CODE_SYMBOL), versioned(codegen, HY_CUDA_CODE_SYMBOL, &version));
+  insert_version(object->arena, interface, version);
+  return !whole || !LLVMLinkModules2(whole, added);
 }
 
-bool hy_export_object(HyArena *arena, const HyInterface *interface, MlirOperation module, MlirOperation portable,
-                      HyCode *object) {
-  HyCodegen codegen;
-  bool done = hy_codegen_open(&codegen, arena, module) && finish_kernel(&codegen, interface, module) &&
-              (!portable.ptr || add_portable_kernel(&codegen, interface, portable)) && link_runtime(&codegen) &&
-              add_entry_points(&codegen, interface) && hy_codegen_run_passes(&codegen, "globaldce") &&
-              hy_codegen_emit(&codegen, HY_CODE_OBJECT, object);
-  hy_codegen_close(&codegen);
-  return done;
+bool hy_export_finish(HyObject *object, HyInterfaces interfaces, HyText manifest, HyCode *code) {
+  HyCodegen *codegen = &object->codegen;
+  if (!link_runtime(codegen))
+    return false;
+  if (manifest.length)
+    add_manifest(codegen, manifest);
+  return add_entry_points(codegen, interfaces) && hy_codegen_run_passes(codegen, "globaldce") &&
+         hy_codegen_emit(codegen, HY_CODE_OBJECT, code);
+}
+
+void hy_export_close(HyObject *object) {
+  if (object->versions)
+    hy_codegen_close(&object->codegen);
 }

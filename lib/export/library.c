@@ -1,8 +1,9 @@
-/* hybrid_program_export: a built library and its header, put on disk together. */
+/* hybrid_library_build: a built library and its header, put on disk together. */
 #include "api/error.h"
 #include "api/program.h"
 #include "codegen/ptx.h"
 #include "export/export.h"
+#include "export/manifest.h"
 #include "pipeline/pipelines.h"
 #include "schedule/apply.h"
 
@@ -97,54 +98,127 @@ static MlirOperation lower_portably(HyJob *job, MlirOperation source) {
   return lower_portably(job, source);
 }
 
-static bool make_object(HyJob *job, HyArena *arena, const HyInterface *interface, HyCode *object) {
+typedef struct Build {
+  HyArena arena;
+  const hybrid_library_entry *entries;
+  int count;
+  HY_LIST(const char *) processors; /* One that is NULL stands for this machine. */
+  HyObject object;
+  HyInterfaces interfaces;
+  HyText manifest;
+  bool is_shared;
+  HyCode code;
+} Build;
+
+static bool add_versions(HyJob *job, HyObject *object, HyInterface *interface) {
   /* A library does not depend on the card in the machine that built it. */
   hy_remove_attr(job->module, HY_ATTR_DEVICE);
-  MlirOperation source = mlirOperationClone(job->module), portable = HY_NO_OP;
-  bool done = hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM);
+  MlirOperation source = mlirOperationClone(job->module);
+  bool done = hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM) &&
+              hy_export_version(object, interface, job->module);
   if (done && interface->is_for_gpu && !runs_on_later_gpus(job)) {
-    portable = lower_portably(job, source);
-    done = portable.ptr != NULL;
+    MlirOperation portable = lower_portably(job, source);
+    done = portable.ptr && hy_export_version(object, interface, portable);
+    if (portable.ptr)
+      mlirOperationDestroy(portable);
   }
-  done = done && hy_export_object(arena, interface, job->module, portable, object);
-  if (portable.ptr)
-    mlirOperationDestroy(portable);
   mlirOperationDestroy(source);
   return done;
 }
 
-/* The results outlive the job, in `arena`. */
-static hybrid_status build(HyJob *job, HyArena *arena, HyCode *object, HyCode *header) {
-  const HyInterface *interface = hy_export_interface(arena, job->program->prototype, job->module);
-  if (interface)
-    interface->library->defers_checks = job->options.defer_checks;
-  if (!interface || !make_object(job, arena, interface, object))
-    return hy_job_fail(job);
-  header->data = hy_export_header(arena, interface);
-  header->size = strlen(header->data);
-  return HYBRID_OK;
+static const char *name_of(const hybrid_library_entry *entry) {
+  return entry->name ? entry->name : entry->program->prototype->name;
+}
+
+static const char *symbol_of(Build *build, int position) {
+  const char *name = name_of(&build->entries[position]);
+  int earlier = 0, all = 0;
+  for (int i = 0; i < build->count; i++) {
+    bool is_same = strcmp(name_of(&build->entries[i]), name) == 0;
+    earlier += is_same && i < position;
+    all += is_same;
+  }
+  return all > 1 ? hy_format(&build->arena, "%s_%d", name, earlier) : name;
+}
+
+static bool add_interface(Build *build, const HyJob *job, int position) {
+  const HyPrototype *prototype = job->program->prototype;
+  HyInterface *interface = hy_export_interface(&build->arena, prototype, name_of(&build->entries[position]),
+                                               symbol_of(build, position), job->module);
+  if (!interface)
+    return false;
+  interface->library->defers_checks = job->options.defer_checks;
+  HY_PUSH(&build->arena, &build->interfaces, interface);
+  if (build->is_shared)
+    hy_add_to_manifest(&build->manifest, prototype, interface->name, interface->symbol, interface->is_for_gpu);
+  return true;
+}
+
+static hybrid_status compile_entry(Build *build, int position, int processor, hybrid_compile_options options) {
+  const hybrid_library_entry *entry = &build->entries[position];
+  options.processor = build->processors.items[processor];
+  if (entry->schedule) {
+    options.schedule = entry->schedule;
+    options.schedule_file = entry->schedule_file;
+  }
+  options.on_warning = processor ? NULL : options.on_warning;
+  HyJob job;
+  hybrid_status status = hy_job_begin(&job, entry->program, &options);
+  if (status)
+    return status;
+  bool is_last = position == build->count - 1 && processor == build->processors.count - 1;
+  bool done = (processor || add_interface(build, &job, position)) &&
+              add_versions(&job, &build->object, build->interfaces.items[position]) &&
+              (!is_last || hy_export_finish(&build->object, build->interfaces, build->manifest, &build->code));
+  return hy_job_end(&job, done ? HYBRID_OK : hy_job_fail(&job));
+}
+
+static hybrid_status compile_entries(Build *build, const hybrid_compile_options *given) {
+  hybrid_compile_options options;
+  hybrid_status status = hy_read_compile_options(given, &options);
+  const char *list = options.processor;
+  for (const char *comma; list && options.target == HYBRID_TARGET_CPU && (comma = strchr(list, ',')) != NULL;
+       list = comma + 1)
+    HY_PUSH(&build->arena, &build->processors, hy_copy_text(&build->arena, list, (size_t)(comma - list)));
+  HY_PUSH(&build->arena, &build->processors, list);
+  for (int position = 0; position < build->count; position++)
+    for (int processor = 0; !status && processor < build->processors.count; processor++)
+      status = compile_entry(build, position, processor, options);
+  hy_export_close(&build->object);
+  return status;
+}
+
+static hybrid_status write_files(Build *build, const char *path) {
+  const char *error = NULL;
+  if (build->is_shared && !hy_export_link(&build->arena, build->code, &build->code, &error))
+    return hy_fail(HYBRID_RUNTIME_ERROR, "%s", error);
+  const char *header = hy_export_header(&build->arena, build->interfaces);
+  Output outputs[] = {
+      {path, build->code, build->is_shared ? 0777 : 0666},
+      {hy_format(&build->arena, "%.*s.h", (int)(strrchr(path, '.') - path), path), {header, strlen(header)}, 0666}};
+  return save(&build->arena, outputs, HY_COUNT(outputs));
+}
+
+hybrid_status hybrid_library_build(const hybrid_library_entry *entries, size_t count, const char *path,
+                                   const hybrid_compile_options *options) {
+  if (!entries || !path)
+    return HY_FAIL_NULL();
+  for (size_t i = 0; i < count; i++)
+    if (!entries[i].program)
+      return HY_FAIL_NULL();
+  if (count == 0 || count > INT_MAX)
+    return hy_fail(HYBRID_VALUE_ERROR, "a library cannot have %zu entries", count);
+  const char *suffix = strrchr(path, '.');
+  Build build = {.entries = entries, .count = (int)count, .is_shared = suffix && strcmp(suffix, ".so") == 0};
+  if (!build.is_shared && (!suffix || strcmp(suffix, ".o") != 0))
+    return hy_fail(HYBRID_VALUE_ERROR, "the name '%s' must end in .so or .o", path);
+  build.object.arena = build.manifest.arena = &build.arena;
+  hybrid_status status = compile_entries(&build, options);
+  status = status ? status : write_files(&build, path);
+  hy_arena_free(&build.arena);
+  return status;
 }
 
 hybrid_status hybrid_program_export(hybrid_program *program, const char *path, const hybrid_compile_options *options) {
-  if (!program || !path)
-    return HY_FAIL_NULL();
-  const char *suffix = strrchr(path, '.');
-  bool is_library = suffix && strcmp(suffix, ".so") == 0;
-  if (!is_library && (!suffix || strcmp(suffix, ".o") != 0))
-    return hy_fail(HYBRID_VALUE_ERROR, "the name '%s' must end in .so or .o", path);
-  HyJob job;
-  hybrid_status status = hy_job_begin(&job, program, options);
-  if (status)
-    return status;
-  HyArena arena = {0};
-  Output outputs[] = {{.path = path, .mode = is_library ? 0777 : 0666},
-                      {.path = hy_format(&arena, "%.*s.h", (int)(suffix - path), path), .mode = 0666}};
-  status = hy_job_end(&job, build(&job, &arena, &outputs[0].content, &outputs[1].content));
-  const char *error = NULL;
-  if (!status && is_library && !hy_export_link(&arena, outputs[0].content, &outputs[0].content, &error))
-    status = hy_fail(HYBRID_RUNTIME_ERROR, "%s", error);
-  if (!status)
-    status = save(&arena, outputs, HY_COUNT(outputs));
-  hy_arena_free(&arena);
-  return status;
+  return program && path ? hybrid_library_build(&(hybrid_library_entry){program}, 1, path, options) : HY_FAIL_NULL();
 }

@@ -35,4 +35,8 @@ bool hy_import(HyArena *arena, MlirOperation module, MlirOperation function, HyI
 /* The same for each function that is public or that nothing calls, with its declared types. */
 extern const HyPass hy_import_pass;
 
+/* An operation that only the importer takes, such as upstream's passes leave. Null if there is none, or if the module
+ * has been through our scheduling. */
+MlirOperation hy_find_foreign(HyArena *arena, MlirOperation module);
+
 #endif

@@ -6,7 +6,6 @@
 #include "support/text.h"
 
 #include <mlir-c/AffineExpr.h>
-#include <mlir-c/Dialect/Linalg.h>
 
 #include <string.h>
 
@@ -192,7 +191,7 @@ static bool expand_structured(HyArena *arena, MlirOperation module) {
   bool has_any = false;
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    MlirAttribute maps = hy_name_starts(*op, "linalg.") ? mlirLinalgGetIndexingMapsAttribute(*op) : (MlirAttribute){0};
+    MlirAttribute maps = hy_indexing_maps(*op);
     if (maps.ptr)
       check_operand_sizes(arena, *op, maps);
     has_any |= maps.ptr || hy_is(*op, HY_SCF_FORALL) || hy_is(*op, HY_AFFINE_DELINEARIZE_INDEX) ||
@@ -275,3 +274,29 @@ const HyPass hy_import_pass = {.name = "hybrid-import",
                                .summary = "Turn affine, scf, memref, tensor and linalg into the hybrid dialect",
                                .anchor = HY_BUILTIN_MODULE,
                                .run = run};
+
+/* What upstream's passes make, and our lowering has no rule for. */
+static bool is_foreign(MlirOperation op) {
+  static const char *const names[] = {HY_AFFINE_PARALLEL,     HY_SCF_PARALLEL, HY_SCF_FORALL,
+                                      HY_MEMREF_ALLOCA_SCOPE, HY_MEMREF_ALLOC, HY_GPU_LAUNCH_FUNC,
+                                      HY_HYBRID_CHECK_INDEX};
+  for (int i = 0; i < HY_COUNT(names); i++)
+    if (hy_is(op, names[i]))
+      return true;
+  int64_t size = 0;
+  for (int i = 1; hy_is(op, HY_GPU_LAUNCH) && i < 6; i++)
+    if (!hy_constant_int(hy_operand(op, i), &size) || (i == 3 ? size % 32 != 0 : size != 1))
+      return true;
+  return hy_name_starts(op, "omp.") || hy_name_starts(op, "linalg.");
+}
+
+MlirOperation hy_find_foreign(HyArena *arena, MlirOperation module) {
+  MlirOperation found = HY_NO_OP;
+  HyOps ops = hy_collect(arena, module, NULL);
+  HY_EACH (op, ops) {
+    if (hy_is_scheduling_operation(*op))
+      return HY_NO_OP;
+    found = !found.ptr && is_foreign(*op) ? *op : found;
+  }
+  return found;
+}

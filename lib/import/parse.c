@@ -147,17 +147,17 @@ static MlirOperation parse(MlirContext context, const char *text, size_t length,
   return hy_parse_mlir(context, mlirStringRefCreate(text, length), file);
 }
 
-MlirOperation hy_parse_standard(MlirContext context, const char *given, size_t length, const char *file) {
+MlirOperation hy_parse_standard(MlirContext context, const char *text, size_t length, const char *file) {
   HyArena arena = {0};
-  const char *terminated = hy_copy_text(&arena, given, length); /* The parser reads one byte past the end. */
+  const char *terminated = hy_copy_text(&arena, text, length); /* The parser reads one byte past the end. */
   bool is_bytecode = strncmp(terminated, "ML\xefR", 4) == 0;
-  Text text = {&arena, file};
+  Text source = {&arena, file};
   for (const char *line = terminated; line && !is_bytecode; line = strchr(line, '\n'), line += line != NULL)
-    HY_PUSH(&arena, &text.lines, line);
+    HY_PUSH(&arena, &source.lines, line);
   MlirOperation module =
-      is_bytecode || is_shallow(context, &text) ? parse(context, terminated, length, file) : HY_NO_OP;
+      is_bytecode || is_shallow(context, &source) ? parse(context, terminated, length, file) : HY_NO_OP;
   if (module.ptr)
-    restore_names(&text, module);
+    restore_names(&source, module);
   hy_arena_free(&arena);
   return module;
 }

@@ -83,9 +83,11 @@
 #define HY_FUNC_FUNC "func.func"
 #define HY_FUNC_RETURN "func.return"
 
+#define HY_GPU_ALLOC "gpu.alloc"
 #define HY_GPU_BARRIER "gpu.barrier"
 #define HY_GPU_BLOCK_DIM "gpu.block_dim"
 #define HY_GPU_BLOCK_ID "gpu.block_id"
+#define HY_GPU_DEALLOC "gpu.dealloc"
 #define HY_GPU_FUNC "gpu.func"
 #define HY_GPU_GLOBAL_ID "gpu.global_id"
 #define HY_GPU_GRID_DIM "gpu.grid_dim"
@@ -248,6 +250,7 @@
 #define HY_SCF_IF "scf.if"
 #define HY_SCF_INDEX_SWITCH "scf.index_switch"
 #define HY_SCF_PARALLEL "scf.parallel"
+#define HY_SCF_REDUCE "scf.reduce"
 #define HY_SCF_WHILE "scf.while"
 #define HY_SCF_YIELD "scf.yield"
 
@@ -259,9 +262,13 @@
 #define HY_VECTOR_EXTRACT "vector.extract"
 #define HY_VECTOR_FMA "vector.fma"
 #define HY_VECTOR_FROM_ELEMENTS "vector.from_elements"
+#define HY_VECTOR_LOAD "vector.load"
+#define HY_VECTOR_MASKEDLOAD "vector.maskedload"
+#define HY_VECTOR_MASKEDSTORE "vector.maskedstore"
 #define HY_VECTOR_REDUCTION "vector.reduction"
 #define HY_VECTOR_SHUFFLE "vector.shuffle"
 #define HY_VECTOR_STEP "vector.step"
+#define HY_VECTOR_STORE "vector.store"
 
 /* Our attributes. */
 #define HY_ATTR_ALIGNED "hybrid.aligned"
@@ -371,5 +378,6 @@
 #define HY_ATTR_VOLATILE "volatile_"
 #define HY_ATTR_WHAT "what"
 #define HY_ATTR_WILL_RETURN "will_return"
+#define HY_ATTR_WORKGROUP_ATTRIBUTIONS "workgroup_attributions"
 
 #endif

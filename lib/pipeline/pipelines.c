@@ -69,9 +69,42 @@ bool hy_run_pipeline(MlirOperation module, HyPipelineStage from, HyPipelineStage
   return done;
 }
 
-/* A pipeline that is named on a command line may be given standard IR. */
+/* Takes a module that our later passes could not read through the earlier ones again. */
+static bool catch_up(HyArena *arena, MlirOperation module, HyPipelineStage stage) {
+  MlirOperation foreign = hy_find_foreign(arena, module);
+  if (!foreign.ptr)
+    return true;
+  if (stage == HY_PIPELINE_SCHEDULED)
+    hy_warning(hy_unnamed(mlirOperationGetLocation(foreign)),
+               "hybrid's lowering does not take '%s', so the function is scheduled anew; to keep its schedule, lower "
+               "it with upstream's passes after --convert-hybrid-to-standard",
+               mlirIdentifierStr(mlirOperationGetName(foreign)).data);
+  return hy_import_pass.run(arena, module) && hy_run_pipeline(module, HY_PIPELINE_HYBRID, stage);
+}
+
+static bool normalise_foreign(HyArena *arena, MlirOperation module) {
+  return catch_up(arena, module, HY_PIPELINE_AFFINE);
+}
+
+static bool schedule_foreign(HyArena *arena, MlirOperation module) {
+  return catch_up(arena, module, HY_PIPELINE_SCHEDULED);
+}
+
+const HyPass hy_normalise_foreign = {.name = "hybrid-normalise-foreign",
+                                     .summary = "Bring what upstream's passes have made to stage affine",
+                                     .anchor = HY_BUILTIN_MODULE,
+                                     .run = normalise_foreign};
+const HyPass hy_schedule_foreign = {.name = "hybrid-schedule-foreign",
+                                    .summary = "Bring what upstream's passes have made to stage scheduled",
+                                    .anchor = HY_BUILTIN_MODULE,
+                                    .run = schedule_foreign};
+
+/* A pipeline that is named on a command line may be given standard IR, wherever it starts. */
 static bool add_importing(MlirOpPassManager module, HyPipelineStage from, HyPipelineStage to, bool gpu) {
-  return (from != HY_PIPELINE_HYBRID || add_pass(module, &hy_import_pass)) && add_stages(module, from, to, gpu);
+  const HyPass *const first[] = {[HY_PIPELINE_HYBRID] = &hy_import_pass,
+                                 [HY_PIPELINE_AFFINE] = &hy_normalise_foreign,
+                                 [HY_PIPELINE_SCHEDULED] = &hy_schedule_foreign};
+  return add_pass(module, first[from]) && add_stages(module, from, to, gpu);
 }
 
 static bool set_cpu(MlirOperation module, const char *name) {

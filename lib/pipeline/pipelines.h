@@ -24,6 +24,9 @@ bool hy_verifies_passes(void);
 /* Our passes that lead to a stage from the one before it, ending with NULL. */
 const HyPass *const *hy_passes_before(HyPipelineStage stage, bool gpu);
 
+/* These head the pipelines that start after stage `hybrid`, when they are named on a command line. */
+extern const HyPass hy_normalise_foreign, hy_schedule_foreign;
+
 /* For mlirRegisterHybridPasses. */
 void hy_register_pipelines(void);
 

@@ -4,6 +4,7 @@
 #include "autodiff/jvp.h"
 #include "dialect/shim.h"
 #include "import/import.h"
+#include "lower/standard/passes.h"
 #include "pipeline/budget.h"
 #include "pipeline/passes.h"
 #include "pipeline/pipelines.h"
@@ -90,6 +91,9 @@ static void register_everything(void) {
   for (HyPipelineStage stage = HY_PIPELINE_AFFINE; stage <= HY_PIPELINE_LLVM; stage++)
     register_stage(stage);
   hy_register_pass(create_pass, &hy_import_pass);
+  hy_register_pass(create_gpu_pass, &hy_normalise_foreign);
+  hy_register_pass(create_gpu_pass, &hy_schedule_foreign);
+  hy_register_pass(create_gpu_pass, &hy_convert_to_standard);
   hy_register_pass(create_pass, &hy_vjp_pass);
   hy_register_pass(create_pass, &hy_jvp_pass);
   hy_register_pass(create_pass, &hy_batch_pass);

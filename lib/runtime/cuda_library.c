@@ -50,6 +50,7 @@ static void copy_repeats(HyCudaCall *call, const HyLibrary *library, const HySlo
 }
 
 HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream) {
+  hy_library_outcome(&(HyCall){0}); /* An error of the driver's must not be taken for an earlier check's. */
   HyCudaCall call = {.stream = stream, .defers_checks = code->library->defers_checks};
   const HyCudaDriver *driver = hy_cuda_driver(&call.error);
   if (!driver)
@@ -58,8 +59,8 @@ HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots,
   if (call.device < 0)
     return HY_LIBRARY_BAD_ARGUMENT;
   const HyCudaDevice *gpu = hy_cuda_device(call.device, &call.error);
-  if (gpu && code->portable && hy_cuda_lack(gpu, code->gpu_code->needs))
-    code = code->portable;
+  if (gpu && code->plainer && hy_cuda_lack(gpu, code->gpu_code->needs))
+    code = code->plainer;
   call.code = code->gpu_code;
   call.state = code->gpu_state;
   hy_cuda_run(&call, code->run, slots);

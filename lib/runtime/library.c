@@ -17,10 +17,25 @@ static bool cpu_is_supported(const HyLibrary *library) {
   return true;
 }
 
+/* The first that this CPU can run, or else the last, which then refuses. */
+static const HyLibraryCode *for_this_cpu(const HyLibraryCode *code) {
+  while (code->plainer && !code->run_on_gpu && !cpu_is_supported(code->library))
+    code = code->plainer;
+  return code;
+}
+
+static _Thread_local HyLastFault last_fault;
+
+const HyLastFault *hy_library_last_fault(void) {
+  return &last_fault;
+}
+
 HyLibraryOutcome hy_library_outcome(const HyCall *call) {
   static const char errors[][20] = {HY_LIBRARY_CODES(CODE_ERROR)};
+  last_fault.site = call->site;
   if (!call->site)
     return HY_LIBRARY_OK;
+  __builtin_memcpy(last_fault.values, call->values, sizeof last_fault.values);
   HyLibraryOutcome code = HY_LIBRARY_VALUE_ERROR;
   while (code < HY_LIBRARY_RUNTIME_ERROR && strcmp(call->site, errors[code]) != 0)
     code++;
@@ -106,7 +121,17 @@ static bool is_dtype(const char *given, const char *wanted) {
   return !*given && (!*wanted || strcmp(wanted, "32") == 0);
 }
 
-int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
+static bool inputs_fit(const HyLibrary *library, const int64_t *const *shapes, const HyWord *open_sizes) {
+  for (int i = 0; i < library->inputs; i++)
+    for (int axis = 0; axis < library->parameters[i].rank; axis++) {
+      int64_t size = library->parameters[i].sizes[axis];
+      if (shapes[i][axis] != (size < 0 ? open_sizes[~size].integer : size))
+        return false;
+    }
+  return true;
+}
+
+static int call_signature(const HyLibraryCode *code, HyWord *arguments) {
   const HyLibrary *library = code->library;
   int count = library->inputs + library->results;
   void *const *data = arguments[1].pointer;
@@ -133,15 +158,25 @@ int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
       if (parameter->sizes[axis] < 0)
         open_sizes[~parameter->sizes[axis]].integer = shapes[i][axis];
   }
+  if (!inputs_fit(library, shapes, open_sizes))
+    return HY_LIBRARY_BAD_ARGUMENT;
   HyLibraryOutcome outcome = prepare(code, slots, open_sizes);
-  for (int i = 0; outcome == HY_LIBRARY_OK && i < count; i++)
+  for (int i = library->inputs; outcome == HY_LIBRARY_OK && i < count; i++)
     for (int axis = 0; axis < ranks[i]; axis++)
       if (shapes[i][axis] != slots[i].sizes[axis])
         return HY_LIBRARY_BAD_ARGUMENT;
   return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, arguments[5].pointer) : outcome);
 }
 
+int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
+  int outcome = HY_LIBRARY_BAD_ARGUMENT;
+  for (; code && outcome == HY_LIBRARY_BAD_ARGUMENT; code = code->next)
+    outcome = call_signature(for_this_cpu(code), arguments);
+  return outcome;
+}
+
 int hy_library_run(const HyLibraryCode *code, HyWord *arguments) {
+  code = for_this_cpu(code);
   int count = code->library->inputs + code->library->results;
   HySlot slots[count + 1];
   for (int i = 0; i < count; i++)
@@ -152,6 +187,7 @@ int hy_library_run(const HyLibraryCode *code, HyWord *arguments) {
 }
 
 int hy_library_shapes(const HyLibraryCode *code, HyWord *arguments) {
+  code = for_this_cpu(code);
   const HyLibrary *library = code->library;
   HySlot slots[library->inputs + library->results + 1];
   for (int i = 0; i < library->inputs; i++)

@@ -48,12 +48,20 @@ typedef struct HyLibraryCode {
   bool (*read_number)(void *to, const void *from, int bytes, void *stream);
   const struct HyCudaCode *gpu_code;
   struct HyCudaState *gpu_state;
-  const struct HyLibraryCode *portable; /* NULL, or the same kernel for the GPUs that cannot run this code. */
+  const struct HyLibraryCode *plainer; /* NULL, or the same signature for processors that cannot run this code. */
+  const struct HyLibraryCode *next;    /* NULL, or the kernel's next signature. */
 } HyLibraryCode;
 
 HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream);
 /* From the host's memory or a GPU's. */
 bool hy_library_read_number(void *to, const void *from, int bytes, void *stream);
+
+/* The calling thread's latest failed check. Later releases read this struct in a library that they load. */
+typedef struct HyLastFault {
+  const char *site; /* NULL if the latest call had none. */
+  __int128 values[HY_FAULT_VALUES];
+} HyLastFault;
+const HyLastFault *hy_library_last_fault(void);
 
 HyLibraryOutcome hy_library_outcome(const HyCall *call);
 /* The memory that a slot's tensor must have to itself. */

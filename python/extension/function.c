@@ -1,6 +1,7 @@
 /* `Function`: a parsed kernel, and everything that can be asked of it except a call. */
 #include "native.h"
 
+#include <string.h>
 #include <structmember.h>
 
 bool hy_refuse(const HyFunctionObject *function, hybrid_status status, const char *format, ...) {
@@ -87,6 +88,23 @@ static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyOb
                                                                                          &self->kernel))
     hy_raise();
   return self ? finish(self) : NULL;
+}
+
+PyObject *hy_load_library(PyObject *Py_UNUSED(module), PyObject *request) {
+  const char *path = NULL;
+  hybrid_library *library = NULL;
+  if (!PyArg_ParseTuple(request, "y", &path))
+    return NULL;
+  PyObject *functions = hybrid_library_load(path, &library) ? hy_raise() : PyList_New(0);
+  for (size_t position = 0; functions && hybrid_library_kernel(library, position); position++) {
+    HyFunctionObject *self = allocate();
+    if (self)
+      self->kernel = hybrid_private_kernel_configure(hybrid_library_kernel(library, position), &(HyKernelSettings){0});
+    if (!self || !hy_append_new(functions, finish(self)))
+      Py_CLEAR(functions);
+  }
+  hybrid_library_destroy(library);
+  return functions;
 }
 
 /* The text comes as bytes, or None. */
@@ -360,23 +378,42 @@ static PyObject *types(PyObject *object, PyObject *request) {
   return ask(object, request, list_types);
 }
 
+static hybrid_status build_library(const hybrid_kernel *kernel, const char *signatures, size_t count,
+                                   hybrid_library_entry *entries, const char *path,
+                                   const hybrid_compile_options *options) {
+  hybrid_status status = HYBRID_OK;
+  for (size_t i = 0; !status && i < count; i++, signatures += strlen(signatures) + 1)
+    status = hybrid_program_from_signature(kernel, signatures, &entries[i].program);
+  status = status ? status : hybrid_library_build(entries, count, path, options);
+  for (size_t i = 0; i < count; i++)
+    hybrid_program_destroy(entries[i].program);
+  return status;
+}
+
+/* The signatures come as bytes, each with a NUL after it. */
 static PyObject *export(PyObject *object, PyObject *request) {
   HyFunctionObject *self = (HyFunctionObject *)object;
-  const char *path, *signature, *processor;
+  const char *path, *signatures, *library_name, *processor;
+  Py_ssize_t bytes = 0;
   int target = 0;
-  if (!PyArg_ParseTuple(request, "ysiz", &path, &signature, &target, &processor))
+  if (!PyArg_ParseTuple(request, "yy#ziz", &path, &signatures, &bytes, &library_name, &target, &processor))
     return NULL;
+  hybrid_library_entry *entries = PyMem_Calloc((size_t)bytes + 1, sizeof *entries);
+  if (!entries)
+    return PyErr_NoMemory();
+  size_t count = 0;
+  for (Py_ssize_t i = 0; i < bytes; i++)
+    if (!signatures[i])
+      entries[count++].name = library_name;
   HyCompilation compilation;
-  hybrid_program *program = NULL;
   hy_begin_compilation(&compilation, self);
   compilation.options.target = (hybrid_target)target;
   if (processor)
     compilation.options.processor = processor;
-  hybrid_status status = hybrid_program_from_signature(self->kernel, signature, &program);
-  if (!status)
-    status = hybrid_program_export(program, path, &compilation.options);
-  hybrid_program_destroy(program);
-  return hy_end_compilation(&compilation, status) ? Py_NewRef(Py_None) : NULL;
+  hybrid_status status = build_library(self->kernel, signatures, count, entries, path, &compilation.options);
+  bool done = hy_end_compilation(&compilation, status);
+  PyMem_Free(entries);
+  return done ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},

@@ -90,10 +90,13 @@ static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
   return is_set ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyMethodDef functions[] = {
-    {"cache_counts", cache_counts, METH_NOARGS, NULL},      {"release_scratch", release_scratch, METH_NOARGS, NULL},
-    {"check_schedule", check_schedule, METH_VARARGS, NULL}, {"show_call", show_call, METH_VARARGS, NULL},
-    {"xla_handlers", hy_xla_handlers, METH_NOARGS, NULL},   {0}};
+static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL},
+                                  {"release_scratch", release_scratch, METH_NOARGS, NULL},
+                                  {"check_schedule", check_schedule, METH_VARARGS, NULL},
+                                  {"show_call", show_call, METH_VARARGS, NULL},
+                                  {"load_library", hy_load_library, METH_VARARGS, NULL},
+                                  {"xla_handlers", hy_xla_handlers, METH_NOARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "hybrid._native", .m_size = -1,
                                  .m_methods = functions};

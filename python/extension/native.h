@@ -200,6 +200,8 @@ hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int 
 
 /* tracing.c: methods of `Function` */
 
+/* A Function for each kernel of a built library. */
+PyObject *hy_load_library(PyObject *module, PyObject *request);
 PyObject *hy_function_outline(PyObject *function, PyObject *objects);
 PyObject *hy_function_formulas(PyObject *function, PyObject *objects);
 PyObject *hy_function_factors(PyObject *function, PyObject *objects);

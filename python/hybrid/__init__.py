@@ -6,6 +6,7 @@ import types as _types
 from hybrid._explanation import Explanation, Loop
 from hybrid._frameworks.imports import offer_operators as _offer_operators
 from hybrid._kernel import CacheInfo, Kernel, cache_info, from_source, kernel
+from hybrid._library import Library, load
 from hybrid._mlir import from_mlir
 from hybrid._native import HintWarning
 from hybrid._native import version as __version__
@@ -18,6 +19,7 @@ __all__ = [
     "Explanation",
     "HintWarning",
     "Kernel",
+    "Library",
     "Loop",
     "ShardingWarning",
     "Tuning",
@@ -26,6 +28,7 @@ __all__ = [
     "from_mlir",
     "from_source",
     "kernel",
+    "load",
 ]
 
 _offer_operators()

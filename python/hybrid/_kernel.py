@@ -147,15 +147,25 @@ class Kernel(KernelOperator):
     def export(
         self,
         path: str | os.PathLike[str],
-        signature: str,
+        signature: str | Sequence[str] = "",
         target: Target = "cpu",
         *,
         cpu: str | None = None,
         arch: str | None = None,
+        name: str | None = None,
     ) -> None:
-        """Writes a shared library (`.so`) or an object file (`.o`), and a C header beside it."""
+        """Writes a shared library (`.so`) or an object file (`.o`), and a C header beside it.
+
+        It has code for each signature, and for each CPU in a list such as "x86-64,x86-64-v4".
+        """
         position_of("target", target, TARGETS)
-        self._refresh().export(os.fsencode(path), signature, *aim_at(target, cpu, arch))
+        signatures = [signature] if isinstance(signature, str) else list(signature)
+        if not all(isinstance(each, str) for each in signatures):
+            raise TypeError("a signature must be a str")
+        if any("\0" in each for each in signatures):
+            raise ValueError("a signature cannot hold a null character")
+        joined = "".join(f"{each}\0" for each in signatures).encode()
+        self._refresh().export(os.fsencode(path), joined, name, *aim_at(target, cpu, arch))
 
     def __repr__(self) -> str:
         return f"<hybrid kernel {self._name}>" if self._name else "<hybrid kernel>"

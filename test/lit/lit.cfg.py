@@ -1,6 +1,7 @@
 """Runs the RUN lines of every .mlir, .py and .test file here, with the built tools and FileCheck on PATH."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,6 +16,17 @@ config.test_exec_root = str(Path(config.hybrid_build, "test", "lit"))
 
 config.environment["PATH"] = os.pathsep.join([f"{config.hybrid_build}/bin", config.llvm_bin, os.environ["PATH"]])
 config.environment["HYBRID_CACHE_DIR"] = f"{config.test_exec_root}/cache"
+
+# %run-on-host runs a module's @main with upstream's runner, which LLVM's OpenMP runtime joins.
+# %simulator is the folder of the stand-in for NVIDIA's driver, and %llvm is where LLVM and MLIR are installed.
+llvm = Path(config.llvm_bin).parent
+openmp = subprocess.check_output(["cc", "-print-file-name=libomp.so.5"], text=True).strip()
+runner = f"mlir-runner -entry-point-result=void -shared-libs={llvm}/lib/libmlir_runner_utils.so,{openmp}"
+config.substitutions += [
+    ("%run-on-host", runner),
+    ("%simulator", f"{config.hybrid_build}/test/simulator"),
+    ("%llvm", str(llvm)),
+]
 
 # %opt-kernels runs hybrid-opt on every kernel of the test's own file, and leaves the remarks and warnings in %t.
 # %try-kernels is the same for a file in which some kernel gets an error, which goes to %t too, and prints no IR.

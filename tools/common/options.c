@@ -15,9 +15,10 @@ static bool is_option(const char *word) {
   return word[0] == '-' && word[1] != '\0' && *number_end != '\0';
 }
 
-static bool add_word(Words *words, const char *word) {
+static bool add_word(Words *words, const char *word, int position) {
   if (words->count == MAX_WORDS)
     return fail("more than %d arguments", MAX_WORDS);
+  words->positions[words->count] = position;
   words->items[words->count++] = word;
   return true;
 }
@@ -33,7 +34,7 @@ static void answer_question(const char *word, const char *help) {
 }
 
 /* Moves `at` to the option's last word. */
-static bool parse_option(char ***at, const Option *option) {
+static bool parse_option(char ***at, int position, const Option *option) {
   const char *word = **at;
   size_t length = strcspn(word, "=");
   while (option->name && (strlen(option->name) != length || strncmp(option->name, word, length) != 0))
@@ -48,7 +49,7 @@ static bool parse_option(char ***at, const Option *option) {
   if (!value)
     return fail("%s needs a value", option->name);
   if (option->values)
-    return add_word(option->values, value);
+    return add_word(option->values, value, position);
   if (*option->value)
     return fail("%s is given twice", option->name);
   *option->value = value;
@@ -59,13 +60,13 @@ bool parse_options(char **arguments, const char *help, const Option *options, Wo
   bool only_operands = false;
   for (char **at = arguments; *at; at++) {
     if (only_operands || !is_option(*at)) {
-      if (!add_word(operands, *at))
+      if (!add_word(operands, *at, (int)(at - arguments)))
         return false;
     } else if (strcmp(*at, "--") == 0) {
       only_operands = true;
     } else {
       answer_question(*at, help);
-      if (!parse_option(&at, options))
+      if (!parse_option(&at, (int)(at - arguments), options))
         return false;
     }
   }

@@ -8,6 +8,7 @@ enum { MAX_WORDS = 256 };
 
 typedef struct Words {
   const char *items[MAX_WORDS];
+  int positions[MAX_WORDS]; /* On the command line. */
   int count;
 } Words;
 

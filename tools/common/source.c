@@ -43,7 +43,27 @@ static bool is_mlir(const char *path, const char *text) {
   return *text == '#' && strstr(text, "func.func ") && !strstr(text, "def ");
 }
 
+static bool load_built(const char *path, const char *name, Source *source) {
+  if (!succeeded(hybrid_library_load(path, &source->library)))
+    return false;
+  if (!name && hybrid_library_kernel(source->library, 1))
+    return fail("'%s' has several kernels; add :KERNEL", path);
+  for (size_t i = 0; (source->kernel = hybrid_library_kernel(source->library, i)) != NULL; i++)
+    if (!name || strcmp(hybrid_kernel_name(source->kernel), name) == 0)
+      return true;
+  return fail("'%s' has no kernel '%s'", path, name);
+}
+
+void close_kernel(Source source) {
+  if (source.library)
+    hybrid_library_destroy(source.library);
+  else
+    hybrid_kernel_destroy(source.kernel);
+}
+
 bool load_kernel(const char *path, const char *name, const char *math, Source *kernel) {
+  if (strrchr(path, '.') && strcmp(strrchr(path, '.'), ".so") == 0)
+    return math ? fail("a built library's --math is settled") : load_built(path, name, kernel);
   hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
   Bytes source;
   if ((math && !choose_math(math, &options.math)) || !read_file(path, &source))

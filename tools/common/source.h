@@ -9,11 +9,14 @@ const char *display_name(const char *path);
 
 typedef struct Source {
   hybrid_kernel *kernel;
-  bool is_mlir; /* Then it declares its own types. */
+  hybrid_library *library; /* NULL, or what the kernel is borrowed from. */
+  bool is_mlir;            /* Then it declares its own types. */
 } Source;
 
 /* `name` may be NULL, for the only kernel in the file, and so may `math`, the value of --math. */
 bool load_kernel(const char *path, const char *name, const char *math, Source *kernel);
+
+void close_kernel(Source source);
 
 /* `signature` is NULL if the user left the option out. */
 bool specialise(Source source, const char *signature, hybrid_program **program);

@@ -68,7 +68,7 @@ static bool import(const Request *request, char **text) {
               specialise(source, request->signature, &program) &&
               succeeded(hybrid_program_emit(program, HYBRID_STAGE_HYBRID, request->locations, NULL, text));
   hybrid_program_destroy(program);
-  hybrid_kernel_destroy(source.kernel);
+  close_kernel(source);
   return done;
 }
 

@@ -2,6 +2,7 @@
 #include "tools/common/options.h"
 #include "tools/common/report.h"
 #include "tools/common/source.h"
+#include "tools/hybrid/config.h"
 #include "tools/hybrid/run.h"
 #include "tools/hybrid/tune.h"
 
@@ -32,6 +33,7 @@ static const char help[] = "Compiles tensor operators written as plain Python lo
                            "                                                Write a library and its header\n"
                            "  hybrid schedule FILE[:KERNEL] --signature SIG Print the steps that the loops go through\n"
                            "  hybrid tune FILE[:KERNEL] ARG...              Search for a faster schedule\n"
+                           "  hybrid config --cflags --libs                 Find the headers, libraries and plugin\n"
                            "  hybrid COMMAND --help\n"
                            "  hybrid --version\n"
                            "\n"
@@ -69,15 +71,20 @@ static const char explain_help[] =
     "  hybrid explain matmul.py --signature 'float32[M,K], float32[K,64]' --cpu x86-64-v4\n";
 
 static const char build_help[] =
-    "Writes a kernel as a shared library or an object file, with a C header beside it.\n"
+    "Writes kernels as a shared library or an object file, with a C header beside it.\n"
     "\n"
-    "Usage: hybrid build FILE[:KERNEL] --signature SIG -o libk.so|k.o\n"
-    "\n" KERNEL_HELP "\n"
+    "Usage: hybrid build (FILE[:KERNEL]... [--signature SIG]... [--name NAME] [--schedule FILE])... -o libk.so|k.o\n"
+    "\n" KERNEL_HELP
+    "A signature, a name or a schedule belongs to the kernels just before it. MLIR needs no signature.\n"
+    "--cpu may be a list, of which the library runs the best that its machine can.\n"
+    "\n"
     "Options:\n"
-    "  -o OUT           The file to write; a .so is linked by $CC or cc\n" SIGNATURE_HELP VJP_HELP
-        SCHEDULE_HELP TARGET_HELP "\n"
-    "Example:\n"
-    "  hybrid build matmul.py --signature 'float32[M,K], float32[K,N]' --cpu x86-64-v3 -o libmatmul.so\n";
+    "  -o OUT           The file to write; a .so is linked by $CC or cc\n"
+    "  --name NAME      The kernel's name in the library\n" SIGNATURE_HELP VJP_HELP SCHEDULE_HELP TARGET_HELP "\n"
+    "Examples:\n"
+    "  hybrid build matmul.py --signature 'float32[M,K], float32[K,N]' --cpu x86-64-v3 -o libmatmul.so\n"
+    "  hybrid build k.py:relu --signature 'float32[N]' --signature 'float64[N]' layer.mlir --name dense \\\n"
+    "    --cpu x86-64,x86-64-v3,x86-64-v4 -o libk.so\n";
 
 static const char schedule_help[] =
     "Prints a kernel's schedule: the steps that its loops go through. --schedule takes such a file, edited or not.\n"
@@ -105,10 +112,10 @@ static const char tune_help[] =
     "  hybrid tune matmul.py 'float32[512,512]' 'float32[512,512]' --seconds 30 -o matmul.schedule\n";
 
 typedef struct Request {
-  Words operands, outputs, wanted;
+  Words operands, outputs, wanted, signatures, names, schedules;
   const char *signature, *target, *cpu, *arch, *math, *schedule_file, *seconds;
   Bytes schedule;
-  bool bench, vjp, lists_dropped, reads_input;
+  bool builds, bench, vjp, lists_dropped, reads_input;
   hybrid_compile_options options;
   Source source;
   hybrid_program *program;
@@ -168,11 +175,15 @@ static bool differentiate(Request *request) {
   return done;
 }
 
+static bool refuse_operand(const char *word) {
+  return fail("unexpected argument '%s'; types go in quotes after --signature", word);
+}
+
 static bool make_program(Request *request) {
   if (request->bench)
     return fail("--bench goes only with 'run'");
-  if (request->operands.count > 1)
-    return fail("unexpected argument '%s'; types go in quotes after --signature", request->operands.items[1]);
+  if (request->operands.count > 1 && !request->builds)
+    return refuse_operand(request->operands.items[1]);
   if (request->wanted.count > 0 && !request->vjp)
     return fail("--wrt goes only with --vjp");
   return specialise(request->source, request->signature, &request->program) &&
@@ -188,13 +199,6 @@ static bool explain(Request *request) {
   fputs(hybrid_explanation_text(explanation), stdout);
   hybrid_explanation_destroy(explanation);
   return true;
-}
-
-static bool build(Request *request) {
-  if (request->outputs.count != 1)
-    return fail("'build' needs one -o, which names a .so or a .o file");
-  return make_program(request) &&
-         succeeded(hybrid_program_export(request->program, request->outputs.items[0], &request->options));
 }
 
 static bool print_schedule(Request *request) {
@@ -234,10 +238,10 @@ static bool choose_target(Request *request) {
 }
 
 /* A colon in the name of a file or a folder is not the one before KERNEL. */
-static bool open_kernel(Request *request) {
+static bool open_kernel(Request *request, int position) {
   if (request->operands.count == 0)
     return fail("no kernel file was given; see --help");
-  const char *place = request->operands.items[0];
+  const char *place = request->operands.items[position];
   const char *colon = strrchr(place, ':');
   if (colon && (strchr(colon, '/') || access(place, F_OK) == 0))
     colon = NULL;
@@ -251,11 +255,87 @@ static bool open_kernel(Request *request) {
   return done;
 }
 
+/* The values of an option that belong to a kernel: those after it and any kernels that follow at once, up to the next
+ * kernel. The first kernel also has those before it. */
+static Words words_for(const Request *request, const Words *values, int kernel) {
+  const Words *kernels = &request->operands;
+  int first = kernel, last = kernel;
+  while (first > 0 && kernels->positions[first - 1] + 1 == kernels->positions[first])
+    first--;
+  while (last + 1 < kernels->count && kernels->positions[last] + 1 == kernels->positions[last + 1])
+    last++;
+  Words own = {0};
+  for (int i = 0; i < values->count; i++)
+    if ((!first || values->positions[i] > kernels->positions[last]) &&
+        (last + 1 == kernels->count || values->positions[i] < kernels->positions[last + 1]))
+      own.items[own.count++] = values->items[i];
+  return own;
+}
+
+static bool take_one(const Words *values, const char *option, const char **value) {
+  *value = values->count ? values->items[0] : NULL;
+  return values->count <= 1 || fail("%s is given twice", option);
+}
+
+typedef struct Library {
+  hybrid_library_entry entries[MAX_WORDS];
+  size_t count;
+  char *schedules[MAX_WORDS]; /* By kernel. */
+} Library;
+
+static bool add_kernel(Request *request, int position, Library *library) {
+  Words signatures = words_for(request, &request->signatures, position);
+  Words names = words_for(request, &request->names, position),
+        files = words_for(request, &request->schedules, position);
+  const char *name = NULL, *place = request->operands.items[position];
+  if (position && strpbrk(place, "[,") && access(place, F_OK) != 0)
+    return refuse_operand(place);
+  bool done = take_one(&names, "--name", &name) && take_one(&files, "--schedule", &request->schedule_file) &&
+              open_kernel(request, position) && open_schedule(request);
+  library->schedules[position] = request->schedule.data;
+  for (int i = 0; done && (i < signatures.count || !i); i++) {
+    request->signature = signatures.items[i];
+    done = (library->count < MAX_WORDS || fail("more than %d signatures", MAX_WORDS)) && make_program(request);
+    if (done)
+      library->entries[library->count++] =
+          (hybrid_library_entry){request->program, name, request->schedule.data, request->options.schedule_file};
+    request->program = done ? NULL : request->program;
+  }
+  close_kernel(request->source);
+  request->source = (Source){0};
+  request->schedule = (Bytes){0};
+  request->options.schedule = request->options.schedule_file = NULL;
+  return done;
+}
+
+static bool build(Request *request) {
+  Library library = {0};
+  bool done = request->operands.count > 0 || open_kernel(request, 0);
+  done = done && (request->outputs.count == 1 || fail("'build' needs one -o, which names a .so or a .o file"));
+  for (int position = 0; done && position < request->operands.count; position++)
+    done = add_kernel(request, position, &library);
+  done = done &&
+         succeeded(hybrid_library_build(library.entries, library.count, request->outputs.items[0], &request->options));
+  for (size_t i = 0; i < MAX_WORDS; i++) {
+    hybrid_program_destroy(library.entries[i].program);
+    free(library.schedules[i]);
+  }
+  return done;
+}
+
+static bool open_only_kernel(Request *request) {
+  return (!request->names.count || fail("--name goes only with 'build'")) &&
+         take_one(&request->signatures, "--signature", &request->signature) &&
+         take_one(&request->schedules, "--schedule", &request->schedule_file) && open_kernel(request, 0) &&
+         open_schedule(request);
+}
+
 static bool perform(char **arguments, const char *command_help, bool (*command)(Request *)) {
-  Request request = {0};
+  Request request = {.builds = command == build};
   const Option options[] = {
       {"-o", .values = &request.outputs},
-      {"--signature", .value = &request.signature},
+      {"--signature", .values = &request.signatures},
+      {"--name", .values = &request.names},
       {"--target", .value = &request.target},
       {"--cpu", .value = &request.cpu},
       {"--arch", .value = &request.arch},
@@ -263,7 +343,7 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
       {"--bench", .flag = &request.bench},
       {"--vjp", .flag = &request.vjp},
       {"--wrt", .values = &request.wanted},
-      {"--schedule", .value = &request.schedule_file},
+      {"--schedule", .values = &request.schedules},
       {"--seconds", .value = &request.seconds},
       {"--dropped", .flag = &request.lists_dropped},
       {0},
@@ -271,10 +351,10 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
   bool done = parse_options(arguments, command_help, options, &request.operands) &&
               (command == tune || (!request.seconds && !request.lists_dropped) ||
                fail("--seconds and --dropped go only with 'tune'")) &&
-              choose_target(&request) && open_kernel(&request) && open_schedule(&request) && command(&request);
+              choose_target(&request) && (request.builds || open_only_kernel(&request)) && command(&request);
   free(request.schedule.data);
   hybrid_program_destroy(request.program);
-  hybrid_kernel_destroy(request.source.kernel);
+  close_kernel(request.source);
   return done;
 }
 
@@ -289,9 +369,11 @@ static bool dispatch(char **arguments) {
     return perform(arguments + 1, schedule_help, print_schedule);
   if (strcmp(arguments[0], "tune") == 0)
     return perform(arguments + 1, tune_help, tune);
+  if (strcmp(arguments[0], "config") == 0)
+    return print_configuration(arguments + 1);
   Words unused = {0};
   return parse_options((char *[]){arguments[0], NULL}, help, &(Option){0}, &unused) &&
-         fail("unknown command '%s'; use run, explain, build, schedule or tune", arguments[0]);
+         fail("unknown command '%s'; use run, explain, build, schedule, tune or config", arguments[0]);
 }
 
 int main(int argc, char **argv) {

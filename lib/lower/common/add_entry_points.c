@@ -1,6 +1,6 @@
-/* Needs: one function, with no affine operations left.
+/* Needs: kernels, with no affine operations left.
  * Leaves: the two HyEntry functions of runtime/abi.h, and the kernel as an internal function that takes the HyCall,
- * its arguments and its outputs, and returns nothing.
+ * its arguments and its outputs, and returns nothing. If there are several, their entries end in `_NAME`.
  *
  *   func @f(%x) -> %y {                      hybrid_shapes: gives the size %n
  *     %y = hybrid.output_tensor(%n)    =>    hybrid_run: unpacks the arguments, and calls @f
@@ -18,6 +18,7 @@ typedef struct Kernel {
   MlirOperation function;
   HyValues slots; /* The arguments, then the returned values. */
   int argument_count;
+  const char *suffix;
 } Kernel;
 
 static MlirValue slot_field(HyBuilder *b, int slot, size_t offset, int position) {
@@ -51,7 +52,8 @@ static int first_slot_of(const Kernel *kernel, MlirValue value) {
 static HyBuilder add_entry(HyArena *arena, const Kernel *kernel, const char *name) {
   HyBuilder b = hy_before(arena, kernel->function);
   MlirType pointer = hy_pointer_type(&b);
-  return hy_at_end(arena, hy_body(hy_add_function(&b, name, HY_TYPES(pointer, pointer), true)));
+  return hy_at_end(arena, hy_body(hy_add_function(&b, hy_format(arena, "%s%s", name, kernel->suffix),
+                                                  HY_TYPES(pointer, pointer), true)));
 }
 
 /* True if `op` reads no tensor's data, and what it uses from outside `root` is in the map. */
@@ -179,14 +181,14 @@ static bool fits_slot(MlirValue value, bool returned) {
          (!hy_definer(value).ptr || hy_is(hy_definer(value), HY_HYBRID_OUTPUT_TENSOR));
 }
 
-static bool run(HyArena *arena, MlirOperation module) {
-  HyOps functions = hy_collect(arena, module, HY_FUNC_FUNC);
-  MlirBlock body = functions.count == 1 ? hy_body(functions.items[0]) : (MlirBlock){NULL};
-  if (!body.ptr || mlirBlockGetNextInRegion(body).ptr) {
-    hy_error(mlirOperationGetLocation(module), "a module must hold exactly one function, of one block");
+static bool add_entries(HyArena *arena, MlirOperation function, const char *suffix) {
+  MlirBlock body = hy_body(function);
+  if (!body.ptr || mlirBlockGetNextInRegion(body).ptr || hy_collect(arena, function, HY_FUNC_CALL).count) {
+    hy_error(mlirOperationGetLocation(function),
+             "a kernel is a function of one block that calls no other; run --hybrid-import first");
     return false;
   }
-  Kernel kernel = {.function = functions.items[0], .slots = hy_values_made_by(arena, functions.items[0])};
+  Kernel kernel = {.function = function, .slots = hy_values_made_by(arena, function), .suffix = suffix};
   kernel.argument_count = kernel.slots.count;
   MlirOperation end = mlirBlockGetTerminator(body);
   for (int i = 0; i < hy_operand_count(end); i++)
@@ -202,6 +204,17 @@ static bool run(HyArena *arena, MlirOperation module) {
     return false;
   add_run_entry(arena, &kernel);
   return true;
+}
+
+static bool run(HyArena *arena, MlirOperation module) {
+  HyOps functions = hy_collect(arena, module, HY_FUNC_FUNC);
+  if (!functions.count)
+    hy_error(mlirOperationGetLocation(module), "a module must hold at least one function");
+  HY_EACH (function, functions)
+    if (!add_entries(arena, *function,
+                     functions.count > 1 ? hy_format(arena, "_%s", hy_text_attr(*function, HY_ATTR_SYM_NAME)) : ""))
+      return false;
+  return functions.count > 0;
 }
 
 const HyPass hy_add_entry_points = {.name = "hybrid-add-entry-points",

@@ -41,6 +41,6 @@ func.func @returns_a_number() -> f32 {
 
 // -----
 
-// expected-error @below {{a module must hold exactly one function}}
+// expected-error @below {{a module must hold at least one function}}
 module {
 }

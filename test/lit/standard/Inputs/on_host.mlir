@@ -1,0 +1,4 @@
+func.func @square(%a: memref<100x100xf32>, %c: memref<100x100xf32>) {
+  func.call @product(%a, %a, %c) : (memref<100x100xf32>, memref<100x100xf32>, memref<100x100xf32>) -> ()
+  return
+}
