@@ -204,6 +204,32 @@ LogicalResult TensorMapOp::verify() {
   return success();
 }
 
+LogicalResult PrefetchOp::verify() {
+  if (static_cast<int64_t>(getIndices().size()) != getTensor().getType().getRank())
+    return emitOpError("needs an index for each axis");
+  return success();
+}
+
+LogicalResult WordOp::verify() {
+  int64_t count = static_cast<int64_t>(getParts().size());
+  if (count != 2 && count != 4)
+    return emitOpError("needs two or four parts");
+  Type part = getElementTypeOrSelf(getParts()[0]);
+  bool fits = part.isIndex() || (part.isSignlessInteger() && part.getIntOrFloatBitWidth() * count >= 32);
+  if (!fits && (count != 2 || !(part.isBF16() || part.isF32())))
+    return emitOpError("needs integers that fill the word, or two of 'bf16' or 'f32'");
+  return success();
+}
+
+LogicalResult DotOp::verify() {
+  if (!llvm::is_contained({"bf16", "s8s8", "u8u8", "u8s8", "s16"}, getKind()))
+    return emitOpError("has an unknown kind");
+  Type sum = getElementTypeOrSelf(getSum());
+  if (getKind() == "bf16" ? !sum.isF32() : !sum.isSignlessInteger(32))
+    return emitOpError("needs a sum of 'f32' for the kind 'bf16', and of 'i32' for any other");
+  return success();
+}
+
 //===----------------------------------------------------------------------===//
 // Checks
 //===----------------------------------------------------------------------===//

@@ -241,6 +241,57 @@ def Hybrid_VectorStoreOp : Hybrid_Op<"vector_store", [AttrSizedOperandSegments]>
   let hasVerifier = 1;
 }
 
+def Hybrid_PrefetchOp : Hybrid_Op<"prefetch"> {
+  let summary = "Asks a CPU's caches for an element";
+  let description = [{
+    It has no other effect, and the element need not exist.
+
+    ```mlir
+    hybrid.prefetch %x[%i, %j] : memref<?x?xf32>
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$tensor, Variadic<Index>:$indices);
+  let assemblyFormat = "$tensor `[` $indices `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// A CPU's dot products
+//===----------------------------------------------------------------------===//
+
+def Hybrid_WordOp : Hybrid_Op<"word", [Pure, Elementwise, SameTypeOperands]> {
+  let summary = "Packs two or four narrow values into 32 bits";
+  let description = [{
+    The first part takes the lowest bits. An integer is truncated to its share of the word. A float, of which there are
+    two, is rounded to `bf16`, and may become zero if it is subnormal. Vectors give a word for each lane.
+
+    ```mlir
+    %w = hybrid.word %x, %y : (bf16, bf16) -> i32
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$parts);
+  let results = (outs AnyTypeOf<[I32, FixedVectorOfRankAndType<[1], [I32]>]>:$word);
+  let assemblyFormat = "$parts attr-dict `:` functional-type($parts, $word)";
+  let hasVerifier = 1;
+}
+
+def Hybrid_DotOp : Hybrid_Op<"dot", [Pure, Elementwise, SameTypeOperands]> {
+  let summary = "Multiplies the parts of two words pairwise, and adds up the products";
+  let description = [{
+    The kind says what the parts are: `s8s8`, `u8u8`, `u8s8` or `s16`, whose sum wraps in an `i32`, or `bf16`, whose sum
+    is an `f32` with the [liberties of the default mode](language.md#what-the-compiler-may-change). An addition that is
+    its only user becomes part of the instruction, which the CPU must have.
+
+    ```mlir
+    %term = hybrid.dot "bf16" %v, %w : (i32, i32) -> f32
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[I32, FixedVectorOfRankAndType<[1], [I32]>]>:$x, AnyType:$y, StrAttr:$kind);
+  let results = (outs AnyType:$sum);
+  let assemblyFormat = "$kind $x `,` $y attr-dict `:` functional-type(operands, $sum)";
+  let hasVerifier = 1;
+}
+
 //===----------------------------------------------------------------------===//
 // Tensors for wide copies
 //===----------------------------------------------------------------------===//

@@ -50,6 +50,14 @@ const HyFormula *hy_ordered(HySystem *system, HySide one, HySide two, HyOrder or
   return order.sign < 0 ? hy_less(system, one, first, two, second) : hy_less(system, two, second, one, first);
 }
 
+const HyFormula *hy_meeting(HySystem *system, HySide one, const HyAccess *a, HySide two, const HyAccess *b) {
+  const HyFormula *formula = hy_domain(system, one, a->op, HY_NO_OP);
+  formula = hy_both(system, formula, hy_domain(system, two, b->op, two.root));
+  for (int axis = 0; axis < a->rank; axis++)
+    formula = hy_both(system, formula, hy_equal(system, one, a->index[axis], two, b->index[axis]));
+  return formula;
+}
+
 /* With `either_way`, the first order holds with one sign or the other. */
 static bool may_meet(HyArena *arena, const HyAccess *a, const HyAccess *b, HyPairing pairing, bool either_way,
                      Budget *budget) {
@@ -61,10 +69,7 @@ static bool may_meet(HyArena *arena, const HyAccess *a, const HyAccess *b, HyPai
   HySystem system = {.arena = &own};
   HySide one = {1, pairing.first_root};
   HySide two = {2, pairing.second_root};
-  const HyFormula *formula = hy_domain(&system, one, a->op, HY_NO_OP);
-  formula = hy_both(&system, formula, hy_domain(&system, two, b->op, pairing.second_root));
-  for (int axis = 0; axis < a->rank; axis++)
-    formula = hy_both(&system, formula, hy_equal(&system, one, a->index[axis], two, b->index[axis]));
+  const HyFormula *formula = hy_meeting(&system, one, a, two, b);
   for (int i = 0; i < pairing.order_count; i++) {
     HyOrder order = pairing.orders[i];
     const HyFormula *holds = hy_ordered(&system, one, two, order);
@@ -76,6 +81,30 @@ static bool may_meet(HyArena *arena, const HyAccess *a, const HyAccess *b, HyPai
   bool meets = hy_may_hold(&system, formula);
   hy_arena_free(&own);
   return meets;
+}
+
+static bool stands_before(MlirOperation first, MlirOperation second) {
+  MlirOperation parent = hy_parent(first);
+  while (!hy_contains(parent, second))
+    parent = hy_parent(first = parent);
+  second = hy_statement_in(mlirOperationGetBlock(first), second);
+  return second.ptr && first.ptr != second.ptr && mlirOperationIsBeforeInBlock(first, second);
+}
+
+bool hy_may_precede(HyArena *arena, const HyAccess *first, const HyAccess *second, MlirOperation root) {
+  HySystem system = {.arena = arena};
+  HySide one = {1, root};
+  HySide two = {2, root};
+  const HyFormula *level = hy_meeting(&system, one, first, two, second);
+  HyOps loops = hy_loops_around(arena, first->op, root);
+  for (int i = 0; i < loops.count && hy_contains(loops.items[i], second->op); i++) {
+    MlirValue variable = hy_variable(loops.items[i]);
+    if (!hy_defined_in(first->tensor, loops.items[i]) &&
+        hy_may_hold(&system, hy_both(&system, level, hy_ordered(&system, one, two, (HyOrder){variable, variable, -1}))))
+      return true;
+    level = hy_both(&system, level, hy_ordered(&system, one, two, (HyOrder){variable, variable, 0}));
+  }
+  return stands_before(first->op, second->op) && hy_may_hold(&system, level);
 }
 
 /* A temporary is fresh in each iteration of the loops around it. */

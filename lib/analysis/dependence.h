@@ -39,6 +39,9 @@ typedef struct HyOrder {
 /* The formula that says so, with the first value on side `one` and the second on `two`. */
 const HyFormula *hy_ordered(HySystem *system, HySide one, HySide two, HyOrder order);
 
+/* The executions of two accesses that touch one element. */
+const HyFormula *hy_meeting(HySystem *system, HySide one, const HyAccess *a, HySide two, const HyAccess *b);
+
 /* Two executions. Values made inside each root are that execution's own, and all others are the same for both. */
 typedef struct HyPairing {
   MlirOperation first_root, second_root;
@@ -48,6 +51,9 @@ typedef struct HyPairing {
 
 /* True if an access of each list may touch one element, which at least one of them writes. */
 bool hy_may_conflict(HyArena *arena, HyAccesses first, HyAccesses second, HyPairing pairing);
+
+/* True if, in one run of `root`, an execution of `first` may touch an element before one of `second` does. */
+bool hy_may_precede(HyArena *arena, const HyAccess *first, const HyAccess *second, MlirOperation root);
 
 /* True if nothing in one run of `root` writes an element that the load reads, whatever branches surround the load. */
 bool hy_reads_older_values(HyArena *arena, const HyAccess *load, MlirOperation root);

@@ -70,6 +70,25 @@ double hy_typical_value(HyArena *arena, HyLinear linear) {
   return value_of(arena, linear, 0);
 }
 
+static double typical_size(HyArena *arena, MlirValue tensor, int axis);
+
+/* Ranges between loaded bounds are taken to share out the axis that they index, among the loop that loads them. */
+static double trips_of_range(HyArena *arena, MlirOperation loop, HyBounds bounds) {
+  MlirOperation outer = hy_enclosing(hy_parent(loop), HY_AFFINE_FOR);
+  while (outer.ptr && !hy_bounds_inside(bounds, outer))
+    outer = hy_enclosing(hy_parent(outer), HY_AFFINE_FOR);
+  HyValues values = hy_bounds_values(arena, bounds);
+  bool is_loaded = false;
+  HY_EACH (value, values)
+    is_loaded |= outer.ptr && hy_definer(*value).ptr && hy_defined_in(*value, outer);
+  HyAccesses accesses = is_loaded ? hy_accesses_in(arena, loop) : (HyAccesses){0};
+  HY_EACH (access, accesses)
+    for (int axis = 0; axis < access->rank; axis++)
+      if (hy_linear_scale_of(access->index[axis], hy_variable(loop)) == 1 && hy_static_size(access->tensor, axis) > 0)
+        return ceil(typical_size(arena, access->tensor, axis) / fmax(1, hy_typical_trips(arena, outer)));
+  return TRIPS_BETWEEN_LOADED_BOUNDS;
+}
+
 double hy_typical_trips(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
   if (hy_trip_count(bounds) >= 0)
@@ -78,7 +97,7 @@ double hy_typical_trips(HyArena *arena, MlirOperation loop) {
   HY_EACH (upper, bounds.upper)
     HY_EACH (lower, bounds.lower)
       span = fmin(span, hy_typical_value(arena, hy_linear_add(arena, *upper, -1, *lower)));
-  return span > 0 ? ceil(span / (double)bounds.step) : TRIPS_BETWEEN_LOADED_BOUNDS;
+  return span > 0 ? ceil(span / (double)bounds.step) : trips_of_range(arena, loop, bounds);
 }
 
 double hy_typical_executions(HyArena *arena, MlirOperation op, MlirOperation root) {
@@ -170,6 +189,7 @@ double hy_operation_weight(MlirOperation op) {
       {HY_MATH_SQRT, 8},      {HY_MATH_RSQRT, 8},   {HY_MATH_EXP, 16},      {"math.pow", 60},
       {HY_MATH_FMA, 1},       {"math.", 28},        {HY_AFFINE_LOAD, 1},    {HY_AFFINE_STORE, 1},
       {HY_MEMREF_LOAD, 1},    {HY_MEMREF_STORE, 1}, {HY_HYBRID_CHECK, 1},   {HY_SCF_IF, 1},
+      {HY_HYBRID_WORD, 3},    {HY_HYBRID_DOT, 1},
   };
   for (int i = 0; i < HY_COUNT(weights); i++)
     if (hy_name_starts(op, weights[i].prefix))
@@ -195,4 +215,27 @@ bool hy_has_outer_product(HyArena *arena, MlirOperation inner, MlirOperation a, 
       only[with_b] = true;
   }
   return only[0] && only[1];
+}
+
+bool hy_limit_throughout(HyArena *arena, MlirOperation root, bool above, HyLinear *x) {
+  const HyTerm *term = x->items;
+  while (term < x->items + x->count && !hy_linear_inside((HyLinear){0, term, 1}, root))
+    term++;
+  if (term == x->items + x->count)
+    return hy_linear_fits(*x);
+  if (!term->value.ptr || !hy_loop_of(term->value).ptr)
+    return false;
+  HyBounds bounds = hy_bounds(arena, hy_loop_of(term->value));
+  bool takes_upper = above == (term->scale > 0), found = false;
+  HyLinears side = takes_upper ? bounds.upper : bounds.lower;
+  HyLinear original = *x;
+  HY_EACH (bound, side) {
+    HyLinear limit = hy_linear_substitute(arena, original, term->value, hy_linear_shift(*bound, -takes_upper));
+    if (!hy_limit_throughout(arena, root, above, &limit))
+      continue;
+    if (!found || (hy_typical_value(arena, limit) < hy_typical_value(arena, *x)) == above)
+      *x = limit;
+    found = true;
+  }
+  return found;
 }

@@ -17,6 +17,10 @@ double hy_typical_trips(HyArena *arena, MlirOperation loop);
 double hy_typical_executions(HyArena *arena, MlirOperation op, MlirOperation root);
 double hy_typical_bytes(HyArena *arena, MlirValue tensor);
 
+/* Replaces `x` by a limit on it, from above or below, that holds throughout `root` and is known before it. Only the
+ * choice among such limits is a guess. False if there is none. */
+bool hy_limit_throughout(HyArena *arena, MlirOperation root, bool above, HyLinear *x);
+
 /* What hy_stride gives for an address that moves by no fixed amount. */
 extern const double hy_scattered;
 /* By how many elements the address moves when the loop variable grows by one. */

@@ -1,6 +1,7 @@
 #include "analysis/variation.h"
 
 #include "analysis/estimate.h"
+#include "analysis/prefix.h"
 #include "ir/access.h"
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
@@ -26,24 +27,54 @@ bool hy_operands_vary(const HyVariation *variation, MlirOperation op) {
   return false;
 }
 
-static void visit(HyArena *arena, HyVariation *variation, MlirOperation op) {
-  bool varies = hy_is(op, HY_MEMREF_ALLOCA) || hy_operands_vary(variation, op);
+typedef struct Visit {
+  HyArena *arena;
+  HyVariation variation;
+  bool shares_temporaries;
+  bool is_stale; /* A temporary was found to vary after some of its loads were seen. */
+} Visit;
+
+static void visit(Visit *v, MlirOperation op, MlirOperation loop, bool diverges) {
+  bool varies = hy_operands_vary(&v->variation, op);
+  bool writes = false;
+  MlirValue tensor = hy_touched_tensor(op, &writes);
+  if (tensor.ptr && (diverges || varies || (writes && hy_result_count(op))) && hy_defined_in(tensor, loop) &&
+      !hy_varies(&v->variation, tensor)) {
+    hy_map_put(v->arena, &v->variation.values, tensor.ptr, op.ptr);
+    v->is_stale = true;
+  }
+  diverges |= varies;
+  varies |= hy_is(op, HY_MEMREF_ALLOCA) && (!v->shares_temporaries || diverges);
   for (int region = 0; region < hy_region_count(op) && hy_block(op, region).ptr; region++) {
     HY_EACH_OP (inner, hy_block(op, region))
-      visit(arena, variation, inner);
-    varies =
-        varies || (hy_result_count(op) && hy_operands_vary(variation, mlirBlockGetTerminator(hy_block(op, region))));
+      visit(v, inner, loop, diverges);
+    varies = varies ||
+             (hy_result_count(op) && hy_operands_vary(&v->variation, mlirBlockGetTerminator(hy_block(op, region))));
   }
   for (int i = 0; varies && i < hy_result_count(op); i++)
-    hy_map_put(arena, &variation->values, mlirOperationGetResult(op, i).ptr, op.ptr);
+    hy_map_put(v->arena, &v->variation.values, mlirOperationGetResult(op, i).ptr, op.ptr);
+}
+
+static HyVariation find_variation(HyArena *arena, MlirOperation loop, bool shares_temporaries) {
+  Visit v = {arena, {{0}}, shares_temporaries, true};
+  HyPrefixes prefixes = shares_temporaries ? (HyPrefixes){0} : hy_find_prefixes(arena, loop);
+  HY_EACH (prefix, prefixes)
+    hy_map_put(arena, &v.variation.values, hy_result(prefix->load).ptr, loop.ptr);
+  hy_map_put(arena, &v.variation.values, hy_variable(loop).ptr, loop.ptr);
+  while (v.is_stale) {
+    v.is_stale = false;
+    HY_EACH_OP (op, hy_body(loop))
+      visit(&v, op, loop, false);
+  }
+  return v.variation;
 }
 
 HyVariation hy_variation(HyArena *arena, MlirOperation loop) {
-  HyVariation variation = {0};
-  hy_map_put(arena, &variation.values, hy_variable(loop).ptr, loop.ptr);
-  HY_EACH_OP (op, hy_body(loop))
-    visit(arena, &variation, op);
-  return variation;
+  return find_variation(arena, loop, false);
+}
+
+HyVariation hy_variation_of_copies(HyArena *arena, MlirOperation loop) {
+  return find_variation(arena, loop, true);
 }
 
 /* A loop that runs along rows has no better rival, and may take more: a scan's tape, say. */

@@ -221,10 +221,10 @@ int64_t hy_known_bytes(MlirValue tensor) {
 }
 
 bool hy_is_pure(MlirOperation op) {
-  static const char *const others[] = {HY_MEMREF_DIM,           HY_AFFINE_APPLY,   HY_HYBRID_CHECK_INDEX,
-                                       HY_HYBRID_THREAD_COUNT,  HY_VECTOR_STEP,    HY_VECTOR_BROADCAST,
-                                       HY_VECTOR_REDUCTION,     HY_VECTOR_SHUFFLE, HY_VECTOR_EXTRACT,
-                                       HY_VECTOR_FROM_ELEMENTS, HY_HYBRID_BUILTIN};
+  static const char *const others[] = {
+      HY_MEMREF_DIM,       HY_AFFINE_APPLY,     HY_HYBRID_CHECK_INDEX, HY_HYBRID_THREAD_COUNT, HY_VECTOR_STEP,
+      HY_VECTOR_BROADCAST, HY_VECTOR_REDUCTION, HY_VECTOR_SHUFFLE,     HY_VECTOR_EXTRACT,      HY_VECTOR_FROM_ELEMENTS,
+      HY_HYBRID_BUILTIN,   HY_HYBRID_WORD,      HY_HYBRID_DOT};
   if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math."))
     return true;
   for (int i = 0; i < HY_COUNT(others); i++)

@@ -103,6 +103,7 @@
 #define HY_HYBRID_BUILTIN "hybrid.builtin"
 #define HY_HYBRID_CHECK "hybrid.check"
 #define HY_HYBRID_CHECK_INDEX "hybrid.check_index"
+#define HY_HYBRID_DOT "hybrid.dot"
 #define HY_HYBRID_FOR "hybrid.for"
 #define HY_HYBRID_LOAD "hybrid.load"
 #define HY_HYBRID_MATRIX_LOAD "hybrid.matrix_load"
@@ -110,6 +111,7 @@
 #define HY_HYBRID_OUTPUT_TENSOR "hybrid.output_tensor"
 #define HY_HYBRID_PARALLEL "hybrid.parallel"
 #define HY_HYBRID_REDUCE "hybrid.reduce"
+#define HY_HYBRID_PREFETCH "hybrid.prefetch"
 #define HY_HYBRID_SCOPE "hybrid.scope"
 #define HY_HYBRID_SERIAL "hybrid.serial"
 #define HY_HYBRID_STORE "hybrid.store"
@@ -119,6 +121,7 @@
 #define HY_HYBRID_VECTOR_LOAD "hybrid.vector_load"
 #define HY_HYBRID_VECTOR_STORE "hybrid.vector_store"
 #define HY_HYBRID_VECTORIZE "hybrid.vectorize"
+#define HY_HYBRID_WORD "hybrid.word"
 
 #define HY_LINALG_SOFTMAX "linalg.softmax"
 
@@ -258,6 +261,7 @@
 
 #define HY_UB_POISON "ub.poison"
 
+#define HY_VECTOR_BITCAST "vector.bitcast"
 #define HY_VECTOR_BROADCAST "vector.broadcast"
 #define HY_VECTOR_EXTRACT "vector.extract"
 #define HY_VECTOR_FMA "vector.fma"

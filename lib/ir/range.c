@@ -181,6 +181,24 @@ bool hy_linear_fits(HyLinear linear) {
   return range.low > -FAR_FROM_OVERFLOW && range.high < FAR_FROM_OVERFLOW;
 }
 
+/* (g * x + r) // (g * m) is x // m, where r stays below g. */
+static HyLinear reduced_quotient(HyArena *arena, HyLinear numerator, int64_t divisor) {
+  HY_EACH (term, numerator) {
+    int64_t factor = term->scale;
+    if (factor < 2 || divisor % factor)
+      continue;
+    HyLinear coarse = hy_linear_constant(hy_floor_div(numerator.constant, factor));
+    HY_EACH (other, numerator)
+      if (other->scale % factor == 0)
+        coarse = hy_linear_add(arena, coarse, other->scale / factor,
+                               (HyLinear){0, &(HyTerm){1, other->value, other->numerator, other->divisor}, 1});
+    HyRange fine = hy_range_of(hy_linear_add(arena, numerator, -factor, coarse));
+    if (fine.low >= 0 && fine.high < factor)
+      return hy_linear_floordiv(arena, coarse, divisor / factor);
+  }
+  return hy_linear_floordiv(arena, numerator, divisor);
+}
+
 HyLinear hy_without_settled_quotients(HyArena *arena, HyLinear linear) {
   HyLinear result = linear;
   HY_EACH (term, linear) {
@@ -188,10 +206,12 @@ HyLinear hy_without_settled_quotients(HyArena *arena, HyLinear linear) {
       continue;
     HyLinear numerator = hy_without_settled_quotients(arena, *term->numerator);
     HyRange range = floor_divide(hy_range_of(numerator), exactly(term->divisor));
-    if (!hy_linear_fits(numerator) || (range.low != range.high && hy_linear_equal(numerator, *term->numerator)))
+    if (!hy_linear_fits(numerator))
       continue;
     HyLinear quotient =
-        range.low == range.high ? hy_linear_constant(range.low) : hy_linear_floordiv(arena, numerator, term->divisor);
+        range.low == range.high ? hy_linear_constant(range.low) : reduced_quotient(arena, numerator, term->divisor);
+    if (hy_linear_equal(hy_linear_scale(arena, quotient, term->scale), (HyLinear){0, term, 1}))
+      continue;
     result = hy_linear_add(arena, hy_linear_add(arena, result, -1, (HyLinear){0, term, 1}), term->scale, quotient);
   }
   return result;

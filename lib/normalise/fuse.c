@@ -20,9 +20,10 @@ static bool share_data(HyArena *arena, MlirOperation first, MlirOperation second
   HyAccesses twos = hy_accesses_in(arena, second);
   HY_EACH (one, ones)
     HY_EACH (two, twos)
-      if (hy_same(one->tensor, two->tensor) && hy_address_uses(one, hy_variable(first)) &&
-          hy_address_uses(two, hy_variable(second)))
-        return true;
+      for (int axis = 0; hy_same(one->tensor, two->tensor) && axis < one->rank; axis++)
+        if (hy_linear_uses(one->index[axis], hy_variable(first)) &&
+            hy_linear_uses(two->index[axis], hy_variable(second)))
+          return true;
   return false;
 }
 

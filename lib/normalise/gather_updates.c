@@ -11,6 +11,7 @@
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "ir/range.h"
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/sink.h"
@@ -25,6 +26,8 @@ enum { LARGEST_SCALE = 64 };
 typedef struct Window {
   MlirOperation places, taps, top;
   int64_t stride, dilation;
+  HyLinear offset; /* The rest. Once the taps are a stride apart, it counts whole strides. */
+  int64_t size;    /* Of the axis, or -1. */
 } Window;
 
 static bool is_plain(HyArena *arena, MlirOperation loop, MlirOperation top) {
@@ -40,8 +43,13 @@ static bool read_window(HyArena *arena, HyLinear index, Window *window) {
   if (!loops[0].ptr || !loops[1].ptr)
     return false;
   int longer = hy_typical_trips(arena, loops[1]) > hy_typical_trips(arena, loops[0]);
-  *window = (Window){loops[longer], loops[!longer], loops[hy_contains(loops[1], loops[0])], index.items[longer].scale,
-                     index.items[!longer].scale};
+  *window = (Window){loops[longer],
+                     loops[!longer],
+                     loops[hy_contains(loops[1], loops[0])],
+                     index.items[longer].scale,
+                     index.items[!longer].scale,
+                     hy_linear_constant(index.constant),
+                     -1};
   if (window->stride < 1 || window->stride > LARGEST_SCALE || llabs(window->dilation) > LARGEST_SCALE ||
       !is_plain(arena, loops[0], window->top) || !is_plain(arena, loops[1], window->top))
     return false;
@@ -49,7 +57,8 @@ static bool read_window(HyArena *arena, HyLinear index, Window *window) {
   int64_t places = hy_trip_count(hy_bounds(arena, window->places));
   if (window->dilation % window->stride == 0)
     return places < 0 || places > llabs(window->dilation) / window->stride;
-  return window->dilation == 1 && hy_trip_count(hy_bounds(arena, window->taps)) > window->stride;
+  return window->dilation == 1 && !hy_bounds(arena, window->taps).lower.items[0].count &&
+         hy_trip_count(hy_bounds(arena, window->taps)) > window->stride;
 }
 
 /* True if the store is all that the loops do, and their iterations may run in any order. */
@@ -110,7 +119,12 @@ static void split_phases(HyArena *arena, Window *window) {
   b = hy_at_end(arena, hy_body(window->taps));
   HY_EACH (op, statements)
     hy_insert(&b, *op);
-  HyLinear tap = hy_linear_add(arena, bounds.lower.items[0], 1, variable_of(arena, phases));
+  /* The phases are those of the element that is updated, so that the first of them is at a whole stride. */
+  HyLinear first = hy_linear_add(arena, bounds.lower.items[0], 1, window->offset);
+  HyLinear ahead = hy_linear_add(arena, variable_of(arena, phases), -1, first);
+  HyLinear carry = hy_linear_floordiv(arena, ahead, window->stride);
+  HyLinear tap = hy_linear_add(arena, hy_linear_add(arena, bounds.lower.items[0], 1, ahead), -window->stride, carry);
+  window->offset = hy_linear_scale(arena, carry, -1);
   guard_nest(arena, phases, old, hy_linear_add(arena, tap, window->stride, variable_of(arena, window->taps)), bounds);
   hy_erase(old);
   window->dilation = window->stride;
@@ -120,14 +134,23 @@ static void gather(HyArena *arena, Window window) {
   hy_remark(window.places, "reindexed", "it runs over the elements that are updated");
   if (window.dilation % window.stride)
     split_phases(arena, &window);
+  else
+    window.offset = hy_linear_floordiv(arena, window.offset, window.stride);
   int64_t scale = window.dilation / window.stride;
   HyBounds places = hy_bounds(arena, window.places);
   HyBounds taps = hy_bounds(arena, window.taps);
   HyLinear ends[] = {taps.lower.items[0], hy_linear_shift(taps.upper.items[0], -1)};
   HyLinear low = hy_linear_add(arena, places.lower.items[0], scale, ends[scale < 0]);
   HyLinear high = hy_linear_add(arena, places.upper.items[0], scale, ends[scale > 0]);
-  MlirOperation sums = take_over(arena, window.places, hy_bounds_between(arena, low, high, 1));
+  HyRange strides = hy_range_of(window.offset);
+  HyBounds bounds = hy_bounds_between(arena, hy_linear_shift(low, strides.low), hy_linear_shift(high, strides.high), 1);
+  if (window.size >= 0 && !low.count && !high.count) /* Only the elements that exist can be updated. */
+    bounds = hy_bounds_between(
+        arena, hy_linear_constant(hy_max(bounds.lower.items[0].constant, 0)),
+        hy_linear_constant(hy_min(bounds.upper.items[0].constant, hy_ceil_div(window.size, window.stride))), 1);
+  MlirOperation sums = take_over(arena, window.places, bounds);
   HyLinear place = hy_linear_add(arena, variable_of(arena, sums), -scale, variable_of(arena, window.taps));
+  place = hy_linear_add(arena, place, -1, window.offset);
   guard_nest(arena, sums, window.places, place, places);
   hy_erase(window.places);
 }
@@ -144,6 +167,7 @@ static bool gather_axis(HyArena *arena, MlirOperation op, int axis, bool *change
     *changed |= hy_sink_statements(arena, loops.items[i], HY_CHEAP_TO_SINK);
   if (hy_perfect_nest(arena, window.top).count != loops.count)
     return false;
+  window.size = hy_static_size(store.tensor, axis);
   gather(arena, window);
   return true;
 }

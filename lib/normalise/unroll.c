@@ -16,7 +16,7 @@
 #include "schedule/step.h"
 
 /* An independent loop fills a narrow vector sooner than one that carries something. */
-enum { MOST_TRIPS = 7, MOST_INDEPENDENT_TRIPS = 3, MOST_OPERATIONS = 700, LONG_CHAIN = 9 };
+enum { MOST_TRIPS = 7, MOST_PARTS = 8, MOST_INDEPENDENT_TRIPS = 3, MOST_OPERATIONS = 700, LONG_CHAIN = 9 };
 
 static bool keeps_stores_still(HyAccesses accesses, MlirOperation loop) {
   HY_EACH (access, accesses)
@@ -46,14 +46,28 @@ static bool feeds_register_tile(HyArena *arena, MlirOperation loop) {
   return false;
 }
 
+/* True if the iterations share a load and pick their own parts of it, as they do of a byte with two weights. */
+static bool picks_parts(HyArena *arena, MlirOperation loop) {
+  bool shares = false;
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  HY_EACH (access, accesses)
+    shares |= access->rank && !hy_is_float(hy_type(access->tensor)) && !hy_address_uses(access, hy_variable(loop));
+  HyOps users = hy_users(arena, hy_variable(loop));
+  HY_EACH (user, users)
+    if (shares && hy_is_pure(*user))
+      return true;
+  return false;
+}
+
 static bool is_worth_unrolling(HyArena *arena, MlirOperation loop, int64_t trips) {
-  if (trips < 2 || trips > MOST_TRIPS || hy_loop_depth(loop))
+  if (trips < 2 || trips > MOST_PARTS || hy_loop_depth(loop))
     return false;
   /* Unrolled, a serial loop's updates could be reordered with those of the loops around it. */
   if (hy_has_hint(loop, "serial") || trips * hy_collect(arena, loop, NULL).count > MOST_OPERATIONS)
     return false;
-  return (trips <= MOST_INDEPENDENT_TRIPS || !hy_is_independent(arena, loop, loop)) &&
-         !feeds_register_tile(arena, loop);
+  if (trips > MOST_INDEPENDENT_TRIPS && hy_is_independent(arena, loop, loop))
+    return false;
+  return picks_parts(arena, loop) || (trips <= MOST_TRIPS && !feeds_register_tile(arena, loop));
 }
 
 static bool unroll(HyArena *arena, MlirOperation function) {

@@ -34,7 +34,9 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_apply_schedule, /* What a given schedule says comes first, and the planner's stages complete it. */
     &hy_settle_maxima,  /* It leaves the loops that every later stage expects of a softmax. */
     /* These stages give each piece of work a nest that can be tiled. */
-    &hy_cpu_join_rows,         /* It needs the tensors' own axes, which the next may add to. */
+    &hy_cpu_join_rows,     /* It needs the tensors' own axes, which the next may add to. */
+    &hy_cpu_free_products, /* Its pieces are the later stages' products and triangles. */
+    &hy_cpu_fuse_streams,
     &hy_cpu_turn_sums,         /* The nests that it leaves may be triangles. */
     &hy_cpu_expose_tiles,      /* It makes new perfect nests, */
     &hy_interchange,           /* which need their order, */
@@ -42,19 +44,24 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_cpu_split_triangles,   /* It tells rows from the sum by that order. */
     &hy_interchange,           /* The rectangles' rows are free to move, as the triangle's were not. */
     &hy_cpu_batch_recurrences, /* It distributes again, */
-    &hy_promote,               /* so there are new accumulators. */
-    &hy_cpu_carry_values,      /* The cost model must see a recurrence's scalars, not its loads. */
-    &hy_split_scans,           /* By now `y[i - 1]` is a scalar too. */
+    &hy_cpu_tile_time,         /* No later stage moves loops across a nest. */
+    &hy_cpu_form_wavefronts,
+    &hy_promote,          /* so there are new accumulators. */
+    &hy_cpu_carry_values, /* The cost model must see a recurrence's scalars, not its loads. */
+    &hy_split_scans,      /* By now `y[i - 1]` is a scalar too. */
+    &hy_cpu_use_dots,     /* It needs accumulators that stay in place. */
     /* These choose how each nest runs. */
     &hy_cpu_tile,
     &hy_cpu_pack,
+    &hy_cpu_prefetch,      /* Copies read from memory too. */
     &hy_cpu_split_borders, /* After packing, so that the borders share the interior's copies. */
     &hy_cpu_count_trips,   /* Before threads, which hide the tile loops' bounds. */
     &hy_cpu_threads,       /* Last, since it weighs the loops as they will run. */
     &hy_close_schedule,
     /* These write out what the steps have marked, and have nothing to choose. */
-    &hy_promote,              /* Blocks and tasks keep their accumulators in memory. */
-    &hy_cpu_shorten_sums,     /* While a sum is still one scalar. */
+    &hy_promote,          /* Blocks and tasks keep their accumulators in memory. */
+    &hy_cpu_shorten_sums, /* While a sum is still one scalar. */
+    &hy_cpu_share_terms,
     &hy_cpu_split_reductions, /* From here on every marked loop is independent. */
     &hy_cpu_narrow_indices,   /* After that has added the times at which a best value was found. */
     &hy_cpu_vectorize,

@@ -1,12 +1,18 @@
 #include "rewrite/jam.h"
 
+#include "analysis/bounds.h"
 #include "analysis/variation.h"
+#include "ir/access.h"
 #include "ir/clone.h"
+#include "target/gpu.h"
 
 typedef struct Jam {
   HyArena *arena;
+  MlirOperation loop;
   HyVariation variation;
   int copies;
+  HyLinear first;
+  int64_t step;
   HyMap *values; /* One map for each copy. */
 } Jam;
 
@@ -45,9 +51,64 @@ static void emit_branch(Jam *jam, HyBuilder *b, MlirOperation op) {
                  mlirOperationGetResult(common, i % (results * copies)));
 }
 
+/* True for a loop whose bounds simply follow the jammed one, so that the copies have most of its iterations in common.
+ */
+static bool is_slanted(const Jam *jam, MlirOperation op) {
+  if (!hy_is_loop(op) || hy_bounds(jam->arena, op).step != 1 || !hy_has_modest_bounds(jam->arena, op))
+    return false;
+  for (int i = 0; i < hy_operand_count(op); i++)
+    if (hy_varies(&jam->variation, hy_operand(op, i)) && !hy_same(hy_operand(op, i), hy_variable(jam->loop)))
+      return false;
+  return hy_operands_vary(&jam->variation, op) && !hy_targets_gpu(op);
+}
+
+static HyBounds bounds_for(const Jam *jam, MlirOperation loop, int copy) {
+  HyBounds own = hy_bounds(jam->arena, loop), bounds = own;
+  HyValues values = hy_bounds_values(jam->arena, own);
+  HY_EACH (value, values)
+    bounds = hy_bounds_substitute(jam->arena, bounds, *value,
+                                  hy_same(*value, hy_variable(jam->loop))
+                                      ? hy_linear_shift(jam->first, copy * jam->step)
+                                      : hy_linear_atom(jam->arena, hy_mapped(&jam->values[0], *value)));
+  return bounds;
+}
+
+static void emit_alone(Jam *jam, HyBuilder *b, MlirOperation loop, int copy, HyBounds bounds) {
+  HY_EACH (lower, bounds.lower)
+    HY_EACH (upper, bounds.upper)
+      if (hy_known_at_most(jam->arena, *upper, *lower))
+        return;
+  hy_set_bounds(jam->arena, hy_clone(b, loop, &jam->values[copy]), bounds);
+}
+
+/* Each copy runs alone up to where the last of them starts, and from where the first of them stops. */
+static void emit_slanted(Jam *jam, HyBuilder *b, MlirOperation loop) {
+  HyBounds common = bounds_for(jam, loop, 0), last = bounds_for(jam, loop, jam->copies - 1);
+  HY_EACH (lower, last.lower)
+    common = hy_bounds_from(jam->arena, common, *lower);
+  HY_EACH (upper, last.upper)
+    common = hy_bounds_below(jam->arena, common, *upper);
+  common = hy_without_implied_bounds(jam->arena, common);
+  HyLinear start = hy_lower_bound(b, common), stop = hy_upper_bound(b, common);
+  for (int copy = 0; copy < jam->copies; copy++)
+    emit_alone(jam, b, loop, copy, hy_bounds_below(jam->arena, bounds_for(jam, loop, copy), start));
+  MlirOperation together = hy_loop_like(b, loop, common);
+  hy_map_value(jam->arena, &jam->values[0], hy_variable(loop), hy_variable(together));
+  share(jam, hy_variable(loop));
+  HyBuilder inside = hy_at_end(jam->arena, hy_body(together));
+  emit_block(jam, &inside, hy_body(loop));
+  for (int copy = 0; copy < jam->copies; copy++)
+    emit_alone(jam, b, loop, copy,
+               hy_bounds_from(jam->arena, hy_bounds_from(jam->arena, bounds_for(jam, loop, copy), start), stop));
+}
+
 static void emit_region(Jam *jam, HyBuilder *b, MlirOperation op) {
   if (!hy_is_loop(op)) {
     emit_branch(jam, b, op);
+    return;
+  }
+  if (is_slanted(jam, op)) {
+    emit_slanted(jam, b, op);
     return;
   }
   HyBuilder inside = hy_at_end(jam->arena, hy_body(hy_clone_empty_loop(b, op, &jam->values[0])));
@@ -55,15 +116,22 @@ static void emit_region(Jam *jam, HyBuilder *b, MlirOperation op) {
   emit_block(jam, &inside, hy_body(op));
 }
 
+static bool is_done_once(const Jam *jam, MlirOperation op) {
+  bool writes = false;
+  MlirValue tensor = hy_touched_tensor(op, &writes);
+  if (writes)
+    return hy_defined_in(tensor, jam->loop) && !hy_varies(&jam->variation, tensor);
+  return hy_result_count(op) == 1 && !hy_varies(&jam->variation, hy_result(op));
+}
+
 /* One whole copy after another, which keeps few values alive at once. */
 static void emit_run(Jam *jam, HyBuilder *b, const MlirOperation *first, const MlirOperation *end) {
   for (int copy = 0; copy < jam->copies; copy++)
     for (const MlirOperation *op = first; op < end; op++) {
-      bool once =
-          hy_result_count(*op) == 1 && !hy_is(*op, HY_MEMREF_ATOMIC_RMW) && !hy_varies(&jam->variation, hy_result(*op));
+      bool once = is_done_once(jam, *op);
       if (!once || !copy)
         hy_clone(b, *op, &jam->values[copy]);
-      if (once && !copy)
+      if (once && !copy && hy_result_count(*op))
         share(jam, hy_result(*op));
     }
 }
@@ -72,7 +140,7 @@ static void emit_block(Jam *jam, HyBuilder *b, MlirBlock block) {
   HyOps statements = hy_statements(jam->arena, block);
   const MlirOperation *first = statements.items;
   HY_EACH (op, statements)
-    if (is_common_region(jam, *op)) {
+    if (is_common_region(jam, *op) || is_slanted(jam, *op)) {
       emit_run(jam, b, first, op);
       emit_region(jam, b, *op);
       first = op + 1;
@@ -82,7 +150,8 @@ static void emit_block(Jam *jam, HyBuilder *b, MlirBlock block) {
 }
 
 void hy_jam_copies(HyBuilder *b, MlirOperation loop, HyLinear first, int64_t step, int copies) {
-  Jam jam = {b->arena, hy_variation(b->arena, loop), copies, HY_NEW(b->arena, HyMap, copies)};
+  Jam jam = {b->arena, loop, hy_variation_of_copies(b->arena, loop), copies,
+             first,    step, HY_NEW(b->arena, HyMap, copies)};
   for (int copy = 0; copy < copies; copy++)
     hy_map_value(b->arena, &jam.values[copy], hy_variable(loop),
                  hy_linear_value(b, hy_linear_shift(first, copy * step)));

@@ -26,8 +26,8 @@ static bool is_only_view(HyArena *arena, MlirOperation view) {
 }
 
 static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
-  static const char *const plain[] = {HY_AFFINE_YIELD, HY_SCF_YIELD,    HY_SCF_IF,
-                                      HY_HYBRID_CHECK, HY_HYBRID_SCOPE, HY_FUNC_RETURN};
+  static const char *const plain[] = {HY_AFFINE_YIELD, HY_SCF_YIELD,   HY_SCF_IF,         HY_HYBRID_CHECK,
+                                      HY_HYBRID_SCOPE, HY_FUNC_RETURN, HY_HYBRID_PREFETCH};
   if (hy_is(op, HY_MEMREF_ALLOCA) || hy_is(op, HY_HYBRID_OUTPUT_TENSOR))
     return mlirAttributeIsAAffineMap(mlirMemRefTypeGetLayout(hy_type(hy_result(op)))) &&
            (hy_is(op, HY_MEMREF_ALLOCA) || hy_has_attr(op, HY_ATTR_UNINITIALIZED));

@@ -1,6 +1,7 @@
 #include "target/cpu.h"
 
 #include "ir/diagnostics.h"
+#include "support/numbers.h"
 #include "target/machine.h"
 
 #include <llvm-c/TargetMachine.h>
@@ -25,9 +26,14 @@
 #define SAPPHIRE_RAPIDS ICE_LAKE ",+avx512bf16,+avx512fp16,+avxvnni"
 #define ZEN V3 ",+sse4a"
 #define ZEN_4 ICE_LAKE ",+avx512bf16,+sse4a"
+#define ARROW_LAKE ALDER_LAKE ",+avxvnniint8"
 #define NEON "+neon"
+#define NEON_DOT NEON ",+dotprod"
+#define NEON_BF16 NEON_DOT ",+bf16,+i8mm"
 
-enum { TYPICAL_CORES = 8 };
+/* A core's share of the third cache is given beside its second. Virtual machines report the whole, however many share
+ * it, so no more than the larger number is believed. */
+enum { TYPICAL_CORES = 8, TYPICAL_THIRD_CACHE = 2, LARGEST_THIRD_CACHE = 4, USUAL_WHOLE_THIRD_CACHE = 32768 };
 
 /* The cores of the last decade differ too little in these to need a row each. */
 static const HyCpuRates RECENT_CORE = {
@@ -69,6 +75,9 @@ static const Model models[] = {
     {"alderlake", X86, ALDER_LAKE, 48, 1280},
     {"raptorlake", X86, ALDER_LAKE, 48, 2048},
     {"meteorlake", X86, ALDER_LAKE, 48, 2048},
+    {"arrowlake", X86, ARROW_LAKE, 48, 3072},
+    {"lunarlake", X86, ARROW_LAKE, 48, 2560},
+    {"sierraforest", X86, ARROW_LAKE, 32, 1024},
     {"skylake-avx512", X86, V4, 32, 1024},
     {"cascadelake", X86, V4 ",+avx512vnni", 32, 1024},
     {"icelake-client", X86, ICE_LAKE, 48, 512},
@@ -84,15 +93,15 @@ static const Model models[] = {
     {"znver5", X86, ZEN_4 ",+avxvnni", 48, 1024},
     {"aarch64", ARM, NEON, 32, 256, "generic"},
     {"cortex-a72", ARM, NEON, 32, 256},
-    {"cortex-a76", ARM, NEON, 64, 256},
-    {"neoverse-n1", ARM, NEON, 64, 1024},
-    {"neoverse-n2", ARM, NEON, 64, 1024},
-    {"neoverse-v1", ARM, NEON, 64, 1024},
-    {"neoverse-v2", ARM, NEON, 64, 1024},
-    {"apple-m1", ARM, NEON, 128, 3072},
-    {"apple-m2", ARM, NEON, 128, 4096},
-    {"apple-m3", ARM, NEON, 128, 2048},
-    {"apple-m4", ARM, NEON, 128, 2048},
+    {"cortex-a76", ARM, NEON_DOT, 64, 256},
+    {"neoverse-n1", ARM, NEON_DOT, 64, 1024},
+    {"neoverse-n2", ARM, NEON_BF16, 64, 1024},
+    {"neoverse-v1", ARM, NEON_BF16, 64, 1024},
+    {"neoverse-v2", ARM, NEON_BF16, 64, 1024},
+    {"apple-m1", ARM, NEON_DOT, 128, 3072},
+    {"apple-m2", ARM, NEON_BF16, 128, 4096},
+    {"apple-m3", ARM, NEON_BF16, 128, 2048},
+    {"apple-m4", ARM, NEON_BF16, 128, 2048},
 };
 
 static bool has_feature(const char *features, const char *feature) {
@@ -101,6 +110,10 @@ static bool has_feature(const char *features, const char *feature) {
     if (at[length] == ',' || at[length] == '\0')
       return true;
   return false;
+}
+
+bool hy_cpu_has(const HyCpu *cpu, const char *feature) {
+  return has_feature(cpu->features, feature);
 }
 
 static HyCpu describe(const Model *model) {
@@ -118,6 +131,7 @@ static HyCpu describe(const Model *model) {
       .fused_multiply_add = arm || (has_feature(model->features, "+fma") && has_feature(model->features, "+f16c")),
       .l1_bytes = model->l1_kilobytes * INT64_C(1024),
       .l2_bytes = model->l2_kilobytes * INT64_C(1024),
+      .l3_bytes = model->l2_kilobytes * INT64_C(1024) * TYPICAL_THIRD_CACHE,
       .cores = TYPICAL_CORES,
       .line_bytes = 64,
       .streams = 8,
@@ -178,6 +192,8 @@ static void detect_host(void) {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
     host.cores = CPU_COUNT(&allowed) > 2 ? CPU_COUNT(&allowed) : 2;
+  int64_t whole = host_cache_kilobytes('3', USUAL_WHOLE_THIRD_CACHE) * INT64_C(1024);
+  host.l3_bytes = hy_min(hy_max(whole / host.cores, host.l2_bytes), LARGEST_THIRD_CACHE * host.l2_bytes);
 }
 
 bool hy_cpu_named(const char *name, HyCpu *cpu) {
@@ -195,8 +211,8 @@ bool hy_cpu_named(const char *name, HyCpu *cpu) {
 
 /* The other fields follow from these. */
 const char *hy_cpu_identity(HyArena *arena, const HyCpu *cpu) {
-  return hy_format(arena, "%s %s %s %" PRId64 " %" PRId64 " %d", cpu->triple, cpu->name, cpu->features, cpu->l1_bytes,
-                   cpu->l2_bytes, cpu->cores);
+  return hy_format(arena, "%s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %d", cpu->triple, cpu->name, cpu->features,
+                   cpu->l1_bytes, cpu->l2_bytes, cpu->l3_bytes, cpu->cores);
 }
 
 const char *hy_cpu_names(HyArena *arena) {
@@ -229,7 +245,7 @@ bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
       HY_MACHINE_FIELD(HyCpu, cores),          HY_MACHINE_FIELD(HyCpu, line_bytes),
       HY_MACHINE_FIELD(HyCpu, streams),        HY_MACHINE_FIELD(HyCpu, work_for_a_thread),
       HY_MACHINE_FIELD(HyCpu, least_reuse),    HY_MACHINE_FIELD(HyCpu, triangle_rows),
-      HY_MACHINE_FIELD(HyCpu, terms_in_a_row),
+      HY_MACHINE_FIELD(HyCpu, terms_in_a_row), HY_MACHINE_FIELD(HyCpu, l3_bytes),
   };
   return find_cpu(op, cpu) && hy_adjust_machine(op, fields, HY_COUNT(fields), cpu);
 }

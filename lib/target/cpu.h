@@ -29,7 +29,8 @@ typedef struct HyCpu {
   bool fused_multiply_add; /* On x86, with the float16 conversions too. */
   int64_t l1_bytes;        /* The data caches of one core. */
   int64_t l2_bytes;
-  int cores; /* How many threads work is cut for. Any number of them can run it. */
+  int64_t l3_bytes; /* Its share of the cache beyond those. */
+  int cores;        /* How many threads work is cut for. Any number of them can run it. */
   int line_bytes;
   int streams; /* How many runs through memory its prefetchers follow at once. */
   HyCpuRates rates;
@@ -49,6 +50,9 @@ typedef struct HyCpu {
 
 /* "native" is this machine. False if the name is not known. The strings last as long as the process. */
 bool hy_cpu_named(const char *name, HyCpu *cpu);
+
+/* For a feature as LLVM spells it: "+avx2". */
+bool hy_cpu_has(const HyCpu *cpu, const char *feature);
 
 /* Text that is equal for two CPUs only if they get the same code. The disk cache's key holds it. */
 const char *hy_cpu_identity(HyArena *arena, const HyCpu *cpu);

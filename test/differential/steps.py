@@ -19,6 +19,7 @@ NUMBERS = {
     "FACTOR": (-2, -1, 1, 1, 2, 3),
     "POINT": (-3, -1, -1, 0, 1, 1, 2, 5),
     "BYTES": (16, 64, 512),
+    "WIDTH": (8, 16, 24, 40),
     "THREADS": (32, 64, 256),
     **dict.fromkeys(("LOAD", "TENSOR_NUMBER", "ARRAY_NUMBER"), (1, 1, 2)),
     **dict.fromkeys(("TEAMS", "MEMBERS", "STORED_SIDE", "LOADED_SIDE", "ROWS", "COLUMNS"), (2, 4, 8, 16, 32)),

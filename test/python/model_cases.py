@@ -190,7 +190,7 @@ CASES = {
         lambda d, t, r, n: [d.whole(-128, 128, t, r, dtype=np.int8), d.whole(-128, 128, n, r, dtype=np.int8),
                             d.between(0.01, 0.02, t), d.between(0.01, 0.02, n)],
         lambda tokens, weight, a, b: tokens.astype(float) @ weight.T.astype(float) * np.outer(a, b),
-        (4096, 4096, 4096), (301, 1100, 523), (70, 48, 136)),
+        (4096, 4096, 4096), (301, 4100, 523), (70, 48, 136)),
     "nibble_product": Case(
         lambda d, t, r, n: [d.half(t, r), d.whole(0, 256, n, r // 2, dtype=np.uint8), d.half(n, r // 64)],
         nibble_product, (16, 8192, 14336), (16, 2112, 523), (16, 576, 136)),
@@ -248,7 +248,7 @@ CASES = {
         (500000, 32768, 128), (1000, 1031, 128), (100, 2111, 128)),
     "sum_at_nodes": Case(
         lambda d, e, n, c: [d.real(e, c), d.whole(0, n, e, dtype=np.int64), n], sum_at_nodes,
-        (1000000, 100000, 64), (20011, 2003, 64), (8451, 4201, 64)),
+        (1000000, 100000, 64), (20011, 9001, 64), (8451, 4201, 64)),
     "sparse_product": Case(
         lambda d, n, e, c: [d.offsets(n, e), d.whole(0, n, e), d.real(e), d.real(n, c)],
         lambda offsets, places, entries, dense: group_sums(entries[:, None] * dense[places], offsets),
@@ -277,4 +277,4 @@ def check(name, sizes, run):
 def transformations(name, sizes, remarks):
     """What the compiler does at these sizes, from `remarks(kernel, *arguments)`."""
     found = remarks(getattr(model_kernels, name), *CASES[name].arguments(Shapes(), *sizes))
-    return {topic for topic, _, _ in found} - {"loop", "reason", "check"}
+    return {topic for topic, _, _ in found} - {"loop", "reason", "check", "prefetched"}

@@ -51,7 +51,8 @@ void hy_erase_unused(HyArena *arena, MlirOperation root) {
     if (hy_result_count(op) != 1 || hy_is_used(hy_result(op)))
       continue;
     if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math.") || hy_is(op, HY_MEMREF_DIM) ||
-        hy_is(op, HY_LLVM_LOAD) || hy_is(op, HY_LLVM_GETELEMENTPTR) || hy_is(op, HY_BUILTIN_UNREALIZED_CONVERSION_CAST))
+        hy_is(op, HY_HYBRID_VECTOR_LOAD) || hy_is(op, HY_LLVM_LOAD) || hy_is(op, HY_LLVM_GETELEMENTPTR) ||
+        hy_is(op, HY_BUILTIN_UNREALIZED_CONVERSION_CAST))
       hy_erase(op);
   }
 }

@@ -377,6 +377,21 @@ static bool lower_size(HyArena *arena, MlirOperation op) {
   return true;
 }
 
+static bool lower_prefetch(HyArena *arena, MlirOperation op) {
+  enum { FOR_READING = 0, INTO_THE_SECOND_CACHE = 2, AS_DATA = 1 };
+  HyBuilder b = hy_before(arena, op);
+  MlirValue address = hy_element_address(&b, hy_operand(op, 0), hy_operand_list(arena, op).items + 1);
+  if (!address.ptr)
+    return false;
+  MlirType i32 = hy_int_type(&b, 32);
+  hy_call_intrinsic(&b, "llvm.prefetch",
+                    HY_VALUES(address, hy_int(&b, i32, FOR_READING), hy_int(&b, i32, INTO_THE_SECOND_CACHE),
+                              hy_int(&b, i32, AS_DATA)),
+                    (MlirType){NULL});
+  hy_erase(op);
+  return true;
+}
+
 static bool run(HyArena *arena, MlirOperation module) {
   HyCpu cpu;
   if (!hy_cpu_of(module, &cpu))
@@ -387,8 +402,8 @@ static bool run(HyArena *arena, MlirOperation module) {
     if (is_store || hy_is(*op, HY_MEMREF_LOAD) || hy_is(*op, HY_HYBRID_VECTOR_LOAD)) {
       if (!lower_access(arena, &cpu, *op, is_store))
         return false;
-    } else if (hy_is(*op, HY_MEMREF_DIM)) {
-      if (!lower_size(arena, *op))
+    } else if (hy_is(*op, HY_MEMREF_DIM) || hy_is(*op, HY_HYBRID_PREFETCH)) {
+      if (!(hy_is(*op, HY_MEMREF_DIM) ? lower_size : lower_prefetch)(arena, *op))
         return false;
     }
   }

@@ -7,11 +7,13 @@
 /* Stands in a list for a pass that MLIR registers. It has no `run`. */
 #define HY_UPSTREAM_PASS(flag) (&(const HyPass){.name = (flag), .anchor = HY_BUILTIN_MODULE})
 
+extern const HyPass hy_read_words;
 extern const HyPass hy_group_accesses;
 extern const HyPass hy_place_polls;
 extern const HyPass hy_shield_constants;
 extern const HyPass hy_pad_lanes;
 extern const HyPass hy_lower_halves;
+extern const HyPass hy_lower_dots;
 extern const HyPass hy_add_entry_points;
 extern const HyPass hy_lower_arithmetic;
 extern const HyPass hy_lower_math;

@@ -338,7 +338,7 @@ static void group_in_block(HyArena *arena, MlirBlock block) {
       close_all(arena, &windows);
       continue;
     }
-    for (int i = 0; i < hy_operand_count(op) && !hy_is(op, HY_MEMREF_DIM); i++)
+    for (int i = 0; i < hy_operand_count(op) && !hy_is(op, HY_MEMREF_DIM) && !hy_is(op, HY_HYBRID_PREFETCH); i++)
       if (mlirTypeIsAMemRef(hy_type(hy_operand(op, i))) && hy_rank(hy_operand(op, i)) > 0)
         visit(arena, window_of(arena, &windows, hy_operand(op, i)), op);
   }

@@ -4,6 +4,7 @@
 
 const HyPass *const hy_cpu_lowering_passes[] = {
     /* These read the maps and the bounds of affine operations. */
+    &hy_read_words,
     &hy_group_accesses,
     &hy_place_polls,
     &hy_shield_constants, /* The next pass folds what it can. */
@@ -11,6 +12,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     /* These settle the types that arithmetic is done in. */
     &hy_pad_lanes,
     &hy_lower_halves,
+    &hy_lower_dots,       /* Its instructions have operands of bfloat16 again. */
     &hy_add_entry_points, /* From here on a function has the call's state, through which it can fail. */
     &hy_lower_arithmetic, /* It lets any multiply fuse, so it must not see the maths functions' own. */
     &hy_lower_math,

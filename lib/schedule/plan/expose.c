@@ -13,7 +13,7 @@
 #include <math.h>
 
 enum { MOST_STATEMENTS = 200, SHORT_LOOP = 4, STRIP_MULTIPLE = 8, LONGEST_STRIP = 512, STRIPS_FOR_THREADS = 8 };
-enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8, LONG_ROW = 256 };
+enum { LONGEST_FILTER = 15, DEEPEST_GUARD = 8, LONG_ROW = 256, FAR_CACHE = 4, INNER_SHARE = 32 };
 
 /* True if a register or cache tile would span both `loop` and a free loop of the nest that starts at `child`. */
 static bool tile_would_span(HyArena *arena, MlirOperation loop, MlirOperation child) {
@@ -115,11 +115,36 @@ static void cut_before_weighted_sum(HyArena *arena, MlirOperation loop, HyOps st
     HY_PUSH(arena, cuts, last);
 }
 
+/* The size of the largest operand that every strip reads in full. */
+static double bytes_read_again(HyArena *arena, MlirOperation loop) {
+  double most = 0;
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  HY_EACH (access, accesses)
+    if (!hy_defined_in(access->tensor, loop) && !hy_address_uses(access, hy_variable(loop)))
+      most = fmax(most, fmin(hy_typical_bytes(arena, access->tensor), hy_typical_executions(arena, access->op, loop) /
+                                                                          hy_typical_trips(arena, loop) *
+                                                                          hy_bytes(hy_type(access->tensor))));
+  return most;
+}
+
+/* What one iteration reads on both sides of the cut. It should still be in cache the second time. */
+static double bytes_read_twice(HyArena *arena, MlirOperation loop, MlirOperation cut) {
+  double bytes = 0;
+  HyAccesses accesses = hy_accesses_in(arena, cut);
+  HY_EACH (access, accesses)
+    if (!hy_defined_in(access->tensor, loop) && hy_address_uses(access, hy_variable(loop)) &&
+        hy_accesses_to(arena, access->tensor, loop).count > hy_accesses_to(arena, access->tensor, cut).count)
+      bytes += hy_typical_executions(arena, access->op, cut) * hy_bytes(hy_type(access->tensor));
+  return bytes;
+}
+
 /* The longest strip within the budget that leaves threads something to share, evened out over the loop. */
 static int64_t strip_length(HyArena *arena, MlirOperation loop, double bytes, double budget, bool outermost) {
   double trips = hy_typical_trips(arena, loop);
+  bool reads_much_again = outermost && bytes_read_again(arena, loop) > FAR_CACHE * budget;
+  budget *= reads_much_again ? FAR_CACHE : 1;
   double longest = outermost ? fmin(budget / bytes, LONGEST_STRIP) : budget / bytes;
-  if (outermost)
+  if (outermost && !reads_much_again)
     longest = fmin(longest,
                    fmax(trips * hy_typical_executions(arena, loop, HY_NO_OP) / STRIPS_FOR_THREADS, 6 * STRIP_MULTIPLE));
   if (hy_typical_distance(arena, loop, hy_accesses_in(arena, loop)) < 1) /* Short pieces of rows stream badly. */
@@ -143,6 +168,7 @@ static bool distribute_within(HyArena *arena, MlirOperation loop, HyOps cuts, do
   double bytes = cuts.count ? hy_distribution_bytes(arena, nest, cuts) : -1;
   if (bytes < 0 || bytes * STRIP_MULTIPLE > 4 * budget)
     return false;
+  bytes += outermost || !bytes ? 0 : 2 * bytes_read_twice(arena, loop, cuts.items[cuts.count - 1]) / INNER_SHARE;
   HyRange range = hy_value_range(hy_variable(loop));
   int64_t strip = bytes > 0 ? strip_length(arena, loop, bytes, budget, outermost) : 0;
   if (!outermost && hy_typical_trips(arena, loop) < (double)strip && fills_a_row(arena, loop))
@@ -180,7 +206,7 @@ static bool expose(HyArena *arena, MlirOperation loop, double budget) {
     return false;
   HyOps cuts = cuts_before_carry(arena, loop, statements);
   cut_before_weighted_sum(arena, loop, statements, &cuts);
-  return distribute_within(arena, loop, cuts, budget / 32, false);
+  return distribute_within(arena, loop, cuts, budget / INNER_SHARE, false);
 }
 
 /* True for comparisons of nothing but loop variables and sizes. */

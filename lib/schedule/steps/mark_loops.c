@@ -6,6 +6,7 @@
  */
 #include "analysis/bounds.h"
 #include "analysis/order.h"
+#include "analysis/prefix.h"
 #include "analysis/ragged.h"
 #include "analysis/variation.h"
 #include "schedule/loop_names.h"
@@ -81,7 +82,8 @@ static const char *vectorize(HyStep *step) {
     return hy_format(arena, "the lanes must be a power of two, and at most %d", HY_MOST_LANES);
   if (other.ptr)
     return hy_format(arena, "'%s' is in lanes already", hy_name_statement(arena, other));
-  const char *obstacle = sharing_obstacle(arena, loop, false);
+  bool scans = !hy_targets_gpu(loop) && hy_find_prefixes(arena, loop).count;
+  const char *obstacle = scans ? NULL : sharing_obstacle(arena, loop, false);
   if (!obstacle && !(obstacle = hy_vector_obstacle(arena, loop)))
     hy_mark(loop, HY_LANES, (int)lanes);
   return obstacle;

@@ -1,7 +1,7 @@
 /* split-triangle k 48: cuts a triangular contraction into strips of rows. In each, the part that all rows have is a
- * rectangular nest, which tiles like any other, and only a small triangle is left beside it. The rows may depend on
- * each other, as in substitution, if they do so only through the triangle or through earlier strips. Further operands
- * are tiles for the nest's other loops, with 0 for none.
+ * rectangular nest, which tiles like any other, and only a small triangle is left on each slanted side. The rows may
+ * depend on each other, as in substitution, if they do so only through the triangle or through earlier strips. Further
+ * operands are tiles for the nest's other loops, with 0 for none.
  *
  *   for i: for j:                      for i_o in range(0, n, 48):
  *     for k in range(i): ...     =>      for i: for j: for k in range(i_o): ...
@@ -20,26 +20,38 @@
 #include "schedule/steps/steps.h"
 #include "support/numbers.h"
 
+enum { LOWER, UPPER };
+
 static bool is_plain(HyArena *arena, MlirOperation loop, MlirOperation top) {
   HyBounds bounds = hy_bounds(arena, loop);
   return bounds.step == 1 && bounds.lower.count == 1 && !hy_bounds_inside(bounds, top) &&
          hy_has_modest_bounds(arena, loop);
 }
 
+/* The rate at which the bounds on one side follow the rows: 1, -1, or 0 if none does. False if they do in other ways.
+ */
+static bool read_slope(const HyTriangle *t, HyLinears side, MlirValue variable, int64_t *slope) {
+  *slope = 0;
+  HY_EACH (bound, side) {
+    int64_t scale = hy_linear_scale_of(*bound, variable);
+    HyLinear rest = hy_linear_add(t->arena, *bound, -scale, hy_linear_atom(t->arena, variable));
+    if (scale < -1 || scale > 1 || scale * *slope < 0 || hy_linear_inside(rest, t->nest.items[0]))
+      return false;
+    *slope = scale ? scale : *slope;
+  }
+  return true;
+}
+
 static bool find_slant(HyTriangle *t, MlirOperation rows) {
   HyBounds bounds = hy_bounds(t->arena, t->slanted);
-  MlirValue variable = hy_variable(rows);
-  if (bounds.step != 1 || bounds.lower.count != 1 || bounds.upper.count != 1 ||
-      !hy_has_modest_bounds(t->arena, t->slanted))
-    return false;
-  t->upper = hy_linear_uses(bounds.upper.items[0], variable);
-  HyLinear moving = t->upper ? bounds.upper.items[0] : bounds.lower.items[0];
-  HyLinear fixed = t->upper ? bounds.lower.items[0] : bounds.upper.items[0];
-  int64_t scale = hy_linear_scale_of(moving, variable);
-  t->grows = (scale > 0) == t->upper;
-  HyLinear rest = hy_linear_add(t->arena, moving, -scale, hy_linear_atom(t->arena, variable));
-  return (scale == 1 || scale == -1) && !hy_linear_inside(fixed, t->nest.items[0]) &&
-         !hy_linear_inside(rest, t->nest.items[0]);
+  return bounds.step == 1 && hy_has_modest_bounds(t->arena, t->slanted) &&
+         read_slope(t, bounds.lower, hy_variable(rows), &t->slopes[LOWER]) &&
+         read_slope(t, bounds.upper, hy_variable(rows), &t->slopes[UPPER]) && (t->slopes[LOWER] || t->slopes[UPPER]);
+}
+
+/* True if later rows reach further on that side. */
+static bool grows(const HyTriangle *t, int side) {
+  return t->slopes[side] == (side == UPPER ? 1 : -1);
 }
 
 /* The loop that, with the rows, spans a register tile: one of the nest, or the slanted loop itself. */
@@ -58,7 +70,7 @@ static bool has_reuse(const HyTriangle *t, MlirOperation rows, int *first) {
 
 bool hy_find_triangle(HyArena *arena, MlirOperation slanted, HyTriangle *t) {
   MlirOperation top = hy_parent(slanted);
-  if (!hy_is_loop(top) || hy_child_loops(arena, top).count > 1 || hy_trip_count(hy_bounds(arena, slanted)) >= 0)
+  if (!hy_is_loop(top) || hy_child_loops(arena, top).count > 1)
     return false;
   while (hy_is_loop(hy_parent(top)) && hy_only_child(hy_parent(top)).ptr && hy_bounds(arena, hy_parent(top)).step == 1)
     top = hy_parent(top);
@@ -76,13 +88,14 @@ bool hy_find_triangle(HyArena *arena, MlirOperation slanted, HyTriangle *t) {
       return false;
     t->rows_are_free |= free && i == t->rows;
   }
-  t->rows_push = !t->rows_are_free && !t->grows && hy_is_independent(arena, slanted, slanted);
-  return true;
+  t->rows_push =
+      !t->rows_are_free && !grows(t, LOWER) && !grows(t, UPPER) && hy_is_independent(arena, slanted, slanted);
+  return t->rows_are_free || !t->slopes[LOWER] || !t->slopes[UPPER];
 }
 
 /* The rectangle comes first in the triangle's own order, or by reordering a sum where the rows need that. */
 static bool may_reorder(const HyTriangle *t) {
-  if (t->rows_are_free || t->upper)
+  if (t->rows_are_free || t->slopes[UPPER])
     return true;
   HyDependences dependences = hy_dependences(t->arena, t->slanted, t->slanted);
   HY_EACH (reduction, dependences.reductions)
@@ -91,22 +104,46 @@ static bool may_reorder(const HyTriangle *t) {
   return dependences.carry != HY_SEQUENTIAL;
 }
 
-/* Splits the slanted loop in two, and returns the second. */
-static MlirOperation split_slanted(const HyTriangle *t, MlirOperation strips) {
+/* Where the slanted bounds on one side stand for the strip's shortest row. */
+static HyLinears edges_of(const HyTriangle *t, HyLinears bounds, int side, MlirOperation strips) {
+  HyArena *arena = t->arena;
+  MlirValue row = hy_variable(t->nest.items[t->rows]);
+  HyLinear shortest = hy_linear_shift(hy_linear_atom(arena, hy_variable(strips)),
+                                      grows(t, side) ? 0 : hy_bounds(arena, strips).step - 1);
+  HyLinears edges = {0};
+  HY_EACH (bound, bounds) {
+    /* `j <= i` is cut at the strip's start, as `j < i` is, so that the rectangle is whole vectors wide. */
+    int64_t slack = hy_linear_uses(*bound, row) && bound->constant == 1 && side == UPPER && grows(t, side);
+    HY_PUSH(arena, &edges, hy_linear_shift(hy_linear_substitute(arena, *bound, row, shortest), -slack));
+  }
+  return edges;
+}
+
+/* Splits the slanted loop into the rectangle and a triangle on each slanted side, and returns all but the first. */
+static HyOps split_slanted(const HyTriangle *t, MlirOperation strips) {
   HyArena *arena = t->arena;
   HyBounds bounds = hy_bounds(arena, t->slanted);
-  HyLinear shortest_row =
-      hy_linear_shift(hy_linear_atom(arena, hy_variable(strips)), t->grows ? 0 : hy_bounds(arena, strips).step - 1);
-  HyBounds rectangle = hy_bounds_substitute(arena, bounds, hy_variable(t->nest.items[t->rows]), shortest_row);
-  /* `j <= i` is cut at the strip's start, as `j < i` is, so that the rectangle is whole vectors wide. */
-  if (t->upper && t->grows && rectangle.upper.items[0].constant == 1)
-    rectangle.upper.items[0].constant = 0;
-  HyBounds triangle = t->upper ? hy_bounds_from(arena, bounds, rectangle.upper.items[0])
-                               : hy_bounds_below(arena, bounds, rectangle.lower.items[0]);
-  bool rectangle_first = t->rows_are_free ? t->upper : !t->rows_push;
-  HyBuilder b = hy_after(arena, t->slanted);
-  hy_set_bounds(arena, t->slanted, rectangle_first ? rectangle : triangle);
-  return hy_copy_loop(&b, t->slanted, rectangle_first ? triangle : rectangle);
+  HyBounds rectangle = {edges_of(t, bounds.lower, LOWER, strips), edges_of(t, bounds.upper, UPPER, strips), 1};
+  HyBuilder b = hy_before(arena, t->nest.items[0]);
+  HyLinear start = hy_lower_bound(&b, rectangle);
+  rectangle.lower = (HyLinears){hy_copy(arena, &start, sizeof start), 1, 1};
+  HyBounds before = t->slopes[LOWER] ? hy_bounds_below(arena, bounds, start) : bounds;
+  HyBounds after = t->slopes[UPPER] ? hy_bounds_from(arena, bounds, hy_upper_bound(&b, rectangle)) : bounds;
+  HY_LIST(HyBounds) parts = {0};
+  if (t->slopes[LOWER] && t->slopes[UPPER]) {
+    HY_PUSH(arena, &parts, before);
+    after = hy_bounds_from(arena, after, start);
+  }
+  HyBounds triangle = t->slopes[UPPER] ? after : before;
+  bool rectangle_first = t->rows_are_free ? t->slopes[UPPER] != 0 : !t->rows_push;
+  HY_PUSH(arena, &parts, rectangle_first ? rectangle : triangle);
+  HY_PUSH(arena, &parts, rectangle_first ? triangle : rectangle);
+  b = hy_after(arena, t->slanted);
+  HyOps later = {0};
+  for (int i = 1; i < parts.count; i++)
+    HY_PUSH(arena, &later, hy_copy_loop(&b, t->slanted, parts.items[i]));
+  hy_set_bounds(arena, t->slanted, parts.items[0]);
+  return later;
 }
 
 /* The first piece of each row is to overtake the second piece of earlier rows, and all rows to run the rectangle
@@ -154,7 +191,7 @@ static const char *split_triangle(HyStep *step) {
   HyArena *arena = step->arena;
   HyTriangle t;
   if (!hy_find_triangle(arena, step->operands.items[0].op, &t) || !may_reorder(&t))
-    return "it is not the inner loop of a contraction, with one bound that follows a loop around it";
+    return "it is not the inner loop of a contraction, with bounds that follow a loop around it";
   if (step->operands.count - 1 > t.nest.count)
     return hy_format(arena, "the nest has only %d other loop%s to tile", t.nest.count - 1,
                      t.nest.count == 2 ? "" : "s");
@@ -163,10 +200,9 @@ static const char *split_triangle(HyStep *step) {
   t.nest = (HyOps){hy_perfect_nest(arena, hy_clone(&b, original, &(HyMap){0})).items, t.nest.count};
   t.slanted = hy_child_loops(arena, t.nest.items[t.nest.count - 1]).items[0];
   MlirOperation strips = cut_into_strips(&t, step->operands);
-  MlirOperation second = split_slanted(&t, strips);
-  HyOps cuts = {&second, 1, 1};
+  HyOps cuts = split_slanted(&t, strips);
   double bytes = hy_distribution_bytes(arena, t.nest, cuts);
-  if ((!t.rows_are_free && !rows_may_overtake(&t, second)) || bytes < 0 || bytes > MOST_BYTES_KEPT) {
+  if ((!t.rows_are_free && !rows_may_overtake(&t, cuts.items[0])) || bytes < 0 || bytes > MOST_BYTES_KEPT) {
     hy_erase(hy_statement_in(mlirOperationGetBlock(original), strips));
     return "the rectangle cannot run apart from the triangle";
   }

@@ -9,13 +9,12 @@ typedef struct HyTriangle {
   HyOps nest; /* From the outermost loop that moves inside a strip down to the parent of `slanted`. */
   int rows;   /* The position of the loop that the bound follows. */
   MlirOperation slanted;
-  bool upper; /* It is the upper bound that does. */
-  bool grows;
+  int64_t slopes[2]; /* By how much its lower and its upper bound move with each row. */
   bool rows_are_free;
   bool rows_push; /* Each row updates the later ones, instead of reading the earlier ones. */
 } HyTriangle;
 
-/* False unless one bound of `slanted` follows a loop with which a register tile would span a contraction. */
+/* False unless the bounds of `slanted` follow a loop with which a register tile would span a contraction. */
 bool hy_find_triangle(HyArena *arena, MlirOperation slanted, HyTriangle *triangle);
 
 #endif

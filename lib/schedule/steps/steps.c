@@ -5,7 +5,7 @@ const HyStepKind *const hy_step_kinds[] = {
     /* For any target. */
     &hy_split_step,
     &hy_reorder_step,
-    &hy_distribute_step,
+    &hy_distribute_step, &hy_separate_step,
     &hy_sink_step,
     &hy_speculate_step,
     &hy_interchange_step,
@@ -31,7 +31,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_pack_step,
     &hy_peel_step,
     &hy_join_step,
-    &hy_carry_step,
+    &hy_carry_step, &hy_dot_step, &hy_square_step, &hy_prefetch_step, &hy_stagger_step, &hy_trapezoids_step,
     /* For a GPU. */
     &hy_reload_step,
     &hy_delay_stores_step,

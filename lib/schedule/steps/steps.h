@@ -8,6 +8,7 @@
 extern const HyStepKind hy_split_step;      /* Makes the outer loop. */
 extern const HyStepKind hy_reorder_step;    /* Makes the loops, in their new order. */
 extern const HyStepKind hy_distribute_step; /* Makes the outermost loop of each piece. */
+extern const HyStepKind hy_separate_step;   /* Makes each piece's copy of the loop. */
 extern const HyStepKind hy_sink_step;
 extern const HyStepKind hy_speculate_step;
 extern const HyStepKind hy_interchange_step;
@@ -35,6 +36,11 @@ extern const HyStepKind hy_pack_step;
 extern const HyStepKind hy_peel_step;
 extern const HyStepKind hy_join_step;
 extern const HyStepKind hy_carry_step;
+extern const HyStepKind hy_dot_step;
+extern const HyStepKind hy_square_step;
+extern const HyStepKind hy_prefetch_step;
+extern const HyStepKind hy_stagger_step;    /* Makes the loops over tiles. */
+extern const HyStepKind hy_trapezoids_step; /* Makes the loops over steps, in the parts and in the gaps. */
 
 /* For a GPU. */
 extern const HyStepKind hy_reload_step; /* Makes the statement that now stands in the place of the one named. */

@@ -20,7 +20,7 @@ def transposed(b, c):
 
 # SAYS: error: cannot apply 'pack i c': the loop may write what the load reads
 # SAYS: error: cannot apply 'pack i b 2': the loop reads 'b' in 1 place
-# SAYS: error: cannot apply 'pack i b': the load's indices must follow the loops
+# SAYS: error: cannot apply 'pack i b': the copy could read elements
 def refused(b, c, at):
     """float32[16], float32[16], int32[16]
     pack i c

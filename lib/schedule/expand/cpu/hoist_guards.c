@@ -98,9 +98,34 @@ static bool hoist_guard(HyArena *arena, MlirOperation loop) {
   return true;
 }
 
+static bool is_plain_branch(MlirOperation op) {
+  return hy_is(op, HY_SCF_IF) && !hy_block(op, 1).ptr;
+}
+
+/* The taps of a filter that was written out have a guard each, which is the same for all in the interior. */
+static bool join_twins(HyArena *arena, MlirOperation loop) {
+  bool joined = false;
+  MlirOperation last = HY_NO_OP;
+  HY_EACH_OP (op, hy_body(loop)) {
+    if (last.ptr && is_plain_branch(op) && hy_same(hy_operand(op, 0), hy_operand(last, 0))) {
+      HyBuilder b = hy_before(arena, op);
+      hy_insert(&b, last);
+      b = hy_at_end(arena, hy_body(last));
+      hy_move_block(&b, hy_body(op));
+      hy_erase(op);
+      joined = true;
+    } else if (!hy_is_speculatable(op)) {
+      last = is_plain_branch(op) ? op : HY_NO_OP;
+    }
+  }
+  return joined;
+}
+
 static bool hoist_guards(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
+  HY_EACH (loop, loops)
+    changed |= join_twins(arena, *loop);
   for (int i = loops.count - 1; i >= 0; i--)
     for (int depth = 0; depth < DEEPEST_NESTING && hoist_guard(arena, loops.items[i]); depth++)
       changed = true;

@@ -2,10 +2,12 @@
 
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
+#include "analysis/prefix.h"
 #include "analysis/variation.h"
 #include "ir/clone.h"
 #include "ir/math_mode.h"
 #include "ir/range.h"
+#include "rewrite/partials.h"
 #include "schedule/marks.h"
 
 /* An arm that costs more than this is skipped when no lane takes it. */
@@ -296,6 +298,19 @@ static void emit_branch(Lanes *l, HyBuilder *b, MlirOperation branch, MlirValue 
     hy_map_value(l->arena, &l->values, mlirOperationGetResult(branch, i), mlirOperationGetResult(copy, i));
 }
 
+/* The first lane's line stands for them all. */
+static void emit_prefetch(Lanes *l, HyBuilder *b, MlirOperation op) {
+  MlirValue *operands = HY_NEW(l->arena, MlirValue, hy_operand_count(op));
+  operands[0] = hy_operand(op, 0);
+  for (int i = 1; i < hy_operand_count(op); i++) {
+    HyLinear start;
+    if (!as_progression(l, hy_linear_of(l->arena, hy_operand(op, i)), &start, &(int64_t){0}))
+      return;
+    operands[i] = hy_linear_value(b, start);
+  }
+  hy_rebuild(b, op, (HyValueSpan){operands, hy_operand_count(op)}, (HyTypeSpan){0});
+}
+
 static void emit_statement(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue mask) {
   HyAccess access;
   bool touches = hy_access_of(l->arena, op, &access);
@@ -305,6 +320,8 @@ static void emit_statement(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue m
     emit_block(l, &inside, hy_body(op), mask);
   } else if (hy_is(op, HY_SCF_IF)) {
     emit_branch(l, b, op, mask);
+  } else if (hy_is(op, HY_HYBRID_PREFETCH)) {
+    emit_prefetch(l, b, op);
   } else if (hy_is(op, HY_MEMREF_ALLOCA)) {
     MlirValue tensor = hy_result(op);
     MlirValue wide =
@@ -328,9 +345,49 @@ static void emit_block(Lanes *l, HyBuilder *b, MlirBlock block, MlirValue mask) 
     emit_statement(l, b, *op, mask);
 }
 
+/* The lanes of `x`, moved up by so many places, with those of `fill` below them. */
+static MlirValue moved_up(HyBuilder *b, MlirValue x, MlirValue fill, int places) {
+  int lanes = hy_lanes(hy_type(x));
+  int64_t *picks = HY_NEW(b->arena, int64_t, lanes);
+  for (int lane = 0; lane < lanes; lane++)
+    picks[lane] = lanes + lane - places;
+  HyAttr mask = {"mask", mlirDenseI64ArrayGet(b->context, lanes, picks)};
+  return hy_build_value(b, HY_VECTOR_SHUFFLE, (HyOpParts){HY_VALUES(fill, x), HY_TYPES(hy_type(x)), HY_ATTRS(mask)});
+}
+
+/* Gives the scalar's old and new values in every lane, by doubling, and leaves the last in the scalar. */
+static void emit_prefix(Lanes *l, HyBuilder *b, const HyPrefix *prefix, HyMap *done) {
+  HY_EACH (op, prefix->needs)
+    emit_statement(l, b, *op, l->active);
+  MlirValue scalar = hy_operand(prefix->load, 0);
+  MlirValue nothing = hy_broadcast(b, hy_identity(b, prefix->combiner, hy_type(prefix->term)), l->count);
+  MlirValue terms = vector_of(l, b, prefix->term);
+  terms = l->active.ptr ? hy_select(b, l->active, terms, nothing) : terms;
+  for (int places = 1; places < l->count; places *= 2)
+    terms = hy_binary(b, prefix->combiner, moved_up(b, terms, nothing, places), terms);
+  MlirValue start = hy_broadcast(b, hy_load(b, scalar, NULL), l->count);
+  MlirValue values = hy_binary(b, prefix->combiner, start, terms);
+  hy_map_value(l->arena, &l->values, hy_result(prefix->combine), values);
+  hy_map_value(l->arena, &l->values, hy_result(prefix->load), moved_up(b, values, start, 1));
+  HyAttr last = {"static_position", mlirDenseI64ArrayGet(b->context, 1, &(int64_t){l->count - 1})};
+  MlirValue total = hy_build_value(b, HY_VECTOR_EXTRACT,
+                                   (HyOpParts){HY_VALUES(terms), HY_TYPES(hy_type(prefix->term)), HY_ATTRS(last)});
+  hy_store(b, hy_binary(b, prefix->combiner, hy_load(b, scalar, NULL), total), scalar, NULL);
+  MlirOperation own[] = {prefix->load, prefix->combine, prefix->store};
+  for (int i = 0; i < HY_COUNT(own); i++)
+    hy_map_put(l->arena, done, own[i].ptr, prefix);
+}
+
 void hy_emit_lanes(HyBuilder *b, MlirOperation loop, HyLinear first, int lanes, MlirValue active) {
   Lanes l = {b->arena, loop, hy_variation(b->arena, loop), lanes, first, active};
   bool narrow = fits_32_bits(hy_linear_atom(b->arena, hy_variable(loop)));
   hy_map_value(b->arena, &l.values, hy_variable(loop), emit_progression(&l, b, first, 1, narrow));
-  emit_block(&l, b, hy_body(loop), active);
+  HyMap done = {0};
+  HyPrefixes prefixes = hy_find_prefixes(b->arena, loop);
+  HY_EACH (prefix, prefixes)
+    emit_prefix(&l, b, prefix, &done);
+  HyOps statements = hy_statements(b->arena, hy_body(loop));
+  HY_EACH (op, statements)
+    if (!hy_map_get(&done, op->ptr))
+      emit_statement(&l, b, *op, active);
 }

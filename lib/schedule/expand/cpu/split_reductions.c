@@ -1,6 +1,7 @@
 /* Needs: marked loops, whose accumulators are scalars.
- * Leaves: every marked loop independent. One that reduces gets a partial result for each lane of each copy; these are
- * merged pairwise afterwards. */
+ * Leaves: every marked loop independent, or a scan in lanes. One that reduces gets a partial result for each lane of
+ * each copy; these are merged pairwise afterwards. */
+#include "analysis/prefix.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "pipeline/passes.h"
@@ -120,7 +121,7 @@ static bool split_reductions(HyArena *arena, MlirOperation function) {
         hy_bounds(arena, loop).step == 1) {
       split_loop(arena, loop, &dependences);
     } else {
-      hy_mark(loop, HY_LANES, 1);
+      hy_mark(loop, HY_LANES, hy_find_prefixes(arena, loop).count ? hy_marked_lanes(loop) : 1);
       hy_mark(loop, HY_COPIES, 1);
     }
     changed = true;

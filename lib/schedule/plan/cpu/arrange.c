@@ -86,7 +86,7 @@ static HyOps run_in_blocks(HyArena *arena, const HyArrangement *a, HyOps points)
   double bytes = cuts.count ? hy_distribution_bytes(arena, points, cuts) : -1;
   HY_EACH (point, points)
     bytes *= (double)hy_most_trips(arena, *point);
-  bool fits = bytes >= 0 && bytes <= 2 * (double)a->profile->cpu->l2_bytes;
+  bool fits = bytes >= 0 && bytes <= 2 * (double)a->profile->cpu->l3_bytes;
   HyOps pieces = fits ? hy_propose_distribute(arena, points.items[0], cuts) : (HyOps){0};
   if (!pieces.count)
     return (HyOps){points.items, 1};
@@ -116,15 +116,20 @@ static int distance_for(const HyArrangement *a, const HyAccess *load) {
 
 static void pack_operands(HyArena *arena, const HyArrangement *a, MlirOperation nest, int depth) {
   MlirOperation vector_loop = hy_perfect_nest(arena, nest).items[depth - 1];
-  HyAccesses accesses = hy_accesses_in(arena, nest);
+  HyMap tried = {0};
   bool is_split = false;
-  HY_EACH (access, accesses) {
-    int distance = distance_for(a, access);
+  HyAccesses accesses = hy_accesses_in(arena, vector_loop);
+  for (int i = 0; i < accesses.count; i++) {
+    const HyAccess *access = &accesses.items[i];
+    int distance = hy_map_get(&tried, access->op.ptr) ? 0 : distance_for(a, access);
     if (!distance || hy_enclosing(access->op, HY_AFFINE_FOR).ptr == vector_loop.ptr)
       continue;
+    hy_map_put(arena, &tried, access->op.ptr, access);
     is_split = is_split || hy_propose_split(arena, vector_loop, (int64_t)a->tile.lanes * a->tile.vectors).ptr;
-    if (is_split)
-      hy_propose_packing(arena, access->op, distance);
+    if (is_split && hy_propose_packing(arena, access->op, distance)) { /* It may have taken other loads with it. */
+      accesses = hy_accesses_in(arena, vector_loop);
+      i = -1;
+    }
   }
 }
 

@@ -45,6 +45,8 @@ static const HyLevel *level_at(const Blocking *k, int level) {
 static int64_t granule(const Blocking *k, int level) {
   if (level == k->tile.vector_level)
     return (int64_t)k->tile.lanes * k->tile.vectors;
+  if (level == k->tile.column_level)
+    return k->tile.columns;
   return level == k->tile.row_level ? k->tile.rows : 1;
 }
 
@@ -150,17 +152,8 @@ static int top_inner_level(const Blocking *k, const HyWork *work) {
   return __builtin_ctzll(work->around >> k->profile->band) + k->profile->band;
 }
 
-static double element_bytes(const HyWork *work) {
-  return hy_bytes(hy_type(work->access.tensor));
-}
-
 static double inner_stride_bytes(const HyWork *work) {
-  return fabs(work->strides[work->level]) * element_bytes(work);
-}
-
-static bool is_converted(HyArena *arena, const HyWork *work) {
-  HyOps users = hy_users(arena, hy_result(work->access.op));
-  return users.count == 1 && hy_is_pure(users.items[0]) && hy_operand_count(users.items[0]) == 1;
+  return fabs(work->strides[work->level]) * work->bytes;
 }
 
 /* A copy helps unless the panel is dense already, or is a sliding window, which copying would only enlarge. */
@@ -168,23 +161,14 @@ static bool panel_wants_packing(const Blocking *k, const HyWork *work) {
   int vector = k->tile.vector_level;
   if (!work->copyable)
     return false;
-  if (work->strides[vector] != 1 || is_converted(k->arena, work))
+  if (work->strides[vector] != 1 || work->copied_weight > 0)
     return true;
   return inner_stride_bytes(work) > lines(k, 4);
 }
 
-/* The operand that follows the rows is read one element at a time, for each vector anew. */
-static bool rows_want_packing(const Blocking *k, const HyWork *work) {
-  if (!work->is_access || !work->copyable || work->level < k->profile->band ||
-      hy_has_level(work->follows, k->tile.vector_level) || !hy_has_level(work->follows, k->tile.row_level))
-    return false;
-  return level_at(k, k->tile.vector_level)->trips >= 3 * (double)granule(k, k->tile.vector_level) &&
-         (is_converted(k->arena, work) || inner_stride_bytes(work) > lines(k, 4));
-}
-
 static bool is_panel(const Blocking *k, const HyWork *work) {
   HyLevelSet reusing = k->inside & ~only(k->tile.vector_level);
-  return work->is_access && !work->access.writes && work->level >= k->profile->band &&
+  return work->is_access && !work->access.writes && !work->lead && work->level >= k->profile->band &&
          hy_has_level(work->follows, k->tile.vector_level) && !(work->follows & reusing);
 }
 
@@ -192,7 +176,7 @@ static bool is_panel(const Blocking *k, const HyWork *work) {
 static double column_bytes(const Blocking *k) {
   double bytes = 0;
   HY_EACH (work, k->profile->work) {
-    double own = is_panel(k, work) ? fmax(element_bytes(work), lane_bytes(k)) : 0;
+    double own = is_panel(k, work) ? fmax(work->copied_bytes, lane_bytes(k)) : 0;
     for (int level = k->profile->band; own > 0 && level < k->profile->levels.count; level++)
       own *= hy_has_level(work->follows & work->around, level) ? extent(k, level) : 1;
     bytes += own;
@@ -210,22 +194,23 @@ static bool block_for_reuse(Blocking *k) {
     if (!panel && hy_is_reused_panel(k->profile, work, vector) &&
         (k->tile.row_level < 0 || hy_has_level(reusing, k->tile.row_level)))
       panel = work;
-    packs_rows |= rows_want_packing(k, work);
+    packs_rows |= hy_is_packed_for_rows(k->profile, work, k->tile);
   }
   if (!panel)
     return false;
   k->inside |= hy_reusing_levels(k->profile, panel);
   k->packs = true;
   double room = (double)k->cpu->l2_bytes / 2;
-  double narrowest = fmin(level_at(k, vector)->trips, (double)granule(k, vector) * (packs_rows ? 12 : 3));
+  /* A square panel weighs the trips of the accumulators to memory against those of the rows. */
+  double width = fmax(sqrt(room / lane_bytes(k)) / (packs_rows ? 1 : 2), (double)granule(k, vector));
+  width = fmin(width, level_at(k, vector)->trips);
   int depth = top_inner_level(k, panel);
-  if (is_blockable(k, depth) && column_bytes(k) * narrowest * (has_known_trips(k, depth) ? 1 : 1.5) > room)
-    limit(k, depth,
-          level_at(k, depth)->trips * room /
-              (column_bytes(k) * narrowest * (packs_rows || !has_known_trips(k, depth) ? 1.3 : 2.6)));
+  if (is_blockable(k, depth) && column_bytes(k) * width * (has_known_trips(k, depth) ? 0.4 : 1) > room)
+    limit(k, depth, level_at(k, depth)->trips * room / (column_bytes(k) * width));
   limit(k, vector, room / column_bytes(k));
-  /* Between blocks the accumulators wait in memory, beside the panel. */
-  double rows = k->sizes[depth] ? room / (greatest_extent(k, vector) * lane_bytes(k)) : INFINITY;
+  /* Between blocks the accumulators wait in the third cache. */
+  double rows =
+      k->sizes[depth] ? (double)k->cpu->l3_bytes / 2 / (greatest_extent(k, vector) * lane_bytes(k)) : INFINITY;
   for (int level = k->profile->band - 1; level >= 0; level--)
     if (level != vector && hy_has_level(k->inside, level) && rows < INFINITY) {
       limit(k, level, has_known_trips(k, level) ? rows : fmin(rows, level_at(k, level)->trips));
@@ -233,7 +218,8 @@ static bool block_for_reuse(Blocking *k) {
     }
   for (int level = 0; level < k->profile->band; level++)
     if (level != vector && hy_has_level(k->inside, level))
-      cut_for_threads(k, level, level == k->tile.row_level ? 4.0 * k->tile.rows : 1);
+      cut_for_threads(k, level,
+                      level != k->tile.row_level ? 1 : k->tile.rows * (has_known_trips(k, level) ? 4.0 : 32.0));
   cut_for_threads(k, vector, (double)granule(k, vector));
   return true;
 }
@@ -242,9 +228,10 @@ static bool walks_down_columns(const Blocking *k, const HyWork *work) {
   int vector = k->tile.vector_level;
   if (!work->is_access || work->level < k->profile->band || !hy_has_level(work->follows, vector))
     return false;
-  double row = level_at(k, vector)->trips * element_bytes(work);
+  double row = level_at(k, vector)->trips * work->bytes;
   return fabs(work->strides[vector]) <= 2 && work->strides[work->level] < hy_scattered &&
-         inner_stride_bytes(work) >= row && row > lines(k, 4) && work->tensor_bytes > (double)k->cpu->l1_bytes;
+         inner_stride_bytes(work) >= row && row > lines(k, 4) &&
+         level_at(k, vector)->trips > (double)granule(k, vector) && work->tensor_bytes > (double)k->cpu->l1_bytes;
 }
 
 /* An inner loop that walks down the columns of a large tensor takes a few rows at a time, so memory is read in order.
@@ -292,11 +279,11 @@ static void block_for_transposing(Blocking *k) {
   HY_EACH (work, k->profile->work)
     for (int level = 0; work->is_access && level < k->profile->band; level++)
       if (level != vector && work->level < k->profile->band && fabs(work->strides[level]) == 1 &&
-          fabs(work->strides[vector]) * element_bytes(work) >= lines(k, 1) && work->strides[vector] < hy_scattered &&
+          fabs(work->strides[vector]) * work->bytes >= lines(k, 1) && work->strides[vector] < hy_scattered &&
           work->tensor_bytes > (double)k->cpu->l1_bytes) {
         k->inside |= only(level);
-        limit(k, level, lines(k, TRANSPOSED_LINES) / element_bytes(work));
-        limit(k, vector, lines(k, TRANSPOSED_LINES) / element_bytes(work));
+        limit(k, level, lines(k, TRANSPOSED_LINES) / work->bytes);
+        limit(k, vector, lines(k, TRANSPOSED_LINES) / work->bytes);
       }
 }
 
@@ -305,13 +292,26 @@ static void choose_packing(const Blocking *k, HyArrangement *arrangement) {
   HY_EACH (work, k->profile->work) {
     int inner = __builtin_popcountll(work->around >> k->profile->band);
     /* The vector loop becomes two: one over register tiles, and one within. */
-    int distance = is_panel(k, work) && panel_wants_packing(k, work) ? inner + inside + 1
-                   : rows_want_packing(k, work)                      ? inner + 2
-                                                                     : 0;
+    int distance = is_panel(k, work) && panel_wants_packing(k, work)  ? inner + inside + 1
+                   : hy_is_packed_for_rows(k->profile, work, k->tile) ? inner + 2
+                                                                      : 0;
     if (distance)
       HY_PUSH(k->arena, &arrangement->copies,
               (HyCopy){work->access.tensor, mlirOperationGetLocation(work->access.op), distance});
   }
+}
+
+/* Of the rows and the columns, the loop that walks the smaller operand stays in cache while the other goes by. */
+static void keep_smaller_operand_inside(Blocking *k) {
+  bool rows_are_fewer = level_at(k, k->tile.row_level)->trips <= level_at(k, k->tile.column_level)->trips;
+  int inner = rows_are_fewer ? k->tile.row_level : k->tile.column_level;
+  int outer = k->tile.row_level + k->tile.column_level - inner;
+  k->inside = only(inner) | only(outer);
+  k->shared |= only(outer);
+  limit(k, outer, (double)granule(k, outer));
+  double row_bytes = lane_bytes(k) * hy_trips_of(k->profile, level_at(k, k->tile.vector_level)->around >>
+                                                                 k->profile->band << k->profile->band);
+  limit(k, inner, (double)k->cpu->l2_bytes / 2 / row_bytes);
 }
 
 static void choose_sizes(Blocking *k) {
@@ -321,6 +321,10 @@ static void choose_sizes(Blocking *k) {
     return;
   if (in_band)
     block_for_transposing(k);
+  if (k->tile.columns > 1) {
+    keep_smaller_operand_inside(k);
+    return;
+  }
   int rows = k->tile.row_level;
   if (rows >= 0 && !k->sizes[rows] && (only(k->profile->band) - 1) >> rows & ~k->inside >> rows) {
     k->shared |= only(rows); /* The loops that had stood inside the rows keep their order in memory. */
@@ -352,7 +356,8 @@ static bool propose_tile(const Blocking *k) {
     int level, count;
   } wishes[] = {{&hy_vectorize_step, HY_LANES, tile.vector_level, tile.lanes},
                 {&hy_jam_step, HY_COPIES, tile.vector_level, tile.vectors},
-                {&hy_jam_step, HY_COPIES, tile.row_level, tile.rows}};
+                {&hy_jam_step, HY_COPIES, tile.row_level, tile.rows},
+                {&hy_jam_step, HY_COPIES, tile.column_level, tile.columns}};
   for (int i = 0; i < HY_COUNT(wishes); i++) {
     MlirOperation loop = wishes[i].count > 1 ? level_at(k, wishes[i].level)->loop : HY_NO_OP;
     if (loop.ptr && !hy_has_attr(loop, wishes[i].mark) &&
@@ -372,7 +377,8 @@ void hy_block_band(HyArena *arena, const HyCpu *cpu, const HyPlan *plan, double 
   if (!propose_tile(&k) || hy_has_attr(plan->top, HY_THREADS))
     return;
   if (!plan->profile.band) {
-    share_reduction(&k);
+    if (plan->shareable)
+      share_reduction(&k);
     return;
   }
   k.inside = (only(tile.vector_level) | only(tile.row_level)) & (only(plan->profile.band) - 1);

@@ -1,6 +1,7 @@
 #include "schedule/plan/cpu/cost.h"
 
 #include "analysis/estimate.h"
+#include "target/dots.h"
 
 #include <math.h>
 
@@ -27,6 +28,28 @@ bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector
   return work->is_access && !work->access.writes && vector_level < profile->band && work->level >= profile->band &&
          hy_has_level(work->follows, vector_level) &&
          hy_trips_of(profile, hy_reusing_levels(profile, work)) >= profile->cpu->least_reuse;
+}
+
+bool hy_is_packed_for_rows(const HyProfile *profile, const HyWork *work, HyRegisterTile tile) {
+  enum { FEWEST_TILES = 6, DEAR = 3, FAR_LINES = 4 };
+  if (!work->copyable || tile.vector_level < 0 || tile.vector_level >= profile->band ||
+      hy_has_level(work->follows, tile.vector_level) || !hy_has_level(work->follows, tile.row_level))
+    return false;
+  bool is_far = fabs(work->strides[work->level]) * work->bytes > FAR_LINES * profile->cpu->line_bytes;
+  return work->copied_weight >= DEAR ||
+         (profile->levels.items[tile.vector_level].trips >= FEWEST_TILES * tile.lanes * tile.vectors &&
+          (work->copied_weight > 0 || is_far));
+}
+
+/* How much of the work that goes into a copy is left in each iteration. */
+static double share_after_packing(const Pricing *p, const HyWork *lead) {
+  HyRegisterTile tile = p->tile;
+  if (tile.vector_level >= 0 && hy_is_reused_panel(p->profile, lead, tile.vector_level))
+    return 2 * tile.rows / hy_trips_of(p->profile, hy_reusing_levels(p->profile, lead));
+  if (!hy_is_packed_for_rows(p->profile, lead, tile))
+    return 1;
+  double in_lanes = fabs(lead->strides[lead->level]) <= HY_MOST_PARTS ? tile.lanes : 1;
+  return 2 * tile.lanes * tile.vectors / p->profile->levels.items[tile.vector_level].trips / in_lanes;
 }
 
 bool hy_is_transposed_by_unrolling(const HyProfile *profile, const HyWork *work, HyRegisterTile tile) {
@@ -73,7 +96,7 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
 
 /* The cache lines that one iteration brings in for the rows. Neighbouring rows share them. */
 static double new_lines(const Pricing *p, const HyWork *work) {
-  double bytes = hy_bytes(hy_type(work->access.tensor));
+  double bytes = work->bytes;
   double lines =
       1 + ((p->tile.rows - 1) * fmin(1, fabs(work->strides[p->tile.row_level]) * bytes / p->cpu->line_bytes));
   if (work->level < p->profile->band)
@@ -86,7 +109,7 @@ static double new_lines(const Pricing *p, const HyWork *work) {
  * next visit finds none of them, so each should use them whole. */
 static double line_stalls(const Pricing *p, const HyWork *work) {
   HyRegisterTile tile = p->tile;
-  double bytes = hy_bytes(hy_type(work->access.tensor));
+  double bytes = work->bytes;
   double stride = fabs(work->strides[tile.vector_level]);
   if (stride * bytes < p->cpu->line_bytes || stride >= hy_scattered || work->tensor_bytes <= (double)p->cpu->l1_bytes ||
       hy_is_transposed_by_unrolling(p->profile, work, tile) ||
@@ -116,7 +139,16 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   HyRegisterTile tile = p->tile;
   bool vector = hy_has_level(work->follows & work->around, tile.vector_level);
   bool row = hy_has_level(work->follows, tile.row_level);
-  double copies = (vector ? tile.vectors : 1) * (row ? tile.rows : 1);
+  int columns = hy_has_level(work->follows, tile.column_level) ? tile.columns : 1;
+  double copies = (vector ? tile.vectors : 1) * (row ? tile.rows : 1) * columns;
+  if (row && hy_has_level(work->repeated, tile.row_level)) /* Only the last row's is new. */
+    copies /= tile.rows;
+  double share = work->lead ? share_after_packing(p, work->lead) : 1;
+  if (share < 1) {
+    load->arithmetic += copies * work->weight * share;
+    return;
+  }
+  load->held += work->is_common_term ? copies : 0;
   if (work->masked_by && !hy_has_level(work->masked_by, tile.vector_level))
     return;
   if (!work->is_access) {
@@ -125,20 +157,22 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     load->needs_temporary |= work->needs_register && vector;
     return;
   }
-  if (row && hy_has_level(work->repeated, tile.row_level)) /* Only the last row's is new. */
-    copies /= tile.rows;
   if (vector) {
     price_lanes(p, work, copies, load);
     load->stalls += line_stalls(p, work);
   } else {
     load->memory += copies * (work->access.writes ? 2 : 1);
+    load->stalls += hy_is_packed_for_rows(p->profile, work, tile)
+                        ? copies * work->bytes / p->cpu->rates.streamed_bytes * tile.lanes * tile.vectors /
+                              p->profile->levels.items[tile.vector_level].trips
+                        : 0;
   }
-  if (row && !work->shares_lines && work->tensor_bytes > (double)p->cpu->l1_bytes)
+  if (row && !work->shares_lines && !hy_is_packed_for_rows(p->profile, work, tile) &&
+      work->tensor_bytes > (double)p->cpu->l1_bytes)
     load->memory += SLOTS_FOR_A_LINE * new_lines(p, work);
   if (vector && !row && tile.rows > 1)
-    load->held += tile.vectors;
-  double bytes =
-      (vector ? tile.vectors * tile.lanes : 1) * (row ? tile.rows : 1) * hy_bytes(hy_type(work->access.tensor));
+    load->held += work->lead ? 0 : tile.vectors * columns;
+  double bytes = (vector ? tile.vectors * tile.lanes : 1) * (row ? tile.rows : 1) * columns * work->bytes;
   HyLevelSet inner = work->follows & work->around & ~((UINT64_C(1) << p->profile->band) - 1);
   if (vector && bytes * hy_trips_of(p->profile, inner) > (double)p->cpu->l1_bytes / 2)
     load->cached += bytes * 8 / p->cpu->vector_bits;
@@ -146,8 +180,7 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
     return;
   bool walks_down = vector && inner && tile.vector_level < p->profile->band;
   double streams = walks_down && row ? tile.rows : 1;
-  if (walks_down &&
-      fabs(work->strides[tile.vector_level]) * hy_bytes(hy_type(work->access.tensor)) > p->cpu->line_bytes)
+  if (walks_down && fabs(work->strides[tile.vector_level]) * work->bytes > p->cpu->line_bytes)
     streams += 1;
   load->streamed += bytes * (1 + (PRICE_OF_A_STREAM * (streams - 1)));
 }
@@ -157,8 +190,8 @@ static double iteration_cycles(const Pricing *p, int level, Load load) {
   bool vector = hy_has_level(own->around, p->tile.vector_level);
   /* A reduction that keeps the best value also keeps when it was found. */
   int scalars = own->scalars + (level == p->tile.vector_level && hy_has_level(p->profile->divergent, level));
-  double live =
-      (scalars * (vector ? p->tile.vectors : 1) * p->tile.rows) + load.held + 1 + (load.needs_temporary ? 2 : 0);
+  double live = (scalars * (vector ? p->tile.vectors : 1) * p->tile.rows * p->tile.columns) + load.held + 1 +
+                (load.needs_temporary ? 2 : 0);
   double spilled = fmax(0, live - p->cpu->vector_registers);
   load.memory += 3 * spilled;
   double busy = fmax(load.arithmetic / p->cpu->rates.arithmetic, load.memory / p->cpu->rates.memory_slots);
@@ -182,6 +215,8 @@ static double tile_cycles(const Pricing *p) {
     price_work(p, work, &loads[work->level]);
   for (int level = profile->levels.count - 1;; level--) {
     const HyLevel *own = &profile->levels.items[level];
+    if (level == p->tile.vector_level && !level && profile->is_scan) /* A shuffle and an update for each doubling. */
+      loads[level].arithmetic += own->scalars * (3 * log2(p->tile.lanes) + 2);
     double iteration = inner[level] + iteration_cycles(p, level, loads[level]);
     if (level < profile->band)
       return iteration;
@@ -191,7 +226,8 @@ static double tile_cycles(const Pricing *p) {
       double rest = fmod(own->trips, group);
       double groups = floor(own->trips / group) + (rest ? fmax(0.5, ceil(rest / p->tile.lanes) / p->tile.vectors) : 0);
       cycles = p->cpu->rates.loop_entry + (groups * iteration) +
-               (profile->merges * own->scalars * p->tile.rows * (p->cpu->rates.lane_merge + p->tile.vectors));
+               (profile->merges * own->scalars * p->tile.rows * p->tile.columns *
+                (p->cpu->rates.lane_merge + p->tile.vectors));
     }
     if (level == 0)
       return cycles;
@@ -207,6 +243,13 @@ typedef struct Run {
 
 enum { RUNS = 3 };
 
+static double slanted_trips(const HyProfile *profile, int rows) {
+  double trips = INFINITY;
+  HY_EACH (level, profile->levels)
+    trips = hy_has_level(level->bounds_follow, rows) ? fmin(trips, level->trips) : trips;
+  return trips;
+}
+
 /* Whole tiles, the one that is left over, and single vectors or rows at the end and at guarded borders. */
 static void cut_into_runs(const HyProfile *profile, int level, int lanes, int copies, Run runs[RUNS]) {
   runs[0] = (Run){1, copies};
@@ -220,6 +263,12 @@ static void cut_into_runs(const HyProfile *profile, int level, int lanes, int co
     double borders = fmin(units, 2 - singles);
     units -= borders;
     singles = (singles + borders) * (lanes > 1 ? 1.5 : 1);
+  }
+  if (lanes == 1 && hy_has_level(profile->bounded, level)) { /* Each row ends its slanted loops alone. */
+    double alone = units * fmin(1, (copies - 1) / 2.0 / slanted_trips(profile, level));
+    runs[0].count = (units - alone) / copies;
+    runs[2].count = singles + alone;
+    return;
   }
   if (profile->levels.items[level].is_guessed) { /* What is left over, half a tile on average, runs singly. */
     double left = fmin(units, (copies - 1) / 2.0);
@@ -241,11 +290,14 @@ double hy_nest_cycles(const HyCpu *cpu, const HyProfile *profile, HyRegisterTile
   double cycles = 0;
   for (int i = 0; i < RUNS; i++)
     for (int j = 0; j < RUNS && across[i].count > 0; j++) {
-      Pricing pricing = {
-          cpu, profile, {tile.vector_level, tile.row_level, tile.lanes, across[i].copies, down[j].copies}};
+      Pricing pricing = {cpu,
+                         profile,
+                         {tile.vector_level, tile.row_level, tile.lanes, across[i].copies, down[j].copies,
+                          tile.column_level, tile.columns}};
       cycles += down[j].count > 0 ? across[i].count * down[j].count * tile_cycles(&pricing) : 0;
     }
   for (int level = 0; level < profile->band; level++)
-    cycles *= level == tile.vector_level || level == tile.row_level ? 1 : profile->levels.items[level].trips;
+    if (level != tile.vector_level && level != tile.row_level)
+      cycles *= ceil(profile->levels.items[level].trips / (level == tile.column_level ? tile.columns : 1));
   return cycles;
 }

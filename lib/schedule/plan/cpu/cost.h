@@ -6,10 +6,12 @@
 #include "target/cpu.h"
 
 /* `vectors` vectors of `lanes` iterations of one loop, by `rows` iterations of another. Either may be HY_NO_LEVEL. The
- * vector loop may lie inside the band, if it is independent or reduces. */
+ * vector loop may lie inside the band, if it is independent or reduces. It can then have `columns` iterations of a
+ * second loop of the band in the place of several vectors. */
 typedef struct HyRegisterTile {
   int vector_level, row_level;
   int lanes, vectors, rows;
+  int column_level, columns;
 } HyRegisterTile;
 
 double hy_nest_cycles(const HyCpu *cpu, const HyProfile *profile, HyRegisterTile tile);
@@ -21,5 +23,8 @@ bool hy_is_transposed_by_unrolling(const HyProfile *profile, const HyWork *work,
 /* True for a load inside an inner loop that follows the vector loop, and that so many iterations of the band repeat
  * that it pays to keep a tile of it in cache. */
 bool hy_is_reused_panel(const HyProfile *profile, const HyWork *work, int vector_level);
+
+/* True for a load that follows the rows, and that is better copied than read one element at a time for each vector. */
+bool hy_is_packed_for_rows(const HyProfile *profile, const HyWork *work, HyRegisterTile tile);
 
 #endif

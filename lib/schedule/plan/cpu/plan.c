@@ -1,6 +1,7 @@
 #include "schedule/plan/cpu/plan.h"
 
 #include "analysis/estimate.h"
+#include "analysis/prefix.h"
 #include "analysis/variation.h"
 #include "ir/diagnostics.h"
 #include "rewrite/partials.h"
@@ -15,7 +16,7 @@
 enum { MOST_TILE_OPERATIONS = 1000, LONGEST_BAND = 10 };
 static const double PRICE_OF_A_COPY = 0.002, CYCLES_FOR_AN_OPERATION_COMPILED = 1;
 
-static const HyRegisterTile NO_TILE = {HY_NO_LEVEL, HY_NO_LEVEL, 1, 1, 1};
+static const HyRegisterTile NO_TILE = {HY_NO_LEVEL, HY_NO_LEVEL, 1, 1, 1, HY_NO_LEVEL, 1};
 
 typedef struct Candidate {
   HyRegisterTile tile;
@@ -71,8 +72,9 @@ static void consider(Search *search, HyRegisterTile tile) {
   const HyProfile *profile = &search->plan->profile;
   if (!follow_marks(search->given, &tile))
     return;
-  int copies = tile.vectors * tile.rows;
-  if (copies > 1 && copies * profile->operations > MOST_TILE_OPERATIONS)
+  int copies = tile.vectors * tile.rows * tile.columns;
+  bool is_given = tile.vectors == search->given.vectors && tile.rows == search->given.rows;
+  if (copies > 1 && !is_given && copies * profile->operations > MOST_TILE_OPERATIONS)
     return;
   double price = PRICE_OF_A_COPY * (profile->levels.count > profile->band ? 1 : 5);
   double cycles = (hy_nest_cycles(search->cpu, profile, tile) * (1 + (price * copies))) +
@@ -110,8 +112,23 @@ static void choose(Search *search) {
 /* Rows go through inner loops and branches together, except for those that vector masks replace or that only
  * accumulate. */
 static bool can_be_rows(const HyProfile *profile, int level, int vector_level) {
-  return level != vector_level && !hy_has_level(profile->bounded, level) &&
+  bool has_lanes_outside = vector_level >= 0 && vector_level < profile->band;
+  return level != vector_level && !hy_has_level(has_lanes_outside ? profile->irregular : profile->bounded, level) &&
          (!hy_has_level(profile->parted, level) || hy_has_level(profile->divergent, vector_level));
+}
+
+/* With lanes along a sum, both operands of a product can be shared: one by the rows, and the other by columns. */
+static void consider_columns(Search *search, HyRegisterTile tile) {
+  const HyProfile *profile = &search->plan->profile;
+  consider(search, tile);
+  if (tile.vector_level < profile->band || tile.vectors > 1 || search->given.row_level >= 0)
+    return;
+  for (tile.column_level = 0; tile.column_level < profile->band; tile.column_level++)
+    for (tile.columns = 2; tile.columns <= tile.rows && tile.columns * tile.rows < search->cpu->vector_registers &&
+                           tile.columns <= profile->levels.items[tile.column_level].trips;
+         tile.columns++)
+      if (tile.column_level != tile.row_level && can_be_rows(profile, tile.column_level, tile.vector_level))
+        consider(search, tile);
 }
 
 static void consider_shapes(Search *search, int vector_level, int lanes, bool reduces) {
@@ -121,8 +138,8 @@ static void consider_shapes(Search *search, int vector_level, int lanes, bool re
   int most = search->cpu->vector_registers;
   /* Partial results are merged pairwise, so there must be a power of two of them. */
   int width_count = reduces ? 4 : HY_COUNT(widths);
-  for (int i = 0; i < (vector_level < 0 ? 1 : width_count); i++) {
-    HyRegisterTile tile = {vector_level, HY_NO_LEVEL, lanes, widths[i], 1};
+  for (int i = 0; i < (vector_level < 0 || profile->is_scan ? 1 : width_count); i++) {
+    HyRegisterTile tile = {vector_level, HY_NO_LEVEL, lanes, widths[i], 1, HY_NO_LEVEL, 1};
     if (tile.vectors > most || (i && tile.vectors * lanes > profile->levels.items[vector_level].trips))
       continue;
     if (vector_level >= 0)
@@ -131,7 +148,7 @@ static void consider_shapes(Search *search, int vector_level, int lanes, bool re
       for (int j = 0; j < HY_COUNT(heights) && can_be_rows(profile, tile.row_level, vector_level); j++) {
         tile.rows = heights[j];
         if (tile.rows * tile.vectors <= most && tile.rows <= profile->levels.items[tile.row_level].trips)
-          consider(search, tile);
+          consider_columns(search, tile);
       }
   }
 }
@@ -173,7 +190,7 @@ static int inner_vector_level(const HyPlan *plan) {
     inner = inner->inner.items[0];
   const HyProfile *profile = &plan->profile;
   int last = profile->levels.count - 1;
-  if (inner == plan || inner->tile.vector_level < 0 || inner->tile.row_level >= 0)
+  if (inner == plan || inner->profile.is_scan || inner->tile.vector_level < 0 || inner->tile.row_level >= 0)
     return HY_NO_LEVEL;
   return inner->profile.levels.items[inner->tile.vector_level].loop.ptr == profile->levels.items[last].loop.ptr
              ? last
@@ -204,7 +221,8 @@ const HyPlan *hy_plan(HyArena *arena, const HyCpu *cpu, MlirOperation top) {
     consider_shapes(&search, HY_NO_LEVEL, 1, false);
   for (int level = band - 1; level >= 0; level--)
     consider_vector_loop(&search, level, false);
-  if (!band && hy_reduces_to_scalars(&dependences))
+  plan->profile.is_scan = dependences.carry == HY_SEQUENTIAL && hy_find_prefixes(arena, top).count;
+  if (plan->profile.is_scan || (!band && hy_reduces_to_scalars(&dependences)))
     consider_vector_loop(&search, 0, true);
   choose(&search);
   return plan;

@@ -3,7 +3,10 @@
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
+#include "analysis/operand.h"
+#include "ir/words.h"
 #include "support/numbers.h"
+#include "target/dots.h"
 
 #include <math.h>
 
@@ -68,26 +71,6 @@ static bool find_levels(Profiler *p, HyOps ops) {
 static bool fuses_into_add(HyArena *arena, MlirOperation op) {
   HyOps users = hy_is(op, HY_ARITH_MULF) ? hy_users(arena, hy_result(op)) : (HyOps){0};
   return users.count == 1 && (hy_is(users.items[0], HY_ARITH_ADDF) || hy_is(users.items[0], HY_ARITH_SUBF));
-}
-
-static bool is_copyable(Profiler *p, const HyWork *work) {
-  const HyProfile *profile = p->profile;
-  const HyAccess *access = &work->access;
-  MlirOperation top = profile->levels.items[0].loop;
-  for (int level = profile->band; level < profile->levels.count; level++)
-    if (hy_has_level(work->around, level) && profile->levels.items[level].bounds_follow)
-      return false;
-  if (access->writes || work->level < profile->band || hy_defined_in(access->tensor, top) ||
-      (writers_of(p, access->tensor) && !hy_reads_older_values(p->arena, access, top)))
-    return false;
-  HyValues values = {0};
-  for (int axis = 0; axis < access->rank; axis++)
-    hy_linear_values(p->arena, access->index[axis], &values);
-  HY_EACH (value, values)
-    if (!hy_loop_of(*value).ptr && hy_defined_in(*value, top))
-      return false;
-  MlirOperation branch = hy_enclosing(access->op, HY_SCF_IF);
-  return !branch.ptr || !hy_contains(top, branch) || hy_known_in_range(p->arena, access);
 }
 
 /* True if a store soon after the load goes to the same address, as in `y[j] += ...`. */
@@ -183,18 +166,38 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
     work->weight = 0;
     return;
   }
+  work->bytes = work->copied_bytes = hy_bytes(hy_type(access->tensor));
   work->strides = HY_NEW(p->arena, double, profile->levels.count);
   for (int i = 0; i < profile->levels.count; i++)
     work->strides[i] =
         hy_has_level(work->around, i) ? hy_stride(p->arena, access, hy_variable(profile->levels.items[i].loop)) : 0;
   work->tensor_bytes = hy_typical_bytes(p->arena, access->tensor);
-  work->copyable = is_copyable(p, work);
   find_neighbours(p, work);
+}
+
+/* The instruction that the operation is, or that it adds up; null if there is none. */
+static const HyDot *dot_of(const Profiler *p, MlirOperation op) {
+  bool adds = hy_combiner_of(op, 0) != NULL;
+  MlirOperation dot = adds ? hy_definer(hy_operand(op, 1)) : op;
+  return hy_is(dot, HY_HYBRID_DOT) ? hy_find_dot(p->profile->cpu, hy_text_attr(dot, HY_ATTR_KIND)) : NULL;
+}
+
+static void profile_dot(Profiler *p, const HyDot *dot, HyWork *work, Facts *facts) {
+  bool adds = !hy_is(work->op, HY_HYBRID_DOT);
+  MlirOperation product = adds ? hy_definer(hy_operand(work->op, 1)) : work->op;
+  work->is_common_term = !facts_of(p, hy_operand(product, 0)).follows || !facts_of(p, hy_operand(product, 1)).follows;
+  work->weight = adds ? 0 : dot->weight;
+  for (int chain = 0; chain < CHAINS; chain++)
+    facts->waits[chain] += facts->waits[chain] > 0 && !work->is_common_term ? dot->latency : 0;
+  facts->is_guard = false;
+  note_width(p->profile, facts->follows,
+             HY_WORD_BITS * p->profile->cpu->vector_bits / hy_dot_bits(p->profile->cpu, dot));
 }
 
 static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Facts *facts) {
   MlirType type = hy_type(hy_result(op));
-  if (facts->is_guard && hy_is(op, HY_ARITH_CMPI))
+  bool is_innermost = !hy_loop_depth(p->profile->levels.items[work->level].loop);
+  if (facts->is_guard && hy_is(op, HY_ARITH_CMPI) && (is_innermost || work->level >= p->profile->band))
     p->profile->guarded |= facts->follows;
   facts->is_guard &= mlirTypeIsAIndex(type) || hy_bits(type) == 1;
   if (facts->is_guard || fuses_into_add(p->arena, op))
@@ -222,7 +225,7 @@ static void note_branch(Profiler *p, MlirOperation branch, HyWork work, HyLevelS
   HY_EACH (op, statements)
     if (accumulates && hy_is_store(*op) && work.level >= p->profile->band)
       HY_PUSH(p->arena, &p->profile->work,
-              (HyWork){work.level, work.around, .follows = work.around, .masked_by = follows, .weight = 1});
+              (HyWork){*op, work.level, work.around, .follows = work.around, .masked_by = follows, .weight = 1});
 }
 
 static void profile_operation(Profiler *p, MlirOperation op, int level) {
@@ -235,18 +238,24 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
     for (int chain = 0; chain < CHAINS; chain++)
       facts.waits[chain] = fmax(facts.waits[chain], operand.waits[chain]);
   }
-  HyWork work = {
-      .level = level, .around = level < 0 ? 0 : profile->levels.items[level].around, .weight = hy_operation_weight(op)};
+  HyWork work = {op, .level = level, .around = level < 0 ? 0 : profile->levels.items[level].around,
+                 .weight = hy_operation_weight(op)};
   if (hy_is_loop(op)) {
     int own = (int)(intptr_t)hy_map_get(&p->level_of, op.ptr) - 1;
     profile->levels.items[own].bounds_follow = facts.follows;
     profile->bounded |= facts.follows;
+    profile->operations += 2;
+    for (int i = 0; i < hy_operand_count(op); i++)
+      if (!hy_loop_of(hy_operand(op, i)).ptr || hy_bounds(p->arena, op).step != 1)
+        profile->irregular |= facts_of(p, hy_operand(op, i)).follows;
     hy_map_put(p->arena, &p->facts, hy_variable(op).ptr,
                hy_copy(p->arena, &(Facts){UINT64_C(1) << own, true}, sizeof(Facts)));
     return;
   }
   if ((work.is_access = hy_access_of(p->arena, op, &work.access))) {
     profile_access(p, &work, &facts);
+  } else if (dot_of(p, op)) {
+    profile_dot(p, dot_of(p, op), &work, &facts);
   } else if (hy_is_pure(op)) {
     profile_arithmetic(p, op, &work, &facts);
   } else {
@@ -258,11 +267,70 @@ static void profile_operation(Profiler *p, MlirOperation op, int level) {
   }
   for (int i = 0; i < hy_result_count(op); i++)
     hy_map_put(p->arena, &p->facts, mlirOperationGetResult(op, i).ptr, hy_copy(p->arena, &facts, sizeof facts));
+  profile->operations += !facts.is_guard && !hy_is(op, HY_SCF_YIELD);
   work.follows = facts.follows;
   while (work.level >= profile->band && work.level > 0 && !hy_has_level(work.follows, work.level))
     work.level = profile->levels.items[work.level].parent;
   if (work.weight > 0)
     HY_PUSH(p->arena, &profile->work, work);
+}
+
+static HyWork *work_of(const Profiler *p, MlirOperation op) {
+  HY_EACH (work, p->profile->work)
+    if (work->op.ptr == op.ptr)
+      return work;
+  return NULL;
+}
+
+/* A word that lies in memory as it is costs one load. */
+static void join_runs(Profiler *p, HyOps ops) {
+  HyProfile *profile = p->profile;
+  HY_EACH (op, ops) {
+    HyRun run;
+    HyWork *first = hy_is(*op, HY_HYBRID_WORD) && hy_read_run(p->arena, *op, &run) ? work_of(p, run.first) : NULL;
+    if (!first || first->bytes * 8 == HY_WORD_BITS)
+      continue;
+    first->bytes = first->copied_bytes = HY_WORD_BITS / 8.0;
+    for (int level = 0; level < profile->levels.count; level++)
+      first->strides[level] /= first->strides[level] < hy_scattered ? hy_operand_count(*op) : 1;
+    for (int i = 0; i < hy_operand_count(*op); i++) {
+      HyWork *spared = work_of(p, i ? hy_definer(hy_operand(*op, i)) : *op);
+      if (spared)
+        spared->weight = 0;
+    }
+  }
+  int kept = 0;
+  HY_EACH (work, profile->work)
+    if (work->weight > 0)
+      profile->work.items[kept++] = *work;
+  profile->work.count = kept;
+}
+
+static bool has_fixed_inner_loops(const HyProfile *profile, const HyWork *work) {
+  for (int level = profile->band; level < profile->levels.count; level++)
+    if (hy_has_level(work->around, level) && profile->levels.items[level].bounds_follow)
+      return false;
+  return work->level >= profile->band;
+}
+
+static void find_operands(Profiler *p) {
+  HyProfile *profile = p->profile;
+  HY_EACH (work, profile->work) {
+    HyOperand operand;
+    if (!work->is_access || work->access.writes || work->lead || !has_fixed_inner_loops(profile, work) ||
+        !hy_operand_around(p->arena, work->op, profile->levels.items[0].loop, &operand))
+      continue;
+    work->copyable = true;
+    work->copied_bytes = hy_bytes(hy_type(operand.value));
+    HY_EACH (op, operand.own) {
+      HyWork *part = work_of(p, *op);
+      if (part && part != work) {
+        part->lead = work;
+        part->copyable = false;
+        work->copied_weight += part->level == work->level ? part->weight : 0;
+      }
+    }
+  }
 }
 
 bool hy_profile(HyArena *arena, const HyCpu *cpu, MlirOperation top, int band, HyProfile *profile) {
@@ -275,13 +343,21 @@ bool hy_profile(HyArena *arena, const HyCpu *cpu, MlirOperation top, int band, H
     HY_PUSH(arena, &ops, *op);
   if (!find_levels(&p, ops))
     return false;
-  profile->operations = ops.count;
   profile->merges = 1;
   for (MlirOperation outer = hy_parent(top); !band && hy_is_loop(outer) && hy_only_child(outer).ptr;
        outer = hy_parent(outer))
     profile->merges /= fmax(1, hy_typical_trips(arena, outer));
   HY_EACH (op, ops)
     profile_operation(&p, *op, op == ops.items ? HY_NO_LEVEL : level_around(&p, *op));
+  HY_EACH (work, profile->work) { /* Rows that share a load share its conversion. */
+    const HyWork *source = hy_is_pure(work->op) && hy_operand_count(work->op) == 1
+                               ? work_of(&p, hy_definer(hy_operand(work->op, 0)))
+                               : NULL;
+    work->repeated |= source ? source->repeated : 0;
+  }
+  join_runs(&p, ops);
+  if (band)
+    find_operands(&p);
   return true;
 }
 

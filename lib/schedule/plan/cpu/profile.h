@@ -29,6 +29,7 @@ typedef struct HyLevel {
 
 /* One operation that costs something. */
 typedef struct HyWork {
+  MlirOperation op;
   int level; /* Its loop, or the outer one to which it can be hoisted. */
   HyLevelSet around;
   HyLevelSet follows;   /* The loops whose iterations change it. */
@@ -37,12 +38,16 @@ typedef struct HyWork {
   bool needs_register; /* It makes a value that is neither loaded nor accumulated at once. */
   bool is_access;
   HyAccess access;
+  double bytes;    /* Of an element. A word that lies in memory as it is counts as one. */
   double *strides; /* In elements, for each level. */
   double tensor_bytes;
-  bool is_nearby;      /* An earlier access of its kind, a few iterations away, brings its lines in. */
-  bool shares_lines;   /* One is a few elements away. */
-  HyLevelSet repeated; /* The loops whose next iteration loads the same element by another operation. */
-  bool copyable;       /* A load that could read from a copy made before the nest. */
+  bool is_nearby;                     /* An earlier access of its kind, a few iterations away, brings its lines in. */
+  bool shares_lines;                  /* One is a few elements away. */
+  HyLevelSet repeated;                /* The loops whose next iteration loads the same element by another operation. */
+  bool copyable;                      /* A load that could read from a copy made before the nest. */
+  double copied_bytes, copied_weight; /* Of an element of that copy, and of the other work that goes into it. */
+  const struct HyWork *lead;          /* For such other work: the load whose copy would take it over. */
+  bool is_common_term;                /* A dot product that has a sum of its own wherever rows share it. */
 } HyWork;
 
 /* The levels are in source order, and the first `band` of them are a perfect nest of free loops. */
@@ -51,9 +56,11 @@ typedef struct HyProfile {
   HY_LIST(HyLevel) levels;
   HY_LIST(HyWork) work;
   int band;
-  int operations;
+  int operations;       /* But for guards, which mostly fold. */
+  bool is_scan;         /* Lanes along the top loop compute prefixes. */
   double merges;        /* The share of its runs after which a reducing top loop merges its lanes. */
   HyLevelSet bounded;   /* The loops on which the bounds of others depend. */
+  HyLevelSet irregular; /* Those of them that the bounds do not simply follow. */
   HyLevelSet guarded;   /* Those whose variable is compared with a border. */
   HyLevelSet divergent; /* Those on which a branch depends in any other way. */
   HyLevelSet parted;    /* Those of them whose branch does more than accumulate. */

@@ -1,6 +1,6 @@
 /* pack i b: what a load of `b` reads inside `i` is copied before that loop, into a temporary that is laid out in the
- * order of reading, with the vector loop last. What is computed from the loaded value alone, such as a conversion, is
- * done once, while copying.
+ * order of reading, with the vector loop last. What is computed from the loaded value and changes no more often, such
+ * as a conversion or a scale, is done once, while copying.
  *
  *   for i:                             for k: for j: copy[k, j] = float32(b[j, k])
  *     for j:                     =>    for i:
@@ -11,6 +11,7 @@
 #include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/estimate.h"
+#include "analysis/operand.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "rewrite/nest.h"
@@ -29,14 +30,14 @@ typedef struct Packing {
   MlirOperation root; /* The copy is made before this loop. */
   HyOps axes;         /* The loops that move the load, one for each axis of the copy. */
   HyOps idle;         /* The others. */
-  HyOps chain;        /* The load, and what is computed from it alone. */
+  HyOperand operand;
 } Packing;
 
 static bool is_needed(const Packing *p, MlirOperation loop) {
   HY_EACH (inner, p->axes)
     if (hy_bounds_use(hy_bounds(p->arena, *inner), hy_variable(loop)))
       return true;
-  return hy_address_uses(&p->load, hy_variable(loop));
+  return hy_operand_follows(&p->operand, loop);
 }
 
 static bool uses_only_variables(HyValues values, MlirOperation root) {
@@ -48,9 +49,6 @@ static bool uses_only_variables(HyValues values, MlirOperation root) {
 
 /* False if the copy could not be made before the root. */
 static bool find_axes(Packing *p, HyOps loops) {
-  HyValues values = {0};
-  for (int axis = 0; axis < p->load.rank; axis++)
-    hy_linear_values(p->arena, p->load.index[axis], &values);
   for (int i = loops.count - 1; i >= 0; i--) {
     bool needed = is_needed(p, loops.items[i]);
     HyBounds bounds = hy_bounds(p->arena, loops.items[i]);
@@ -64,30 +62,16 @@ static bool find_axes(Packing *p, HyOps loops) {
       if ((hy_marked_lanes(p->axes.items[i]) > 1) == vector)
         HY_PUSH(p->arena, &ordered, p->axes.items[i]);
   p->axes = ordered;
-  return p->axes.count && uses_only_variables(values, p->root);
+  return p->axes.count > 0;
 }
 
-static void extend_chain(Packing *p) {
-  for (MlirOperation op = p->load.op; op.ptr;) {
-    HY_PUSH(p->arena, &p->chain, op);
-    MlirValue value = hy_result(op);
-    HyOps users = hy_users(p->arena, value);
-    op = users.count == 1 && hy_is_speculatable(users.items[0]) && hy_is_float(hy_type(hy_result(users.items[0])))
-             ? users.items[0]
-             : HY_NO_OP;
-    for (int i = 0; op.ptr && i < hy_operand_count(op); i++)
-      if (!hy_same(hy_operand(op, i), value) && hy_defined_in(hy_operand(op, i), p->root))
-        op = HY_NO_OP;
-  }
-}
-
-/* The copy reads what the loops read only if they run at all, and with no branch in the way. */
+/* The copy reads what the loops read only if they run at all. */
 static bool guard_copy(const Packing *p, HyBuilder *b) {
-  if (hy_known_in_range(p->arena, &p->load))
+  bool are_in_range = true;
+  HY_EACH (load, p->operand.loads)
+    are_in_range &= hy_known_in_range(p->arena, load);
+  if (are_in_range)
     return true;
-  MlirOperation branch = hy_enclosing(p->load.op, HY_SCF_IF);
-  if (branch.ptr && hy_contains(p->root, branch))
-    return false;
   MlirValue runs = hy_bool(b, true);
   HY_EACH (loop, p->idle) {
     HyBounds bounds = hy_bounds(p->arena, *loop);
@@ -138,7 +122,10 @@ static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue
   HyOps order = order_for_copying(p);
   MlirOperation last = order.items[order.count - 1];
   int lanes = hy_marked_lanes(last);
-  bool dense = fabs(hy_stride(p->arena, &p->load, hy_variable(last))) == 1;
+  double parts = 0; /* The elements that go into one of the copy's. */
+  HY_EACH (load, p->operand.loads)
+    parts += hy_same(load->tensor, p->load.tensor);
+  bool dense = fabs(hy_stride(p->arena, &p->load, hy_variable(last))) <= parts;
   HyMap map = {0};
   HY_EACH (source, order) {
     MlirOperation loop = hy_clone_empty_loop(&b, *source, &map);
@@ -146,18 +133,19 @@ static void emit_copy(const Packing *p, HyBuilder b, const HyCpu *cpu, MlirValue
     hy_remove_attr(loop, HY_ATTR_HINT);
     hy_remove_attr(loop, HY_ATTR_PINNED);
     hy_remove_attr(loop, HY_THREADS);
-    bool along = fabs(hy_stride(p->arena, &p->load, hy_variable(*source))) == 1 && hy_bounds(p->arena, loop).step == 1;
+    double stride = fabs(hy_stride(p->arena, &p->load, hy_variable(*source)));
+    bool along = stride > 0 && stride <= parts && hy_bounds(p->arena, loop).step == 1;
     if (source->ptr != last.ptr) /* As many rows as lanes make a square, which is transposed in registers. */
-      hy_mark(loop, HY_COPIES, along && !dense && source[1].ptr == last.ptr ? lanes : 1);
+      hy_mark(loop, HY_COPIES, along && !dense && source[1].ptr == last.ptr ? (int)(lanes / stride) : 1);
     else if (!dense)
       hy_mark(loop, HY_COPIES, 1);
     else if (lanes == 1)
       hy_mark(loop, HY_LANES, cpu->vector_bits / (int)hy_max(32, hy_bits(hy_type(copy))));
     b = hy_at_end(p->arena, hy_body(loop));
   }
-  HY_EACH (op, p->chain)
+  HY_EACH (op, p->operand.ops)
     hy_clone(&b, *op, &map);
-  MlirOperation store = hy_store(&b, hy_result(p->chain.items[p->chain.count - 1]), copy, index);
+  MlirOperation store = hy_store(&b, p->operand.value, copy, index);
   hy_clone(&b, store, &map);
   hy_erase(store);
 }
@@ -181,7 +169,9 @@ static const char *pack_load(Packing *p, const HyCpu *cpu) {
   HyArena *arena = p->arena;
   if (hy_defined_in(p->load.tensor, p->root) || !hy_reads_older_values(arena, &p->load, p->root))
     return "the loop may write what the load reads";
-  if (!find_axes(p, hy_loops_around(arena, p->load.op, p->root)))
+  if (!hy_operand_around(arena, p->load.op, p->root, &p->operand))
+    return "the copy could read elements that the loop does not";
+  if (!find_axes(p, hy_loops_around(arena, hy_definer(p->operand.value), p->root)))
     return "the load's indices must follow the loops, and nothing else that is computed inside them";
   HyLinear *sizes = HY_NEW(arena, HyLinear, p->axes.count);
   HyLinear *index = HY_NEW(arena, HyLinear, p->axes.count);
@@ -191,8 +181,7 @@ static const char *pack_load(Packing *p, const HyCpu *cpu) {
       return "the size of the copy is not known before the loop";
     index[i] = position_in(arena, p->axes.items[i]);
   }
-  extend_chain(p);
-  MlirOperation last = p->chain.items[p->chain.count - 1];
+  MlirOperation last = hy_definer(p->operand.value);
   HyBuilder guarded = b;
   if (!guard_copy(p, &guarded))
     return "the copy could read elements that the loop does not";
@@ -201,7 +190,9 @@ static const char *pack_load(Packing *p, const HyCpu *cpu) {
   hy_remark(p->root, "packed", "'%s' is read from a dense copy", hy_tensor_name(arena, p->load.tensor));
   emit_copy(p, guarded, cpu, copy, index);
   b = hy_before(arena, last);
-  hy_replace(last, hy_load(&b, copy, index));
+  mlirValueReplaceAllUsesOfWith(p->operand.value, hy_load(&b, copy, index));
+  HY_EACH (op, p->operand.own)
+    hy_erase(*op);
   return NULL;
 }
 
