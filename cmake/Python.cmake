@@ -30,6 +30,12 @@ foreach(header hybrid/hybrid.h hybrid/runtime.h hybrid/custom_aot_extra.h custom
 endforeach()
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/libhybrid.so ${package}/lib/libhybrid.so SYMBOLIC)
 
+# PyTorch finds a back end by its entry point, which pyproject.toml gives the wheel.
+set(metadata ${PROJECT_BINARY_DIR}/python/hybrid_build_tree-0.dist-info)
+file(CONFIGURE OUTPUT ${metadata}/METADATA CONTENT "Metadata-Version: 2.1\nName: hybrid-build-tree\nVersion: 0\n")
+file(CONFIGURE OUTPUT ${metadata}/entry_points.txt
+     CONTENT "[torch_dynamo_backends]\nhybrid = hybrid._torch_backend:backend\n")
+
 hybrid_glob(extension_sources python/extension/*.c)
 if(extension_sources)
   add_library(hybrid_native MODULE ${extension_sources})
