@@ -184,6 +184,18 @@ LogicalResult AlignOp::verify() {
   return success();
 }
 
+LogicalResult PtxOp::verify() {
+  uint64_t tied = getTied();
+  if (tied > getInputs().size() || tied > getOutputs().size() ||
+      !llvm::equal(getInputs().take_front(tied).getTypes(), getOutputs().take_front(tied).getTypes()))
+    return emitOpError("needs a result of the same type for each tied operand");
+  return success();
+}
+
+LogicalResult AddressOp::verify() {
+  return verifyPerAxis(*this, getTensor().getType(), getIndices().size(), "index");
+}
+
 LogicalResult TensorMapOp::verify() {
   MemRefType type = getTensor().getType();
   if (failed(verifyPerAxis(*this, type, getBox().size(), "size")) ||

@@ -381,4 +381,37 @@ def Hybrid_MmaOp : Hybrid_Op<"mma", [AllTypesMatch<["c", "d"]>, AllElementTypesM
   let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `,` type($c)";
 }
 
+def Hybrid_PtxOp : Hybrid_Op<"ptx"> {
+  let summary = "Instructions of PTX that no other operation stands for";
+  let description = [{
+    Stands in a launch. In `text`, `$0` and on are the results and then the operands. The first `tied` operands give as
+    many results their values beforehand. Unless it is `pure`, it may touch any memory, and the threads that reach it
+    together run it together.
+
+    ```mlir
+    %y = hybrid.ptx "ex2.approx.ftz.f32 $0, $1;" (%x) {pure} : (f32) -> f32
+    ```
+  }];
+  let arguments = (ins StrAttr:$text, Variadic<AnyTypeOf<[I1, I32, I64, F32]>>:$inputs,
+                       DefaultValuedAttr<I64Attr, "0">:$tied, UnitAttr:$pure);
+  let results = (outs Variadic<AnyTypeOf<[I1, I32, I64, F32]>>:$outputs);
+  let assemblyFormat = "$text `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)";
+  let hasVerifier = 1;
+}
+
+def Hybrid_AddressOp : Hybrid_Op<"address", [Pure]> {
+  let summary = "The address of an element, for a `hybrid.ptx`";
+  let description = [{
+    Stands in a launch. The address is within shared or global memory, as the tensor is. The indices may be out of range.
+
+    ```mlir
+    %from = hybrid.address %a[%i, %k] : memref<64x64xf16> -> i64
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$tensor, Variadic<Index>:$indices);
+  let results = (outs AnyTypeOf<[I32, I64]>:$address);
+  let assemblyFormat = "$tensor `[` $indices `]` attr-dict `:` type($tensor) `->` type($address)";
+  let hasVerifier = 1;
+}
+
 #endif

@@ -113,10 +113,27 @@ static bool is_long(HyCodegen *codegen, MlirOperation device) {
   return inlined_size(codegen->module) > limits.most_optimized;
 }
 
+/* LLVM must not move such an instruction into a branch that only some of its threads take. */
+static void mark_convergent(HyCodegen *codegen) {
+  unsigned kind = LLVMGetEnumAttributeKindForName("convergent", strlen("convergent"));
+  for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); function;
+       function = LLVMGetNextFunction(function))
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
+      for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
+        LLVMValueRef assembly = LLVMIsACallInst(at) ? LLVMIsAInlineAsm(LLVMGetCalledValue(at)) : NULL;
+        size_t length = 0;
+        const char *text = assembly ? LLVMGetInlineAsmAsmString(assembly, &length) : "";
+        if (memmem(text, length, ".sync", strlen(".sync")) || memmem(text, length, "bar.", strlen("bar.")))
+          LLVMAddCallSiteAttribute(at, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                   LLVMCreateEnumAttribute(codegen->context, kind, 0));
+      }
+}
+
 /* The scheduler leaves unrolling and the arithmetic of addresses to LLVM. That takes more than linear time, so long
  * code is only tidied, and calls its maths functions. */
 static bool link_and_optimize(HyCodegen *codegen, MlirOperation device) {
   bool is_plain = is_long(codegen, device);
+  mark_convergent(codegen);
   if (!link_libdevice(codegen))
     return false;
   bool done = is_plain

@@ -85,7 +85,8 @@ bool hy_is_written_in(HyArena *arena, MlirValue tensor, MlirOperation root) {
 
 MlirValue hy_touched_tensor(MlirOperation op, bool *writes) {
   *writes = hy_is_store(op) || hy_is(op, HY_HYBRID_VECTOR_STORE) || hy_is(op, HY_MEMREF_ATOMIC_RMW);
-  bool reads = !*writes && (hy_is_load(op) || hy_is(op, HY_HYBRID_VECTOR_LOAD) || hy_is(op, HY_HYBRID_MATRIX_LOAD));
+  bool reads = !*writes && (hy_is_load(op) || hy_is(op, HY_HYBRID_VECTOR_LOAD) || hy_is(op, HY_HYBRID_MATRIX_LOAD) ||
+                            hy_is(op, HY_HYBRID_ALIGN));
   return *writes || reads ? hy_operand(op, *writes) : HY_NO_VALUE;
 }
 
@@ -224,9 +225,11 @@ bool hy_is_pure(MlirOperation op) {
   static const char *const others[] = {
       HY_MEMREF_DIM,       HY_AFFINE_APPLY,     HY_HYBRID_CHECK_INDEX, HY_HYBRID_THREAD_COUNT, HY_VECTOR_STEP,
       HY_VECTOR_BROADCAST, HY_VECTOR_REDUCTION, HY_VECTOR_SHUFFLE,     HY_VECTOR_EXTRACT,      HY_VECTOR_FROM_ELEMENTS,
-      HY_HYBRID_BUILTIN,   HY_HYBRID_WORD,      HY_HYBRID_DOT};
+      HY_HYBRID_BUILTIN,   HY_HYBRID_WORD,      HY_HYBRID_DOT,         HY_HYBRID_ADDRESS};
   if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math."))
     return true;
+  if (hy_is(op, HY_HYBRID_PTX))
+    return hy_has_attr(op, HY_ATTR_PURE);
   for (int i = 0; i < HY_COUNT(others); i++)
     if (hy_is(op, others[i]))
       return true;

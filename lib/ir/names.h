@@ -98,6 +98,7 @@
 #define HY_GPU_TERMINATOR "gpu.terminator"
 #define HY_GPU_THREAD_ID "gpu.thread_id"
 
+#define HY_HYBRID_ADDRESS "hybrid.address"
 #define HY_HYBRID_ALIGN "hybrid.align"
 #define HY_HYBRID_ALLOCATE "hybrid.allocate"
 #define HY_HYBRID_BUILTIN "hybrid.builtin"
@@ -110,6 +111,7 @@
 #define HY_HYBRID_MMA "hybrid.mma"
 #define HY_HYBRID_OUTPUT_TENSOR "hybrid.output_tensor"
 #define HY_HYBRID_PARALLEL "hybrid.parallel"
+#define HY_HYBRID_PTX "hybrid.ptx"
 #define HY_HYBRID_REDUCE "hybrid.reduce"
 #define HY_HYBRID_PREFETCH "hybrid.prefetch"
 #define HY_HYBRID_SCOPE "hybrid.scope"
@@ -276,6 +278,7 @@
 
 /* Our attributes. */
 #define HY_ATTR_ALIGNED "hybrid.aligned"
+#define HY_ATTR_ANY_SIZES "hybrid.any_sizes"
 #define HY_ATTR_BLOCKS_PER_SM "hybrid.blocks_per_sm"
 #define HY_ATTR_CODE "hybrid.code"
 #define HY_ATTR_CPU "hybrid.cpu"
@@ -354,6 +357,7 @@
 #define HY_ATTR_PERMUTATION "permutation"
 #define HY_ATTR_PREDICATE "predicate"
 #define HY_ATTR_PRIVATE_SYMS "private_syms"
+#define HY_ATTR_PURE "pure"
 #define HY_ATTR_REASSOCIATION "reassociation"
 #define HY_ATTR_REDUCTIONS "reductions"
 #define HY_ATTR_REDUCTION_OP "reductionOp"
@@ -372,6 +376,8 @@
 #define HY_ATTR_SYM_NAME "sym_name"
 #define HY_ATTR_SYM_VISIBILITY "sym_visibility"
 #define HY_ATTR_SYNCSCOPE "syncscope"
+#define HY_ATTR_TEXT "text"
+#define HY_ATTR_TIED "tied"
 #define HY_ATTR_TRANSPOSED "transposed"
 #define HY_ATTR_UNINITIALIZED "uninitialized"
 #define HY_ATTR_UNSIGNED_CMP "unsignedCmp"

@@ -7,6 +7,7 @@
  *     y[i] = x[i // 2]                   for r in range(2): y[2 * q + r] = x[q]
  */
 #include "analysis/bounds.h"
+#include "analysis/dependence.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
@@ -14,6 +15,7 @@
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
 #include "support/numbers.h"
+#include "target/gpu.h"
 
 enum { WIDEST_CLAMPED_WINDOW = 15, LARGEST_SMALL_DIVISOR = 4, LARGEST_COPY = 300, MOST_DIVISIONS = 4 };
 
@@ -62,6 +64,19 @@ static int64_t least_divisor(HyLinear index, MlirValue variable, int64_t least) 
   return least;
 }
 
+/* Tensor cores take such a loop in tiles, which divide for themselves. */
+static bool reduces_halves(HyArena *arena, MlirOperation loop) {
+  HyOps products = hy_collect(arena, loop, HY_ARITH_MULF);
+  HY_EACH (product, products)
+    for (int i = 0; i < 2; i++) {
+      MlirOperation factor = hy_definer(hy_operand(*product, i));
+      if (hy_is(factor, HY_ARITH_EXTF) && hy_bits(hy_type(hy_operand(factor, 0))) == 16 &&
+          hy_enclosing(hy_parent(loop), HY_AFFINE_FOR).ptr)
+        return !hy_is_independent(arena, loop, loop);
+    }
+  return false;
+}
+
 /* Returns the loop over the quotient, or null. */
 static MlirOperation split_by_divisor(HyArena *arena, MlirOperation loop) {
   HyBounds bounds = hy_bounds(arena, loop);
@@ -73,6 +88,8 @@ static MlirOperation split_by_divisor(HyArena *arena, MlirOperation loop) {
   HY_EACH (access, accesses)
     for (int axis = 0; axis < access->rank; axis++)
       divisor = least_divisor(access->index[axis], hy_variable(loop), divisor);
+  if (divisor != INT32_MAX && hy_targets_gpu(loop) && reduces_halves(arena, loop))
+    return HY_NO_OP;
   int64_t trips = hy_trip_count(bounds);
   bool has_rest = trips < 0 || trips % divisor;
   if (divisor == INT32_MAX || divisor < 2 || hy_most_trips(arena, loop) < 2 * divisor ||

@@ -13,7 +13,8 @@ static bool makes_type(MlirOperation op, bool (*is)(MlirType)) {
 
 static bool is_scheduled(MlirOperation op) {
   return hy_touched_tensor(op, &(bool){false}).ptr ? !hy_is_load(op) && !hy_is_store(op)
-                                                   : hy_name_starts(op, "gpu.") || hy_is(op, HY_HYBRID_MMA);
+                                                   : hy_name_starts(op, "gpu.") || hy_is(op, HY_HYBRID_MMA) ||
+                                                         hy_is(op, HY_HYBRID_PTX) || hy_is(op, HY_HYBRID_TENSOR_MAP);
 }
 
 /* True if the view is the one way to its memory, so that it overlaps nothing. */
@@ -31,6 +32,8 @@ static bool is_known(HyArena *arena, MlirOperation op, bool on_vectors) {
   if (hy_is(op, HY_MEMREF_ALLOCA) || hy_is(op, HY_HYBRID_OUTPUT_TENSOR))
     return mlirAttributeIsAAffineMap(mlirMemRefTypeGetLayout(hy_type(hy_result(op)))) &&
            (hy_is(op, HY_MEMREF_ALLOCA) || hy_has_attr(op, HY_ATTR_UNINITIALIZED));
+  if (hy_is(op, HY_HYBRID_ALIGN))
+    return on_vectors && !hy_has_attr(op, HY_ATTR_IS_WRITTEN);
   if (hy_is(op, HY_MEMREF_COLLAPSE_SHAPE))
     return is_only_view(arena, op);
   if (makes_type(op, mlirTypeIsAMemRef) || (!on_vectors && makes_type(op, mlirTypeIsAVector)))

@@ -70,7 +70,7 @@ def test_padding_does_not_meet_an_infinite_weight():
 def test_large_tiles_fit_the_registers(name, shapes, tmp_path):
     ptx = bench_kernel(name)._with(cpu="sm_90").ir(*inputs(shapes, np.empty), stage="ptx")
     (tmp_path / "k.ptx").write_text(ptx)
-    command = [from_toolkit("bin/ptxas"), "-v", "-arch=sm_90", "k.ptx"]
+    command = [from_toolkit("bin/ptxas"), "-v", "-arch=" + re.search(r"\.target (\w+)", ptx)[1], "k.ptx"]
     report = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
     assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}
 
@@ -150,12 +150,12 @@ def test_a_loose_clamp_is_not_taken_for_a_temporarys_size():
 def test_a_strip_has_the_memory_of_its_real_length():
     kernel = hybrid.from_source("""def chained(a, b, y):
     for h, i in grid((len(a), 8)):
-        row = allocate((b.shape[1],), float32)
+        row = allocate((b.shape[1],), float64)
         for j, d in grid(b.shape[1:]):
             row[j] += a[h, i, d] * b[h, j, d]
         for j, d in grid(b.shape[1:]):
             y[h, i, d] += row[j] * b[h, j, d]""")._with(dynamic=True)
-    a, b = inputs("2,8,3 2,300,3", small_numbers)
+    a, b = (x.astype(np.float64) for x in inputs("2,8,3 2,300,3", small_numbers))
     y = np.zeros_like(a)
     assert "strips" in {remark[0] for remark in kernel._remarks(*map(gpu.upload, (a, b, y)))}
     gpu.run(kernel, a, b, y)

@@ -17,6 +17,8 @@ static int common_alignment(int alignment, int64_t bytes) {
 
 static int vector_alignment(MlirOperation op, int element_bytes) {
   MlirValue tensor = hy_accessed_tensor(op);
+  if (hy_has_attr(op, HY_ATTR_ALIGNED))
+    return common_alignment(HY_WIDEST_GPU_ACCESS, hy_contiguous_bytes(op));
   bool is_argument = mlirValueIsABlockArgument(hy_operand(hy_definer(tensor), 0));
   if (is_argument && !hy_has_attr(hy_definer(tensor), HY_ATTR_ALIGNED) &&
       !hy_has_attr(hy_enclosing(op, HY_FUNC_FUNC), HY_ATTR_ALIGNED))

@@ -23,6 +23,7 @@ const HyPass *const hy_gpu_lowering_passes[] = {
     &hy_gpu_lower_threads,
     &hy_outline_tasks,     /* There are no tasks, but it removes the scopes. */
     &hy_place_temporaries, /* Only the threads' own are left. */
+    &hy_gpu_lower_instructions,
     /* Kernels first, so that the CPU's pass sees only the host's accesses. */
     &hy_gpu_lower_accesses,
     &hy_lower_accesses,

@@ -242,7 +242,7 @@ static MlirValue obstacles(HyBuilder *b, const Launch *launch) {
   MlirValue all = large_sizes(b, launch);
   HyOps ops = hy_collect(b->arena, launch->op, NULL);
   HY_EACH (op, ops) {
-    int bytes = hy_contiguous_bytes(*op);
+    int bytes = hy_has_attr(*op, HY_ATTR_ALIGNED) ? 0 : hy_contiguous_bytes(*op);
     MlirValue tensor = bytes > 0 ? hy_accessed_tensor(*op) : HY_NO_VALUE;
     HyView view;
     if (bytes == 0 || hy_defined_in(tensor, launch->op) || !hy_view_of(b->arena, tensor, &view) ||

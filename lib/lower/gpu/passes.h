@@ -12,11 +12,11 @@ extern const HyPass hy_gpu_align_tensors;
 extern const HyPass hy_gpu_outline;
 extern const HyPass hy_gpu_lower_checks;
 extern const HyPass hy_gpu_lower_threads;
+extern const HyPass hy_gpu_lower_instructions;
 extern const HyPass hy_gpu_lower_accesses;
 extern const HyPass hy_gpu_mark_kernels;
 
 /* What these passes leave for one another and for the code generator. */
-#define HY_ATTR_ANY_SIZES "hybrid.any_sizes"      /* On a launch: it gains nothing from sizes of 31 bits. */
 #define HY_ATTR_TENSOR_MAP "hybrid.is_tensor_map" /* On what gives the host's address of one. */
 #define HY_ATTR_TENSOR_MAPS "hybrid.tensor_maps"  /* On a kernel: how many of its last arguments are such. */
 #define HY_ATTR_SHARED_BYTES                                                                                           \

@@ -32,14 +32,4 @@ bool hy_read_contraction(HyArena *arena, HyOps band, bool fills, HyContraction *
 /* Of one result's update in one iteration of the depth. */
 double hy_update_work(const HyContraction *c);
 
-/* A sum of products of half-precision operands, kept in float32. */
-typedef struct HyProduct {
-  HyOperand operands[2]; /* By side. */
-  MlirValue sum;         /* The scalar. */
-  bool subtracts;
-} HyProduct;
-
-/* False unless tensor cores would compute the same thing. */
-bool hy_read_product(HyArena *arena, const HyContraction *c, HyProduct *product);
-
 #endif

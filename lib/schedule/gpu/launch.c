@@ -123,7 +123,7 @@ bool hy_is_private(MlirValue tensor) {
 }
 
 void hy_finish_mapping(HyArena *arena, MlirOperation launch) {
-  static const char *const marks[] = {HY_BLOCKS, HY_COPIED, HY_TEAM, HY_OTHERWISE};
+  static const char *const marks[] = {HY_BLOCKS, HY_COPIED, HY_STAGES, HY_PARTS, HY_TEAM, HY_OTHERWISE};
   HY_ASSERT(hy_is_mapped(launch));
   for (int i = 0; i < HY_COUNT(marks); i++)
     hy_remove_attr(launch, marks[i]);

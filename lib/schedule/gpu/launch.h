@@ -18,6 +18,11 @@
 #define HY_SPREAD_AXIS "hybrid.spread_axis" /* The loop of that nest along which the members are neighbours. */
 #define HY_BLOCKS "hybrid.blocks"           /* The most blocks. */
 #define HY_COPIED "hybrid.copied"           /* A bit for each atomically updated tensor that a block has a copy of. */
+#define HY_STAGES "hybrid.stages"           /* For tensor cores: the steps in shared memory, */
+#define HY_PARTS "hybrid.parts"             /* and the blocks that share a tile. */
+
+/* On a launch that is mapped to tensor cores, whose accesses are as wide as they should be. */
+#define HY_TILED "hybrid.tiled"
 
 /* What steps leave on a launch for the planner. */
 #define HY_TEAM "hybrid.team"           /* It was shaped for teams of this many threads. */

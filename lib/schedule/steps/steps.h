@@ -61,6 +61,8 @@ extern const HyStepKind hy_transpose_step;
 extern const HyStepKind hy_short_rows_step; /* Makes the loop's copy in the launch for longer rows. */
 extern const HyStepKind hy_register_tile_step;
 extern const HyStepKind hy_tensor_cores_step;
+extern const HyStepKind hy_pipeline_step;
+extern const HyStepKind hy_hoist_checks_step;
 extern const HyStepKind hy_spread_step;
 extern const HyStepKind hy_privatise_step;
 extern const HyStepKind hy_blocks_step;

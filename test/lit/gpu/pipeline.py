@@ -5,9 +5,9 @@
 
 
 # CHECK-LABEL: func @brain_floats
-# SM75-NOT:    hybrid.mma
-# SM80:        hybrid.vector_load {{.*}} -> vector<8xbf16>
-# SM80:        hybrid.mma
+# SM75-NOT:    mma.sync
+# SM80:        cp.async.cg
+# SM80:        mma.sync
 def brain_floats(a, b, c):
     "bfloat16[64,64], bfloat16[64,64], bfloat16[64,64]"
     for i in range(64):

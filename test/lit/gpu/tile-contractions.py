@@ -22,9 +22,9 @@ def distance(a, b, c):
 
 # Each operand keeps the order that it has in memory.
 # CHECK-LABEL: func @halves
-# CHECK-DAG:   hybrid.matrix_load %{{.*}}] : memref<2x64x40xf16, 3>
-# CHECK-DAG:   hybrid.matrix_load %{{.*}}] transposed : memref<2x32x72xf16, 3>
-# CHECK:       hybrid.mma
+# CHECK-DAG:   ldmatrix.sync.aligned.m8n8.x4.shared
+# CHECK-DAG:   ldmatrix.sync.aligned.m8n8.x4.trans.shared
+# CHECK:       mma.sync
 def halves(a, b, c):
     "float16[1024,512], float16[512,512], float32[1024,512]"
     for i in range(1024):
@@ -35,7 +35,7 @@ def halves(a, b, c):
 
 
 # CHECK-LABEL: func @halves_in_order
-# CHECK-NOT:   hybrid.mma
+# CHECK-NOT:   mma.sync
 def halves_in_order(a, b, c):
     "float16[64,64], float16[64,64], float32[64,64]"
     for i in range(64):

@@ -21,6 +21,7 @@ static bool narrow_divisions(HyArena *arena, MlirOperation function) {
   HY_EACH (op, ops) {
     hy_remove_attr(*op, HY_GUARD);
     hy_remove_attr(*op, HY_HOST);
+    hy_remove_attr(*op, HY_TILED);
     hy_remove_attr(*op, HY_THREADS);
     hy_remove_attr(*op, HY_LANES);
     hy_remove_attr(*op, HY_EXCHANGE);

@@ -198,7 +198,7 @@ static bool widen_accesses(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps launches = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, launches)
-    if (widen_inside(arena, *launch)) {
+    if (!hy_has_attr(*launch, HY_TILED) && widen_inside(arena, *launch)) {
       hy_remark(*launch, "wide", "neighbouring elements move in one access");
       changed = true;
     }

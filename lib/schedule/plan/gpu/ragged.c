@@ -50,6 +50,16 @@ static int plain_product_bytes(HyArena *arena, MlirOperation root) {
   return 0;
 }
 
+static bool holds_product(HyArena *arena, MlirOperation root) {
+  if (hy_loop_depth(root) >= 3 && hy_collect(arena, root, HY_MATH_EXP).count)
+    return true;
+  HyOps loops = hy_collect(arena, root, HY_AFFINE_FOR);
+  HY_EACH (loop, loops)
+    if (hy_is_contracted(arena, *loop, root, false))
+      return true;
+  return false;
+}
+
 static bool is_worth_a_test(HyArena *arena, MlirOperation loop, const HyRagged *ragged) {
   double trips = hy_typical_trips(arena, loop);
   if (trips < 2 ||
@@ -87,6 +97,9 @@ static bool part_inside(HyArena *arena, MlirOperation parent) {
       continue;
     }
     changed = true;
+    /* Tensor cores take no checks, and here they share a launch with the test. */
+    if (!band.count && holds_product(arena, loop))
+      hy_propose(arena, loop, &hy_hoist_checks_step, HY_OPERANDS({loop}));
     HyOutcome outcome =
         move_outward(arena, loop, band) ? hy_propose(arena, loop, &hy_apart_step, HY_OPERANDS({loop})) : (HyOutcome){0};
     if (outcome.made.count)

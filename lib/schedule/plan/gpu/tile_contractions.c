@@ -13,6 +13,7 @@
 #include "schedule/gpu/rehearsal.h"
 #include "schedule/gpu/tile.h"
 #include "schedule/plan/gpu/passes.h"
+#include "schedule/plan/gpu/tensor_cores.h"
 #include "schedule/plan/gpu/work.h"
 #include "schedule/plan/propose.h"
 #include "support/numbers.h"
@@ -26,7 +27,7 @@ enum { LIGHT_WORK = 12 };
 /* For one thread: the results that it keeps, and the work of one iteration of the depth and of one unrolled step. */
 enum { MOST_STATE_BYTES = 256, MOST_ITERATION_WORK = 640, MOST_UNROLLED_WORK = 5200, MOST_FETCHED_BYTES = 96 };
 /* The least that the steps allow, and the most that fits shared memory. */
-enum { LANES = 4, SQUARE = 16, LONGEST_DEPTH = 32 };
+enum { LANES = 4, LONGEST_DEPTH = 32 };
 /* Half of a box is wasted, so a triangle of more tiles along its side is better left to run as it is. */
 enum { TILES_IN_TRIANGLE = 4 };
 
@@ -43,12 +44,6 @@ static const Choice IN_REGISTERS[] = {
     {{{32, 128}, 0, {8, 4}, 128}, 0.75}, {{{128, 32}, 0, {8, 4}, 128}, 0.75}, {{{64, 64}, 0, {4, 4}, 256}, 0.65},
     {{{16, 128}, 0, {4, 4}, 128}, 0.55}, {{{128, 16}, 0, {4, 4}, 128}, 0.55}, {{{32, 32}, 0, {4, 4}, 64}, 0.55},
     {{{16, 32}, 0, {4, 4}, 32}, 0.45},
-};
-
-static const Choice ON_TENSOR_CORES[] = {
-    {{{128, 128}, 0, {64, 64}, 128}, 1},  {{{64, 128}, 0, {32, 64}, 128}, 0.75}, {{{128, 64}, 0, {64, 32}, 128}, 0.75},
-    {{{64, 64}, 0, {32, 32}, 128}, 0.55}, {{{16, 128}, 0, {16, 32}, 128}, 0.3},  {{{128, 16}, 0, {32, 16}, 128}, 0.3},
-    {{{32, 32}, 0, {16, 16}, 128}, 0.3},  {{{16, 32}, 0, {16, 32}, 32}, 0.2},
 };
 
 static double time_of(HyArena *arena, const HyContraction *c, const Choice *choice) {
@@ -75,13 +70,13 @@ static bool fit_registers(const HyContraction *c, HyTileShape *shape) {
 }
 
 /* The quickest first. */
-static Choices rank_shapes(HyArena *arena, const HyContraction *c, bool is_product) {
+static Choices rank_shapes(HyArena *arena, const HyContraction *c) {
   Choices choices = {0};
-  int64_t depth = hy_power_of_two_from(hy_gpu_around(c->launch).tile_depth * (is_product ? 2.0 : 1));
-  for (int i = 0; i < (is_product ? HY_COUNT(ON_TENSOR_CORES) : HY_COUNT(IN_REGISTERS)); i++) {
-    Choice choice = is_product ? ON_TENSOR_CORES[i] : IN_REGISTERS[i];
-    choice.shape.depth = (int)hy_min(hy_max(depth, is_product ? SQUARE : LANES), LONGEST_DEPTH);
-    if (!is_product && !fit_registers(c, &choice.shape))
+  int64_t depth = hy_power_of_two_from(hy_gpu_around(c->launch).tile_depth);
+  for (int i = 0; i < HY_COUNT(IN_REGISTERS); i++) {
+    Choice choice = IN_REGISTERS[i];
+    choice.shape.depth = (int)hy_min(hy_max(depth, LANES), LONGEST_DEPTH);
+    if (!fit_registers(c, &choice.shape))
       continue;
     choice.time = time_of(arena, c, &choice);
     HY_PUSH(arena, &choices, choice);
@@ -107,8 +102,7 @@ static bool is_large_enough(HyArena *arena, const HyContraction *c) {
 
 /* Adds the numbers to the operands. NULL if no tile suits the contraction. */
 static const HyStepKind *choose(HyArena *arena, const HyContraction *c, HyStepOperands *operands) {
-  bool is_product = hy_read_product(arena, c, &(HyProduct){0});
-  Choices choices = rank_shapes(arena, c, is_product);
+  Choices choices = rank_shapes(arena, c);
   if (!choices.count || !is_large_enough(arena, c))
     return NULL;
   MlirOperation module = hy_enclosing(c->launch, HY_BUILTIN_MODULE);
@@ -116,9 +110,9 @@ static const HyStepKind *choose(HyArena *arena, const HyContraction *c, HyStepOp
       choices.items[hy_min(hy_max(hy_int_attr(module, HY_ATTR_CANDIDATE, 0), 0), choices.count - 1)].shape;
   int64_t numbers[] = {shape.block[HY_ROWS], shape.block[HY_COLUMNS], shape.depth,
                        shape.own[HY_ROWS],   shape.own[HY_COLUMNS],   unrolled_iterations(c, &shape)};
-  for (int i = 0; i < HY_COUNT(numbers) - is_product; i++)
+  for (int i = 0; i < HY_COUNT(numbers); i++)
     HY_PUSH(arena, operands, (HyStepOperand){.number = numbers[i]});
-  return is_product ? &hy_tensor_cores_step : &hy_register_tile_step;
+  return &hy_register_tile_step;
 }
 
 static bool has_small_triangle(HyArena *arena, HyOps band) {
@@ -138,9 +132,11 @@ static bool marks_allow_tiles(HyArena *arena, HyOps band, MlirOperation depth) {
 static bool tile(HyArena *arena, MlirOperation launch) {
   HyOps band = hy_band_of(arena, launch);
   HyOps inner = band.count > 1 ? hy_child_loops(arena, hy_innermost(band)) : (HyOps){0};
+  bool fills = inner.count == 1 && has_small_triangle(arena, band);
+  if (hy_propose_tensor_cores(arena, launch, fills))
+    return true;
   if (inner.count != 1 || !marks_allow_tiles(arena, band, inner.items[0]))
     return false;
-  bool fills = has_small_triangle(arena, band);
   HyStepOperands operands = hy_loop_operands(arena, (HyOps){band.items, 1});
   MlirOperation copy = hy_begin_rehearsal(arena, band.items[0]);
   HyContraction contraction;

@@ -1,0 +1,127 @@
+#include "schedule/tiles/program.h"
+
+#include "analysis/estimate.h"
+#include "ir/clone.h"
+#include "schedule/gpu/launch.h"
+#include "schedule/tiles/products.h"
+#include "schedule/tiles/roles.h"
+#include "schedule/tiles/sweeps.h"
+
+#include <math.h>
+
+HyValues hy_sums_of(HyArena *arena, HyProducts products) {
+  HyValues sums = {0};
+  HY_EACH (product, products)
+    if (!hy_has_value(sums, product->sum))
+      HY_PUSH(arena, &sums, product->sum);
+  return sums;
+}
+
+HyProducts hy_tile_products(const HyProgram *program) {
+  HyProducts products = {0};
+  HY_EACH (product, program->products)
+    HY_PUSH(program->a->arena, &products, *product);
+  HY_EACH (sweep, program->sweeps)
+    HY_EACH (product, sweep->products)
+      HY_PUSH(program->a->arena, &products, *product);
+  return products;
+}
+
+double hy_typical_points(HyArena *arena, HyRuns runs) {
+  double points = 1;
+  HY_EACH (run, runs)
+    points *= fmax(hy_typical_trips(arena, run->loop), 1);
+  return points;
+}
+
+static MlirValue is_below(HyAlgebra *a, MlirValue formula, double limit) {
+  MlirValue size = hy_unary(&a->b, HY_MATH_ABSF, formula);
+  return hy_formula(a, hy_cmpf(&a->b, HY_OLT, size, hy_float(&a->b, hy_type(formula), limit)));
+}
+
+void hy_require_below(HyProgram *program, MlirValue formula, double limit) {
+  hy_add_operands(program->a, HY_ARITH_ANDI, is_below(program->a, formula, limit), &program->sureties);
+}
+
+/* Those that no other fold's variable enters, each after those that it needs. */
+static HyValues outer_folds(HyProgram *program) {
+  HyAlgebra *a = program->a;
+  HyValues folds = {0};
+  HY_EACH (write, program->writes) {
+    MlirValue formulas[] = {write->condition, write->value};
+    for (int i = 0; i < HY_COUNT(formulas); i++) {
+      HyValues parts = hy_parts_of(a, formulas[i]);
+      HY_EACH (part, parts)
+        if (hy_is_fold(*part) && !(hy_follows(a, *part) & HY_BITS(HY_FIRST_BOUND, HY_FIRST_LOOP)) &&
+            !hy_has_value(folds, *part))
+          HY_PUSH(a->arena, &folds, *part);
+    }
+  }
+  return folds;
+}
+
+static MlirValue add_product(HyProgram *program, MlirValue fold) {
+  HySumReader reader = {
+      program, {hy_variables_of(program->sides[HY_LEFT]), hy_variables_of(program->sides[HY_RIGHT])}, HY_BIT(HY_TILE)};
+  MlirValue sum = hy_read_sum(&reader, fold);
+  if (!sum.ptr)
+    return sum;
+  sum = hy_rewrite(program->a, sum, &program->results, 0);
+  HY_EACH (product, reader.products)
+    HY_PUSH(program->a->arena, &program->products, *product);
+  if (reader.is_doubtful)
+    hy_require_below(program, sum, INFINITY);
+  return sum;
+}
+
+static bool needs_scores(HyAlgebra *a, MlirValue formula) {
+  HyFold fold = hy_fold_parts(a, formula);
+  return hy_folds_following(a, fold.term, fold.run.variable).count ||
+         hy_folds_following(a, fold.guard, fold.run.variable).count;
+}
+
+/* Beside a sweep, a thread can afford to run a fold for its own row. */
+static bool place_folds(HyProgram *program, HyValues folds, bool has_sweeps) {
+  HyAlgebra *a = program->a;
+  if (!hy_choose_roles(program, folds, has_sweeps))
+    return false;
+  HY_EACH (fold, folds) {
+    bool is_swept = has_sweeps && needs_scores(a, *fold);
+    if (has_sweeps && !is_swept && !(hy_follows(a, *fold) & hy_variables_of(program->sides[HY_RIGHT])))
+      continue;
+    MlirValue result = is_swept ? hy_add_to_sweep(program, *fold) : add_product(program, *fold);
+    if (!result.ptr)
+      return false;
+    hy_map_value(a->arena, &program->results, *fold, result);
+  }
+  if (!hy_finish_sweeps(program))
+    return false;
+  HY_EACH (fold, folds) {
+    MlirValue result = hy_mapped(&program->results, *fold);
+    if (!has_sweeps || !needs_scores(a, *fold))
+      continue;
+    /* An extreme that is not finite is so in any order, and finding it again would take long. */
+    if (hy_is_sum(hy_fold_parts(a, *fold).combiner) || program->has_doubtful_scores)
+      hy_require_below(program, result, INFINITY);
+    else if (!(hy_follows(a, result) & ~(HY_BIT(HY_FIRST_SWEEP + 1) - 1)))
+      hy_map_value(a->arena, &program->plain, *fold, hy_choice(a, is_below(a, result, INFINITY), *fold, result));
+  }
+  return true;
+}
+
+const char *hy_read_program(HyArena *arena, MlirOperation root, HyProgram *program) {
+  *program = (HyProgram){hy_open_algebra(arena, root), hy_gpu_around(root), .stores_halves = true};
+  const char *obstacle = hy_read_writes(program->a, &program->writes);
+  if (obstacle)
+    return obstacle;
+  HY_EACH (write, program->writes)
+    program->stores_halves &= hy_is_float(hy_type(write->value)) && hy_bits(hy_type(write->value)) <= 16;
+  HyValues folds = outer_folds(program);
+  HyProgram fresh = *program;
+  for (int has_sweeps = 0; has_sweeps < 2 && folds.count; has_sweeps++) {
+    *program = fresh;
+    if (place_folds(program, folds, has_sweeps))
+      return NULL;
+  }
+  return "its sums must be of products, in float32 or int32, whose factors tensor cores can hold";
+}

@@ -1,0 +1,115 @@
+#include "schedule/tiles/terms.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BUDGET = 512 };
+
+typedef struct Reader {
+  HyAlgebra *a;
+  HyFollows carrying;
+  HyRun run;
+  HyFolds found;
+  int budget;
+} Reader;
+
+static bool carries(const Reader *r, MlirValue formula) {
+  return hy_follows(r->a, formula) & r->carrying;
+}
+
+static bool add_term(Reader *r, const char *combiner, MlirValue guard, MlirValue term) {
+  HY_PUSH(r->a->arena, &r->found, (HyFold){combiner, r->run, guard, term});
+  return !carries(r, term) && !carries(r, guard) && strcmp(combiner, r->found.items[0].combiner) == 0;
+}
+
+static bool split(Reader *r, MlirValue next, MlirValue base, MlirValue guard);
+
+/* `x if x > old else old`, under other conditions too. */
+static bool split_preference(Reader *r, MlirOperation choice, MlirValue base, MlirValue guard) {
+  MlirValue candidate = hy_operand(choice, 1), old = hy_operand(choice, 2), others = guard;
+  const char *combiner = NULL;
+  HyValues conditions = hy_conjuncts(r->a, hy_operand(choice, 0));
+  HY_EACH (condition, conditions) {
+    MlirOperation test = hy_definer(*condition);
+    int64_t predicate = hy_is(test, HY_ARITH_CMPF) ? hy_int_attr(test, HY_ATTR_PREDICATE, 0) : 0;
+    int side = predicate && hy_same(hy_operand(test, 0), old);
+    if (!combiner && predicate >= HY_OGT && predicate <= HY_OLE && hy_same(hy_operand(test, side), candidate) &&
+        hy_same(hy_operand(test, !side), old))
+      combiner = (predicate <= HY_OGE) != side ? HY_ARITH_MAXNUMF : HY_ARITH_MINNUMF;
+    else
+      others = hy_joint(r->a, others, *condition);
+  }
+  return combiner && split(r, old, base, guard) && add_term(r, combiner, others, candidate);
+}
+
+/* One arm may go on from the other, or both from the base. */
+static bool split_choice(Reader *r, MlirOperation choice, MlirValue base, MlirValue guard) {
+  MlirValue condition = hy_operand(choice, 0);
+  if (carries(r, condition))
+    return split_preference(r, choice, base, guard);
+  MlirValue arms[] = {hy_operand(choice, 1), hy_operand(choice, 2)};
+  MlirValue guards[] = {hy_joint(r->a, guard, condition), hy_joint(r->a, guard, hy_not(&r->a->b, condition))};
+  int count = r->found.count;
+  for (int arm = 0; arm < 2; arm++) {
+    if (split(r, arms[!arm], base, guard) && split(r, arms[arm], arms[!arm], guards[arm]))
+      return true;
+    r->found.count = count;
+  }
+  return split(r, arms[0], base, guards[0]) && split(r, arms[1], base, guards[1]);
+}
+
+static bool split(Reader *r, MlirValue next, MlirValue base, MlirValue guard) {
+  static const char *const combiners[] = {HY_ARITH_ADDF, HY_ARITH_ADDI, HY_ARITH_MAXIMUMF, HY_ARITH_MINIMUMF};
+  HyAlgebra *a = r->a;
+  MlirOperation op = hy_formula_op(a, next);
+  if (hy_same(next, base) || !op.ptr || r->budget-- <= 0)
+    return hy_same(next, base);
+  if (hy_is(op, HY_ARITH_SELECT))
+    return split_choice(r, op, base, guard);
+  for (int i = 0; i < HY_COUNT(combiners); i++)
+    if (hy_is(op, combiners[i])) {
+      int side = carries(r, hy_operand(op, 1));
+      return split(r, hy_operand(op, side), base, guard) && add_term(r, combiners[i], guard, hy_operand(op, !side));
+    }
+  if (hy_is(op, HY_MATH_FMA))
+    return split(r, hy_operand(op, 2), base, guard) &&
+           add_term(r, HY_ARITH_ADDF, guard, hy_formula_of(a, HY_ARITH_MULF, hy_operand(op, 0), hy_operand(op, 1)));
+  if ((!hy_is(op, HY_ARITH_SUBF) && !hy_is(op, HY_ARITH_SUBI)) || !split(r, hy_operand(op, 0), base, guard))
+    return false;
+  MlirValue term = hy_operand(op, 1);
+  if (hy_is(op, HY_ARITH_SUBF))
+    return add_term(r, HY_ARITH_ADDF, guard, hy_formula(a, hy_unary(&a->b, HY_ARITH_NEGF, term)));
+  return add_term(r, HY_ARITH_ADDI, guard, hy_formula_of(a, HY_ARITH_MULI, term, hy_int(&a->b, hy_type(term), -1)));
+}
+
+bool hy_read_terms(HyAlgebra *a, MlirValue next, MlirValue carried, HyRun run, HyFolds *folds) {
+  Reader r = {a, HY_BIT(HY_FIRST_CARRIED + run.variable - HY_FIRST_LOOP), run, .budget = BUDGET};
+  if (!split(&r, next, carried, a->yes))
+    return false;
+  HY_EACH (fold, r.found) {
+    HyFold *last = folds->count ? &folds->items[folds->count - 1] : NULL;
+    if (last && hy_same(last->guard, fold->guard))
+      last->term = hy_formula_of(a, fold->combiner, last->term, fold->term);
+    else
+      HY_PUSH(a->arena, folds, *fold);
+  }
+  return true;
+}
+
+MlirValue hy_part_of_guard(HyAlgebra *a, MlirValue guard, int variable, bool follows) {
+  MlirValue part = a->yes;
+  HyValues conditions = hy_conjuncts(a, guard);
+  HY_EACH (condition, conditions)
+    if (((hy_follows(a, *condition) & HY_BIT(variable)) != 0) == follows)
+      part = hy_joint(a, part, *condition);
+  return part;
+}
+
+MlirValue hy_join_start(HyAlgebra *a, const char *combiner, MlirValue start, MlirValue result) {
+  bool rises = strstr(combiner, "max") != NULL;
+  if (hy_is_number(start, hy_is_sum(combiner) ? 0 : rises ? -INFINITY : INFINITY))
+    return result;
+  if (strcmp(combiner, HY_ARITH_MAXNUMF) == 0 || strcmp(combiner, HY_ARITH_MINNUMF) == 0)
+    return hy_choice(a, hy_cmpf(&a->b, rises ? HY_OGT : HY_OLT, result, start), result, start);
+  return hy_formula_of(a, combiner, start, result);
+}

@@ -1,0 +1,19 @@
+/* Reads what one iteration does to a value that its loop carries as terms of a reduction. */
+#ifndef HY_SCHEDULE_TILES_TERMS_H
+#define HY_SCHEDULE_TILES_TERMS_H
+
+#include "schedule/tiles/algebra.h"
+
+typedef HY_LIST(HyFold) HyFolds;
+
+/* `next` is the value after an iteration that starts from the symbol `carried`. False unless it only adds terms to it,
+ * or only takes maxima or minima. `if x > top: top = x` gives `arith.maxnumf`, which passes over NaN as that does. */
+bool hy_read_terms(HyAlgebra *a, MlirValue next, MlirValue carried, HyRun run, HyFolds *folds);
+
+/* The value after a loop that begins with `start`, and whose terms come to `result`. */
+MlirValue hy_join_start(HyAlgebra *a, const char *combiner, MlirValue start, MlirValue result);
+
+/* The conditions of a guard that follow the variable, or those that do not. */
+MlirValue hy_part_of_guard(HyAlgebra *a, MlirValue guard, int variable, bool follows);
+
+#endif

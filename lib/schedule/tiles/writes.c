@@ -1,0 +1,525 @@
+/* It runs each body once, on formulas. When a loop ends, what it wrote either gains the loop as a run or, if the loop
+ * carries it, becomes a fold. */
+#include "schedule/tiles/writes.h"
+
+#include "analysis/dependence.h"
+#include "analysis/ragged.h"
+#include "ir/clone.h"
+#include "ir/diagnostics.h"
+#include "ir/math_mode.h"
+#include "ir/range.h"
+#include "lower/common/emit.h"
+#include "schedule/tiles/terms.h"
+
+#include <stdlib.h>
+
+enum { DEEPEST = HY_FIRST_CARRIED - HY_FIRST_LOOP, MOST_OPERATIONS = 3000 };
+
+/* An element as a loop's iteration finds it. */
+typedef struct Carried {
+  MlirValue tensor, symbol;
+  HyValues index;
+} Carried;
+
+/* The body of a loop. */
+typedef struct Frame {
+  struct Frame *outer;
+  HyRun run;
+  MlirValue path; /* The condition of the branches that are open in it. */
+  HyWrites writes;
+  HyValues tensors; /* Those that it carries. */
+  HY_LIST(Carried) carried;
+} Frame;
+
+typedef struct Reader {
+  HyAlgebra *a;
+  Frame *frame;
+  HyMap formulas; /* Of the nest's values. */
+  HyValues facts;
+  const char *obstacle;
+} Reader;
+
+static MlirValue refuse(Reader *r, const char *why, MlirValue tensor) {
+  if (!r->obstacle)
+    r->obstacle = tensor.ptr ? hy_format(r->a->arena, "'%s' %s", hy_tensor_name(r->a->arena, tensor), why) : why;
+  return tensor.ptr ? hy_formula(r->a, hy_zero(&r->a->b, hy_element_type(hy_type(tensor)))) : HY_NO_VALUE;
+}
+
+static MlirValue formula_of(Reader *r, MlirValue value) {
+  return hy_formula(r->a, hy_mapped(&r->formulas, value));
+}
+
+static HyLinear mapped_linear(Reader *r, HyLinear linear) {
+  HyArena *arena = r->a->arena;
+  HyValues values = {0};
+  hy_linear_values(arena, linear, &values);
+  HY_EACH (value, values) {
+    MlirValue formula = formula_of(r, *value);
+    if (!mlirTypeIsAIndex(hy_type(formula)))
+      formula = hy_formula(r->a, hy_convert(&r->a->b, HY_ARITH_INDEX_CAST, formula, hy_index_type(&r->a->b)));
+    linear = hy_linear_substitute(arena, linear, *value, hy_linear_of(arena, formula));
+  }
+  return linear;
+}
+
+static HyLinear through_casts(HyArena *arena, HyLinear index);
+
+/* Its terms may be narrower than an index. */
+static HyLinear widened(HyArena *arena, MlirValue value) {
+  MlirOperation op = hy_definer(value = hy_unchecked(value));
+  int64_t constant = 0;
+  if (mlirTypeIsAIndex(hy_type(value)) && !hy_is(op, HY_ARITH_INDEX_CAST)) {
+    HyLinear linear = hy_linear_of(arena, value);
+    return hy_linear_equal(linear, hy_linear_atom(arena, value)) ? linear : through_casts(arena, linear);
+  }
+  if (hy_constant_int(value, &constant))
+    return hy_linear_constant(constant);
+  if (hy_is(op, HY_ARITH_INDEX_CAST) && hy_bits(hy_type(hy_operand(op, 0))) >= 32 &&
+      hy_bits(hy_type(hy_operand(op, 0))) <= 64)
+    return widened(arena, hy_operand(op, 0));
+  if (hy_is(op, HY_ARITH_ADDI) || hy_is(op, HY_ARITH_SUBI))
+    return hy_linear_add(arena, widened(arena, hy_operand(op, 0)), hy_is(op, HY_ARITH_ADDI) ? 1 : -1,
+                         widened(arena, hy_operand(op, 1)));
+  return hy_linear_atom(arena, value);
+}
+
+/* `t - start[b]` is computed in the type of `start`. An index that is in range has not wrapped there. */
+static HyLinear through_casts(HyArena *arena, HyLinear index) {
+  HyLinear sum = hy_linear_constant(index.constant);
+  HY_EACH (term, index)
+    sum = term->value.ptr ? hy_linear_add(arena, sum, term->scale, widened(arena, term->value))
+                          : hy_linear_add(arena, sum, 1, (HyLinear){0, term, 1});
+  return sum;
+}
+
+static HyValues index_of(Reader *r, const HyAccess *access) {
+  HyValues index = {0};
+  for (int axis = 0; axis < access->rank; axis++) {
+    HY_PUSH(r->a->arena, &index,
+            hy_linear_formula(r->a, mapped_linear(r, through_casts(r->a->arena, access->index[axis]))));
+    if (hy_holds_fold(r->a, index.items[axis]))
+      refuse(r, "has an index that a loop computes", access->tensor);
+  }
+  return index;
+}
+
+static bool same_index(HyValues x, HyValues y) {
+  for (int axis = 0; axis < x.count; axis++)
+    if (!hy_same(x.items[axis], y.items[axis]))
+      return false;
+  return true;
+}
+
+static bool is_local(const Reader *r, MlirValue tensor) {
+  return hy_defined_in(tensor, r->a->root);
+}
+
+static void learn(Reader *r, MlirValue condition) {
+  hy_add_operands(r->a, HY_ARITH_ANDI, condition, &r->facts);
+}
+
+/* Reading memory */
+
+static bool never_meets(HyAlgebra *a, const HyWrite *write, HyValues index) {
+  for (int axis = 0; axis < index.count; axis++) {
+    int64_t distance = 0;
+    if (!(hy_follows(a, write->index.items[axis]) & hy_variables_of(write->runs)) &&
+        hy_linear_distance(hy_linear_of(a->arena, write->index.items[axis]), hy_linear_of(a->arena, index.items[axis]),
+                           &distance) &&
+        distance)
+      return true;
+  }
+  return false;
+}
+
+/* Finds the point of the write's runs that has this index. */
+static bool solve(HyAlgebra *a, const HyWrite *write, HyValues index, HyMap *point) {
+  HyFollows all = hy_variables_of(write->runs), open = all;
+  for (int axis = 0; axis < index.count; axis++) {
+    HyFollows own = hy_follows(a, write->index.items[axis]) & all;
+    if (!own && hy_same(write->index.items[axis], index.items[axis]))
+      continue;
+    if (__builtin_popcountll(own) != 1 || !(own & open))
+      return false;
+    MlirValue variable = a->variables[__builtin_ctzll(own)];
+    HyLinear written = hy_linear_of(a->arena, write->index.items[axis]);
+    int64_t scale = hy_linear_scale_of(written, variable);
+    HyLinear rest = hy_linear_add(a->arena, written, -scale, hy_linear_atom(a->arena, variable));
+    if ((scale != 1 && scale != -1) || hy_follows(a, hy_linear_formula(a, rest)) & all)
+      return false;
+    HyLinear moved = hy_linear_add(a->arena, hy_linear_of(a->arena, index.items[axis]), -1, rest);
+    hy_map_value(a->arena, point, variable, hy_linear_formula(a, hy_linear_scale(a->arena, moved, scale)));
+    open &= ~own;
+  }
+  return !open;
+}
+
+static MlirValue carried_element(Reader *r, Frame *frame, MlirValue tensor, HyValues index) {
+  HY_EACH (each, frame->carried)
+    if (hy_same(each->tensor, tensor) && same_index(each->index, index))
+      return each->symbol;
+  HyFollows follows = HY_BIT(HY_FIRST_CARRIED + frame->run.variable - HY_FIRST_LOOP);
+  Carried carried = {tensor, hy_new_symbol(r->a, hy_element_type(hy_type(tensor)), follows), index};
+  HY_PUSH(r->a->arena, &frame->carried, carried);
+  return carried.symbol;
+}
+
+/* What the first `count` writes of the frame, and the frames around it, have left. Null if it is uninitialised. */
+static MlirValue recall(Reader *r, Frame *frame, int count, MlirValue tensor, HyValues index) {
+  HyAlgebra *a = r->a;
+  while (count-- > 0) {
+    const HyWrite *write = &frame->writes.items[count];
+    HyMap point = {0};
+    if (!hy_same(write->tensor, tensor) || never_meets(a, write, index))
+      continue;
+    HyFollows all = hy_variables_of(write->runs);
+    /* A carried symbol stands for one index, so it cannot move to another. */
+    bool moves = false;
+    bool is_solved = solve(a, write, index, &point);
+    HY_EACH (run, write->runs)
+      moves |= !hy_same(hy_mapped(&point, a->variables[run->variable]), a->variables[run->variable]);
+    HyFollows follows = hy_follows(a, write->value) | hy_follows(a, write->condition);
+    if (!is_solved || (moves && follows & HY_BITS(HY_FIRST_CARRIED, HY_KEY)))
+      return refuse(r, "is read where it cannot be told which store wrote it", tensor);
+    MlirValue holds = write->condition;
+    HY_EACH (run, write->runs)
+      holds = hy_joint(a, holds, hy_in_run(a, *run, a->variables[run->variable]));
+    holds = hy_assuming(a, all ? hy_rewrite(a, holds, &point, all) : holds, r->facts);
+    MlirValue value = all ? hy_rewrite(a, write->value, &point, all) : write->value;
+    MlirValue older = hy_same(holds, a->yes) ? HY_NO_VALUE : recall(r, frame, count, tensor, index);
+    return older.ptr ? hy_choice(a, holds, value, older) : value;
+  }
+  if (hy_has_value(frame->tensors, tensor))
+    return carried_element(r, frame, tensor, index);
+  if (frame->outer)
+    return recall(r, frame->outer, frame->outer->writes.count, tensor, index);
+  return is_local(r, tensor) ? HY_NO_VALUE : hy_element(a, tensor, index);
+}
+
+static MlirValue read_element(Reader *r, Frame *frame, MlirValue tensor, HyValues index) {
+  MlirValue value = recall(r, frame, frame->writes.count, tensor, index);
+  return value.ptr ? value : hy_formula(r->a, hy_zero(&r->a->b, hy_element_type(hy_type(tensor))));
+}
+
+static void add_write(Reader *r, HyWrite write) {
+  HyAlgebra *a = r->a;
+  HyWrites *writes = &r->frame->writes;
+  write.condition = hy_joint(a, r->frame->path, write.condition);
+  HyWrite *last = NULL;
+  HY_EACH (each, *writes)
+    last = hy_same(each->tensor, write.tensor) && !never_meets(a, each, write.index) ? each : last;
+  if (!last || !same_index(last->index, write.index) || !hy_same_runs(last->runs, write.runs)) {
+    HY_PUSH(a->arena, writes, write);
+    return;
+  }
+  if (!hy_same(last->condition, write.condition))
+    write.value = hy_choice(a, write.condition, write.value, last->value);
+  write.may_be_idle = last->may_be_idle || (write.may_be_idle && !hy_same(last->condition, a->yes));
+  write.condition = hy_formula_of(a, HY_ARITH_ORI, last->condition, write.condition);
+  *last = write;
+}
+
+/* Loops */
+
+static bool has_own_elements(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
+  MlirValue variable = hy_variable(loop);
+  bool moves = false;
+  for (int axis = 0; axis < accesses.items[0].rank; axis++) {
+    HyLinear index = through_casts(arena, accesses.items[0].index[axis]);
+    int64_t scale = hy_linear_scale_of(index, variable);
+    bool is_own =
+        scale && !hy_linear_inside(hy_linear_add(arena, index, -scale, hy_linear_atom(arena, variable)), loop);
+    HY_EACH (access, accesses)
+      is_own &= hy_linear_equal(through_casts(arena, access->index[axis]), index);
+    if (is_own)
+      return true;
+    moves |= hy_linear_inside(index, loop);
+  }
+  return moves && hy_dependences_among(arena, loop, accesses).carry == HY_INDEPENDENT;
+}
+
+static HyValues carried_tensors(HyArena *arena, MlirOperation loop) {
+  HyValues tensors = {0};
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups) {
+    bool writes = false;
+    HY_EACH (access, *group)
+      writes |= access->writes;
+    if (writes && !hy_defined_in(group->items[0].tensor, loop) && !has_own_elements(arena, loop, *group))
+      HY_PUSH(arena, &tensors, group->items[0].tensor);
+  }
+  return tensors;
+}
+
+static MlirValue extreme(Reader *r, const char *name, HyLinears bounds) {
+  MlirValue result = HY_NO_VALUE;
+  HY_EACH (bound, bounds) {
+    MlirValue own = hy_linear_formula(r->a, mapped_linear(r, *bound));
+    result = result.ptr ? hy_formula_of(r->a, name, result, own) : own;
+  }
+  return result;
+}
+
+/* A loop with a step is counted from 0. */
+static HyRun open_run(Reader *r, MlirOperation loop, int variable) {
+  HyAlgebra *a = r->a;
+  HyBounds bounds = hy_bounds(a->arena, loop);
+  HyRun run = {variable, extreme(r, HY_ARITH_MAXSI, bounds.lower), extreme(r, HY_ARITH_MINSI, bounds.upper), loop};
+  HyLinear value = hy_linear_atom(a->arena, a->variables[variable]);
+  HyLinear first = hy_linear_of(a->arena, run.lower), stop = hy_linear_of(a->arena, run.upper);
+  if (hy_holds_fold(a, run.lower) || hy_holds_fold(a, run.upper) ||
+      (bounds.step != 1 && (!hy_linear_fits(first) || !hy_linear_fits(stop))))
+    refuse(r, "a loop's iterations cannot be counted beforehand", HY_NO_VALUE);
+  if (bounds.step != 1) {
+    HyLinear span = hy_linear_shift(hy_linear_add(a->arena, stop, -1, first), bounds.step - 1);
+    run.lower = hy_linear_formula(a, hy_linear_constant(0));
+    run.upper = hy_linear_formula(a, hy_linear_floordiv(a->arena, span, bounds.step));
+    value = hy_linear_add(a->arena, first, bounds.step, value);
+  }
+  hy_map_value(a->arena, &r->formulas, hy_variable(loop), hy_linear_formula(a, value));
+  return run;
+}
+
+static HyFollows place_follows(const HyAlgebra *a, const HyWrite *write) {
+  HyFollows follows = 0;
+  HY_EACH (index, write->index)
+    follows |= hy_follows(a, *index);
+  HY_EACH (run, write->runs)
+    follows |= hy_follows(a, run->lower) | hy_follows(a, run->upper);
+  return follows;
+}
+
+/* Gives the variables of the runs the numbers of one depth less, since the loop around them is gone. */
+static MlirValue moved_outward(HyAlgebra *a, MlirValue formula, HyRuns runs) {
+  HyMap names = {0};
+  HY_EACH (run, runs)
+    hy_map_value(a->arena, &names, a->variables[run->variable], a->variables[run->variable - 1]);
+  return runs.count ? hy_rewrite(a, formula, &names, hy_variables_of(runs)) : formula;
+}
+
+/* The same elements, outside the loop, with the values that they have before it. */
+static HyWrite start_of(Reader *r, const HyWrite *write) {
+  HyAlgebra *a = r->a;
+  HyWrite start = {write->tensor, .condition = a->no, .may_be_idle = write->may_be_idle};
+  int known = r->facts.count;
+  HY_EACH (index, write->index)
+    HY_PUSH(a->arena, &start.index, moved_outward(a, *index, write->runs));
+  HY_EACH (run, write->runs) {
+    HyRun moved = {run->variable - 1, moved_outward(a, run->lower, write->runs),
+                   moved_outward(a, run->upper, write->runs), run->loop};
+    HY_PUSH(a->arena, &start.runs, moved);
+    learn(r, hy_in_run(a, moved, a->variables[moved.variable]));
+  }
+  start.value = read_element(r, r->frame, start.tensor, start.index);
+  r->facts.count = known;
+  return start;
+}
+
+static void reduce(Reader *r, Frame *frame, const HyWrite *own) {
+  HyAlgebra *a = r->a;
+  HyWrite write = *own;
+  HyRun run = frame->run;
+  MlirValue carried = carried_element(r, frame, write.tensor, write.index);
+  HyFolds folds = {0};
+  bool is_alone = true;
+  HY_EACH (other, frame->writes)
+    if (hy_same(other->tensor, write.tensor) && other != own)
+      is_alone &= never_meets(a, other, write.index);
+  if (!is_alone || place_follows(a, &write) & (HY_BIT(run.variable) | HY_BITS(HY_FIRST_CARRIED, HY_KEY)) ||
+      !hy_read_terms(a, hy_choice(a, write.condition, write.value, carried), carried, run, &folds)) {
+    refuse(r, "is carried by a loop, and is no sum, maximum or minimum", write.tensor);
+    return;
+  }
+  if (hy_is_float(hy_type(carried)) && hy_math_mode(run.loop) == HY_MATH_EXACT)
+    refuse(r, "must be reduced in order in this math mode", write.tensor);
+  HyWrite result = start_of(r, &write);
+  HY_EACH (fold, folds) {
+    MlirValue fixed = moved_outward(a, hy_part_of_guard(a, fold->guard, run.variable, false), write.runs);
+    fold->guard = hy_part_of_guard(a, fold->guard, run.variable, true);
+    MlirValue folded = hy_make_fold(a, *fold);
+    if (!folded.ptr) {
+      refuse(r, "is reduced by too many loops", write.tensor);
+      return;
+    }
+    folded = hy_join_start(a, fold->combiner, result.value, moved_outward(a, folded, write.runs));
+    result.value = hy_choice(a, fixed, folded, result.value);
+    result.condition = hy_formula_of(a, HY_ARITH_ORI, result.condition, fixed);
+    result.may_be_idle |= !hy_same(fold->guard, a->yes);
+  }
+  result.condition =
+      is_local(r, write.tensor) ? a->yes : hy_joint(a, result.condition, hy_cmpi(&a->b, HY_SLT, run.lower, run.upper));
+  add_write(r, result);
+}
+
+static void run_block(Reader *r, MlirBlock block);
+
+static void run_loop(Reader *r, MlirOperation loop) {
+  HyAlgebra *a = r->a;
+  int variable = r->frame->run.variable + 1;
+  if (hy_has_hint(loop, "serial") || variable >= HY_FIRST_LOOP + DEEPEST) {
+    refuse(r, hy_has_hint(loop, "serial") ? "a loop is 'serial'" : "its loops nest too deep", HY_NO_VALUE);
+    return;
+  }
+  Frame frame = {r->frame, open_run(r, loop, variable), a->yes, .tensors = carried_tensors(a->arena, loop)};
+  int known = r->facts.count;
+  learn(r, hy_in_run(a, frame.run, a->variables[variable]));
+  r->frame = &frame;
+  run_block(r, hy_body(loop));
+  r->frame = frame.outer;
+  r->facts.count = known;
+  HY_EACH (each, frame.writes) {
+    HyWrite write = *each;
+    if (hy_defined_in(write.tensor, loop) || r->obstacle)
+      continue;
+    if (hy_has_value(frame.tensors, write.tensor)) {
+      reduce(r, &frame, each);
+      continue;
+    }
+    HyFollows follows = place_follows(a, each) | hy_follows(a, write.value) | hy_follows(a, write.condition);
+    if (follows & HY_BIT(HY_FIRST_CARRIED + variable - HY_FIRST_LOOP))
+      refuse(r, "takes a value that a loop carries", write.tensor);
+    write.runs = (HyRuns){0};
+    HY_PUSH(a->arena, &write.runs, frame.run);
+    HY_EACH (run, each->runs)
+      HY_PUSH(a->arena, &write.runs, *run);
+    add_write(r, write);
+  }
+}
+
+/* Statements */
+
+static void run_branch(Reader *r, MlirOperation branch) {
+  HyAlgebra *a = r->a;
+  MlirValue condition = formula_of(r, hy_operand(branch, 0)), path = r->frame->path;
+  int known = r->facts.count;
+  for (int arm = 0; arm < 2 && hy_block(branch, arm).ptr; arm++) {
+    MlirValue taken = arm ? hy_formula(a, hy_not(&a->b, condition)) : condition;
+    r->frame->path = hy_joint(a, path, taken);
+    learn(r, taken);
+    run_block(r, hy_block(branch, arm));
+    r->facts.count = known;
+  }
+  r->frame->path = path;
+  for (int i = 0; i < hy_result_count(branch) && !r->obstacle; i++) {
+    MlirValue first = formula_of(r, hy_operand(mlirBlockGetTerminator(hy_block(branch, 0)), i));
+    MlirValue second = formula_of(r, hy_operand(mlirBlockGetTerminator(hy_block(branch, 1)), i));
+    hy_map_value(a->arena, &r->formulas, mlirOperationGetResult(branch, i), hy_choice(a, condition, first, second));
+  }
+}
+
+static void run_statement(Reader *r, MlirOperation op) {
+  HyAlgebra *a = r->a;
+  HyAccess access;
+  if (hy_is_loop(op)) {
+    run_loop(r, op);
+  } else if (hy_is(op, HY_SCF_IF)) {
+    run_branch(r, op);
+  } else if (hy_access_of(a->arena, op, &access)) {
+    HyValues index = index_of(r, &access);
+    if (access.writes)
+      add_write(r, (HyWrite){access.tensor, index, a->yes, formula_of(r, hy_operand(op, 0))});
+    else
+      hy_map_value(a->arena, &r->formulas, hy_result(op), read_element(r, r->frame, access.tensor, index));
+  } else if (hy_is(op, HY_HYBRID_CHECK)) {
+    for (int i = 0; i < hy_result_count(op); i++)
+      hy_map_value(a->arena, &r->formulas, mlirOperationGetResult(op, i), formula_of(r, hy_operand(op, 1 + i)));
+  } else if (hy_is_pure(op) && hy_result_count(op) == 1 &&
+             !(hy_is(op, HY_MEMREF_DIM) && is_local(r, hy_operand(op, 0)))) {
+    HyValues operands = hy_operand_list(a->arena, op);
+    HY_EACH (operand, operands)
+      *operand = formula_of(r, *operand);
+    MlirOperation copy = hy_rebuild(&a->b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(hy_type(hy_result(op))));
+    hy_map_value(a->arena, &r->formulas, hy_result(op), hy_formula(a, hy_result(copy)));
+  } else if (!hy_is(op, HY_MEMREF_ALLOCA)) {
+    refuse(r, "it holds a statement that is no loop, branch, access or arithmetic", HY_NO_VALUE);
+  }
+}
+
+static void run_block(Reader *r, MlirBlock block) {
+  HyOps statements = hy_statements(r->a->arena, block);
+  for (int i = 0; i < statements.count && !r->obstacle; i++)
+    run_statement(r, statements.items[i]);
+}
+
+/* Whether the points are independent */
+
+/* The variable that an index tells, given all but the `open` ones; as `a` in `4 * a + b`, where `b` is below 4. */
+static HyFollows told_by(HyAlgebra *a, MlirValue index, HyRuns runs, HyFollows open) {
+  HyLinear linear = hy_linear_of(a->arena, index);
+  HY_EACH (run, runs) {
+    int64_t scale = open & HY_BIT(run->variable) ? hy_linear_scale_of(linear, a->variables[run->variable]) : 0;
+    HyLinear rest = linear;
+    double span = 0;
+    HY_EACH (other, runs) {
+      int64_t own = hy_linear_scale_of(linear, a->variables[other->variable]), lower = 0, upper = 0;
+      if (other != run && (!(open & HY_BIT(other->variable)) || !hy_constant_int(other->lower, &lower) ||
+                           !hy_constant_int(other->upper, &upper)))
+        continue;
+      span += other == run ? 0 : (double)llabs(own) * ((double)upper - (double)lower - 1);
+      rest = hy_linear_add(a->arena, rest, -own, hy_linear_atom(a->arena, a->variables[other->variable]));
+    }
+    if (scale && span < (double)llabs(scale) && !(hy_follows(a, hy_linear_formula(a, rest)) & open))
+      return HY_BIT(run->variable);
+  }
+  return 0;
+}
+
+static bool is_injective(HyAlgebra *a, const HyWrite *write) {
+  HyFollows open = hy_variables_of(write->runs);
+  for (int round = 0; round < write->runs.count; round++)
+    HY_EACH (index, write->index)
+      open &= ~told_by(a, *index, write->runs, open);
+  return !open;
+}
+
+/* An old value may be read only at the point that replaces it. */
+static bool reads_own_elements(HyAlgebra *a, HyWrites writes, const HyWrite *reader, MlirValue formula) {
+  HyValues parts = hy_parts_of(a, formula);
+  HY_EACH (part, parts) {
+    MlirOperation op = hy_formula_op(a, *part);
+    if (!(hy_follows(a, *part) & HY_BIT(HY_STORED)) || (!hy_is_fold(*part) && !hy_is_load(op)))
+      continue;
+    bool is_own = false, is_replaced = false;
+    HyValues index = hy_operand_list(a->arena, op);
+    HY_EACH (write, writes) {
+      is_replaced |= hy_same(write->tensor, index.items[0]);
+      is_own |= hy_same(write->tensor, index.items[0]) && hy_same_runs(write->runs, reader->runs) &&
+                same_index(write->index, (HyValues){index.items + 1, index.count - 1, 0});
+    }
+    if (hy_is_fold(*part) || (is_replaced && !is_own))
+      return false;
+  }
+  return true;
+}
+
+static bool have_same_loops(HyRuns x, HyRuns y) {
+  for (int i = 0; i < x.count && x.count == y.count; i++)
+    if (x.items[i].loop.ptr != y.items[i].loop.ptr)
+      return false;
+  return x.count == y.count;
+}
+
+static void check_independence(Reader *r, HyWrites writes) {
+  HY_EACH (write, writes) {
+    bool is_free = !(place_follows(r->a, write) & HY_BIT(HY_STORED)) &&
+                   (!write->may_be_idle || is_injective(r->a, write)) &&
+                   reads_own_elements(r->a, writes, write, write->value) &&
+                   reads_own_elements(r->a, writes, write, write->condition);
+    HY_EACH (other, writes)
+      is_free &= !hy_same(other->tensor, write->tensor) || have_same_loops(other->runs, write->runs);
+    if (!is_free)
+      refuse(r, "is written or read in an order that matters", write->tensor);
+  }
+}
+
+const char *hy_read_writes(HyAlgebra *a, HyWrites *writes) {
+  if (hy_collect(a->arena, a->root, NULL).count > MOST_OPERATIONS)
+    return "it is too long";
+  Frame outside = {.run.variable = HY_FIRST_LOOP - 1, .path = a->yes};
+  Reader r = {a, &outside};
+  run_loop(&r, a->root);
+  if (!r.obstacle)
+    check_independence(&r, outside.writes);
+  *writes = outside.writes;
+  return r.obstacle;
+}
