@@ -27,10 +27,39 @@ HyProducts hy_tile_products(const HyProgram *program) {
   return products;
 }
 
+static bool is_loaded(MlirValue value, int depth) {
+  MlirOperation op = hy_definer(value);
+  bool is = hy_is_load(op);
+  for (int i = 0; op.ptr && depth > 0 && !is && i < hy_operand_count(op); i++)
+    is = is_loaded(hy_operand(op, i), depth - 1);
+  return is;
+}
+
+/* Ranges that are loaded are taken to fill the shortest axis that they run along, together if they are apart. */
+static double typical_count(HyArena *arena, MlirOperation loop) {
+  enum { DEEPEST_BOUND = 6 };
+  double count = INFINITY;
+  bool is_ragged = false;
+  for (int i = 0; i < hy_operand_count(loop); i++)
+    is_ragged |= is_loaded(hy_operand(loop, i), DEEPEST_BOUND);
+  HyAccesses accesses = is_ragged ? hy_accesses_in(arena, loop) : (HyAccesses){0};
+  HY_EACH (access, accesses)
+    for (int axis = 0; axis < access->rank; axis++) {
+      HyLinear size;
+      if (hy_linear_scale_of(hy_through_casts(arena, access->index[axis]), hy_variable(loop)) == 1 &&
+          hy_find_size(arena, access->tensor, axis, &size))
+        count = fmin(count, hy_typical_value(arena, size));
+    }
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HY_EACH (outer, around)
+    count /= outer->ptr != loop.ptr && hy_has_attr(*outer, HY_APART) ? hy_typical_trips(arena, *outer) : 1;
+  return isfinite(count) ? count : hy_typical_trips(arena, loop);
+}
+
 double hy_typical_points(HyArena *arena, HyRuns runs) {
   double points = 1;
   HY_EACH (run, runs)
-    points *= fmax(hy_typical_trips(arena, run->loop), 1);
+    points *= fmax(typical_count(arena, run->loop), 1);
   return points;
 }
 

@@ -119,7 +119,7 @@ static HyRuns arrange_side(HyArena *arena, HyRuns runs, HyFollows contiguous, bo
     if (!fast || !(contiguous & HY_BIT(fast->variable)))
       fast = run;
   HY_EACH (run, runs) {
-    double trips = hy_typical_trips(arena, run->loop);
+    double trips = hy_typical_points(arena, (HyRuns){run, 1, 1});
     bool is_long = has_sweeps ? trips >= LONG_IN_SWEEP : trips >= LONG_IN_PRODUCT || fmod(trips, USUAL_TILE) == 0;
     if (is_long && (run == fast || (has_sweeps && !(contiguous & HY_BIT(fast->variable)))))
       return runs_among(arena, runs, HY_BIT(run->variable));

@@ -62,15 +62,13 @@ static HyLinear mapped_linear(Reader *r, HyLinear linear) {
   return linear;
 }
 
-static HyLinear through_casts(HyArena *arena, HyLinear index);
-
 /* Its terms may be narrower than an index. */
 static HyLinear widened(HyArena *arena, MlirValue value) {
   MlirOperation op = hy_definer(value = hy_unchecked(value));
   int64_t constant = 0;
   if (mlirTypeIsAIndex(hy_type(value)) && !hy_is(op, HY_ARITH_INDEX_CAST)) {
     HyLinear linear = hy_linear_of(arena, value);
-    return hy_linear_equal(linear, hy_linear_atom(arena, value)) ? linear : through_casts(arena, linear);
+    return hy_linear_equal(linear, hy_linear_atom(arena, value)) ? linear : hy_through_casts(arena, linear);
   }
   if (hy_constant_int(value, &constant))
     return hy_linear_constant(constant);
@@ -83,8 +81,7 @@ static HyLinear widened(HyArena *arena, MlirValue value) {
   return hy_linear_atom(arena, value);
 }
 
-/* `t - start[b]` is computed in the type of `start`. An index that is in range has not wrapped there. */
-static HyLinear through_casts(HyArena *arena, HyLinear index) {
+HyLinear hy_through_casts(HyArena *arena, HyLinear index) {
   HyLinear sum = hy_linear_constant(index.constant);
   HY_EACH (term, index)
     sum = term->value.ptr ? hy_linear_add(arena, sum, term->scale, widened(arena, term->value))
@@ -96,7 +93,7 @@ static HyValues index_of(Reader *r, const HyAccess *access) {
   HyValues index = {0};
   for (int axis = 0; axis < access->rank; axis++) {
     HY_PUSH(r->a->arena, &index,
-            hy_linear_formula(r->a, mapped_linear(r, through_casts(r->a->arena, access->index[axis]))));
+            hy_linear_formula(r->a, mapped_linear(r, hy_through_casts(r->a->arena, access->index[axis]))));
     if (hy_holds_fold(r->a, index.items[axis]))
       refuse(r, "has an index that a loop computes", access->tensor);
   }
@@ -225,12 +222,12 @@ static bool has_own_elements(HyArena *arena, MlirOperation loop, HyAccesses acce
   MlirValue variable = hy_variable(loop);
   bool moves = false;
   for (int axis = 0; axis < accesses.items[0].rank; axis++) {
-    HyLinear index = through_casts(arena, accesses.items[0].index[axis]);
+    HyLinear index = hy_through_casts(arena, accesses.items[0].index[axis]);
     int64_t scale = hy_linear_scale_of(index, variable);
     bool is_own =
         scale && !hy_linear_inside(hy_linear_add(arena, index, -scale, hy_linear_atom(arena, variable)), loop);
     HY_EACH (access, accesses)
-      is_own &= hy_linear_equal(through_casts(arena, access->index[axis]), index);
+      is_own &= hy_linear_equal(hy_through_casts(arena, access->index[axis]), index);
     if (is_own)
       return true;
     moves |= hy_linear_inside(index, loop);

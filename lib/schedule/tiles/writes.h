@@ -24,4 +24,8 @@ typedef HY_LIST(HyWrite) HyWrites;
  * is stored, and then be stored in order. Checks are ignored. NULL, or why the nest has no such form. */
 const char *hy_read_writes(HyAlgebra *a, HyWrites *writes);
 
+/* `t - start[b]` is computed in the type of `start`. An index that is in range has not wrapped there, so this gives it
+ * as a sum, whose terms may be narrower than an index. */
+HyLinear hy_through_casts(HyArena *arena, HyLinear index);
+
 #endif
