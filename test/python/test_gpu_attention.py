@@ -208,7 +208,7 @@ DECODING = """
 
 @pytest.mark.parametrize("group", [1, 3])
 def test_decoding_splits_the_keys(group):
-    f = kernel("q, k, v, table, length, group", DECODING)
+    f = kernel("q, k, v, table, length, group", DECODING)._with(machine="launch_work=1000")
     q, k, v = normal(2, 2 * group, 32), normal(81, 8, 2, 32, seed=1), normal(81, 8, 2, 32, seed=2)
     table, length = (
         np.random.default_rng(0).permutation(80).reshape(2, 40).astype(np.int32),

@@ -155,6 +155,15 @@ static MlirValue choose_lazily(HyBuilder *b, HyPoint *point, MlirOperation choic
   return hy_result(branch);
 }
 
+/* A conversion runs at an eighth of the speed of an addition. Beside 1.5 * 2^23, a float's last bits are an integer. */
+static MlirValue small_integer_to_float(HyBuilder *b, MlirValue x, bool is_signed) {
+  enum { BITS_OF_BIAS = 0x4B400000 };
+  MlirType f32 = mlirF32TypeGet(b->context), i32 = hy_int_type(b, 32);
+  x = hy_convert(b, is_signed ? HY_ARITH_EXTSI : HY_ARITH_EXTUI, x, i32);
+  x = hy_reinterpret(b, hy_binary(b, HY_ARITH_ADDI, x, hy_int(b, i32, BITS_OF_BIAS)), f32);
+  return hy_binary(b, HY_ARITH_SUBF, x, hy_float(b, f32, 0x1.8p23));
+}
+
 static MlirValue compute(HyBuilder *b, HyPoint *point, MlirOperation op) {
   HyAlgebra *a = point->a;
   MlirValue formula = hy_result(op);
@@ -174,6 +183,9 @@ static MlirValue compute(HyBuilder *b, HyPoint *point, MlirOperation op) {
   }
   if (hy_is(op, HY_AFFINE_APPLY))
     return hy_linear_value(b, hy_mapped_linear(b->arena, &values, hy_linear_of(b->arena, formula)));
+  if ((hy_is(op, HY_ARITH_SITOFP) || hy_is(op, HY_ARITH_UITOFP)) && mlirTypeIsAF32(hy_type(formula)) &&
+      hy_bits(hy_type(operands.items[0])) <= 16)
+    return small_integer_to_float(b, operands.items[0], hy_is(op, HY_ARITH_SITOFP));
   if (!hy_is_speculatable(op) && operands.count == 2) { /* The source does not divide here if that is zero. */
     MlirValue divisor = operands.items[1];
     operands.items[1] =

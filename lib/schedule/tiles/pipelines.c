@@ -94,9 +94,12 @@ static void release(HyBuilder b, const Runner *r, HyLinear step) {
 
 typedef HY_LIST(HyFetched *) Fetches;
 
-static void move_to(HyArena *arena, const Runner *r, HyLinear step) {
+/* Past the last step it stays at that, so that a depth of whole steps needs no test of its end. */
+static void move_to(HyBuilder *b, const Runner *r, HyLinear step) {
   HyExtent *moving = r->pipeline->moving;
-  moving->first = hy_linear_scale(arena, hy_linear_add(arena, r->begin, 1, step), moving->tile);
+  HyLinear last = hy_linear_shift(hy_groups_of(b->arena, moving->total, moving->tile), -1);
+  step = hy_linear_add(b->arena, r->begin, 1, step);
+  moving->first = hy_linear_scale(b->arena, last.count ? step : hy_least(b, step, last), moving->tile);
 }
 
 static void ask_for(HyBuilder b, const Runner *r, HyLinear step, bool resident, HyRoute route) {
@@ -114,7 +117,7 @@ static void ask_for(HyBuilder b, const Runner *r, HyLinear step, bool resident, 
 /* Loads through registers are safe anywhere, so past the last step they too run, into a stage that nothing will read.
  */
 static Fetches start_copies(HyBuilder *b, const Runner *r, HyLinear step, bool resident) {
-  move_to(b->arena, r, step);
+  move_to(b, r, step);
   HyBuilder wanted = r->has_bulk || r->has_async ? hy_open_guard(b, hy_below(b, step, r->steps)) : *b;
   if (r->has_bulk) {
     HyBuilder first = where_zero(&wanted, r->block->thread);
@@ -188,7 +191,7 @@ void hy_run_steps(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, bool 
   Fetches fetches = start_copies(&inside, &r, hy_linear_shift(step, ahead), false);
   if (r.has_bulk)
     await_stage(&inside, &r, step, false);
-  move_to(b.arena, &r, step);
+  move_to(&inside, &r, step);
   body(inside, block, pipeline, stage_of(&inside, &r, step), data);
   finish_copies(&inside, &r, hy_linear_shift(step, ahead), fetches);
   if (leaves_products)

@@ -45,9 +45,9 @@ static double typical_count(HyArena *arena, MlirOperation loop) {
   HyAccesses accesses = is_ragged ? hy_accesses_in(arena, loop) : (HyAccesses){0};
   HY_EACH (access, accesses)
     for (int axis = 0; axis < access->rank; axis++) {
-      HyLinear size;
-      if (hy_linear_scale_of(hy_through_casts(arena, access->index[axis]), hy_variable(loop)) == 1 &&
-          hy_find_size(arena, access->tensor, axis, &size))
+      HyLinear size, index = hy_through_casts(arena, access->index[axis]);
+      HyLinear rest = hy_linear_add(arena, index, -1, hy_linear_atom(arena, hy_variable(loop)));
+      if (!hy_linear_uses(rest, hy_variable(loop)) && hy_find_size(arena, access->tensor, axis, &size))
         count = fmin(count, hy_typical_value(arena, size));
     }
   HyOps around = hy_loops_around(arena, loop, HY_NO_OP);

@@ -26,9 +26,9 @@
 #include <math.h>
 
 enum { STEP_BYTES = 128, WIDEST_SWEEP = 256, SPARE_REGISTERS = 56, MOST_PARTS = 64, FEWEST_STEPS_IN_PART = 4 };
-/* What a tile's start and epilogue cost, in iterations of the depth; and a merging launch, in products at full speed.
+/* What a tile's start and epilogue cost, in iterations of the depth; and how much quicker tensor cores are.
  */
-enum { TILE_OVERHEAD = 256, MERGING_WORK = 10 * 1000 * 1000 };
+enum { TILE_OVERHEAD = 256, PRODUCTS_FOR_AN_ADDITION = 64 };
 /* A sweep is run again for each tile of columns, and storing its scores costs less than doing so more often. */
 enum { MOST_REPEATS = 2 };
 
@@ -110,7 +110,7 @@ static bool consider(Ranker *r, HyTileNumbers numbers, double speed) {
     double busy = fmin(1, each * tiling.threads / (HY_GROUP_WARPS * HY_WARP_THREADS));
     Choice choice = {tiling.numbers, each * area * ((r->depth / parts) + TILE_OVERHEAD) / (speed * busy)};
     choice.numbers.parts = parts;
-    choice.time += parts > 1 ? MERGING_WORK : 0;
+    choice.time += parts > 1 ? (double)PRODUCTS_FOR_AN_ADDITION * r->program->gpu.launch_work : 0;
     add_choice(r, choice);
   }
   return true;
@@ -170,7 +170,8 @@ static void rank_sweeps(Ranker *r) {
           {shapes[i].rows, columns}, shapes[i].keys, {HY_FRAGMENT_ROWS, columns}, shapes[i].stages};
       /* Without groups, a thread needs registers for its factors too. */
       bool is_long = shapes[i].keys > (r->program->gpu.warp_group_products ? 8 : 4) * r->program->gpu.tile_depth;
-      if (shapes[i].keys == HY_FRAGMENT_ROWS || (!is_long && shapes[i].keys < 2 * r->depth))
+      bool is_idle = shapes[i].rows > HY_FRAGMENT_ROWS && shapes[i].rows >= 2 * r->sides[HY_LEFT];
+      if (!is_idle && (shapes[i].keys == HY_FRAGMENT_ROWS || (!is_long && shapes[i].keys < 2 * r->depth)))
         consider(r, numbers, shapes[i].speed);
     }
   }
