@@ -1,7 +1,10 @@
 #include "rewrite/sink.h"
 
+#include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "ir/clone.h"
+
+#include <math.h>
 
 enum { MOST_STATEMENTS = 200 };
 
@@ -26,6 +29,8 @@ bool hy_can_sink(HyArena *arena, MlirBlock block, double most_weight) {
   double weight = 0;
   for (int i = 0; i < statements.count - 1; i++) {
     MlirOperation op = statements.items[i];
+    if (hy_is(op, HY_HYBRID_CHECK) && isinf(most_weight) && hy_known_to_run(arena, hy_bounds(arena, loop)))
+      continue;
     if (hy_is_load(op) ? hy_is_written_in(arena, hy_operand(op, 0), loop) : !hy_is_speculatable(op))
       return false;
     MlirType type = hy_type(hy_result(op));

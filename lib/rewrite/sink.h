@@ -9,7 +9,7 @@
 enum { HY_CHEAP_TO_SINK = 10 };
 
 /* True if the block ends with a loop, after nothing but loads and arithmetic, of at most that weight, that could move
- * into it. */
+ * into it. With no limit to the weight, checks may move into a loop that is sure to run. */
 bool hy_can_sink(HyArena *arena, MlirBlock block, double most_weight);
 
 /* Moves what stands before the loop's one inner loop into it. True if anything moved. */

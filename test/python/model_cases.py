@@ -240,7 +240,7 @@ CASES = {
         state_space_scan, (8, 2048, 2048), (2, 101, 131), (4, 5, 2052)),
     "fading_attention": Case(
         lambda d, n, h, t, c: [d.half(n, h, t, c), d.half(n, h, t, c), d.half(n, h, t, c), d.between(0.8, 1, h)],
-        fading_attention, (4, 16, 2048, 128), (1, 3, 101, 128), (2, 9, 3, 128)),
+        fading_attention, (4, 16, 2048, 128), (1, 3, 101, 128), (1, 2, 11, 128)),
     "running_total": Case(lambda d, n: [d.whole(0, 50, n)], np.cumsum, (1 << 24,), (300007,), (5003,)),
     "pooled_lookup": Case(
         lambda d, v, n, c: [d.real(v, c), d.whole(0, v, 20 * n), d.offsets(n, 20 * n)],

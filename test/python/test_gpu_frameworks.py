@@ -25,6 +25,7 @@ def on_gpu(torch, *arrays):
 def test_pytorch_gets_its_own_tensor_on_its_current_stream(torch):
     axpy, gather, (x, y, where) = kernel("axpy"), kernel("gather"), on_gpu(torch, TABLE, TABLE, GOOD)
     axpy(0.0, x, y)
+    x.mul_(1)  # Loading a kernel may wait for the device.
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(10**9)

@@ -14,15 +14,26 @@ def described(array):
     return stand_in
 
 
+# These are planned by how many threads the device needs, so their small sizes get a small device.
+SMALL_DEVICE = dict.fromkeys(
+    ["channelwise_convolution", "fading_attention", "bilinear_warp"],
+    "multiprocessors=1,multiprocessor_threads=2048,launch_work=1000",
+)
+
+
 def remarks(kernel, *arguments):
     return kernel._remarks(*(described(each) if isinstance(each, np.ndarray) else each for each in arguments))
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_operator_on_a_gpu(name):
+    def on_small_device(function):
+        return lambda kernel, *arguments: function(kernel._with(machine=SMALL_DEVICE.get(name)), *arguments)
+
     case = CASES[name]
-    assert transformations(name, case.gpu, remarks) >= transformations(name, case.full, remarks) > set()
-    check(name, case.gpu, gpu.run)
+    wanted = transformations(name, case.full, remarks)
+    assert transformations(name, case.gpu, on_small_device(remarks)) >= wanted > set()
+    check(name, case.gpu, on_small_device(gpu.run))
 
 
 @pytest.mark.skipif(not gpu.is_real(), reason="needs a GPU")

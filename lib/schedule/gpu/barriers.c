@@ -17,7 +17,7 @@ static Statement read_statement(HyArena *arena, const HyMapping *mapping, MlirOp
   Statement statement = {op, hy_role_of(arena, mapping, op)};
   HyAccesses accesses = hy_accesses_in(arena, op);
   HY_EACH (access, accesses)
-    if (!hy_is_replicated(arena, mapping, access->tensor) &&
+    if (!hy_is_replicated(arena, mapping, access->tensor) && hy_owned_axis(arena, mapping, access->tensor) < 0 &&
         !(statement.role == HY_SPREAD && hy_defined_in(access->tensor, op))) {
       HY_PUSH(arena, &statement.accesses, *access);
       statement.writes |= access->writes;
@@ -51,6 +51,15 @@ static bool conflict(HyArena *arena, const HyMapping *mapping, const Statement *
   return false;
 }
 
+/* An array that the loop declares is the same shared memory in each iteration. */
+static bool iterations_meet(HyArena *arena, const Statement *loop) {
+  HY_EACH (access, loop->accesses)
+    if (hy_defined_in(access->tensor, loop->op))
+      return true;
+  HyOrder order = {hy_variable(loop->op), hy_variable(loop->op), -1};
+  return hy_may_conflict(arena, loop->accesses, loop->accesses, (HyPairing){loop->op, loop->op, &order, 1});
+}
+
 /* Returns whether anything is left that no barrier follows. */
 static bool place_in(HyArena *arena, const HyMapping *mapping, MlirBlock block) {
   Statements pending = {0};
@@ -72,7 +81,8 @@ static bool place_in(HyArena *arena, const HyMapping *mapping, MlirBlock block) 
     for (int region = 0; statement.role == HY_TOGETHER && region < hy_region_count(*op) && hy_block(*op, region).ptr;
          region++) {
       HyBuilder end = hy_at_end(arena, hy_block(*op, region));
-      if (place_in(arena, mapping, end.block) && hy_is_loop(*op) && statement.writes)
+      if (place_in(arena, mapping, end.block) && hy_is_loop(*op) && statement.writes &&
+          iterations_meet(arena, &statement))
         hy_barrier(&end);
     }
     HY_PUSH(arena, &pending, statement);

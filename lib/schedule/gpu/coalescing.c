@@ -1,12 +1,22 @@
 #include "schedule/gpu/coalescing.h"
 
 #include "analysis/estimate.h"
+#include "analysis/variation.h"
 #include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
 #include <math.h>
 
 enum { SECTOR_BYTES = 32, MOST_LANES = 8 };
+
+static bool starts_from_a_value_in(HyArena *arena, MlirOperation inner, MlirOperation loop) {
+  HyLinear start = hy_bounds(arena, inner).lower.items[0];
+  HyVariation variation = hy_linear_inside(start, loop) ? hy_variation(arena, loop) : (HyVariation){0};
+  HY_EACH (term, start)
+    if (term->value.ptr && hy_definer(term->value).ptr && hy_varies(&variation, term->value))
+      return true;
+  return false;
+}
 
 /* An inner loop that starts from the variable moves along with it. */
 static double signed_stride(HyArena *arena, const HyAccess *access, MlirOperation loop) {
@@ -15,6 +25,9 @@ static double signed_stride(HyArena *arena, const HyAccess *access, MlirOperatio
        inner = hy_parent(inner)) {
     int64_t scale =
         hy_is_loop(inner) ? hy_linear_scale_of(hy_bounds(arena, inner).lower.items[0], hy_variable(loop)) : 0;
+    bool is_loaded = hy_is_loop(inner) && !scale && starts_from_a_value_in(arena, inner, loop);
+    if (is_loaded && hy_stride(arena, access, hy_variable(inner)) != 0)
+      return hy_scattered;
     if (scale)
       stride += (double)scale * hy_stride(arena, access, hy_variable(inner));
   }

@@ -41,6 +41,10 @@ bool hy_is_mapped(MlirOperation launch) {
   return hy_value_range(hy_operand(launch, BLOCK_OPERAND)).high != 1;
 }
 
+int hy_block_threads(MlirOperation launch) {
+  return (int)hy_value_range(hy_operand(launch, BLOCK_OPERAND)).high;
+}
+
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function) {
   HyOps unmapped = {0};
   HyOps all = hy_collect(arena, function, HY_GPU_LAUNCH);
@@ -120,6 +124,11 @@ bool hy_is_shared(MlirValue tensor) {
 
 bool hy_is_private(MlirValue tensor) {
   return hy_is_temporary(tensor) && !hy_is_shared(tensor) && hy_launch_around(hy_definer(tensor)).ptr;
+}
+
+bool hy_reads_constant_tensor(HyArena *arena, MlirOperation op) {
+  MlirOperation launch = hy_is_load(op) || hy_is(op, HY_HYBRID_VECTOR_LOAD) ? hy_launch_around(op) : HY_NO_OP;
+  return launch.ptr && !hy_defined_in(hy_operand(op, 0), launch) && !hy_is_written_in(arena, hy_operand(op, 0), launch);
 }
 
 void hy_finish_mapping(HyArena *arena, MlirOperation launch) {

@@ -24,6 +24,9 @@
 /* On a launch that is mapped to tensor cores, whose accesses are as wide as they should be. */
 #define HY_TILED "hybrid.tiled"
 
+/* On a loop that one thread runs: it loads an iteration ahead. */
+#define HY_AHEAD "hybrid.ahead"
+
 /* What steps leave on a launch for the planner. */
 #define HY_TEAM "hybrid.team"           /* It was shaped for teams of this many threads. */
 #define HY_OTHERWISE "hybrid.otherwise" /* It is what remains of a launch that has been copied for a special case. */
@@ -39,6 +42,7 @@ double hy_device_threads(MlirOperation op);
 /* An empty launch of one thread. A pass that maps it gives it more. */
 MlirOperation hy_launch(HyBuilder *b);
 bool hy_is_mapped(MlirOperation launch);
+int hy_block_threads(MlirOperation launch);
 HyOps hy_unmapped_launches(HyArena *arena, MlirOperation function);
 /* Puts the launch under a condition that the host knows, and returns the copy of it that runs otherwise. */
 MlirOperation hy_version_launch(HyArena *arena, MlirOperation launch, MlirValue condition);
@@ -62,6 +66,9 @@ MlirValue hy_shared_temporary(HyBuilder *b, MlirType element, int rank, const in
 bool hy_is_shared(MlirValue tensor);
 /* True for a temporary of which each thread has its own. */
 bool hy_is_private(MlirValue tensor);
+
+/* True for a load from device memory that its launch does not write. */
+bool hy_reads_constant_tensor(HyArena *arena, MlirOperation op);
 
 MlirOperation hy_barrier(HyBuilder *b);
 /* A builder inside a new guard; `b` itself if the condition is null. */

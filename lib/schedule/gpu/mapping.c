@@ -6,7 +6,7 @@
 #include "support/numbers.h"
 
 /* Operations in a body that is copied for each lane, and bytes in an array that is copied for each member. */
-enum { MOST_COPIED = 240, LARGEST_REPLICA = 2048 };
+enum { MOST_COPIED = 240, LARGEST_REPLICA = 2048, MOST_OWNED_ELEMENTS = 64 };
 
 HyMapping hy_bare_mapping(HyArena *arena, MlirOperation launch) {
   HyOps band = hy_band_of(arena, launch);
@@ -22,11 +22,39 @@ const HySpread *hy_spread_at(const HyMapping *mapping, MlirOperation op) {
   return NULL;
 }
 
-static bool is_in_spread(const HyMapping *mapping, MlirOperation op) {
+static const HySpread *spread_around(const HyMapping *mapping, MlirOperation op) {
   HY_EACH (spread, mapping->spreads)
     if (hy_contains(spread->loops.items[0], op))
-      return true;
-  return false;
+      return spread;
+  return NULL;
+}
+
+/* True if all the accesses follow their spreads along the axis, and those cover it in the same way. */
+static bool follow_spreads(HyArena *arena, const HyMapping *mapping, HyAccesses accesses, int axis) {
+  HyBounds whole = hy_bounds_between(arena, hy_linear_constant(0),
+                                     hy_linear_constant(hy_static_size(accesses.items[0].tensor, axis)), 1);
+  const HySpread *first = spread_around(mapping, accesses.items[0].op);
+  HY_EACH (access, accesses) {
+    const HySpread *spread = spread_around(mapping, access->op);
+    if (!spread || spread->loops.count != 1 || spread->layout.lanes != first->layout.lanes ||
+        !hy_linear_equal(access->index[axis], hy_linear_atom(arena, hy_variable(spread->loops.items[0]))) ||
+        !hy_bounds_equal(hy_bounds(arena, spread->loops.items[0]), whole))
+      return false;
+  }
+  return whole.upper.items[0].constant % first->layout.lanes == 0;
+}
+
+int hy_owned_axis(HyArena *arena, const HyMapping *mapping, MlirValue tensor) {
+  int64_t bytes = hy_is_private(tensor) && hy_defined_in(tensor, mapping->body) ? hy_known_bytes(tensor) : -1;
+  if (bytes <= 0 || bytes / hy_bytes(hy_type(tensor)) > (int64_t)MOST_OWNED_ELEMENTS * mapping->members ||
+      spread_around(mapping, hy_definer(tensor)))
+    return -1;
+  HyAccesses accesses = hy_accesses_to(arena, tensor, mapping->body);
+  for (int axis = 0; accesses.count && axis < hy_rank(tensor); axis++)
+    if (bytes / hy_bytes(hy_type(tensor)) / hy_static_size(tensor, axis) <= MOST_OWNED_ELEMENTS / 4 &&
+        follow_spreads(arena, mapping, accesses, axis))
+      return axis;
+  return -1;
 }
 
 bool hy_is_replicated(HyArena *arena, const HyMapping *mapping, MlirValue tensor) {
@@ -42,7 +70,8 @@ HyValues hy_team_arrays(HyArena *arena, const HyMapping *mapping) {
   HyValues arrays = {0};
   HyOps temporaries = hy_collect(arena, mapping->body, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
-    if (!is_in_spread(mapping, *temporary) && !hy_is_replicated(arena, mapping, hy_result(*temporary)))
+    if (!spread_around(mapping, *temporary) && !hy_is_replicated(arena, mapping, hy_result(*temporary)) &&
+        hy_owned_axis(arena, mapping, hy_result(*temporary)) < 0)
       HY_PUSH(arena, &arrays, hy_result(*temporary));
   return arrays;
 }
@@ -143,6 +172,13 @@ bool hy_has_even_lanes(HyArena *arena, MlirOperation loop, int lanes) {
   HyBounds bounds = hy_bounds(arena, loop);
   return bounds.lower.count == 1 && bounds.lower.items[0].constant % lanes == 0 && hy_trip_count(bounds) % lanes == 0 &&
          hy_trip_count(bounds) > 0;
+}
+
+bool hy_can_have_team_lanes(HyArena *arena, const HyMapping *mapping) {
+  MlirOperation loop = mapping->band.items[mapping->layout.wide];
+  return hy_has_even_lanes(arena, loop, mapping->layout.lanes) && !hy_bounds_follow(arena, mapping->band, loop) &&
+         hy_collect(arena, mapping->body, NULL).count <= MOST_COPIED && !hy_team_arrays(arena, mapping).count &&
+         !hy_collect(arena, mapping->body, HY_HYBRID_CHECK).count;
 }
 
 /* A team past the end of the band goes through its block's barriers with values that mean nothing. So these must not

@@ -42,6 +42,8 @@ bool hy_read_spread_marks(HyArena *arena, HySpread *spread);
 bool hy_can_have_lanes(HyArena *arena, HyOps loops, int axis);
 /* True if every group of so many of the loop's iterations is whole, as teams with lanes need. */
 bool hy_has_even_lanes(HyArena *arena, MlirOperation loop, int lanes);
+/* True if each team of neighbouring threads can take the mapping's lanes of the band. */
+bool hy_can_have_team_lanes(HyArena *arena, const HyMapping *mapping);
 /* True if a block may have several teams. */
 bool hy_can_share_blocks(HyArena *arena, const HyMapping *mapping);
 bool hy_fits_shared_memory(HyArena *arena, const HyMapping *mapping);
@@ -62,6 +64,9 @@ HyRole hy_role_of(HyArena *arena, const HyMapping *mapping, MlirOperation op);
 const HySpread *hy_spread_at(const HyMapping *mapping, MlirOperation op);
 /* True for a temporary of the team's of which each member keeps its own, equal copy. */
 bool hy_is_replicated(HyArena *arena, const HyMapping *mapping, MlirValue tensor);
+/* For an array of the team's that each member uses only at its own iterations of spreads that are dealt alike: the axis
+ * that those run along. The member keeps its part in registers. Otherwise -1. */
+int hy_owned_axis(HyArena *arena, const HyMapping *mapping, MlirValue tensor);
 /* The team's other temporaries, which belong in shared memory. */
 HyValues hy_team_arrays(HyArena *arena, const HyMapping *mapping);
 

@@ -107,10 +107,12 @@ HyValues hy_arrays_of(HyArena *arena, MlirOperation launch) {
   return arrays;
 }
 
-const char *hy_array_obstacle(HyArena *arena, MlirOperation launch) {
+const char *hy_array_obstacle(HyArena *arena, MlirOperation launch, const HyMapping *teams) {
   int64_t room = HY_TEAM_BYTES;
   HyValues arrays = hy_arrays_of(arena, launch);
   HY_EACH (array, arrays) {
+    if (teams && hy_owned_axis(arena, teams, *array) >= 0)
+      continue;
     int64_t bytes = hy_known_bytes(*array);
     room -= hy_min(bytes, HY_TEAM_BYTES) + HY_WIDEST_GPU_ACCESS;
     if (bytes < 0 || room < 0)

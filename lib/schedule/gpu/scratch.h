@@ -2,7 +2,7 @@
 #ifndef HY_SCHEDULE_GPU_SCRATCH_H
 #define HY_SCHEDULE_GPU_SCRATCH_H
 
-#include "ir/loop.h"
+#include "schedule/gpu/mapping.h"
 
 /* The most that a temporary's size can be, from values made outside `root`; it may be negative. */
 bool hy_find_size_limit(HyArena *arena, MlirValue size, MlirOperation root, HyLinear *limit);
@@ -16,8 +16,8 @@ bool hy_limit_scratch(HyArena *arena, HyOps band, MlirOperation around, int64_t 
 
 /* A launch's temporaries that are not scalars, in order. */
 HyValues hy_arrays_of(HyArena *arena, MlirOperation launch);
-/* NULL if a block could hold those, and so could one thread. */
-const char *hy_array_obstacle(HyArena *arena, MlirOperation launch);
+/* NULL if a block could hold those, and so could one thread. With teams, what their members own does not count. */
+const char *hy_array_obstacle(HyArena *arena, MlirOperation launch, const HyMapping *teams);
 
 /* Declares some of them before the launch, with a part for each iteration of the band, which may have no loop. NULL, or
  * why it cannot. */

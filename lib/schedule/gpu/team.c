@@ -47,12 +47,41 @@ static void share_array(HyArena *arena, const HyTeam *team, MlirValue array) {
   }
 }
 
+/* The index is a constant in each copy of a spread that is written out, so LLVM can give the elements registers. */
+static MlirValue keep_own_part(HyArena *arena, const HyMapping *mapping, MlirValue array, int axis) {
+  HyAccesses accesses = hy_accesses_to(arena, array, mapping->body);
+  int64_t lanes = 1;
+  HY_EACH (spread, mapping->spreads)
+    lanes = hy_contains(spread->loops.items[0], accesses.items[0].op) ? spread->layout.lanes : lanes;
+  HyBuilder b = hy_before(arena, hy_definer(array));
+  HyLinear *sizes = hy_sizes(&b, array);
+  sizes[axis] = hy_linear_constant(hy_ceil_div(sizes[axis].constant, lanes * mapping->members) * lanes);
+  MlirValue part = hy_temporary(&b, hy_element_type(hy_type(array)), hy_rank(array), sizes);
+  HY_EACH (access, accesses) {
+    hy_access_of(arena, access->op, access);
+    HyLinear *index = hy_copy(arena, access->index, sizeof(HyLinear) * (size_t)access->rank);
+    HyLinear lane = hy_linear_add(arena, index[axis], -lanes, hy_linear_floordiv(arena, index[axis], lanes));
+    index[axis] = hy_linear_add(arena, lane, lanes, hy_linear_floordiv(arena, index[axis], lanes * mapping->members));
+    hy_redirect(arena, access->op, part, index, true);
+  }
+  return part;
+}
+
+static bool uses_any(HyArena *arena, MlirOperation loop, HyValues tensors) {
+  HY_EACH (tensor, tensors)
+    if (hy_accesses_to(arena, *tensor, loop).count)
+      return true;
+  return false;
+}
+
+/* With no `operations`, the share is written out however long it is. */
 static void deal(HyBuilder b, const HyTeam *team, const HySpace *space, int operations, bool jam) {
   int members = team->mapping->members;
   int64_t steps = hy_ceil_div(hy_range_of(space->total).high, members);
   int lanes = space->layout.lanes;
-  if (steps > 1 && (steps > (space->total.count ? MOST_GUARDED_STEPS : MOST_STEPS) ||
-                    steps * lanes > MOST_WRITTEN_OUT || steps * lanes * operations > MOST_OPERATIONS)) {
+  if (steps > 1 && operations &&
+      (steps > (space->total.count ? MOST_GUARDED_STEPS : MOST_STEPS) || steps * lanes > MOST_WRITTEN_OUT ||
+       steps * lanes * operations > MOST_OPERATIONS)) {
     MlirOperation loop = hy_loop(&b, hy_bounds_between(b.arena, team->member, space->total, members));
     hy_emit_position(hy_at_end(b.arena, hy_body(loop)), space, hy_linear_atom(b.arena, hy_variable(loop)), jam);
     return;
@@ -77,7 +106,7 @@ static void remark_on(const HyTeam *team, const HySpread *spread) {
               team->mapping->members > HY_WARP_THREADS ? " and in shared memory" : "");
 }
 
-static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *spread) {
+static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *spread, HyValues parts) {
   MlirOperation root = spread->loops.items[0];
   int count = spread->dependences.reductions.count;
   HyLinear own = hy_linear_constant(0);
@@ -92,7 +121,7 @@ static void spread_out(HyArena *arena, const HyTeam *team, const HySpread *sprea
   }
   for (int i = 0; i < count; i++)
     hy_use_partial(arena, &partials[i], root, own, time);
-  int operations = hy_collect(arena, root, NULL).count;
+  int operations = uses_any(arena, root, parts) ? 0 : hy_collect(arena, root, NULL).count;
   HyBuilder active = hy_open_guard(&b, team->is_active);
   HySpace space = hy_space(&active, spread->loops, root, spread->layout);
   HySpace rest;
@@ -119,10 +148,17 @@ bool hy_form_team(HyArena *arena, const HyTeam *team) {
       b = hy_open_guard(&b, hy_and(&b, team->is_active, hy_below(&b, team->member, hy_linear_constant(1))));
       hy_insert(&b, step->op);
     }
+  HyValues parts = {0};
+  HyOps declared = hy_collect(arena, mapping->body, HY_MEMREF_ALLOCA);
+  HY_EACH (temporary, declared) {
+    int axis = hy_owned_axis(arena, mapping, hy_result(*temporary));
+    if (axis >= 0)
+      HY_PUSH(arena, &parts, keep_own_part(arena, mapping, hy_result(*temporary), axis));
+  }
   HY_EACH (array, arrays)
     share_array(arena, team, *array);
   HY_EACH (spread, mapping->spreads)
-    spread_out(arena, team, spread);
+    spread_out(arena, team, spread, parts);
   HyOps temporaries = hy_collect(arena, mapping->body, HY_MEMREF_ALLOCA);
   HY_EACH (temporary, temporaries)
     if (hy_is_shared(hy_result(*temporary)))

@@ -9,7 +9,10 @@
 #include "analysis/estimate.h"
 #include "analysis/scan.h"
 #include "pipeline/passes.h"
+#include "schedule/gpu/coalescing.h"
+#include "schedule/gpu/indices.h"
 #include "schedule/marks.h"
+#include "schedule/plan/gpu/work.h"
 #include "schedule/plan/propose.h"
 #include "support/numbers.h"
 #include "target/cpu.h"
@@ -20,6 +23,8 @@
 /* A sum's summary is a reduction in lanes, and costs little. A linear one runs in order and costs more than the scan.
  */
 enum { CORES_FOR_A_SUM = 2, CORES_FOR_A_RECURRENCE = 4 };
+/* On each multiprocessor. */
+enum { WARPS_FOR_A_SCAN = 32, THREADS_FOR_A_SCAN = 128 };
 
 /* How many iterations of the loops around it can run side by side. */
 static double width_around(HyArena *arena, MlirOperation loop) {
@@ -53,14 +58,31 @@ static int64_t length_for_cpu(HyArena *arena, MlirOperation loop) {
   return width_around(arena, loop) * needed <= cpu.cores ? hy_max(cpu.l1_bytes / 4, 2) : 0;
 }
 
-/* One thread runs a block, and one combines them all, so the two are made about as long. */
+/* True if a loop around it lets neighbouring threads read neighbouring elements. */
+static bool runs_across_rows(HyArena *arena, MlirOperation loop) {
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HY_EACH (outer, around)
+    if (hy_typical_trips(arena, *outer) >= HY_WARP_THREADS / 4.0 &&
+        hy_access_cost(arena, loop, *outer) < hy_access_cost(arena, loop, loop))
+      return true;
+  return false;
+}
+
+/* A warp can run a block along a row, unless the block's summary is itself a recurrence. Otherwise a thread runs it.
+ * One thread combines a row's blocks, so they are no more than the device needs. */
 static int64_t length_for_gpu(HyArena *arena, MlirOperation loop) {
   HyGpu gpu;
+  HyScan scan;
   double trips = hy_typical_trips(arena, loop);
-  if (!hy_gpu_of(loop, &gpu) || trips < (double)gpu.multiprocessors * HY_WARP_THREADS ||
-      hy_find_scan(arena, loop, &(HyScan){0}) || width_around(arena, loop) >= gpu.multiprocessors)
+  if (!hy_gpu_of(loop, &gpu) || trips < gpu.chunk_trips / 8.0 || hy_find_scan(arena, loop, &scan))
     return 0;
-  return (int64_t)exp2(ceil(log2(trips) / 2));
+  double width = width_around(arena, loop), tile = (double)hy_scan_share(loop) * HY_WARP_THREADS;
+  bool is_across = runs_across_rows(arena, loop), is_for_warps = !is_across && !has_recurrence(&scan);
+  double blocks = (double)gpu.multiprocessors * (is_for_warps ? WARPS_FOR_A_SCAN : THREADS_FOR_A_SCAN) / width;
+  if (blocks < 4 || (!is_across && width >= 2.0 * gpu.multiprocessors) || (width > 1 && !is_across && trips < 8 * tile))
+    return 0;
+  double length = fmax(trips / blocks, is_for_warps ? tile : sqrt(trips) / 4);
+  return trips >= 2 * length ? hy_power_of_two_from(length) : 0;
 }
 
 static bool split_scans(HyArena *arena, MlirOperation function) {

@@ -18,10 +18,15 @@
 #include "schedule/loop_names.h"
 #include "schedule/marks.h"
 #include "schedule/steps/steps.h"
+#include "support/numbers.h"
+#include "target/gpu.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
+
+/* Up to so many blocks get rows of a constant size, which can stay on a stack or in shared memory. */
+enum { MOST_FIXED_BLOCKS = 256 };
 
 /* For one element of the state, a row of each with a place for each block. */
 typedef struct Rooms {
@@ -216,6 +221,12 @@ static MlirValue emit_linear(HyBuilder *b, MlirValue gate, MlirValue old, MlirVa
   return result;
 }
 
+static void require_finite(HyBuilder *b, const HyScanned *scanned, MlirValue value, MlirValue *is_safe) {
+  if (hy_is_float(hy_type(value)) &&
+      (scanned->kind == HY_LINEAR || (scanned->combiner && strcmp(scanned->combiner, HY_ARITH_ADDF) == 0)))
+    *is_safe = hy_binary(b, HY_ARITH_ANDI, *is_safe, size_is(b, value, HY_OLT, INFINITY));
+}
+
 /* The state after a block, from its summary. `is_safe` becomes the condition under which that can be trusted. */
 static MlirValue *emit_combination(const Blocks *s, HyBuilder *b, HyLinear block, MlirValue *is_safe) {
   MlirValue *results = HY_NEW(s->arena, MlirValue, s->scan.state.count);
@@ -233,32 +244,103 @@ static MlirValue *emit_combination(const Blocks *s, HyBuilder *b, HyLinear block
       results[i] = hy_binary(b, scanned->combiner, old, summary);
     else
       results[i] = hy_select(b, is_better, summary, old);
-    if (hy_is_float(hy_type(old)) &&
-        (scanned->kind == HY_LINEAR || (scanned->combiner && strcmp(scanned->combiner, HY_ARITH_ADDF) == 0)))
-      *is_safe = hy_binary(b, HY_ARITH_ANDI, *is_safe, size_is(b, results[i], HY_OLT, INFINITY));
+    require_finite(b, scanned, results[i], is_safe);
   }
   return results;
 }
 
+static void store_state(const Blocks *s, HyBuilder *b, const MlirValue *values) {
+  for (int i = 0; i < s->scan.state.count; i++)
+    hy_store(b, values[i], s->scan.state.items[i].element.tensor, s->scan.state.items[i].element.index);
+}
+
+static void emit_careful_starts(const Blocks *s, HyBuilder b) {
+  HyLinear block = open_blocks(s, &b, NULL);
+  MlirValue is_safe = hy_bool(&b, true);
+  const MlirValue *results = emit_combination(s, &b, block, &is_safe);
+  MlirOperation choice = hy_if(&b, is_safe, (HyTypeSpan){0}, true);
+  b = hy_at_end(s->arena, hy_block(choice, 1));
+  hy_set_text_attr(copy_updates(s, &b, block), HY_ATTR_HINT, "serial");
+  b = hy_at_end(s->arena, hy_block(choice, 0));
+  store_state(s, &b, results);
+}
+
+static bool has_float_recurrence(const Blocks *s) {
+  HY_EACH (scanned, s->scan.state)
+    if (scanned->kind == HY_LINEAR && hy_is_float(type_of(scanned)))
+      return true;
+  return false;
+}
+
+/* The first loop has no branch, so it can load many summaries at once, and is a scan itself but for a float's gates. A
+ * sum that has overflowed shows at the end. The second runs only if a summary could not be trusted. */
 static void emit_starts(const Blocks *s, HyBuilder b) {
   b.location = hy_unnamed(b.location);
-  HyLinear block = open_blocks(s, &b, NULL);
-  MlirValue always = hy_bool(&b, true);
-  MlirValue is_safe = always;
-  const MlirValue *results = emit_combination(s, &b, block, &is_safe);
-  if (!hy_same(is_safe, always)) {
-    MlirOperation choice = hy_if(&b, is_safe, (HyTypeSpan){0}, true);
-    b = hy_at_end(s->arena, hy_block(choice, 1));
-    hy_set_text_attr(copy_updates(s, &b, block), HY_ATTR_HINT, "serial");
-    b = hy_at_end(s->arena, hy_block(choice, 0));
-  }
+  MlirValue *first = HY_NEW(s->arena, MlirValue, s->scan.state.count);
   for (int i = 0; i < s->scan.state.count; i++)
-    hy_store(&b, results[i], s->scan.state.items[i].element.tensor, s->scan.state.items[i].element.index);
+    first[i] = hy_load(&b, s->scan.state.items[i].element.tensor, s->scan.state.items[i].element.index);
+  MlirValue always = hy_bool(&b, true), trust = hy_temporary(&b, hy_type(always), 0, NULL);
+  hy_store(&b, always, trust, NULL);
+  HyBuilder inside = b;
+  HyLinear block = open_blocks(s, &inside, NULL);
+  MlirValue is_safe = hy_load(&inside, trust, NULL);
+  store_state(s, &inside, emit_combination(s, &inside, block, &is_safe));
+  if (has_float_recurrence(s)) {
+    hy_store(&inside, is_safe, trust, NULL);
+    is_safe = hy_load(&b, trust, NULL);
+  } else {
+    if (hy_targets_gpu(s->loop))
+      hy_remove_attr(mlirBlockGetParentOperation(inside.block), HY_ATTR_HINT);
+    is_safe = always;
+    HY_EACH (scanned, s->scan.state)
+      require_finite(&b, scanned, hy_load(&b, scanned->element.tensor, scanned->element.index), &is_safe);
+  }
+  if (hy_same(is_safe, always))
+    return;
+  b = hy_at_end(s->arena, hy_body(hy_if(&b, hy_not(&b, is_safe), (HyTypeSpan){0}, false)));
+  store_state(s, &b, first);
+  emit_careful_starts(s, b);
+}
+
+/* True if something may read the element after the loop, which is still where it stood. */
+static bool is_read_later(HyArena *arena, MlirOperation loop, MlirValue tensor) {
+  if (!hy_is_temporary(tensor) || mlirOperationGetBlock(hy_definer(tensor)).ptr != mlirOperationGetBlock(loop).ptr)
+    return true;
+  HyOps users = hy_users(arena, tensor);
+  HY_EACH (user, users)
+    if (mlirOperationIsBeforeInBlock(loop, hy_statement_in(mlirOperationGetBlock(loop), *user)))
+      return true;
+  return false;
+}
+
+/* Summaries that start from nothing may come before the state is set, which then joins the loop that combines them. */
+static MlirOperation place_of_summaries(const Blocks *s) {
+  HY_EACH (scanned, s->scan.state)
+    if (scanned->kind == HY_KEPT)
+      return s->loop;
+  HyOps statements = hy_statements(s->arena, mlirOperationGetBlock(s->loop));
+  HyBuilder b = hy_before(s->arena, s->loop);
+  MlirOperation place = s->loop;
+  HY_EACH (scanned, s->scan.state) {
+    MlirValue tensor = scanned->element.tensor;
+    HyAccesses inside = hy_accesses_to(s->arena, tensor, s->loop);
+    if (hy_rank(tensor) || hy_users(s->arena, tensor).count != inside.count + 1)
+      continue;
+    HY_EACH (op, statements)
+      if (hy_is_store(*op) && hy_same(hy_operand(*op, 1), tensor) && mlirOperationIsBeforeInBlock(*op, s->loop)) {
+        hy_insert(&b, *op);
+        place = place.ptr == s->loop.ptr ? *op : place;
+      }
+  }
+  return place;
 }
 
 /* The state ends as the last block leaves it, so that it has the very value of the last prefix. */
 static MlirOperation emit_prefixes(const Blocks *s, HyBuilder after) {
   HyBuilder b = after;
+  bool *is_read = HY_NEW(s->arena, bool, s->scan.state.count);
+  for (int i = 0; i < s->scan.state.count; i++)
+    is_read[i] = is_read_later(s->arena, s->loop, s->scan.state.items[i].element.tensor);
   HyLinear block = open_blocks(s, &b, "o");
   MlirValue count = hy_linear_value(&after, s->count);
   MlirOperation ran = hy_if(&after, hy_cmpi(&after, HY_SGT, count, hy_index(&after, 0)), (HyTypeSpan){0}, false);
@@ -271,6 +353,8 @@ static MlirOperation emit_prefixes(const Blocks *s, HyBuilder after) {
     const HyAccess *element = &s->scan.state.items[i].element;
     HyBuilder before = hy_before(s->arena, s->loop);
     MlirValue own = make_private(s->arena, s->loop, element->tensor, hy_load(&before, s->rooms[i].starts, &block));
+    if (!is_read[i])
+      continue;
     hy_store(&b, hy_load(&b, own, NULL), s->rooms[i].summaries, &block);
     hy_store(&after, hy_load(&after, s->rooms[i].summaries, &last), element->tensor, element->index);
   }
@@ -286,13 +370,15 @@ static void make_rooms(Blocks *s, HyBuilder b) {
   if (!hy_known_nonnegative(s->arena, s->count))
     s->count = hy_linear_atom(s->arena, hy_binary(&b, HY_ARITH_MAXSI, hy_linear_value(&b, s->count), hy_index(&b, 0)));
   b.location = hy_unnamed(b.location);
+  int64_t most = hy_ceil_div(hy_most_trips(s->arena, s->loop), s->length);
+  HyLinear room = s->count.count && most <= MOST_FIXED_BLOCKS ? hy_linear_constant(most) : s->count;
   s->rooms = HY_NEW(s->arena, Rooms, s->scan.state.count);
   for (int i = 0; i < s->scan.state.count; i++) {
     MlirType type = type_of(&s->scan.state.items[i]);
-    s->rooms[i].summaries = hy_temporary(&b, type, 1, &s->count);
-    s->rooms[i].starts = hy_temporary(&b, type, 1, &s->count);
+    s->rooms[i].summaries = hy_temporary(&b, type, 1, &room);
+    s->rooms[i].starts = hy_temporary(&b, type, 1, &room);
     if (s->scan.state.items[i].kind == HY_LINEAR)
-      s->rooms[i].gates = hy_temporary(&b, type, 1, &s->count);
+      s->rooms[i].gates = hy_temporary(&b, type, 1, &room);
   }
 }
 
@@ -309,7 +395,7 @@ static const char *scan(HyStep *step) {
   hy_remark(s.loop, "scan", "blocks of %d iterations are summed up, and then each runs from its own start",
             (int)s.length);
   make_rooms(&s, hy_before(arena, s.loop));
-  HY_PUSH(arena, &step->made, emit_summaries(&s, hy_before(arena, s.loop)));
+  HY_PUSH(arena, &step->made, emit_summaries(&s, hy_before(arena, place_of_summaries(&s))));
   emit_starts(&s, hy_before(arena, s.loop));
   HY_PUSH(arena, &step->made, emit_prefixes(&s, hy_after(arena, s.loop)));
   return NULL;

@@ -49,6 +49,9 @@ extern const HyStepKind hy_count_by_one_step;
 extern const HyStepKind hy_strips_step;
 extern const HyStepKind hy_cap_step;
 extern const HyStepKind hy_workers_step; /* Makes the loop over the workers. */
+extern const HyStepKind hy_keep_step;
+extern const HyStepKind hy_slice_step;    /* Makes the loop over the slices. */
+extern const HyStepKind hy_partials_step; /* Makes the loop over the runs, and the nests that merge. */
 extern const HyStepKind hy_chunks_step;
 extern const HyStepKind hy_host_step;
 extern const HyStepKind hy_launch_step;
@@ -58,6 +61,7 @@ extern const HyStepKind hy_set_aside_empty_step;
 extern const HyStepKind hy_scalars_step;
 extern const HyStepKind hy_scratch_step;
 extern const HyStepKind hy_transpose_step;
+extern const HyStepKind hy_repack_step;
 extern const HyStepKind hy_short_rows_step; /* Makes the loop's copy in the launch for longer rows. */
 extern const HyStepKind hy_register_tile_step;
 extern const HyStepKind hy_tensor_cores_step;
@@ -70,6 +74,7 @@ extern const HyStepKind hy_threads_step;
 extern const HyStepKind hy_rows_step;
 extern const HyStepKind hy_columns_step;
 extern const HyStepKind hy_one_thread_step;
+extern const HyStepKind hy_ahead_step;
 extern const HyStepKind hy_write_out_step;
 
 /* All of them, and then NULL. */

@@ -1,8 +1,8 @@
 // RUN: hybrid-opt --hybrid-gpu-unroll %s | FileCheck %s
 
 // CHECK-LABEL: func @streams
-// CHECK:          affine.for %{{.*}} = 0 to 6 {
-// CHECK-COUNT-16:   affine.load %arg0
+// CHECK:          affine.for %{{.*}} = 0 to 3 {
+// CHECK-COUNT-32:   affine.load %arg0
 // CHECK:          affine.for %{{.*}} = 96 to 100 {
 // CHECK:          affine.for %{{.*}} = 0 to 100 {
 // CHECK-NEXT:       affine.load

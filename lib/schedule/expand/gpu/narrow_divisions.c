@@ -22,6 +22,7 @@ static bool narrow_divisions(HyArena *arena, MlirOperation function) {
     hy_remove_attr(*op, HY_GUARD);
     hy_remove_attr(*op, HY_HOST);
     hy_remove_attr(*op, HY_TILED);
+    hy_remove_attr(*op, HY_AHEAD);
     hy_remove_attr(*op, HY_THREADS);
     hy_remove_attr(*op, HY_LANES);
     hy_remove_attr(*op, HY_EXCHANGE);

@@ -194,7 +194,7 @@ static void visit_inside(Planner *p, MlirOperation op) {
 static bool uses_any(MlirOperation loop, HyOps statements) {
   HY_EACH (op, statements)
     for (int i = 0; i < hy_operand_count(loop); i++)
-      if (hy_same(hy_operand(loop, i), hy_result(*op)))
+      if (hy_definer(hy_operand(loop, i)).ptr == op->ptr)
         return true;
   return false;
 }
@@ -204,10 +204,17 @@ static bool sink_prologue(Planner *p, HyOps band) {
   HyOps statements = hy_statements(p->arena, hy_body(hy_innermost(band)));
   MlirOperation loop = hy_innermost(statements);
   statements.count--;
-  HY_EACH (op, statements)
-    if (!can_sink(p->arena, *op, band.items[0]))
+  bool has_checks = false;
+  HY_EACH (op, statements) {
+    has_checks |= hy_is(*op, HY_HYBRID_CHECK);
+    if (!hy_is(*op, HY_HYBRID_CHECK) && !can_sink(p->arena, *op, band.items[0]))
       return false;
-  if (!statements.count || !hy_is_loop(loop) || uses_any(loop, statements) || !wants_own_nest(p->arena, band, loop))
+  }
+  if (!statements.count || !hy_is_loop(loop) || uses_any(loop, statements))
+    return false;
+  /* Teams that check something cannot share a block, but the threads of a wider band can. */
+  if (!wants_own_nest(p->arena, band, loop) &&
+      !(has_checks && hy_typical_trips(p->arena, loop) >= HY_WARP_THREADS && hy_is_independent(p->arena, loop, loop)))
     return false;
   HyOps nest = hy_perfect_nest(p->arena, loop);
   int sunk = 0;

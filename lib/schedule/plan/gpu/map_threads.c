@@ -70,8 +70,10 @@ static bool propose_mapping(HyArena *arena, const HyMapping *mapping) {
   HyStepOperands operands = hy_loop_operands(arena, (HyOps){&root, 1});
   HY_PUSH(arena, &operands, (HyStepOperand){.number = mapping->across ? mapping->members : mapping->teams});
   HY_PUSH(arena, &operands, (HyStepOperand){.number = has_rows ? mapping->members : layout.lanes});
-  if (mapping->band.count > 1)
+  if (mapping->band.count > 1 || (has_rows && layout.lanes > 1))
     HY_PUSH(arena, &operands, (HyStepOperand){mapping->band.items[layout.fast]});
+  if (has_rows && layout.lanes > 1)
+    HY_PUSH(arena, &operands, (HyStepOperand){.number = layout.lanes});
   if (layout.lanes > 1 && layout.wide != layout.fast)
     HY_PUSH(arena, &operands, (HyStepOperand){mapping->band.items[layout.wide]});
   const HyStepKind *kind = has_rows ? &hy_rows_step : mapping->across ? &hy_columns_step : &hy_threads_step;

@@ -20,7 +20,8 @@ static bool is_among(HyValues values, MlirValue value) {
 }
 
 /* Their numbers among the launch's arrays, from 1. */
-static HyNumbers find_large(HyArena *arena, MlirOperation launch, HyValues team_arrays) {
+static HyNumbers find_large(HyArena *arena, MlirOperation launch, const HyMapping *teams) {
+  HyValues team_arrays = teams ? hy_team_arrays(arena, teams) : (HyValues){0};
   HyNumbers large = {0};
   HyGpu gpu = hy_gpu_around(launch);
   int64_t room = hy_min(gpu.team_bytes, HY_TEAM_BYTES);
@@ -28,6 +29,8 @@ static HyNumbers find_large(HyArena *arena, MlirOperation launch, HyValues team_
   HyValues arrays = hy_arrays_of(arena, launch);
   for (int i = 0; i < arrays.count; i++) {
     int64_t bytes = hy_known_bytes(arrays.items[i]);
+    if (teams && hy_owned_axis(arena, teams, arrays.items[i]) >= 0)
+      continue;
     bool is_shared = is_among(team_arrays, arrays.items[i]);
     if (bytes < 0 || bytes > room - HY_WIDEST_GPU_ACCESS || (!is_shared && bytes > hy_min(gpu.own_bytes, own_room))) {
       HY_PUSH(arena, &large, i + 1);
@@ -41,11 +44,11 @@ static HyNumbers find_large(HyArena *arena, MlirOperation launch, HyValues team_
 
 /* Where they belong depends on whether teams will share them. */
 static bool place(HyArena *arena, MlirOperation launch) {
-  if (!hy_loop_depth(launch) || !find_large(arena, launch, (HyValues){0}).count)
+  if (!hy_loop_depth(launch) || !find_large(arena, launch, NULL).count)
     return false;
   bool changed = hy_propose_scalars(arena, launch);
   HyMapping mapping = hy_plan_launch(arena, launch);
-  HyNumbers large = find_large(arena, launch, mapping.members > 1 ? hy_team_arrays(arena, &mapping) : (HyValues){0});
+  HyNumbers large = find_large(arena, launch, mapping.members > 1 ? &mapping : NULL);
   HyStepOperands operands = hy_loop_operands(arena, (HyOps){hy_child_loops(arena, launch).items, 1});
   HY_PUSH(arena, &operands, (HyStepOperand){.number = hy_gpu_around(launch).scratch_bytes});
   HY_PUSH(arena, &operands, (HyStepOperand){.word = mapping.members == 1 || mapping.across ? "interleaved" : "apart"});

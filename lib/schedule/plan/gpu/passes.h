@@ -12,6 +12,11 @@ bool hy_run_needed_stage(HyArena *arena, MlirOperation function, HyEdit *stage, 
 extern const HyPass hy_gpu_part_ragged;
 extern const HyPass hy_gpu_keep_products_whole;
 extern const HyPass hy_gpu_deal_ragged;
+extern const HyPass hy_gpu_keep_states;
+extern const HyPass hy_gpu_share_scans;
+extern const HyPass hy_gpu_repack;
+extern const HyPass hy_gpu_batch_gathers;
+extern const HyPass hy_gpu_load_ahead;
 extern const HyPass hy_gpu_distribute;
 extern const HyPass hy_gpu_split_triangles;
 extern const HyPass hy_gpu_split_reductions;

@@ -5,6 +5,9 @@
 #include "schedule/gpu/coalescing.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
+#include "schedule/gpu/scratch.h"
+#include "schedule/gpu/states.h"
+#include "schedule/plan/gpu/reuse.h"
 #include "schedule/plan/gpu/work.h"
 #include "schedule/plan/propose.h"
 #include "support/numbers.h"
@@ -12,6 +15,8 @@
 #include <math.h>
 
 enum { CHUNKS_FOR_A_MEMBER = 4 };
+/* What a thread keeps of a state: in all, and of one row. */
+enum { MOST_STATE_ELEMENTS = 32, ROW_ELEMENTS = 16 };
 /* Operations in a body that leaves the registers for the largest block. */
 enum { MOST_IN_LARGE_BLOCK = 80 };
 
@@ -143,6 +148,7 @@ static void plan_map(HyArena *arena, HyMapping *mapping) {
     mapping->layout = (HyLayout){fast, other, 4};
   while (mapping->layout.lanes > 1 && spare < mapping->layout.lanes)
     mapping->layout.lanes /= 2;
+  mapping->layout = hy_layout_for_reuse(arena, mapping);
   for (int axis = 0; axis < band.count; axis++)
     if (asked_lanes(band.items[axis]) > 1 && hy_can_have_lanes(arena, band, axis) &&
         (axis == fast || !hy_has_attr(band.items[fast], HY_LANES)))
@@ -212,6 +218,72 @@ static bool plan_columns(HyArena *arena, HyMapping *mapping) {
   return true;
 }
 
+/* States in registers */
+
+/* The length of the longest array that the body declares for a loop to carry. 0 if there is none. */
+static int64_t state_length(HyArena *arena, const HyMapping *mapping) {
+  int64_t length = 0;
+  HyOps loops = hy_child_loops(arena, mapping->body);
+  HyValues arrays = hy_arrays_of(arena, mapping->body);
+  HY_EACH (loop, loops)
+    HY_EACH (array, arrays) {
+      HyState state;
+      if (hy_loop_depth(*loop) && hy_read_state(arena, *loop, *array, &state) && !hy_spread_at(mapping, *loop))
+        length = hy_max(length, state.elements);
+    }
+  return length;
+}
+
+/* True if most of what the spreads load in each step is the same for neighbours in the band. */
+static bool neighbours_share_loads(HyArena *arena, const HyMapping *mapping) {
+  double shared = 0, own = 0;
+  HY_EACH (spread, mapping->spreads) {
+    HyAccesses accesses = hy_accesses_in(arena, spread->loops.items[0]);
+    HY_EACH (access, accesses)
+      if (!hy_is_private(access->tensor) && hy_address_inside(access, spread->loops.items[0]))
+        *(hy_address_uses(access, hy_variable(fast_loop(mapping->band, mapping->layout))) ? &own : &shared) +=
+            hy_typical_executions(arena, access->op, mapping->body);
+  }
+  return shared > 2 * own;
+}
+
+/* Each thread gets as many elements as leaves enough threads, since a larger team spends more on its shuffles. */
+static bool plan_state(HyArena *arena, HyMapping *mapping) {
+  HyMapping plan = *mapping;
+  plan.spreads = find_spreads(arena, mapping->body, false);
+  int64_t length = state_length(arena, &plan);
+  if (!length || hy_has_attr(mapping->launch, HY_TEAM) || hy_holds_mark(arena, mapping->body, HY_SPREAD_LANES))
+    return false;
+  double elements = hy_typical_iterations(arena, plan.band) * (double)length;
+  int64_t each = hy_min(hy_max(hy_power_of_two_from(elements / (hy_device_threads(plan.launch) / 4) / sqrt(2)), 4),
+                        MOST_STATE_ELEMENTS);
+  if (each >= length || !plan.spreads.count) {
+    plan_map(arena, mapping);
+    return true;
+  }
+  plan.layout.lanes = length <= HY_WARP_THREADS * ROW_ELEMENTS && neighbours_share_loads(arena, &plan)
+                          ? (int)hy_min(hy_max(each / 8, 1), 4)
+                          : 1;
+  int64_t own = hy_min(each / plan.layout.lanes, ROW_ELEMENTS);
+  plan.members = (int)hy_min(hy_power_of_two_from((double)length / (double)own), 2 * usual_block(plan.launch));
+  int lanes = (int)hy_min(own, 8);
+  HY_EACH (spread, plan.spreads)
+    for (HyOps loops = spread->loops;
+         lanes > 1 && (!hy_has_even_lanes(arena, loops.items[0], lanes) || !hy_can_have_lanes(arena, loops, 0) ||
+                       (plan.members > HY_WARP_THREADS && lanes > 4));)
+      lanes /= 2;
+  HY_EACH (spread, plan.spreads)
+    spread->layout.lanes = spread->loops.count == 1 ? lanes : 1;
+  if (hy_team_arrays(arena, &plan).count)
+    return false;
+  if (plan.layout.lanes > 1 && !hy_can_have_team_lanes(arena, &plan))
+    plan.layout.lanes = 1;
+  plan.teams = hy_can_share_blocks(arena, &plan) ? (int)hy_max(usual_block(plan.launch) / 2 / plan.members, 1) : 1;
+  plan.members = (int)hy_max(plan.members, HY_WARP_THREADS / plan.teams);
+  *mapping = plan;
+  return true;
+}
+
 typedef enum Style { MAP, ROWS, COLUMNS } Style;
 
 static Style choose_style(HyArena *arena, const HyMapping *mapping) {
@@ -257,6 +329,8 @@ HyMapping hy_plan_launch(HyArena *arena, MlirOperation launch) {
       plan_rows(arena, &mapping);
     return mapping;
   }
+  if (plan_state(arena, &mapping))
+    return mapping;
   Style style = choose_style(arena, &mapping);
   if (style == MAP)
     plan_map(arena, &mapping);

@@ -4,8 +4,11 @@
 #include "schedule/gpu/atomics.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/coalescing.h"
+#include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/space.h"
+
+#include <math.h>
 
 bool hy_holds_mark(HyArena *arena, MlirOperation op, const char *mark) {
   HyOps loops = hy_collect(arena, op, HY_AFFINE_FOR);
@@ -42,7 +45,7 @@ bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop) {
     return scatters;
   if (hy_typical_trips(arena, loop) < hy_gpu_around(loop).atomic_trips)
     return false;
-  return hy_typical_iterations(arena, band) < hy_device_threads(loop) ||
+  return !band.count || hy_typical_iterations(arena, band) < hy_device_threads(loop) ||
          hy_access_cost(arena, loop, loop) <
              0.9 * hy_access_cost(arena, loop, band.items[hy_fastest_axis(arena, band)]);
 }
@@ -55,6 +58,10 @@ HyOps hy_atomic_band_from(HyArena *arena, MlirOperation root) {
     HY_PUSH(arena, &band, loop);
   }
   return band;
+}
+
+int64_t hy_scan_share(MlirOperation loop) {
+  return hy_power_of_two_from(fmax(hy_gpu_around(loop).flight_bytes / 8.0, 2));
 }
 
 static bool is_tile_axis(HyArena *arena, MlirOperation loop) {

@@ -17,6 +17,9 @@ bool hy_wants_atomics(HyArena *arena, HyOps band, MlirOperation loop);
 /* The band from `root`, as it would be with those. */
 HyOps hy_atomic_band_from(HyArena *arena, MlirOperation root);
 
+/* The neighbouring iterations of a scan that one thread takes. */
+int64_t hy_scan_share(MlirOperation loop);
+
 /* A quick guess whether the loop is the depth of two loops around it, from `root` inward, or from anywhere if that is
  * null. With `is_free`, they must be independent as they stand. */
 bool hy_is_contracted(HyArena *arena, MlirOperation loop, MlirOperation root, bool is_free);

@@ -18,7 +18,7 @@ static const char BAND[] = "the independent loops at the top of its launch";
 static const char *begin(const HyStep *step, bool needs_band, HyMapping *mapping) {
   MlirOperation launch;
   const char *obstacle = hy_require_launch(step, &launch);
-  if (obstacle || (obstacle = hy_array_obstacle(step->arena, launch)))
+  if (obstacle)
     return obstacle;
   *mapping = hy_bare_mapping(step->arena, launch);
   return needs_band && !mapping->band.count ? "its launch must be one nest, whose first loop is independent" : NULL;
@@ -57,7 +57,7 @@ static const char *read_spreads(HyArena *arena, MlirOperation parent, HySpreads 
 
 static const char *form_teams(HyArena *arena, HyMapping *mapping) {
   const char *obstacle = read_spreads(arena, mapping->body, &mapping->spreads);
-  if (obstacle)
+  if (obstacle || (obstacle = hy_array_obstacle(arena, mapping->launch, mapping)))
     return obstacle;
   if (!mapping->spreads.count)
     return "a team needs a loop to share; name one with 'spread' first";
@@ -70,6 +70,8 @@ static const char *form_teams(HyArena *arena, HyMapping *mapping) {
                      HY_MAX_BLOCK_THREADS);
   if (mapping->teams > 1 && !hy_can_share_blocks(arena, mapping))
     return "several teams can share a block only under a rectangular band, on which no check or shared loop depends";
+  if (!mapping->across && mapping->layout.lanes > 1 && !hy_can_have_team_lanes(arena, mapping))
+    return "the lanes must divide their loop, and need a short body with no check and no shared array";
   if (!hy_fits_shared_memory(arena, mapping))
     return "the teams' temporaries and partial results do not fit in shared memory";
   hy_map_launch(arena, mapping);
@@ -79,7 +81,8 @@ static const char *form_teams(HyArena *arena, HyMapping *mapping) {
 static const char *threads(HyStep *step) {
   HyMapping mapping;
   const char *obstacle = begin(step, true, &mapping);
-  if (obstacle || (obstacle = read_layout(step, 2, &mapping)) ||
+  if (obstacle || (obstacle = hy_array_obstacle(step->arena, mapping.launch, NULL)) ||
+      (obstacle = read_layout(step, 2, &mapping)) ||
       (obstacle = hy_require_power_of_two(step, 1, "a block's threads", HY_WARP_THREADS, HY_MAX_BLOCK_THREADS)))
     return obstacle;
   mapping.teams = (int)step->operands.items[1].number;
@@ -94,6 +97,9 @@ static const char *rows(HyStep *step) {
       (obstacle = hy_require_power_of_two(step, 2, "the members", 2, HY_MAX_BLOCK_THREADS)) ||
       (obstacle = hy_require_among(step, 3, mapping.band, BAND, &mapping.layout.fast)))
     return obstacle;
+  if (step->operands.count > 4 && (obstacle = hy_require_power_of_two(step, 4, "the lanes", 1, HY_MOST_GPU_LANES)))
+    return obstacle;
+  mapping.layout.lanes = step->operands.count > 4 ? (int)step->operands.items[4].number : 1;
   mapping.layout.wide = mapping.layout.fast;
   mapping.teams = (int)step->operands.items[1].number;
   mapping.members = (int)step->operands.items[2].number;
@@ -120,7 +126,7 @@ static const char *one_thread(HyStep *step) {
   HyArena *arena = step->arena;
   HyOps launches = hy_unmapped_launches(arena, step->function);
   HY_EACH (launch, launches) {
-    const char *obstacle = hy_array_obstacle(arena, *launch);
+    const char *obstacle = hy_array_obstacle(arena, *launch, NULL);
     if (obstacle &&
         (obstacle = hy_move_to_device_memory(arena, *launch, (HyOps){0}, hy_arrays_of(arena, *launch), false, 1)))
       return obstacle;
@@ -130,6 +136,6 @@ static const char *one_thread(HyStep *step) {
 }
 
 const HyStepKind hy_threads_step = {"threads", "LOOP THREADS LANES [FAST [WIDE]]", "lnn?ll", HY_GPU_ONLY, threads};
-const HyStepKind hy_rows_step = {"rows", "LOOP TEAMS MEMBERS [FAST]", "lnn?l", HY_GPU_ONLY, rows};
+const HyStepKind hy_rows_step = {"rows", "LOOP TEAMS MEMBERS [FAST [LANES]]", "lnn?ln", HY_GPU_ONLY, rows};
 const HyStepKind hy_columns_step = {"columns", "LOOP MEMBERS LANES [FAST]", "lnn?l", HY_GPU_ONLY, columns};
 const HyStepKind hy_one_thread_step = {"one-thread", "", "", HY_GPU_ONLY, one_thread};

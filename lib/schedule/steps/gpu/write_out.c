@@ -2,6 +2,8 @@
  *
  *   for i in range(100): ...  {hybrid.unroll = 16}    =>    for group in range(6): 16 copies
  *                                                           for i in range(96, 100): ...
+ *
+ * ahead i: marks a loop, or its groups, to load an iteration ahead when the schedule is expanded.
  */
 #include "analysis/bounds.h"
 #include "rewrite/nest.h"
@@ -21,11 +23,14 @@ static void unroll(HyArena *arena, MlirOperation loop, int64_t copies) {
   HyLinear start = first;
   if (groups.count || groups.constant != 1) {
     MlirOperation whole = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), groups, 1));
+    if (hy_has_attr(loop, HY_AHEAD))
+      hy_set_flag(whole, HY_AHEAD);
     inside = hy_at_end(arena, hy_body(whole));
     start = hy_linear_add(arena, first, copies * bounds.step, hy_linear_atom(arena, hy_variable(whole)));
   }
   for (int64_t copy = 0; copy < copies; copy++)
     hy_copy_iteration(&inside, loop, hy_linear_shift(start, copy * bounds.step));
+  hy_remove_attr(loop, HY_AHEAD);
   HyBounds rest = {.upper = bounds.upper, .step = bounds.step};
   hy_set_bounds(arena, loop, hy_bounds_from(arena, rest, hy_linear_add(arena, first, copies * bounds.step, groups)));
 }
@@ -48,4 +53,15 @@ static const char *write_out(HyStep *step) {
   return obstacle;
 }
 
+static const char *ahead(HyStep *step) {
+  MlirOperation loop = step->operands.items[0].op;
+  if (!hy_launch_around(loop).ptr || !hy_is_mapped(hy_launch_around(loop)))
+    return "it must come after the step that maps the loop's launch";
+  if (hy_collect(step->arena, loop, HY_HYBRID_CHECK).count)
+    return "a check in the loop may be what makes the next iteration's loads safe";
+  hy_set_flag(loop, HY_AHEAD);
+  return NULL;
+}
+
+const HyStepKind hy_ahead_step = {"ahead", "LOOP", "l", HY_GPU_ONLY, ahead};
 const HyStepKind hy_write_out_step = {"write-out", "", "", HY_GPU_ONLY, write_out};
