@@ -22,13 +22,22 @@ static const HyAccess *first_store(HyArena *arena, MlirOperation op) {
   return NULL;
 }
 
-/* What stands between the sweeps is computed again in each tile. */
+static bool has_outer_sizes(MlirOperation temporary, MlirOperation loop) {
+  for (int i = 0; i < hy_operand_count(temporary); i++)
+    if (hy_defined_in(hy_operand(temporary, i), loop))
+      return false;
+  return true;
+}
+
+/* What stands between the sweeps is computed again in each tile. A temporary there counts as one for all steps. */
 static const char *find_sweeps(HyArena *arena, HySweeps *s) {
   if (hy_collect(arena, s->loop, HY_HYBRID_CHECK).count)
     return "it holds a check";
   HyOps statements = hy_statements(arena, hy_body(s->loop));
   HY_EACH (op, statements) {
     bool sweeps = (hy_is_loop(*op) || hy_is_store(*op)) && first_store(arena, *op);
+    if (hy_is(*op, HY_MEMREF_ALLOCA) && has_outer_sizes(*op, s->loop))
+      continue;
     if (sweeps)
       HY_PUSH(arena, &s->sweeps, (HySweep){*op});
     else if (hy_is_load(*op) ? hy_is_written_in(arena, hy_operand(*op, 0), s->loop) : !hy_is_speculatable(*op))

@@ -51,7 +51,8 @@ static bool picks_parts(HyArena *arena, MlirOperation loop) {
   bool shares = false;
   HyAccesses accesses = hy_accesses_in(arena, loop);
   HY_EACH (access, accesses)
-    shares |= access->rank && !hy_is_float(hy_type(access->tensor)) && !hy_address_uses(access, hy_variable(loop));
+    shares |= access->rank && !hy_is_written_in(arena, access->tensor, loop) && !hy_is_float(hy_type(access->tensor)) &&
+              !hy_address_uses(access, hy_variable(loop));
   HyOps users = hy_users(arena, hy_variable(loop));
   HY_EACH (user, users)
     if (shares && hy_is_pure(*user))

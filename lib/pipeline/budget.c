@@ -40,6 +40,7 @@ static const HyPass *const optional_passes[] = {
     &hy_fuse,
     &hy_promote,
     &hy_settle_maxima,
+    &hy_cpu_limit_loops,
     &hy_split_scans,
     &hy_cpu_use_dots,
     &hy_cpu_join_rows,

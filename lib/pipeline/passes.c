@@ -33,6 +33,7 @@ const HyPass *const hy_neutral_passes[] = {
 const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_apply_schedule, /* What a given schedule says comes first, and the planner's stages complete it. */
     &hy_settle_maxima,  /* It leaves the loops that every later stage expects of a softmax. */
+    &hy_cpu_limit_loops,
     /* These stages give each piece of work a nest that can be tiled. */
     &hy_cpu_join_rows,     /* It needs the tensors' own axes, which the next may add to. */
     &hy_cpu_free_products, /* Its pieces are the later stages' products and triangles. */

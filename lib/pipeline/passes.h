@@ -40,6 +40,7 @@ extern const HyPass hy_plan_schedule;
 extern const HyPass hy_close_schedule;
 extern const HyPass hy_close_budget;
 extern const HyPass hy_settle_maxima;
+extern const HyPass hy_cpu_limit_loops;
 extern const HyPass hy_split_scans;
 extern const HyPass hy_cpu_use_dots;
 

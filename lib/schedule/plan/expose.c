@@ -9,6 +9,7 @@
 #include "rewrite/sink.h"
 #include "schedule/plan/propose.h"
 #include "support/numbers.h"
+#include "target/gpu.h"
 
 #include <math.h>
 
@@ -254,6 +255,17 @@ static bool skips_terms(HyArena *arena, MlirOperation loop) {
          hy_has_outer_product(arena, loop, around.items[around.count - 1], around.items[around.count - 2]);
 }
 
+/* True if two branches of an innermost loop load the same element, as the taps of a filter's gradient do. */
+static bool loads_twice(HyArena *arena, MlirOperation loop) {
+  HyAccesses accesses = hy_loop_depth(loop) ? (HyAccesses){0} : hy_accesses_in(arena, loop);
+  for (int i = 0; i < accesses.count && i < MOST_STATEMENTS; i++)
+    for (const HyAccess *a = &accesses.items[i], *b = accesses.items; b < a; b++)
+      if (!a->writes && !b->writes && a->rank && hy_same_address(a, b) &&
+          hy_parent(a->op).ptr != hy_parent(b->op).ptr && !hy_is_written_in(arena, a->tensor, loop))
+        return true;
+  return false;
+}
+
 /* Moves the guard, and the loads that it protects, through each loop that it holds. */
 static bool sink_guard(HyArena *arena, MlirOperation guard) {
   bool moved = false;
@@ -277,8 +289,10 @@ bool hy_expose_nests(HyArena *arena, MlirOperation function, double budget) {
     if (hy_holds_pinned(loops.items[i]))
       continue;
     changed |= sink_guards(arena, loops.items[i]);
-    changed |= budget > 0 && skips_terms(arena, loops.items[i]) &&
-               hy_propose(arena, function, &hy_speculate_step, HY_OPERANDS({loops.items[i]})).taken;
+    changed |=
+        budget > 0 &&
+        (skips_terms(arena, loops.items[i]) || (!hy_targets_gpu(function) && loads_twice(arena, loops.items[i]))) &&
+        hy_propose(arena, function, &hy_speculate_step, HY_OPERANDS({loops.items[i]})).taken;
     changed |= expose(arena, loops.items[i], budget);
   }
   return changed;

@@ -1,10 +1,11 @@
 #include "schedule/steps/limit_bounds.h"
 
+#include "analysis/bounds.h"
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "schedule/loop_names.h"
 #include "schedule/marks.h"
-#include "schedule/step.h"
+#include "schedule/steps/steps.h"
 
 /* No loop ends that has more iterations, and the largest skew of one that has fewer is far from overflow. */
 static const int64_t LIMIT = INT64_C(1) << 48;
@@ -86,3 +87,13 @@ void hy_limit_bounds(HyArena *arena, MlirOperation loop) {
       limit_nest(arena, *nest);
   }
 }
+
+static const char *limit(HyStep *step) {
+  MlirOperation loop = step->operands.items[0].op;
+  if (hy_has_modest_bounds(step->arena, loop))
+    return "it has a known limit already";
+  hy_limit_bounds(step->arena, loop);
+  return NULL;
+}
+
+const HyStepKind hy_limit_step = {"limit", "LOOP", "l", HY_ANY_TARGET, limit};

@@ -14,7 +14,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_fuse_step,
     &hy_shift_step,
     &hy_skew_step,
-    &hy_apart_step,
+    &hy_apart_step, &hy_limit_step,
     &hy_tile_step,
     &hy_cut_step,
     &hy_settle_step,
@@ -31,7 +31,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_pack_step,
     &hy_peel_step,
     &hy_join_step,
-    &hy_carry_step, &hy_dot_step, &hy_square_step, &hy_prefetch_step, &hy_stagger_step, &hy_trapezoids_step,
+    &hy_carry_step, &hy_dot_step, &hy_words_step, &hy_square_step, &hy_prefetch_step, &hy_stagger_step, &hy_trapezoids_step,
     /* For a GPU. */
     &hy_reload_step,
     &hy_delay_stores_step,

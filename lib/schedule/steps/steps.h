@@ -17,7 +17,8 @@ extern const HyStepKind hy_split_triangle_step;
 extern const HyStepKind hy_fuse_step; /* The first loop remains. */
 extern const HyStepKind hy_shift_step;
 extern const HyStepKind hy_skew_step;
-extern const HyStepKind hy_apart_step;  /* Makes the copy that runs in order. */
+extern const HyStepKind hy_apart_step; /* Makes the copy that runs in order. */
+extern const HyStepKind hy_limit_step;
 extern const HyStepKind hy_tile_step;   /* Makes the loops over tiles, outermost first. */
 extern const HyStepKind hy_cut_step;    /* Makes the second loop. */
 extern const HyStepKind hy_settle_step; /* Makes the second pass. */
@@ -37,6 +38,7 @@ extern const HyStepKind hy_peel_step;
 extern const HyStepKind hy_join_step;
 extern const HyStepKind hy_carry_step;
 extern const HyStepKind hy_dot_step;
+extern const HyStepKind hy_words_step;
 extern const HyStepKind hy_square_step;
 extern const HyStepKind hy_prefetch_step;
 extern const HyStepKind hy_stagger_step;    /* Makes the loops over tiles. */

@@ -29,3 +29,18 @@ def products_kept(y, a):
     """
     for k in range(8):
         y[k] = float32(a[k]) * float32(a[k])
+
+
+# CHECK-LABEL: func @window
+# CHECK:      %[[COPY:.*]] = memref.alloca() : memref<4x9xi32>
+# CHECK:      affine.load %[[COPY]][%{{.*}}, %{{.*}} + %{{.*}}]
+# SAYS: error: cannot apply 'words i x': no word in the loop is made of its elements alone
+def window(y, x, w):
+    """float32[7], bfloat16[8,9], bfloat16[3,8]
+    dot c bf16
+    words i x
+
+    words i x
+    """
+    for i, p, c in grid((7, 3, 8)):
+        y[i] += float32(x[c, i + p]) * float32(w[p, c])

@@ -51,3 +51,17 @@ def any_count(a, n):
     """
     for t in range(n):
         a[0] *= t
+
+
+# CHECK-LABEL: func @limited
+# CHECK:      arith.minsi %{{.*}}, %c281474976710656
+# SAYS: error: cannot apply 'limit i': it has a known limit already
+def limited(a, n):
+    """float32[4], int
+    limit t
+
+    limit i
+    """
+    for t in range(n):
+        for i in range(4):
+            a[i] *= t

@@ -93,7 +93,13 @@ static const char *read_steps(HyArena *arena, MlirOperation loop, int axes, HySw
   HyBounds bounds = hy_bounds(arena, loop);
   if (hy_is_marked(loop) || hy_has_attr(loop, HY_THREADS) || bounds.step != 1 || bounds.lower.count != 1)
     return "it must be a plain loop that counts by 1";
-  return axes > HY_MOST_SWEPT_AXES ? "there are too many lengths" : hy_read_sweeps(arena, loop, axes, s);
+  const char *obstacle =
+      axes > HY_MOST_SWEPT_AXES ? "there are too many lengths" : hy_read_sweeps(arena, loop, axes, s);
+  HyBuilder b = hy_before(arena, loop);
+  HY_EACH_OP (op, hy_body(loop))
+    if (!obstacle && hy_is(op, HY_MEMREF_ALLOCA))
+      hy_insert(&b, op);
+  return obstacle;
 }
 
 static const char *stagger(HyStep *step) {
