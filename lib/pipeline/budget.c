@@ -24,6 +24,7 @@ enum { MOST_OPERATIONS = 40000 };
 /* Leaving out any of these changes only the speed. A pass that bears on the answer, as those that find and widen
  * half-precision sums do, must not be listed. */
 static const HyPass *const optional_passes[] = {
+    &hy_expose_offsets,
     &hy_drop_fills,
     &hy_shrink_temporaries,
     &hy_part_extrema,

@@ -2,6 +2,7 @@
 
 const HyPass *const hy_neutral_passes[] = {
     &hy_convert_to_affine,
+    &hy_expose_offsets,
     &hy_prove_checks, /* A checked index hides its value from every analysis. */
     /* These see the loops as the user wrote them, since the warnings and the rounding depend on that. */
     &hy_merge_branches,

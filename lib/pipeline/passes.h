@@ -12,6 +12,7 @@ extern const HyPass *const hy_gpu_scheduling_passes[]; /* Or to launches. */
 extern const HyPass hy_convert_to_affine;
 /* That pass without its removal of `hybrid.builtin`, which gradients need. */
 bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function);
+extern const HyPass hy_expose_offsets;
 extern const HyPass hy_prove_checks;
 extern const HyPass hy_expose_updates;
 extern const HyPass hy_merge_branches;
