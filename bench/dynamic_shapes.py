@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
-"""Time each kernel compiled for its own shapes, and compiled with every size left to run time."""
+"""Time each kernel compiled for its own shapes, and built as a library with every size left open."""
 
 import argparse
 import os
 import statistics
 import sys
+import tempfile
+from pathlib import Path
 
 import hybrid
+import numpy as np
 from cases import CASES, Case
 from contenders import TIMED_SEED, agrees, as_arrays, best_seconds, kernel_source
 from inputs import make_inputs
@@ -16,9 +19,13 @@ ROUNDS = 3
 
 def static_and_dynamic_seconds(case: Case, budget: float) -> list[float]:
     """The two take turns, so that a busy moment slows both."""
-    arrays = make_inputs(case, 1.0, TIMED_SEED)
-    kernels = [hybrid.from_source(kernel_source(case, hints=True))._with(dynamic=flag) for flag in (False, True)]
-    static, dynamic = (as_arrays(kernel(*make_inputs(case, 1.0, TIMED_SEED))) for kernel in kernels)
+    arrays = [np.ascontiguousarray(array) for array in make_inputs(case, 1.0, TIMED_SEED)]
+    kernel = hybrid.from_source(kernel_source(case, hints=True))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"lib{case.name}.so")
+        kernel.export(path, ", ".join(f"{array.dtype}[{','.join('?' * array.ndim)}]" for array in arrays))
+        kernels = [kernel, getattr(hybrid.load(path), kernel.__name__)]
+    static, dynamic = (as_arrays(each(*(array.copy() for array in arrays))) for each in kernels)
     if not agrees(dynamic, static, case.tolerance):
         sys.exit(f"{case.name}: the two results differ")
     rounds = [[best_seconds(kernel, arrays, budget / ROUNDS) for kernel in kernels] for _ in range(ROUNDS)]

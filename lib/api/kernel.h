@@ -16,6 +16,7 @@ typedef struct HyVariant {
   const char *processor; /* Empty for this machine's. */
   const char *schedule;  /* The one that was given, or NULL. */
   HyShapeDigests tuned;  /* For general code: the shapes that are to get their own all the same. */
+  bool takes_short_axes; /* Otherwise general code leaves a large call with a short axis to code of its own. */
   hybrid_executable *executable;
 } HyVariant;
 

@@ -12,6 +12,10 @@
  * than 1, and in integers. */
 enum { SPECIALISED_VARIANTS = 6 };
 
+/* Code for open sizes takes them for long ones. So in a large call a short axis, other than the first, stays fixed
+ * until the family has grown to MOST_VARIANTS. */
+enum { SHORT_AXIS = 16, LARGE_TENSOR = 1 << 16, MOST_VARIANTS = 32 };
+
 typedef HY_LIST(const HyPrototype *) Family;
 
 static const HyArgument weak_integer = {.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
@@ -40,6 +44,28 @@ static bool hides_unit_stride(const HyPrototype *prototype, const hybrid_value *
   return false;
 }
 
+static bool is_large_call(const hybrid_value *values, size_t count) {
+  for (size_t position = 0; position < count; position++) {
+    const DLTensor *tensor = values[position].kind == HYBRID_VALUE_TENSOR ? values[position].as.tensor : NULL;
+    double elements = 1;
+    for (int axis = 0; tensor && axis < tensor->ndim; axis++)
+      elements *= (double)tensor->shape[axis];
+    if (elements >= LARGE_TENSOR)
+      return true;
+  }
+  return false;
+}
+
+static bool hides_short_axis(const HyPrototype *prototype, const hybrid_value *arguments, size_t count) {
+  for (int position = 0; position < prototype->formals.count; position++) {
+    const HyArgument *type = &prototype->formals.items[position].type;
+    for (int axis = 1; axis < type->rank; axis++)
+      if (type->sizes[axis] == HY_DYNAMIC && arguments[position].as.tensor->shape[axis] <= SHORT_AXIS)
+        return is_large_call(arguments, count);
+  }
+  return false;
+}
+
 /* The GPUs of one machine need not be alike. */
 static hybrid_compile_options for_device(hybrid_compile_options options, const hybrid_value *arguments, size_t count) {
   if (options.target == HYBRID_TARGET_CUDA && !options.processor)
@@ -60,6 +86,7 @@ const hybrid_executable *hybrid_private_kernel_find(const hybrid_kernel *kernel,
     const HyPrototype *prototype = variant->executable->prototype;
     if (hy_prototype_accepts(prototype, arguments, count) && has_options(variant, &chosen) &&
         !hides_unit_stride(prototype, arguments) &&
+        (variant->takes_short_axes || !hides_short_axis(prototype, arguments, count)) &&
         (!variant->tuned.count || !hy_is_among_shapes(variant->tuned, arguments, count)))
       return variant->executable;
   }
@@ -90,12 +117,12 @@ static bool is_related(const HyPrototype *prototype, HyArguments arguments, cons
 }
 
 /* Leaves to run time whatever differs from an earlier call's. */
-static void widen(HyArgument *argument, const HyArgument *earlier) {
+static void widen(HyArgument *argument, const HyArgument *earlier, bool keeps_short) {
   if (argument->is_specialised &&
       (earlier->kind == HY_ARGUMENT_WEAK || earlier->constant.integer != argument->constant.integer))
     *argument = weak_integer;
   for (int axis = 0; axis < argument->rank; axis++) {
-    if (argument->sizes[axis] != earlier->sizes[axis])
+    if (argument->sizes[axis] != earlier->sizes[axis] && !(keeps_short && axis && argument->sizes[axis] <= SHORT_AXIS))
       argument->sizes[axis] = HY_DYNAMIC;
     if (argument->is_strided && argument->strides[axis] != earlier->strides[axis])
       argument->strides[axis] = HY_DYNAMIC;
@@ -145,7 +172,8 @@ static bool generalise(HyArena *arena, const hybrid_kernel *kernel, const hybrid
   *tuned = shapes;
   HY_EACH (member, family)
     for (int position = 0; position < arguments.count; position++)
-      widen(&arguments.items[position], &(*member)->formals.items[position].type);
+      widen(&arguments.items[position], &(*member)->formals.items[position].type,
+            family.count < MOST_VARIANTS && is_large_call(values, count));
   name_sizes(arena, family, arguments, values);
   return true;
 }
@@ -188,8 +216,9 @@ void hy_kernel_prefer(hybrid_kernel *kernel, const hybrid_value *arguments, size
 }
 
 static void add_variant(hybrid_kernel *kernel, const hybrid_compile_options *options, HyShapeDigests tuned,
-                        hybrid_executable *executable) {
+                        hybrid_executable *executable, bool takes_short_axes) {
   HyVariant *variant = new_variant(kernel, options, executable);
+  variant->takes_short_axes = takes_short_axes;
   HY_EACH (shape, tuned)
     HY_PUSH(&kernel->arena, &variant->tuned, *shape);
   HyVariant *_Atomic *end = &kernel->variants;
@@ -212,7 +241,8 @@ static hybrid_status compile_variant(hybrid_kernel *kernel, hybrid_program *prog
     hybrid_executable *compiled = NULL;
     status = hy_job_compile(&job, &compiled);
     if (!status)
-      add_variant(kernel, options, tuned, compiled);
+      add_variant(kernel, options, tuned, compiled,
+                  kernel->settings.is_dynamic || hides_short_axis(compiled->prototype, arguments, count));
     *executable = compiled;
   }
   pthread_mutex_unlock(&kernel->compiling);

@@ -18,6 +18,8 @@ typedef HY_LIST(HyCArgument) HyCArguments;
 /* One version of a signature's code, whose symbols in the object end in ".NUMBER". */
 typedef struct HyVersion {
   int number;
+  const int64_t *fixed; /* NULL, or what short_sizes.h gives. The version then serves the last one without. */
+  int general;          /* That one's number. */
   uint32_t x86_features[HY_CPUID_LEAVES][HY_CPUID_REGISTERS];
 } HyVersion;
 
@@ -45,11 +47,11 @@ const char *hy_export_header(HyArena *arena, HyInterfaces interfaces);
 typedef struct HyObject {
   HyArena *arena;
   HyCodegen codegen;
-  int versions;
+  int versions, general;
 } HyObject;
 
 /* Adds a module that has been lowered, as a version of the interface. Errors are as for hy_generate_code. */
-bool hy_export_version(HyObject *object, HyInterface *interface, MlirOperation module);
+bool hy_export_version(HyObject *object, HyInterface *interface, MlirOperation module, const int64_t *fixed);
 /* The relocatable object. The manifest may be empty. The last module's context must still be there, for errors. */
 bool hy_export_finish(HyObject *object, HyInterfaces interfaces, HyText manifest, HyCode *code);
 void hy_export_close(HyObject *object);

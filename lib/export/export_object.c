@@ -33,7 +33,7 @@ static const struct {
     {"avx512f", LEAF_7, EBX, 16},    {"avx512dq", LEAF_7, EBX, 17},     {"avx512cd", LEAF_7, EBX, 28},
     {"avx512bw", LEAF_7, EBX, 30},   {"avx512vl", LEAF_7, EBX, 31},     {"avx512vbmi", LEAF_7, ECX, 1},
     {"avx512vnni", LEAF_7, ECX, 11}, {"avx512bitalg", LEAF_7, ECX, 12}, {"avx512vpopcntdq", LEAF_7, ECX, 14},
-    {"avxvnni", LEAF_7_1, EAX, 4},   {"lzcnt", LEAF_80000001, ECX, 5},
+    {"avxvnni", LEAF_7_1, EAX, 4},   {"avx512bf16", LEAF_7_1, EAX, 5},  {"lzcnt", LEAF_80000001, ECX, 5},
 };
 
 static bool is_x86(const HyCodegen *codegen) {
@@ -106,18 +106,23 @@ static const char *versioned(const HyCodegen *codegen, const char *symbol, const
 
 static LLVMValueRef describe_library(const HyCodegen *codegen, HyLibrary *library, const HyVersion *version) {
   size_t bytes = sizeof *library + (size_t)(library->inputs + library->results) * sizeof(HyLibraryParameter);
+  library = hy_copy(codegen->arena, library, bytes);
+  for (int i = 0; version->fixed && i < library->inputs * HY_SLOT_RANK; i++)
+    library->parameters[i / HY_SLOT_RANK].sizes[i % HY_SLOT_RANK] = version->fixed[i] ? version->fixed[i] : -1;
   memcpy(library->x86_features, version->x86_features, sizeof library->x86_features);
   return add_constant(codegen, HY_ATTR_LIBRARY,
                       LLVMConstStringInContext2(codegen->context, (const char *)library, bytes, true));
 }
 
-/* The HyLibraryCode of the first version, which leads to the others. Both architectures lay the structs out as this
- * one does. */
-static LLVMValueRef describe(const HyCodegen *codegen, const HyInterface *interface, LLVMValueRef next) {
+/* The HyLibraryCode of the first version that serves `general`, or with -1 none. It leads to the others. Both
+ * architectures lay the structs out as this one does. */
+static LLVMValueRef describe(const HyCodegen *codegen, const HyInterface *interface, LLVMValueRef next, int general) {
   LLVMModuleRef module = codegen->module;
   LLVMValueRef null = LLVMConstNull(LLVMPointerTypeInContext(codegen->context, 0)), code = null;
   for (int i = interface->versions.count - 1; i >= 0; i--) {
     const HyVersion *version = &interface->versions.items[i];
+    if ((version->fixed ? version->general : -1) != general)
+      continue;
     LLVMValueRef gpu_code = LLVMGetNamedGlobal(module, versioned(codegen, HY_CUDA_CODE_SYMBOL, version));
     if (gpu_code)
       LLVMSetLinkage(gpu_code, LLVMPrivateLinkage);
@@ -129,7 +134,8 @@ static LLVMValueRef describe(const HyCodegen *codegen, const HyInterface *interf
                              gpu_code ? gpu_code : null,
                              gpu_code ? add_gpu_state(codegen) : null,
                              code,
-                             next ? next : null};
+                             next ? next : null,
+                             version->fixed ? null : describe(codegen, interface, NULL, version->number)};
     code = add_constant(codegen, HY_ATTR_CODE,
                         LLVMConstStructInContext(codegen->context, fields, HY_COUNT(fields), false));
   }
@@ -203,7 +209,7 @@ static bool add_entry_points(HyCodegen *codegen, HyInterfaces interfaces) {
       next++;
     if (next < interfaces.count)
       follows[next] = true;
-    codes[i] = describe(codegen, interfaces.items[i], next < interfaces.count ? codes[next] : NULL);
+    codes[i] = describe(codegen, interfaces.items[i], next < interfaces.count ? codes[next] : NULL, -1);
   }
   LLVMValueRef call = LLVMGetNamedFunction(codegen->module, "hy_library_call");
   LLVMValueRef run = LLVMGetNamedFunction(codegen->module, "hy_library_run");
@@ -263,10 +269,11 @@ static bool translate_next(HyCodegen *codegen, MlirOperation module) {
   return false;
 }
 
-bool hy_export_version(HyObject *object, HyInterface *interface, MlirOperation module) {
+bool hy_export_version(HyObject *object, HyInterface *interface, MlirOperation module, const int64_t *fixed) {
   HyCodegen *codegen = &object->codegen;
   LLVMModuleRef whole = codegen->module;
-  HyVersion version = {.number = object->versions++};
+  object->general = fixed ? object->general : object->versions;
+  HyVersion version = {object->versions++, fixed, object->general};
   bool done = whole ? translate_next(codegen, module) : hy_codegen_open(codegen, object->arena, module);
   if (done)
     require_features(codegen, &version);

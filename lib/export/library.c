@@ -4,6 +4,7 @@
 #include "codegen/ptx.h"
 #include "export/export.h"
 #include "export/manifest.h"
+#include "export/short_sizes.h"
 #include "pipeline/pipelines.h"
 #include "schedule/apply.h"
 
@@ -110,18 +111,38 @@ typedef struct Build {
   HyCode code;
 } Build;
 
+/* A version that cannot be compiled, say for an index that is then sure to fail, is left to the general one. */
+static bool add_short_versions(HyJob *job, HyObject *object, HyInterface *interface, MlirOperation source) {
+  int messages = job->messages.list.count;
+  bool done = true;
+  HyFixedSizes versions = hy_short_sizes(object->arena, source);
+  for (int i = 0; done && i < versions.count; i++) {
+    MlirOperation module = mlirOperationClone(source);
+    hy_fix_sizes(object->arena, module, versions.items[i]);
+    bool is_lowered = mlirOperationVerify(module) && hy_run_pipeline(module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM);
+    job->messages.list.count = messages;
+    done = !is_lowered || hy_export_version(object, interface, module, versions.items[i]);
+    mlirOperationDestroy(module);
+  }
+  return done;
+}
+
 static bool add_versions(HyJob *job, HyObject *object, HyInterface *interface) {
   /* A library does not depend on the card in the machine that built it. */
   hy_remove_attr(job->module, HY_ATTR_DEVICE);
+  if (!interface->is_for_gpu)
+    hy_set_flag(job->module, HY_ATTR_PORTABLE);
   MlirOperation source = mlirOperationClone(job->module);
   bool done = hy_run_pipeline(job->module, HY_PIPELINE_HYBRID, HY_PIPELINE_LLVM) &&
-              hy_export_version(object, interface, job->module);
+              hy_export_version(object, interface, job->module, NULL);
   if (done && interface->is_for_gpu && !runs_on_later_gpus(job)) {
     MlirOperation portable = lower_portably(job, source);
-    done = portable.ptr && hy_export_version(object, interface, portable);
+    done = portable.ptr && hy_export_version(object, interface, portable, NULL);
     if (portable.ptr)
       mlirOperationDestroy(portable);
   }
+  if (done && !interface->is_for_gpu && !hy_has_attr(mlirBlockGetFirstOperation(hy_body(source)), HY_ATTR_SCHEDULE))
+    done = add_short_versions(job, object, interface, source);
   mlirOperationDestroy(source);
   return done;
 }

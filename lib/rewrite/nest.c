@@ -121,8 +121,17 @@ bool hy_longest_run(HyBuilder *b, MlirOperation loop, MlirOperation root, HyLine
     return false;
   int64_t step = hy_bounds(b->arena, loop).step;
   *count = hy_linear_floordiv(b->arena, hy_linear_shift(*count, step - 1), step);
+  if (!count->count && count->constant >= 0)
+    return true;
+  HyBuilder outside = *b; /* The loops around it can then be distributed too. */
+  for (MlirOperation outer = hy_parent(root); hy_is_loop(outer) && !hy_linear_inside(*count, outer);
+       outer = hy_parent(outer))
+    outside = hy_before(b->arena, outer);
+  MlirValue size = hy_linear_value(&outside, *count);
   if (!hy_known_nonnegative(b->arena, *count))
-    *count = hy_linear_atom(b->arena, hy_binary(b, HY_ARITH_MAXSI, hy_linear_value(b, *count), hy_index(b, 0)));
+    *count = hy_linear_atom(b->arena, hy_binary(&outside, HY_ARITH_MAXSI, size, hy_index(&outside, 0)));
+  else if (outside.block.ptr != b->block.ptr)
+    *count = hy_linear_atom(b->arena, size);
   return true;
 }
 

@@ -99,13 +99,27 @@ static bool memory_is_usable(const HyLibrary *library, const HySlot *slots) {
   return true;
 }
 
+static const HyLibraryCode *for_these_sizes(const HyLibraryCode *code, const HySlot *slots) {
+  for (const HyLibraryCode *version = code->shorter; version; version = version->plainer) {
+    bool fits = true;
+    for (int i = 0; i < version->library->inputs; i++)
+      for (int axis = 0; axis < version->library->parameters[i].rank; axis++) {
+        int64_t size = version->library->parameters[i].sizes[axis];
+        fits &= size < 0 || size == slots[i].sizes[axis];
+      }
+    if (fits)
+      return version;
+  }
+  return code;
+}
+
 static HyLibraryOutcome run(const HyLibraryCode *code, HySlot *slots, void *stream) {
   const HyLibrary *library = code->library;
   if (!memory_is_usable(library, slots))
     return HY_LIBRARY_BAD_ARGUMENT;
   if (code->run_on_gpu)
     return code->run_on_gpu(code, slots, stream);
-  HyLibraryOutcome outcome = enter(code->run, slots);
+  HyLibraryOutcome outcome = enter(for_these_sizes(code, slots)->run, slots);
   for (int i = library->inputs; outcome == HY_LIBRARY_OK && i < library->inputs + library->results; i++)
     if (slots[i].same_as >= 0 && hy_library_own_bytes(library, slots, i) > 0)
       __builtin_memcpy(slots[i].data, slots[slots[i].same_as].data, (size_t)hy_library_own_bytes(library, slots, i));

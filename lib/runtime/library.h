@@ -50,6 +50,7 @@ typedef struct HyLibraryCode {
   struct HyCudaState *gpu_state;
   const struct HyLibraryCode *plainer; /* NULL, or the same signature for processors that cannot run this code. */
   const struct HyLibraryCode *next;    /* NULL, or the kernel's next signature. */
+  const struct HyLibraryCode *shorter; /* NULL, or the first version with some sizes fixed. `plainer` is the next. */
 } HyLibraryCode;
 
 HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream);

@@ -247,5 +247,9 @@ bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
       HY_MACHINE_FIELD(HyCpu, least_reuse),    HY_MACHINE_FIELD(HyCpu, triangle_rows),
       HY_MACHINE_FIELD(HyCpu, terms_in_a_row), HY_MACHINE_FIELD(HyCpu, l3_bytes),
   };
-  return find_cpu(op, cpu) && hy_adjust_machine(op, fields, HY_COUNT(fields), cpu);
+  if (!find_cpu(op, cpu))
+    return false;
+  MlirOperation module = hy_enclosing(op, HY_BUILTIN_MODULE);
+  cpu->is_for_library = module.ptr && hy_has_attr(module, HY_ATTR_PORTABLE);
+  return hy_adjust_machine(op, fields, HY_COUNT(fields), cpu);
 }

@@ -25,6 +25,7 @@ typedef struct HyCpu {
   const char *features; /* LLVM's feature string, as "+avx2,+fma,...". */
   int vector_bits;
   int vector_registers;
+  bool is_for_library;     /* Its code may use only the features that a built library can test for. */
   bool masked_memory;      /* It has masked loads and stores for 32- and 64-bit lanes. */
   bool fused_multiply_add; /* On x86, with the float16 conversions too. */
   int64_t l1_bytes;        /* The data caches of one core. */

@@ -40,10 +40,15 @@ const HyDotKind *hy_dot_kind(const char *name) {
   return NULL;
 }
 
+/* A library runs on every AArch64, and the oldest glibc that it supports does not know of AVX-VNNI-INT8. */
+static bool suits_libraries(const HyDot *dot) {
+  return strstr(dot->intrinsics[0], ".x86.") && strcmp(dot->features[0], "+avxvnniint8") != 0;
+}
+
 const HyDot *hy_find_dot(const HyCpu *cpu, const char *kind) {
   for (const HyDot *dot = dots; dot < dots + HY_COUNT(dots); dot++)
-    if (strcmp(dot->kind, kind) == 0 && hy_cpu_has(cpu, dot->features[0]) &&
-        (!dot->features[1] || hy_cpu_has(cpu, dot->features[1])))
+    if (strcmp(dot->kind, kind) == 0 && (!cpu->is_for_library || suits_libraries(dot)) &&
+        hy_cpu_has(cpu, dot->features[0]) && (!dot->features[1] || hy_cpu_has(cpu, dot->features[1])))
       return dot;
   return NULL;
 }

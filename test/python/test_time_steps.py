@@ -71,3 +71,15 @@ def test_against_cpython(name):
     assert step in kernel.schedule(*grids)
     kernel(*grids)
     np.testing.assert_array_equal(grids, wanted)
+
+
+def test_a_running_sum_in_lanes_stays_finite_where_the_loop_does():
+    source = """def f(x, y):
+    total = float32(0)
+    for t in range(len(x)):
+        total += x[t]
+        y[t] = total"""
+    x, y = np.zeros((2, 100), np.float32)
+    x[[5, 50, 51, 60]] = -3e38, 3e38, 3e38, -3e38
+    hybrid.from_source(source).with_schedule("vectorize t 16")(x, y)
+    np.testing.assert_array_equal(y, np.cumsum(x))

@@ -2,12 +2,11 @@
 
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
-#include "analysis/prefix.h"
 #include "analysis/variation.h"
 #include "ir/clone.h"
 #include "ir/math_mode.h"
 #include "ir/range.h"
-#include "rewrite/partials.h"
+#include "schedule/expand/cpu/prefixes.h"
 #include "schedule/marks.h"
 
 /* An arm that costs more than this is skipped when no lane takes it. */
@@ -345,34 +344,12 @@ static void emit_block(Lanes *l, HyBuilder *b, MlirBlock block, MlirValue mask) 
     emit_statement(l, b, *op, mask);
 }
 
-/* The lanes of `x`, moved up by so many places, with those of `fill` below them. */
-static MlirValue moved_up(HyBuilder *b, MlirValue x, MlirValue fill, int places) {
-  int lanes = hy_lanes(hy_type(x));
-  int64_t *picks = HY_NEW(b->arena, int64_t, lanes);
-  for (int lane = 0; lane < lanes; lane++)
-    picks[lane] = lanes + lane - places;
-  HyAttr mask = {"mask", mlirDenseI64ArrayGet(b->context, lanes, picks)};
-  return hy_build_value(b, HY_VECTOR_SHUFFLE, (HyOpParts){HY_VALUES(fill, x), HY_TYPES(hy_type(x)), HY_ATTRS(mask)});
-}
-
-/* Gives the scalar's old and new values in every lane, by doubling, and leaves the last in the scalar. */
 static void emit_prefix(Lanes *l, HyBuilder *b, const HyPrefix *prefix, HyMap *done) {
   HY_EACH (op, prefix->needs)
     emit_statement(l, b, *op, l->active);
-  MlirValue scalar = hy_operand(prefix->load, 0);
-  MlirValue nothing = hy_broadcast(b, hy_identity(b, prefix->combiner, hy_type(prefix->term)), l->count);
-  MlirValue terms = vector_of(l, b, prefix->term);
-  terms = l->active.ptr ? hy_select(b, l->active, terms, nothing) : terms;
-  for (int places = 1; places < l->count; places *= 2)
-    terms = hy_binary(b, prefix->combiner, moved_up(b, terms, nothing, places), terms);
-  MlirValue start = hy_broadcast(b, hy_load(b, scalar, NULL), l->count);
-  MlirValue values = hy_binary(b, prefix->combiner, start, terms);
-  hy_map_value(l->arena, &l->values, hy_result(prefix->combine), values);
-  hy_map_value(l->arena, &l->values, hy_result(prefix->load), moved_up(b, values, start, 1));
-  HyAttr last = {"static_position", mlirDenseI64ArrayGet(b->context, 1, &(int64_t){l->count - 1})};
-  MlirValue total = hy_build_value(b, HY_VECTOR_EXTRACT,
-                                   (HyOpParts){HY_VALUES(terms), HY_TYPES(hy_type(prefix->term)), HY_ATTRS(last)});
-  hy_store(b, hy_binary(b, prefix->combiner, hy_load(b, scalar, NULL), total), scalar, NULL);
+  HyRunning running = hy_emit_running(b, prefix, vector_of(l, b, prefix->term), l->active);
+  hy_map_value(l->arena, &l->values, hy_result(prefix->load), running.before);
+  hy_map_value(l->arena, &l->values, hy_result(prefix->combine), running.after);
   MlirOperation own[] = {prefix->load, prefix->combine, prefix->store};
   for (int i = 0; i < HY_COUNT(own); i++)
     hy_map_put(l->arena, done, own[i].ptr, prefix);
