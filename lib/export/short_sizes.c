@@ -78,7 +78,8 @@ static bool is_in_product(HyArena *arena, MlirOperation loop) {
  * other loops to put in lanes. */
 static bool choose_rows(const Axes *a, HyAccesses accesses) {
   HY_EACH (access, accesses) {
-    HyLinear last = access->rank > 1 ? access->index[access->rank - 1] : (HyLinear){0};
+    HyLinear last =
+        access->rank > 1 && !hy_definer(access->tensor).ptr ? access->index[access->rank - 1] : (HyLinear){0};
     MlirOperation loop = last.count == 1 && last.items[0].value.ptr ? hy_loop_of(last.items[0].value) : HY_NO_OP;
     if (!loop.ptr || place_of_bound(a->arena, loop) < 0 || !hy_is_loop(hy_parent(loop)) ||
         is_in_product(a->arena, loop))

@@ -13,7 +13,7 @@
 
 #include <math.h>
 
-enum { WINDOW = 3, FILTER = 32, LONGEST_RECORD = 8 };
+enum { WINDOW = 3, FILTER = 32, FEATURES = 128, LONGEST_RECORD = 8 };
 
 typedef struct Guesses {
   HyArena *arena;
@@ -45,6 +45,16 @@ static void guess_window(const Guesses *guesses, HyLinear index, int rank) {
   }
   if (loops == 2)
     guess_trips(guesses, inner, rank > 1 ? WINDOW : FILTER);
+}
+
+/* A first axis is no batch if its loop walks a later axis elsewhere, as that of a convolution's filters does. */
+static void guess_features(const Guesses *guesses, const HyAccess *access, int axis) {
+  HyLinear index = access->index[axis];
+  MlirOperation loop = index.count == 1 && index.items[0].value.ptr ? hy_loop_of(index.items[0].value) : HY_NO_OP;
+  HyLinear upper = loop.ptr ? hy_bounds(guesses->arena, loop).upper.items[0] : (HyLinear){0};
+  int place = upper.count == 1 && upper.items[0].value.ptr ? hy_place_of_guess(upper.items[0].value) : -1;
+  if (axis && access->rank > 2 && place >= 0 && place % HY_MAX_RANK == 0)
+    guesses->sizes[place] = hy_max(guesses->sizes[place], FEATURES);
 }
 
 /* An axis that a loop runs along is no longer than that loop. */
@@ -92,6 +102,11 @@ static bool guess_sizes(HyArena *arena, MlirOperation function) {
   HyAccessGroups groups = hy_accesses_by_tensor(arena, function);
   HY_EACH (group, groups) {
     guess_record(&guesses, *group);
+    HY_EACH (access, *group)
+      for (int axis = 0; axis < access->rank; axis++)
+        guess_features(&guesses, access, axis);
+  }
+  HY_EACH (group, groups) {
     HY_EACH (access, *group)
       for (int axis = 0; axis < access->rank; axis++)
         guess_window(&guesses, access->index[axis], access->rank);

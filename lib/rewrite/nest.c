@@ -1,6 +1,7 @@
 #include "rewrite/nest.h"
 
 #include "analysis/bounds.h"
+#include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "ir/range.h"
 #include "support/numbers.h"
@@ -119,6 +120,14 @@ bool hy_has_longest_run(HyArena *arena, MlirOperation loop, MlirOperation root) 
 bool hy_longest_run(HyBuilder *b, MlirOperation loop, MlirOperation root, HyLinear *origin, HyLinear *count) {
   if (!find_longest_span(b->arena, loop, root, origin, count))
     return false;
+  HyOps around = hy_targets_gpu(loop) ? (HyOps){0} : hy_loops_around(b->arena, root, HY_NO_OP);
+  HY_EACH (outer, around) { /* One size for all the rows of a triangle. */
+    HyLinear longest = *count;
+    if (hy_limit_throughout(b->arena, *outer, true, &longest)) {
+      *count = longest;
+      break;
+    }
+  }
   int64_t step = hy_bounds(b->arena, loop).step;
   *count = hy_linear_floordiv(b->arena, hy_linear_shift(*count, step - 1), step);
   if (!count->count && count->constant >= 0)

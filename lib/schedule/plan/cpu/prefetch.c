@@ -66,7 +66,8 @@ static bool prefetch(HyArena *arena, MlirOperation function) {
   HyAccesses accesses = hy_accesses_in(arena, function);
   HY_EACH (load, accesses) {
     bool is_far = !load->writes && !hy_is_temporary(load->tensor) &&
-                  hy_typical_bytes(arena, load->tensor) > 2.0 * (double)cpu.l3_bytes;
+                  hy_typical_bytes(arena, load->tensor) >=
+                      (hy_known_bytes(load->tensor) < 0 ? (double)cpu.l2_bytes : 2.0 * (double)cpu.l3_bytes);
     HY_EACH (earlier, done)
       is_far &= !hy_same(earlier->tensor, load->tensor) || !hy_contains(earlier->op, load->op);
     Lead lead = is_far ? find_lead(arena, &cpu, load) : (Lead){0};
