@@ -90,6 +90,35 @@ def discounted_return(reward: Any, keep: Any) -> Any:
     return torch.stack(steps[::-1], 1)
 
 
+def byte_matmul(a: Any, b: Any) -> Any:
+    return torch._int_mm(a, b)
+
+
+def nibble_matmul(x: Any, pairs: Any) -> Any:
+    return x @ torch.stack([pairs & 15, pairs >> 4], 2).flatten(1).T.to(x.dtype)
+
+
+def expert_layers(x: Any, weights: Any, edges: Any) -> Any:
+    return torch.cat([rows @ weight for rows, weight in zip(x.split(edges.diff().tolist()), weights, strict=True)])
+
+
+def diffusion(x: Any) -> Any:
+    x = x.clone()
+    for _ in range(20):
+        x[1:-1, 1:-1] += 0.125 * (x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:] - 4 * x[1:-1, 1:-1])
+    return x
+
+
+def time_warping(a: Any, b: Any) -> Any:
+    """A row's best path enters from above at some column, and then pays for each cell up to its own."""
+    rows = [a.new_zeros(len(b) + 1)]
+    for value in a:
+        paid = F.pad((value - b).abs().cumsum(0), (1, 0))
+        entries = F.pad(torch.minimum(rows[-1][1:], rows[-1][:-1]) - paid[:-1], (1, 0))
+        rows.append(paid + entries.cummin(0).values)
+    return torch.stack(rows)
+
+
 def row_sum(name: str, family: str, m: int, n: int, grow: str) -> Case:
     return Case(name, family, "unit[M,N]", dict(M=m, N=n), grow, lambda x: x.sum(1), lambda x: x.sum(1),
                 kernel="row_sum", tolerance=1e-3)  # fmt: skip
@@ -134,6 +163,22 @@ CASES = [
     Case("causal_attention", "contraction", "[H,L,D] [H,L,D] [H,L,D]", dict(H=6, L=640, D=64), "HLL",
          causal_attention, flops="2*H*L*L*D"),
 
+    Case("byte_matmul", "narrow", "int8[M,K] int8[K,N]", dict(M=1024, K=1024, N=1024), "M", byte_matmul),
+    Case("nibble_matmul", "narrow", "[M,2*K] uint8[N,K]", dict(M=8, K=1024, N=2048), "N", nibble_matmul,
+         flops="4*M*K*N"),
+    Case("expert_layers", "narrow", "[M,K] [E,K,K] edges(M)[E+1]", dict(M=2000, K=384, E=6), "M", expert_layers,
+         flops="2*M*K*K", without=("inductor",)),
+
+    Case("lu_by_elimination", "solver", "dominant[N,N]", dict(N=900), "NNN", lambda a: torch.linalg.lu_factor(a)[0],
+         flops="2*N**3/3"),
+    Case("cholesky_by_columns", "solver", "dominant[N,N]", dict(N=1100), "NNN",
+         lambda a: torch.linalg.cholesky_ex(a)[0], np.linalg.cholesky, "N**3/3"),
+    Case("both_products", "solver", "[M,N] [N] [M]", dict(M=4000, N=4000), "MN", lambda a, r, v: (a @ r, v @ a),
+         lambda a, r, v: (a @ r, v @ a)),
+    Case("diffusion", "solver", "[M,N]", dict(M=1500, N=1500), "MN", diffusion, flops="140*M*N", without=("inductor",)),
+    Case("time_warping", "solver", "[M] [N]", dict(M=1500, N=1500), "MN", time_warping, tolerance=1e-3,
+         without=("inductor",)),
+
     Case("lower_gram", "triangular", "[N,K]", dict(N=900, K=600), "NNK", lambda a: (a @ a.T).tril(),
          lambda a: np.tril(a @ a.T), "N*N*K"),
     Case("lower_matmul", "triangular", "[N,N] [N,M]", dict(N=800, M=700), "NNM", lambda a, b: a.tril() @ b,
@@ -155,6 +200,8 @@ CASES = [
          lambda x, w: nhwc(F.conv2d(nchw(x), nchw(w), stride=2)), flops="4.5*B*C*F*(H-1)**2"),
     Case("conv_transposed", "convolution", "[B,C,H,H] [C,C,3,3]", dict(B=4, C=64, H=28), "B",
          lambda x, w: F.conv_transpose2d(x, w, stride=2), flops="18*B*C*C*H*H"),
+    Case("filter_gradient", "convolution", "[B,C,H+2,H+2] [B,C,H,H]", dict(B=6, C=64, H=28), "B",
+         lambda x, dy: torch.nn.grad.conv2d_weight(x, (dy.shape[1], x.shape[1], 3, 3), dy), flops="18*B*C*C*H*H"),
     Case("fir_filter", "convolution", "[N] [K]", dict(N=1000000, K=63), "N",
          lambda x, w: F.conv1d(x[None], w[None, None])[0], np.correlate, "2*N*K"),
 

@@ -46,7 +46,9 @@ def numba_function(case: Case) -> Form:
 
     tree = kernel_tree(case)
     source = ast.unparse(TypedLiterals().visit(tree))
-    names: dict[str, Any] = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "tanh", "float32", "int64")}
+    names: dict[str, Any] = {
+        name: getattr(np, name) for name in ("exp", "log", "sqrt", "tanh", "float32", "int32", "int64")
+    }
     names.update(parallel=numba.prange, output_tensor=np.zeros, allocate=np.empty)
     names["real"] = np.float64 if "float64" in case.inputs else np.float32
     exec(source, names)

@@ -22,6 +22,8 @@ def make_array(kind: str, shape: tuple[int, ...], limit: int, random: np.random.
         return random.integers(0, limit, shape)
     if kind in ("int8", "uint8"):
         return random.integers(0, 256, shape, np.uint8).view(kind)
+    if kind == "edges":  # Of uneven groups that cover 0 to the limit.
+        return np.array([0, *np.sort(random.integers(0, limit, shape[0] - 2)), limit], np.int32)
     if kind == "unit":
         return random.random(shape, np.float32)
     values: NDArray[Any] = random.standard_normal(shape, np.float32)

@@ -154,3 +154,17 @@ def conv_transposed(x, w):
                             for q in range(3):
                                 y[n, f, 2 * i + p, 2 * j + q] += x[n, c, i, j] * w[c, f, p, q]
     return y
+
+
+def filter_gradient(x, dy):
+    batch, channels = x.shape[0], x.shape[1]
+    dw = output_tensor((dy.shape[1], channels, 3, 3), x.dtype)
+    for f in parallel(dy.shape[1]):
+        for n in range(batch):
+            for c in range(channels):
+                for i in range(dy.shape[2]):
+                    for j in range(dy.shape[3]):
+                        for p in range(3):
+                            for q in range(3):
+                                dw[f, c, p, q] += dy[n, f, i, j] * x[n, c, i + p, j + q]
+    return dw

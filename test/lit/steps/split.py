@@ -55,6 +55,7 @@ def any_count(a, n):
 
 # CHECK-LABEL: func @limited
 # CHECK:      arith.minsi %{{.*}}, %c281474976710656
+# CHECK-COUNT-4: affine.for
 # SAYS: error: cannot apply 'limit i': it has a known limit already
 def limited(a, n):
     """float32[4], int
