@@ -3,6 +3,7 @@ project(Hybrid VERSION 0.1.0 DESCRIPTION "A compiler for tensor operators writte
 
 option(HYBRID_PYTHON "Build the Python package" ON)
 option(HYBRID_WHEEL "Build for a wheel: link what a bare machine lacks, and install as a Python package" OFF)
+set(HYBRID_SYSROOT "" CACHE PATH "A conda environment with an older glibc to link against")
 option(HYBRID_SANITIZE "Compile our C with ASan and UBSan, and build the fuzzers; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -35,6 +36,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" -ffunction-sections -f
 add_compile_definitions(_GNU_SOURCE "$<$<COMPILE_LANGUAGE:C>:HYBRID_VERSION=\"${PROJECT_VERSION}\">")
 add_link_options(${HYBRID_USE_LLD} -Wl,--gc-sections)
 include_directories(include lib .)
+if(HYBRID_SYSROOT)
+  include(cmake/OldGlibc.cmake)
+endif()
 
 function(hybrid_glob variable)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
@@ -49,7 +53,8 @@ include(cmake/RuntimeBitcode.cmake)
 include(cmake/Custom.cmake)
 target_link_libraries(hybrid_compiler PUBLIC hybrid_llvm_headers hybrid_dialect hybrid_llvm)
 
-add_library(hybrid SHARED cmake/arc4random.c)
+file(CONFIGURE OUTPUT nothing.c CONTENT "#include <hybrid/hybrid.h>\n") # A target needs a source of its own.
+add_library(hybrid SHARED ${PROJECT_BINARY_DIR}/nothing.c)
 target_link_libraries(hybrid PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,hybrid_compiler>)
 target_link_options(hybrid PRIVATE -Wl,-z,defs,--build-id,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(hybrid PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)

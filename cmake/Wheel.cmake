@@ -3,13 +3,16 @@
 target_link_options(hybrid PRIVATE -static-libstdc++)
 
 # A process must have one OpenMP runtime, as new as any of its users needs. So ours keeps its name, and is loaded only
-# if neither the process nor the system has one.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libgomp.so.1 OUTPUT_VARIABLE libgomp
-                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+# if neither the process nor the Python environment, whose `lib` is four folders up, has one.
+if(HYBRID_SYSROOT)
+  set(libgomp ${HYBRID_SYSROOT}/lib/libgomp.so.1)
+else()
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libgomp.so.1 OUTPUT_VARIABLE libgomp
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
 file(REAL_PATH ${libgomp} libgomp)
 install(FILES ${libgomp} DESTINATION hybrid/lib/fallback RENAME libgomp.so.1)
-set_target_properties(hybrid PROPERTIES
-                      INSTALL_RPATH "/usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu;/usr/lib64;$ORIGIN/fallback")
+set_target_properties(hybrid PROPERTIES INSTALL_RPATH "$ORIGIN/../../../..;$ORIGIN/fallback")
 
 set_target_properties(${tool_targets} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 set_target_properties(hybrid_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)

@@ -35,6 +35,11 @@ side_by_side() {
   ((${#failed[@]} == 0)) || { echo "Failed: ${failed[*]}" >&2 && return 1; }
 }
 
+# Prints nothing if there is none.
+find_conda() {
+  type -P micromamba mamba conda | head -n 1 || true
+}
+
 pytest_on_all_cores() {
   python -m pytest -q --numprocesses auto --maxprocesses 8 --dist loadfile "$@"
 }

@@ -79,6 +79,8 @@ HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_progra
 HYBRID_API void hybrid_private_release_scratch(void);
 
 HYBRID_API hybrid_status hybrid_private_wait_for_stream(int device, void *stream);
+/* The GPU whose memory holds that address. */
+HYBRID_API hybrid_status hybrid_private_find_gpu(const void *address, int *device);
 
 /* Records a failure that has no place in the source. */
 HYBRID_API hybrid_status hybrid_private_fail(hybrid_status status, const char *message);

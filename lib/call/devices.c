@@ -110,6 +110,15 @@ hybrid_status hybrid_private_wait_for_stream(int device, void *stream) {
   return leave(&visit, &error);
 }
 
+hybrid_status hybrid_private_find_gpu(const void *address, int *device) {
+  HyCudaError error = {0};
+  const HyCudaDriver *driver = hy_cuda_driver(&error);
+  if (!driver)
+    return hy_fail_cuda(&error);
+  *device = hy_cuda_device_of(driver, address);
+  return *device >= 0 ? HYBRID_OK : hy_fail(HYBRID_VALUE_ERROR, "the address %p is not in a GPU's memory", address);
+}
+
 static void transfer(const HyCudaDriver *driver, HyTransfer what, void **memory, void *host, size_t bytes,
                      HyCudaError *error) {
   HyCuAddress address = (uintptr_t)*memory;

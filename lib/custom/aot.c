@@ -131,12 +131,12 @@ static hybrid_status add_tensors(hybrid_aot_instance *instance, const DLTensor *
   instance->tensor_count = instance->input_count = count;
   instance->types = HY_NEW(&instance->arena, DLDataType, count);
   for (size_t i = 0; i < count; i++) {
-    if (!hybrid_dtype_name(tensors[i].dtype))
+    if (!hybrid_private_foreign_dtype_name(tensors[i].dtype))
       return hy_fail(HYBRID_TYPE_ERROR, "tensor %zu of '%s' has an unsupported dtype", i, instance->function.name);
     if (tensors[i].ndim < 0 || (tensors[i].ndim > 0 && !tensors[i].shape))
       return hy_fail(HYBRID_VALUE_ERROR, "tensor %zu of '%s' has no shape", i, instance->function.name);
     instance->types[i] = tensors[i].dtype;
-    add_parameter(instance, tensors[i].ndim, tensors[i].shape, hybrid_dtype_name(tensors[i].dtype));
+    add_parameter(instance, tensors[i].ndim, tensors[i].shape, hybrid_private_foreign_dtype_name(tensors[i].dtype));
   }
   return HYBRID_OK;
 }

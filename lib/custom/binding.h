@@ -15,6 +15,10 @@ HYBRID_API HyGpuUse hybrid_private_aot_gpu_use(const hybrid_aot *aot);
 /* The tensors past the inputs then start each run as zeros, and are checked if CUDA may have failed unseen. */
 HYBRID_API void hybrid_private_aot_set_inputs(hybrid_aot_instance *instance, size_t input_count);
 
+/* As hybrid_dtype_name and hybrid_dtype_from_name, with the complex types too: users' code may take any of them. */
+HYBRID_API const char *hybrid_private_foreign_dtype_name(DLDataType dtype);
+HYBRID_API bool hybrid_private_foreign_dtype_from_name(const char *name, DLDataType *dtype);
+
 typedef struct HyJuliaFunction {
   const char *path, *module, *name;
 } HyJuliaFunction;

@@ -6,12 +6,14 @@
 #include "custom/binding.h"
 #include "support/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -71,6 +73,21 @@ static int raise_descriptor(int descriptor) {
   return raised;
 }
 
+/* Julia must not hold the program's pipes open. glibc has an action for this only from 2.34. */
+static int close_the_rest(posix_spawn_file_actions_t *actions) {
+  DIR *open_files = opendir("/proc/self/fd");
+  if (!open_files)
+    return 0;
+  int error = 0;
+  for (const struct dirent *entry = readdir(open_files); entry && !error; entry = readdir(open_files)) {
+    int file = (int)strtol(entry->d_name, NULL, 10);
+    if (file > WORKER_MEMORY)
+      error = posix_spawn_file_actions_addclose(actions, file);
+  }
+  closedir(open_files);
+  return error;
+}
+
 /* Gives 0 or an error number. */
 static int spawn(HyArena *arena, int socket, int file, pid_t *process) {
   posix_spawn_file_actions_t actions;
@@ -87,7 +104,7 @@ static int spawn(HyArena *arena, int socket, int file, pid_t *process) {
   error = posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
   error = error ? error : posix_spawn_file_actions_adddup2(&actions, file, WORKER_MEMORY);
   error = error ? error : posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  error = error ? error : posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_MEMORY + 1);
+  error = error ? error : close_the_rest(&actions);
   error = error ? error : posix_spawnp(process, "julia", &actions, NULL, (char *const *)arguments, environ);
   posix_spawn_file_actions_destroy(&actions);
   return error;
@@ -159,7 +176,7 @@ static HyText write_request(HyArena *arena, HyJuliaFunction function, const DLTe
   add_field(&text, function.name);
   add_field(&text, hy_format(arena, "%zu", count));
   for (size_t i = 0; i < count; i++) {
-    add_field(&text, hybrid_dtype_name(tensors[i].dtype));
+    add_field(&text, hybrid_private_foreign_dtype_name(tensors[i].dtype));
     add_field(&text, hy_format(arena, "%zu", offsets[i]));
     for (int axis = 0; axis < tensors[i].ndim; axis++)
       hy_append(&text, "%" PRId64 " ", tensors[i].shape[axis]);

@@ -3,6 +3,7 @@
 #include "api/error.h"
 #include "api/shell.h"
 #include "cache/cache.h"
+#include "call/devices.h"
 
 #include <llvm-c/blake3.h>
 
@@ -17,13 +18,14 @@ extern const unsigned hy_aot_header_size;
 
 /* $1 is the source, and $2 the folder for everything else. */
 #define COMMON " -O3 -I\"$2\" -MMD -MT library -MF \"$2/inputs\" -o \"$2/library.so\" \"$1\" "
+#define AS_MINDSPORE " --use_fast_math --expt-relaxed-constexpr -D_GLIBCXX_USE_CXX11_ABI=0"
 static const struct {
   const char *suffix, *command;
 } compilers[] = {
     {".c", "exec ${CC:-cc} -shared -fPIC" COMMON "$CFLAGS $LDFLAGS -lm"},
     {".cc", "exec ${CXX:-c++} -shared -fPIC -std=gnu++17" COMMON "$CXXFLAGS $LDFLAGS"},
     {".cpp", "exec ${CXX:-c++} -shared -fPIC -std=gnu++17" COMMON "$CXXFLAGS $LDFLAGS"},
-    {".cu", "exec ${CUDACXX:-nvcc} --shared -Xcompiler -fPIC -std=c++17" COMMON "$CUDAFLAGS"},
+    {".cu", "exec ${CUDACXX:-nvcc} --shared -Xcompiler -fPIC -std=c++17" AS_MINDSPORE COMMON "$CUDAFLAGS"},
 };
 static const char *const settings[] = {"CC",        "CXX",     "CUDACXX", "CFLAGS",         "CXXFLAGS",
                                        "CUDAFLAGS", "LDFLAGS", "CPATH",   "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"};
@@ -199,11 +201,17 @@ static hybrid_status build_and_load(Build *build, HyUserLibrary *library) {
   return status;
 }
 
-static const char *command_for(const char *path) {
+static bool names_architecture(const char *flags) {
+  return flags && (strstr(flags, "-arch") || strstr(flags, "-gencode") || strstr(flags, "--generate-code"));
+}
+
+static const char *command_for(HyArena *arena, const char *path) {
   const char *suffix = strrchr(path, '.');
   for (int i = 0; suffix && i < HY_COUNT(compilers); i++)
     if (strcmp(suffix, compilers[i].suffix) == 0)
-      return compilers[i].command;
+      return strcmp(suffix, ".cu") == 0 && !names_architecture(getenv("CUDAFLAGS"))
+                 ? hy_format(arena, "%s -arch=%s", compilers[i].command, hy_architecture_for(HY_NOWHERE))
+                 : compilers[i].command;
   return NULL;
 }
 
@@ -212,7 +220,7 @@ hybrid_status hy_open_user_library(const char *path, HyUserLibrary *library) {
   if (!absolute)
     return hy_fail(HYBRID_OS_ERROR, "cannot read '%s': %m", path);
   HyArena arena = {0};
-  Build build = {&arena, path, absolute, command_for(path), .description = {.arena = &arena}};
+  Build build = {&arena, path, absolute, command_for(&arena, path), .description = {.arena = &arena}};
   hybrid_status status = build.command ? build_and_load(&build, library) : load(&arena, absolute, path, library);
   hy_arena_free(&arena);
   free(absolute);

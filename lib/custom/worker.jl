@@ -3,8 +3,9 @@
 # each its dtype, offset and sizes. The reply is one such field: empty, or an error's text.
 module HybridWorker
 
-const TYPES = Dict(lowercase(string(T)) => T for T in
+const TYPES = Dict{String,DataType}(lowercase(string(T)) => T for T in
     (Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64))
+TYPES["complex64"], TYPES["complex128"] = ComplexF32, ComplexF64
 const files = Dict{String,Tuple{Any,Module}}()
 const memory = Ref((Ptr{UInt8}(0), 0))
 

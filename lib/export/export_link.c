@@ -3,7 +3,8 @@
 #include "export/export.h"
 
 /* The shell splits $CC into words, as make's does. libgomp's threads outlive a call, so nothing may be unloaded. */
-static const char command[] = "exec ${CC:-cc} -shared -o \"$1\" \"$2\" -Wl,-z,defs,-z,nodelete,--as-needed -lgomp -lm";
+static const char command[] =
+    "exec ${CC:-cc} -shared -o \"$1\" \"$2\" -Wl,-z,defs,-z,nodelete,--as-needed -lgomp -lm -ldl -lpthread";
 
 bool hy_export_link(HyArena *arena, HyCode object, HyCode *library, const char **error) {
   const char *folder = hy_make_temporary_folder(arena, error);

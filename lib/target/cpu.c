@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define X86 "x86_64-unknown-linux-gnu"
 #define ARM "aarch64-unknown-linux-gnu"
@@ -116,6 +117,13 @@ bool hy_cpu_has(const HyCpu *cpu, const char *feature) {
   return has_feature(cpu->features, feature);
 }
 
+static int running_glibc(void) {
+  char version[32] = "";
+  confstr(_CS_GNU_LIBC_VERSION, version, sizeof version);
+  const char *dot = strchr(version, '.');
+  return dot ? (int)strtol(dot + 1, NULL, 10) : 0;
+}
+
 static HyCpu describe(const Model *model) {
   bool arm = strcmp(model->triple, ARM) == 0;
   bool avx = has_feature(model->features, "+avx");
@@ -133,6 +141,7 @@ static HyCpu describe(const Model *model) {
       .l2_bytes = model->l2_kilobytes * INT64_C(1024),
       .l3_bytes = model->l2_kilobytes * INT64_C(1024) * TYPICAL_THIRD_CACHE,
       .cores = TYPICAL_CORES,
+      .glibc = running_glibc(),
       .line_bytes = 64,
       .streams = 8,
       .rates = RECENT_CORE,
@@ -211,8 +220,8 @@ bool hy_cpu_named(const char *name, HyCpu *cpu) {
 
 /* The other fields follow from these. */
 const char *hy_cpu_identity(HyArena *arena, const HyCpu *cpu) {
-  return hy_format(arena, "%s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %d", cpu->triple, cpu->name, cpu->features,
-                   cpu->l1_bytes, cpu->l2_bytes, cpu->l3_bytes, cpu->cores);
+  return hy_format(arena, "%s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %d %d", cpu->triple, cpu->name, cpu->features,
+                   cpu->l1_bytes, cpu->l2_bytes, cpu->l3_bytes, cpu->cores, cpu->glibc);
 }
 
 const char *hy_cpu_names(HyArena *arena) {
@@ -246,6 +255,7 @@ bool hy_cpu_of(MlirOperation op, HyCpu *cpu) {
       HY_MACHINE_FIELD(HyCpu, streams),        HY_MACHINE_FIELD(HyCpu, work_for_a_thread),
       HY_MACHINE_FIELD(HyCpu, least_reuse),    HY_MACHINE_FIELD(HyCpu, triangle_rows),
       HY_MACHINE_FIELD(HyCpu, terms_in_a_row), HY_MACHINE_FIELD(HyCpu, l3_bytes),
+      HY_MACHINE_FIELD(HyCpu, glibc),
   };
   if (!find_cpu(op, cpu))
     return false;

@@ -32,6 +32,7 @@ typedef struct HyCpu {
   int64_t l2_bytes;
   int64_t l3_bytes; /* Its share of the cache beyond those. */
   int cores;        /* How many threads work is cut for. Any number of them can run it. */
+  int glibc;        /* This machine's, as 28 for 2.28. It says which maths functions have vector forms. */
   int line_bytes;
   int streams; /* How many runs through memory its prefetchers follow at once. */
   HyCpuRates rates;

@@ -1,6 +1,8 @@
 /* Tensors that are not NumPy's: other libraries', through DLPack, and types that have no data. */
 #include "native.h"
 
+#include "custom/binding.h"
+
 #include <string.h>
 
 /* DLPack 1's additions to the ABI, which Debian's header predates. */
@@ -88,7 +90,8 @@ static Producer producer_of(PyObject *object) {
 bool hy_is_foreign_tensor(PyObject *object) {
   Producer producer = producer_of(object);
   return producer.exchange || producer.exporter || PyObject_HasAttrString(object, "_hybrid_tensor") ||
-         (!PyType_Check(object) && PyObject_HasAttrString(object, "__dlpack__"));
+         (!PyType_Check(object) &&
+          (PyObject_HasAttrString(object, "__dlpack__") || hy_has_cuda_array_interface(object)));
 }
 
 static bool set_rank(HyPassed *passed, Py_ssize_t rank) {
@@ -171,7 +174,7 @@ static bool read_type(HyPassed *passed, PyObject *description) {
       !set_rank(passed, PyTuple_Size(shape)))
     return false;
   passed->tensor.device.device_type = (DLDeviceType)device_type;
-  if (!hybrid_dtype_from_name(dtype, &passed->tensor.dtype))
+  if (!hybrid_private_foreign_dtype_from_name(dtype, &passed->tensor.dtype))
     PyErr_Format(PyExc_TypeError, "a tensor has dtype %s, which compiled code cannot take", dtype);
   for (int axis = 0; !PyErr_Occurred() && axis < passed->tensor.ndim; axis++)
     passed->shape[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
@@ -199,7 +202,9 @@ bool hy_read_foreign_tensor(HyPassed *passed, void *stream, bool *read_only) {
   PyObject *description = producer.is_framework ? NULL : PyObject_GetAttrString(passed->object, "_hybrid_tensor");
   if (!description) {
     PyErr_Clear();
-    return read_capsule(passed, producer.exporter, stream, read_only);
+    bool has_capsule = producer.is_framework || PyObject_HasAttrString(passed->object, "__dlpack__");
+    return has_capsule ? read_capsule(passed, producer.exporter, stream, read_only)
+                       : hy_read_cuda_array_interface(passed, read_only);
   }
   bool is_read = read_type(passed, description);
   Py_DECREF(description);

@@ -144,6 +144,12 @@ bool hy_read_foreign_tensor(HyPassed *passed, void *stream, bool *read_only);
 bool hy_find_data(PyObject *object, void *stream, void **data);
 PyObject *hy_shape_to_tuple(const int64_t *shape, int rank);
 
+/* cuda_array.c */
+
+bool hy_has_cuda_array_interface(PyObject *object);
+/* Describes `passed->object`, once the work that its producer has queued is done. */
+bool hy_read_cuda_array_interface(HyPassed *passed, bool *read_only);
+
 /* outside.c */
 
 /* For HyKernelSettings, with the function as `user`. It takes the GIL. */

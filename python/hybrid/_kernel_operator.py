@@ -20,6 +20,7 @@ from hybrid._operator import (
     TensorType,
     as_text,
     describe_constant,
+    has_open_rank,
     has_open_sizes,
     is_tensor,
     origins,
@@ -177,6 +178,8 @@ class KernelOperator(Operator, _native.Dispatcher):
 
     def _outline(self, args: Arguments) -> Outline:
         if has_open_sizes(args):
+            if has_open_rank(args):
+                raise ValueError(f"'{self._title()}' needs to know the rank of each tensor when the graph is compiled")
             formulas = self._remember("formulas", args, _read)
             return make_outline(args, formulas.results_of_any_size(-1), formulas.written, formulas.is_tuple)
         try:

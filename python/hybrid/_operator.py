@@ -23,6 +23,8 @@ Device = tuple[int, int]
 CPU: Device = (1, 0)
 CUDA = 2
 MAX_RANK = 8
+OPEN_RANK = (-2,)
+"""MindSpore's shape for a tensor whose rank it learns only when the graph runs."""
 STORED_FORMAT = 1
 """Of an operator in an exported program. Raise it when an earlier release could misread what is written."""
 
@@ -230,6 +232,12 @@ def has_open_sizes(args: Iterable[Any]) -> bool:
             if type(size) is int and size < 0:
                 return True
     return False
+
+
+def has_open_rank(args: Iterable[Any]) -> bool:
+    return any(
+        len(each.shape) == 1 and type(each.shape[0]) is int and each.shape == OPEN_RANK for each in tensors_in(args)
+    )
 
 
 def describe_constant(value: object) -> str:

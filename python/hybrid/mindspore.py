@@ -1,28 +1,20 @@
-"""Custom operators for MindSpore networks."""
+"""`mindspore.ops`, with hybrid's own names for custom operators in place of MindSpore's."""
 
-import functools
-import inspect
-from typing import Any
+from typing import Any as _Any
 
-from hybrid import ops
-from hybrid._frameworks.mindspore import Primitive, resolver_of
+from mindspore import ops as _theirs
+
+from hybrid._frameworks.mindspore import Custom
 from hybrid.ops import CustomRegOp, DataType, custom_info_register, kernel, ms_kernel
 
 __all__ = ["Custom", "CustomRegOp", "DataType", "custom_info_register", "kernel", "ms_kernel"]
 
+# MindSpore's compiler reads a module's dictionary, so it would not find what only `__getattr__` gave.
+globals().update({name: value for name, value in vars(_theirs).items() if name[0] != "_" and name not in __all__})
+__all__ += [name for name in _theirs.__all__ if name not in __all__ and name in globals()]
 
-class Custom(Primitive):
-    """A `mindspore.ops.Custom` that runs hybrid's code. It takes the arguments of `hybrid.ops.Custom`."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._operator = ops.Custom(*args, **kwargs)
-        super().__init__(resolver_of(self._operator))
-
-    __init__.__signature__ = inspect.signature(ops.Custom.__init__)  # type: ignore[attr-defined]
-
-    def __call__(self, *inputs: Any) -> Any:
-        return self._operator(*inputs)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        args, kwargs = self._operator._made_with
-        return functools.partial(Custom, *args, **kwargs), ()
+def __getattr__(name: str) -> _Any:
+    if name.startswith("__"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_theirs, name)

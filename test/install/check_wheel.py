@@ -1,6 +1,10 @@
 #!/usr/bin/env python
-"""Checks what a wheel holds and needs, then runs it in a new environment outside the checkout."""
+"""Checks what a wheel holds and needs, then runs it in a new environment outside the checkout.
 
+The second argument is the conda environment with the glibc that it was linked against.
+"""
+
+import os
 import re
 import shutil
 import subprocess
@@ -9,9 +13,9 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-MOST_BYTES = 40_000_000
-NEWEST_GLIBC = (2, 35)
-ON_ANY_MACHINE = re.compile(r"lib(c|m|mvec|dl|pthread|rt|gcc_s)\.so\.\d+|ld-linux.*")
+import numpy as np
+
+MOST_BYTES = 50_000_000
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
@@ -23,16 +27,39 @@ def check_contents(wheel: Path) -> None:
     assert any(name.endswith("licenses/LLVM.txt") for name in names)
 
 
-def check_needs(package: Path) -> None:
-    binaries = [path for path in package.rglob("*") if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
-    ours = {path.name for path in binaries}
-    assert {"libhybrid.so", "_native.abi3.so", "hybrid-opt"} <= ours
-    for path in binaries:
-        headers = subprocess.check_output(["objdump", "-p", path], text=True)
-        for needed in re.findall(r"NEEDED +(\S+)", headers):
-            assert needed in ours or ON_ANY_MACHINE.fullmatch(needed), f"{path.name} needs {needed}"
-        for major, minor in re.findall(r"GLIBC_(\d+)\.(\d+)", headers):
-            assert (int(major), int(minor)) <= NEWEST_GLIBC, f"{path.name} needs glibc {major}.{minor}"
+def check_policy(wheel: Path) -> None:
+    command = [sys.executable, "-m", "auditwheel", "show", wheel]
+    report = " ".join(subprocess.check_output(command, text=True).split())
+    found = re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', report)
+    assert found and int(found[1]) <= 28, report
+
+
+def check_on_old_glibc(folder: Path, package: Path, sysroot: Path) -> None:
+    """That glibc's own loader starts the tool. Its libmvec has `pow`, and lacks `atan`."""
+    libraries = next(sysroot.glob("*/sysroot/lib64"))
+    loader = next(libraries.glob("ld-linux*"))
+    old = [loader, "--inhibit-cache", "--library-path", f"{libraries}:{sysroot}/lib"]
+    lines = (
+        "y = output_tensor(x.shape, x.dtype)",
+        "for i in range(len(x)):",
+        "    y[i] = atan(x[i]) ** x[i]",
+        "return y",
+    )
+    (folder / "angle.py").write_text("def angle(x):\n" + "".join(f"    {line}\n" for line in lines))
+    x = np.linspace(0.1, 3, 100_000)
+    np.save(folder / "x.npy", x)
+    command = [*old, package / "bin/hybrid", "run", "angle.py", "x.npy", "-o", "y.npy"]
+    subprocess.run(command, cwd=folder, env={"HOME": str(folder)}, check=True)
+    np.testing.assert_allclose(np.load(folder / "y.npy"), np.arctan(x) ** x, rtol=1e-14)
+
+
+def check_openmp(folder: Path, sysroot: Path) -> None:
+    """Its own runtime gives way to the environment's."""
+    script = "import hybrid; print(*{line.split()[-1] for line in open('/proc/self/maps') if 'libgomp' in line})"
+    command = [folder / "venv/bin/python", "-I", "-c", script]
+    assert subprocess.check_output(command, text=True).strip().endswith("hybrid/lib/fallback/libgomp.so.1")
+    theirs = shutil.copy(sysroot / "lib/libgomp.so.1", folder / "venv/lib")
+    assert subprocess.check_output(command, text=True).strip() == os.path.realpath(theirs)
 
 
 def check_runs(folder: Path) -> None:
@@ -53,15 +80,17 @@ def check_runs(folder: Path) -> None:
 
 
 def main() -> None:
-    wheel = Path(sys.argv[1]).resolve()
+    wheel, sysroot = (Path(each).resolve() for each in sys.argv[1:])
     check_contents(wheel)
+    check_policy(wheel)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
         pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--python", folder / "venv/bin/python"]
         subprocess.run([*pip, "install", "--quiet", "--no-compile", wheel], check=True)
-        check_needs(next(folder.glob("venv/lib/*/site-packages/hybrid")))
         check_runs(folder)
+        check_on_old_glibc(folder, next(folder.glob("venv/lib/*/site-packages/hybrid")), sysroot)
+        check_openmp(folder, sysroot)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import hybrid.mindspore
 import mindspore as ms
 import numpy as np
 import operators
+from hybrid import mindspore as ops
 from hybrid.mindspore import Custom
 from operators import everything, matmul, same, square
 from pages import run_page
@@ -102,7 +103,44 @@ def open_sizes():
         assert [net(x).item() for x in inputs] == values
 
 
+REPEAT = """
+#include "custom_aot_extra.h"
+#include <complex>
+extern "C" std::vector<int64_t> RepeatInferShape(int *ranks, int64_t **shapes, AotExtra *extra) {
+  return {shapes[0][ranks[0] - 1], extra->Attr<int64_t>("times")};
+}
+extern "C" int Repeat(int, void **params, int *, int64_t **shapes, const char **, void *, void *) {
+  for (int64_t i = 0; i < shapes[1][0] * shapes[1][1]; i++)
+    ((std::complex<float> *)params[1])[i] = {0, ((float *)params[0])[i / shapes[1][1]]};
+  return 0;
+}
+"""
+
+
+class Chain(ms.nn.Cell):
+    def __init__(self, first, second):
+        super().__init__()
+        self.first, self.second = first, second
+
+    def construct(self, x):
+        return self.second(ops.relu(self.first(x)))
+
+
+def open_ranks():
+    Path("repeat.cc").write_text(REPEAT)
+    repeat = ops.Custom("repeat.cc:Repeat", None, ms.complex64, "aot").add_prim_attr("times", 2)
+    negate = ops.Custom(np.negative, same, same, "pyfunc").add_prim_attr("primitive_target", "CPU")
+    for shape in None, [None]:
+        net = Chain(negate, repeat)
+        net.set_inputs(ms.Tensor(shape=shape, dtype=ms.float32))
+        assert net(tensor(-1, 2, -3)).asnumpy().tolist() == [[1j, 1j], [0, 0], [3j, 3j]]
+    net = Chain(ops.Abs(), SHIFT)
+    net.set_inputs(ms.Tensor(shape=None, dtype=ms.float32))
+    raises("needs to know the rank", lambda: net(tensor(1)))
+
+
 def the_manual():
+    assert ops.Primitive is ms.ops.Primitive and ops.operations is ms.ops.operations
     assert isinstance(SHIFT, ms.ops.Custom) and copy.deepcopy(Net(SHIFT)).function is SHIFT
     run_page("mindspore.md", Path.cwd())
 

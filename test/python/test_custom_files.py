@@ -1,6 +1,7 @@
 """The aot and julia kinds."""
 
 import os
+import pickle
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -211,3 +212,60 @@ def test_without_julia(tmp_path, run_script):
         print(error)
     """
     assert "no 'julia' on PATH" in " ".join(run_script(script, PATH=str(tmp_path)))
+
+
+CONJUGATE = f"""
+#include "custom_aot_extra.h"
+#include <complex>
+#include <cstring>
+extern "C" int Conjugate{SIGNATURE} {{
+  auto *x = (std::complex<double> *)params[0], *y = (std::complex<double> *)params[1];
+  for (int64_t i = 0; i < shapes[0][0]; i++)
+    y[i] = std::conj(x[i]) * double(static_cast<AotExtra *>(extra)->Attr<float>("gain"));
+  return std::strcmp(dtypes[0], "complex128");
+}}
+"""
+
+
+def test_complex_tensors_and_attributes_that_are_set_later(tmp_path):
+    (tmp_path / "a.cc").write_text(CONJUGATE)
+    op, z = Custom(f"{tmp_path}/a.cc:Conjugate", same, same, "aot"), np.array([1 + 2j, 3j, 4, 5j])[::2]
+    for gain in 2.0, 3.0:
+        assert op.add_prim_attr("gain", gain)(z).tolist() == (gain * z.conj()).tolist()
+    assert pickle.loads(pickle.dumps(op))(z).tolist() == op(z).tolist()
+
+    class Copying(gpu.Place):
+        to_numpy, from_numpy = staticmethod(gpu.Array.get), staticmethod(gpu.upload)
+
+    on_host = aot_scale(tmp_path).add_prim_attr("primitive_target", "CPU")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(_frameworks._names, gpu.Array, "test")
+        assert Copying().call(on_host, gpu.upload(X), 2.0).get().tolist() == [0, 2, 4]
+    with pytest.raises(ValueError, match="no primitive_target 'Ascend'"):
+        op.add_prim_attr("primitive_target", "Ascend")
+
+
+def test_an_attribute_that_is_set_later_reaches_a_kernel():
+    op = Custom(matmul, reg_info=CustomRegOp().attr("scale", "required", "float").get_op_info())
+    assert op.add_prim_attr("scale", 2.0)(X[None], X[:, None]) == 10 and op(X[None], X[:, None], 3.0) == 15
+
+
+def test_nvcc_gets_mindspores_flags_and_the_architecture(run_script, tmp_path):
+    (tmp_path / "a.cu").write_text("")
+    script = """
+    import os
+    from hybrid.ops import Custom
+    for os.environ["CUDAFLAGS"] in "", "-arch=sm_86":
+        try:
+            Custom("a.cu:f", (), "int32", "aot")()
+        except RuntimeError as error:
+            print(*(word for word in str(error).split() if word.startswith(("-arch", "--expt", "--use"))))
+    """
+    flags = ["--use_fast_math", "--expt-relaxed-constexpr"]
+    found = run_script(script, CUDACXX="echo", LD_LIBRARY_PATH=str(gpu.simulator_folder()))
+    assert found == [*flags, "-arch=sm_90", *flags, "-arch=sm_86"]
+
+
+@needs_julia
+def test_julia_takes_complex_tensors(tmp_path):
+    assert julia_double(tmp_path)(np.array([1 + 2j], np.complex64)).tolist() == [2 + 4j]

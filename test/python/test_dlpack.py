@@ -138,3 +138,46 @@ def test_a_table_of_c_functions_does_not_hide_the_flags_or_the_stream(x):
     tensors = [Quick(each.address, CUDA) for each in arrays]
     add(*tensors)
     assert tensors[0].streams == [1] and (arrays[1].get() == 2 * x).all()
+
+
+class OnlyCudaArray:
+    def __init__(self, array, **changes):
+        self.array, data = array, (array.address, False)
+        entries = {"shape": array.shape, "typestr": array.dtype.str, "data": data, "strides": array.strides}
+        self.__cuda_array_interface__ = entries | {"version": 3} | changes
+
+
+def test_the_cuda_array_interface(x):
+    device = 0 if gpu.is_real() else gpu.SM_75
+    source, target = gpu.upload(x.T, device), gpu.upload(np.ones((3, 2), np.float32), device)
+    add(OnlyCudaArray(source, stream=1), OnlyCudaArray(target, strides=None))
+    assert target.get().tolist() == (x.T + 1).tolist()
+    for changes, error, message in [
+        ({"data": (target.address, True)}, ValueError, "read-only"),
+        ({"data": (x.ctypes.data, False)}, ValueError, "not in a GPU's memory"),
+        ({"strides": (6, 2)}, BufferError, "whole number of elements"),
+        ({"strides": (8,)}, BufferError, "one of that length"),
+        ({"typestr": ">f4"}, TypeError, "dtype >f4"),
+        ({"mask": target}, BufferError, "mask"),
+        ({"shape": None}, BufferError, "must be a dict with"),
+    ]:
+        with pytest.raises(error, match=message):
+            add(OnlyCudaArray(source), OnlyCudaArray(target, **changes))
+
+
+def test_a_deterministic_call_sums_no_float_atomically():
+    class Deterministic(gpu.Place):
+        def is_deterministic(self):
+            return True
+
+    text = "def f(x, at):\n y = output_tensor((3,), x.dtype)\n for i in range(len(x)):\n  y[at[i]] += x[i]\n return y"
+    scatter = hybrid.from_source(text)._with(machine="atomic_trips=2,nest_work=1,launch_work=1")
+    values = np.random.default_rng(0).random(64, np.float32)
+    floats, integers, at = map(gpu.upload, (values, np.ones(64, np.int32), np.arange(64) % 3))
+    in_order = [values[start::3].cumsum()[-1] for start in range(3)]
+    assert Deterministic().call(scatter, floats, at).get().tolist() == in_order
+    atomic = scatter.with_schedule(scatter.schedule(floats, at))
+    assert Deterministic().call(atomic, integers, at).get().tolist() == [22, 21, 21]
+    np.testing.assert_allclose(gpu.Place().call(atomic, floats, at).get(), in_order, rtol=1e-6)
+    with pytest.raises(ValueError, match="would not be deterministic"):
+        Deterministic().call(atomic, floats, at)

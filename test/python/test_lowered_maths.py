@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 
+import hybrid
 import numpy as np
 import pytest
 from scheduled import DTYPES, GPUS, RUNNABLE_CPUS, elementwise
@@ -106,3 +108,10 @@ def test_exact_functions(name, reference, cpu):
     x = np.concatenate([arguments(np.float32), np.arange(-4, 4, 0.5, np.float32)])
     lanes = 0 if cpu in GPUS else 5
     np.testing.assert_array_equal(elementwise(f"%r = math.{name} %x0 : R", ["f32"], "f32", lanes, cpu)(x), reference(x))
+
+
+@pytest.mark.parametrize(("glibc", "vector_forms"), [(28, {"pow"}), (35, {"pow", "atan"})])
+def test_only_the_vector_forms_that_glibc_has_are_called(glibc, vector_forms):
+    text = "def f(x):\n    for i in range(len(x)):\n        x[i] = atan(x[i]) ** x[i]"
+    code = hybrid.from_source(text)._with(machine=f"glibc={glibc}").ir(np.ones(64), stage="llvm", cpu="x86-64-v3")
+    assert set(re.findall(r"@_ZGV[a-zA-Z0-9]+_(\w+)", code)) == vector_forms

@@ -10,7 +10,7 @@ import pytest
 from pages import run_page
 
 CHECKS = [f"{mode}:{name}" for mode in ("PYNATIVE_MODE", "GRAPH_MODE") for name in ("operators_in_a_cell", "errors")]
-CHECKS += ["GRAPH_MODE:open_sizes", "PYNATIVE_MODE:the_manual"]
+CHECKS += ["GRAPH_MODE:open_sizes", "GRAPH_MODE:open_ranks", "PYNATIVE_MODE:the_manual"]
 
 
 @pytest.fixture(scope="module")

@@ -20,12 +20,8 @@
 /* Past this many in a module, calls to one copy of each keep the compile time down. */
 enum { INLINE_BUDGET = 160 };
 
-/* glibc has had every function below in libmvec since 2.35. */
-#if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
-enum { HAVE_LIBMVEC = 1 };
-#else
-enum { HAVE_LIBMVEC = 0 };
-#endif
+/* The versions of glibc that gave libmvec its first five functions, and all the others. */
+enum { FIRST_LIBMVEC = 22, WHOLE_LIBMVEC = 35 };
 
 typedef struct Function {
   const char *op;
@@ -120,9 +116,17 @@ static MlirValue call_for_each_lane(Lowering *lowering, const char *name, HyValu
                                          : call_once(lowering, name, operands);
 }
 
+static bool has_vector_form(const HyCpu *cpu, const char *name) {
+  static const char *const first[] = {"sin", "cos", "exp", "log", "pow"};
+  bool is_first = false;
+  for (int i = 0; i < HY_COUNT(first); i++)
+    is_first |= strcmp(name, first[i]) == 0;
+  return hy_cpu_is_x86(cpu) && cpu->glibc >= (is_first ? FIRST_LIBMVEC : WHOLE_LIBMVEC);
+}
+
 static MlirValue call_library(Lowering *lowering, const char *name, HyValueSpan operands) {
-  return HAVE_LIBMVEC && hy_cpu_is_x86(&lowering->cpu) ? in_registers(lowering, call_once, name, operands)
-                                                       : call_for_each_lane(lowering, name, operands);
+  return has_vector_form(&lowering->cpu, name) ? in_registers(lowering, call_once, name, operands)
+                                               : call_for_each_lane(lowering, name, operands);
 }
 
 /* A lane's result must not depend on its neighbours, so the others keep theirs. */

@@ -22,6 +22,8 @@ from hybrid._custom.rules import (
 from hybrid._kernel import Kernel
 from hybrid._operator import (
     CPU,
+    NUMPY,
+    OPEN_RANK,
     Arguments,
     Backward,
     Memory,
@@ -32,6 +34,7 @@ from hybrid._operator import (
     TensorType,
     as_text,
     describe_constant,
+    has_open_rank,
     has_open_sizes,
     is_tensor,
     map_tensors,
@@ -40,6 +43,7 @@ from hybrid._operator import (
 )
 
 _MAX_CHECKED = 256
+_TARGET = "primitive_target"
 
 FuncType = Literal["hybrid", "akg", "aot", "pyfunc", "julia"]
 
@@ -136,11 +140,29 @@ class Custom(Operator):
         self._bare_kernel = (
             self._kind.kernel if isinstance(self._kind, Dsl) and is_bare and not given["bprop"] else None
         )
-        self._checked: dict[object, _Checked] = {}
-        super().__init__()
-        self._graph_key = as_text(self._describe())
+        self._attributes: dict[str, Any] = {}
+        self._start_afresh()
 
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
+
+    def _start_afresh(self) -> None:
+        """Whatever has been kept of it, here or in a framework, is no longer found."""
+        super().__init__()
+        self._checked: dict[object, _Checked] = {}
+        self._graph_key = as_text(self._describe())
+
+    def add_prim_attr(self, name: str, value: Any) -> Self:
+        """Sets an attr that `reg_info` declares, or any that an aot function reads.
+
+        With "primitive_target" set to "CPU", an aot or julia function runs on copies of a GPU's tensors.
+        """
+        if not isinstance(name, str):
+            raise TypeError(f"the name of an attr must be a str, not {type(name).__name__}")
+        if name == _TARGET and value not in ("CPU", "GPU"):
+            raise ValueError(f"there is no {_TARGET} {value!r}; choose from 'CPU' and 'GPU'")
+        self._attributes = self._attributes | {name: value}
+        self._start_afresh()
+        return self
 
     def __call__(self, *inputs: Any) -> Any:
         """Runs where the tensors are, and gives the same kind of tensor."""
@@ -166,7 +188,11 @@ class Custom(Operator):
 
     def __reduce__(self) -> tuple[object, ...]:
         args, kwargs = self._made_with
-        return functools.partial(Custom, *args, **kwargs), ()
+        return functools.partial(Custom, *args, **kwargs), (), self._attributes or None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        for name, value in attributes.items():
+            self.add_prim_attr(name, value)
 
     def __copy__(self) -> Self:
         return self
@@ -180,16 +206,21 @@ class Custom(Operator):
     def _arrange(self, args: Arguments, kwargs: dict[str, Any]) -> Arguments:
         return args
 
+    def _stays_on_host(self) -> bool:
+        return self._attributes.get(_TARGET) == "CPU" and isinstance(self._kind, Aot | Julia)
+
     def _read(self, types: Arguments) -> _Call:
         title = self._title()
-        is_on_gpu = any(each.device != CPU for each in tensors_in(types))
+        is_on_gpu = any(each.device != CPU for each in tensors_in(types)) and not self._stays_on_host()
         if is_on_gpu and isinstance(self._kind, Julia):
             raise ValueError(f"func_type='julia' runs only on the CPU, but the tensors of '{title}' are on a CUDA GPU")
         targets = ("CPU",) if not is_on_gpu else ("GPU", "CPU") if isinstance(self._kind, PyFunc) else ("GPU",)
         registration = self._registrations.choose(title, targets)
         if is_on_gpu and isinstance(self._kind, Aot) and not self._registrations.names("GPU"):
             self._kind.check_gpu()
-        inputs = registration.sort(title, types)
+        inputs = registration.sort(title, types, self._attributes)
+        if self._attributes and isinstance(self._kind, Aot):
+            inputs = inputs._replace(attributes={**self._attributes, **inputs.attributes})
         registration.output_dtypes(title, inputs.inputs)
         if self._may_be_swapped and are_swapped(self._out_shape, self._bprop, inputs):
             return _Call(inputs, registration, self._bprop, self._out_shape)
@@ -204,11 +235,18 @@ class Custom(Operator):
 
     def _ask(self, call: _Call) -> tuple[Answer, Answer]:
         title = self._title()
-        shape = call.out_shape.ask(title, "out_shape", call.types, shape_of)
+        is_unknown = call.out_shape.is_function and has_open_rank(call.types.inputs)
+        shape = Answer(None) if is_unknown else call.out_shape.ask(title, "out_shape", call.types, shape_of)
         return shape, self._out_dtype.ask(title, "out_dtype", call.types, dtype_of)
 
     def _outline_opaque(self, call: _Call, kind: Opaque, declared: Declared) -> Outline:
         shapes, dtypes, is_tuple = declared
+        if (
+            shapes is None
+            and has_open_sizes(call.types.inputs)
+            and (call.out_shape.is_function or isinstance(kind, Aot))
+        ):
+            shapes = (OPEN_RANK,) * (len(dtypes) if dtypes is not None else 1)
         shapes = (kind.infer_shape(call.types),) if shapes is None else shapes
         if dtypes is None:
             rows = call.registration.output_dtypes(kind.title, call.types.inputs)
@@ -257,6 +295,9 @@ class Custom(Operator):
         kernel._check_writes(args, memory)
 
     def _execute(self, args: Arguments, memory: Memory) -> Any:
+        if memory.device != CPU and self._stays_on_host():
+            found = self._execute(map_tensors(memory.to_numpy, args), NUMPY)
+            return map_tensors(memory.from_numpy, found) if isinstance(found, tuple) else memory.from_numpy(found)
         signature = _signature(args, memory)
         checked = self._checked.get(signature)
         if not checked or checked.version is not self._current or not all(map(Answer.holds, checked.answers)):
@@ -287,6 +328,8 @@ class Custom(Operator):
 
     def _prepare(self, args: Arguments) -> Prepared | None:
         call = self._read(args)
+        if self._stays_on_host() and any(each.device != CPU for each in tensors_in(args)):
+            return None
         if isinstance(self._kind, Opaque):
             return self._kind.prepare(call.types, self._outline_call(call).outputs)
         kernel, args = self._resolve(call)
@@ -349,7 +392,9 @@ class Custom(Operator):
         if isinstance(self._kind, Dsl):
             # Equal numbers may be one object, so the stand-ins themselves are arranged.
             held = tuple(value if tensors_in((value,)) else hole for value, hole in zip(args, template, strict=True))
-            arranged = self._resolve(call._replace(types=call.registration.sort(self._title(), held)))[1]
+            arranged = self._resolve(
+                call._replace(types=call.registration.sort(self._title(), held, self._attributes))
+            )[1]
         stored = kernel._describe().get("kernel")
         return own | {"kernel": stored, "arranged": arranged, "bprop": call.bprop.is_function} if stored else own
 

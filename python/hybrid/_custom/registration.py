@@ -196,7 +196,8 @@ class Registration:
     def lists_dtypes(self) -> bool:
         return bool(self._rows)
 
-    def sort(self, title: str, args: Arguments) -> Inputs:
+    def sort(self, title: str, args: Arguments, preset: Mapping[str, Any]) -> Inputs:
+        """`preset` gives values for attrs that the call leaves out."""
         tensors_end = max(
             (at + 1 for at, each in enumerate(args) if is_tensor(each) or is_tensor_list(each)), default=0
         )
@@ -209,13 +210,14 @@ class Registration:
         given = {each["name"]: value for each, value in zip(self._open, args[end:], strict=False)}
         defaults = {}
         for each in self._open[len(given) :]:
-            if each.get("defaultValue") is not None:
+            if each["name"] in preset:
+                defaults[each["name"]] = preset[each["name"]]
+            elif each.get("defaultValue") is not None:
                 defaults[each["name"]] = _default_of(each)
             elif each["paramType"] != "optional":
                 raise ValueError(f"'{title}' needs a value for its attr {each['name']!r}, after the tensors")
-        return Inputs(
-            args[:end], given, given | defaults | self._fixed, bool(self._inputs or self._open or self._fixed)
-        )
+        fixed = {name: preset.get(name, value) for name, value in self._fixed.items()}
+        return Inputs(args[:end], given, given | defaults | fixed, bool(self._inputs or self._open or self._fixed))
 
     def _check_inputs(self, title: str, args: Arguments, tensors_end: int, required: int) -> None:
         if len(args) < required or tensors_end > len(self._inputs):

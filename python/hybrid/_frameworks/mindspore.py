@@ -4,6 +4,7 @@ import ast
 import ctypes
 import functools
 import hashlib
+import inspect
 import itertools
 import linecache
 import math
@@ -14,10 +15,11 @@ from typing import Any, NamedTuple
 import mindspore as ms
 import numpy as np
 
-from hybrid import _native
+from hybrid import _native, ops
 from hybrid._custom.rules import Rule
 from hybrid._dtypes import FLOATS, dtype_name, item_bytes, numpy_dtype
 from hybrid._operator import (
+    OPEN_RANK,
     Arguments,
     Backward,
     BorrowedMemory,
@@ -37,8 +39,6 @@ from hybrid._operator import (
 
 Resolver = Callable[[Arguments], tuple[Operator, Arguments]]
 """From a primitive's arguments to an operator's, with the same tensors in the same order."""
-
-_UNKNOWN_RANK = -2
 
 
 def _dtype(name: str) -> Any:
@@ -82,7 +82,7 @@ def _number_of(operator: Operator, args: Arguments, given: Arguments) -> int:
         for offset in range(width)
     )
     key = (
-        operator,
+        operator._key,
         operator._version(args),
         describe_constant(map_tensors(lambda each: each.dtype, args)),
         parameters,
@@ -150,7 +150,9 @@ def plan(number: int, shapes: Sequence[tuple[int, ...]]) -> tuple[object, bytes,
 def _allocated(outline: Outline, args: Arguments) -> tuple[list[TensorType], bool]:
     """The primitive's outputs, and whether they are a tuple. MindSpore has no operator without one."""
     types = [
-        TensorType(tuple(max(n, -1) for n in each.shape), each.dtype)
+        each
+        if each.shape == OPEN_RANK and has_open_sizes(args)
+        else TensorType(tuple(max(n, -1) for n in each.shape), each.dtype)
         for each in _result_types(outline, tensors_in(args))
     ]
     return (types, outline.is_tuple) if types else ([TensorType((1,), "int32")], False)
@@ -173,8 +175,6 @@ def _read_argument(shape: Any, dtype: Any, value: Any) -> Any:
         values = value if isinstance(value, list | tuple) else [None] * len(dtype)
         return type(dtype)(map(_read_argument, shape, dtype, values))
     if isinstance(dtype, ms.dtype.TensorType):
-        if _UNKNOWN_RANK in shape:
-            raise ValueError("a hybrid operator needs to know the rank of each tensor when the graph is compiled")
         return _type_of(shape, dtype)
     if value is None and dtype is not None:
         raise TypeError(f"a hybrid operator takes tensors and constants, but was given a variable {dtype}")
@@ -185,9 +185,13 @@ class Primitive(ms.ops.Custom):  # type: ignore[misc]
     def __init__(self, resolver: Resolver, bprop: Callable[..., Any] | None = None) -> None:
         super().__init__(f"{_native.__file__}:hybrid_mindspore", (1,), ms.float32, "aot")
         self.set_device("CPU")
-        self.add_prim_attr("reg_op_name", "hybrid")  # MindSpore reads it when a size is known only at run time.
+        self._note("reg_op_name", "hybrid")  # MindSpore reads it when a size is known only at run time.
         self._resolver, self._own_bprop = resolver, bprop
         self._bprops: dict[int, Callable[..., Any]] = {}
+
+    def _note(self, name: str, value: Any) -> None:
+        """Sets an attribute that is for MindSpore, and not for the user's function."""
+        ms.ops.Custom.add_prim_attr(self, name, value)
 
     def _clone(self) -> "Primitive":
         """A graph has a copy for each call, so that each can have its own site."""
@@ -208,16 +212,16 @@ class Primitive(ms.ops.Custom):  # type: ignore[misc]
             raise ValueError(
                 f"in MindSpore, '{operator._title()}' works on a copy of what it writes, and must return it"
             )
-        self.add_prim_attr("hybrid_site", _number_of(operator, args, given))
+        self._note("hybrid_site", _number_of(operator, args, given))
         if any(map(_is_constant_list, given)):
             # MindSpore cannot pass such an argument, but it drops one that is named as an attribute.
-            self.add_prim_attr("input_names", [f"x{at}" for at in range(len(given))])
-            self.add_prim_attr("attr_names", [f"x{at}" for at, each in enumerate(given) if _is_constant_list(each)])
+            self._note("input_names", [f"x{at}" for at in range(len(given))])
+            self._note("attr_names", [f"x{at}" for at, each in enumerate(given) if _is_constant_list(each)])
         if has_open_sizes(args):
-            self.add_prim_attr("cpp_infer_shape", True)
+            self._note("cpp_infer_shape", True)
         types, is_tuple = _allocated(outline, args)
-        self.add_prim_attr("hybrid_tensors", len(tensors_in(args)))
-        self.add_prim_attr("multi_output", is_tuple)
+        self._note("hybrid_tensors", len(tensors_in(args)))
+        self._note("multi_output", is_tuple)
         shapes = tuple(each.shape for each in types)
         dtypes = tuple(ms.dtype.TensorType(_dtype(each.dtype)) for each in types)
         return {"shape": shapes if is_tuple else shapes[0], "dtype": dtypes if is_tuple else dtypes[0], "value": None}
@@ -234,6 +238,40 @@ class Primitive(ms.ops.Custom):  # type: ignore[misc]
             gradient = Primitive(_gradient_resolver(self._resolver, count))
             self._bprops[count] = _define(count, f"_differentiate(inner, ({_names(0, count)}), out, dout)", gradient)
         return self._bprops[count]
+
+
+class Custom(Primitive):
+    """A `mindspore.ops.Custom` that runs hybrid's code. It takes the arguments of `hybrid.ops.Custom`."""
+
+    _operator: Any = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        operator = ops.Custom(*args, **kwargs)
+        super().__init__(resolver_of(operator))
+        self._operator = operator
+
+    __init__.__signature__ = inspect.signature(ops.Custom.__init__)  # type: ignore[attr-defined]
+
+    def __call__(self, *inputs: Any) -> Any:
+        return self._operator(*inputs)
+
+    def add_prim_attr(self, name: str, value: Any) -> "Custom":
+        """As for `hybrid.ops.Custom`. Whatever "primitive_target" says, the operator runs on the CPU."""
+        if self._operator and name != "primitive_target" and isinstance(value, int | float | str | list | tuple):
+            self._operator.add_prim_attr(name, value)
+        self._note(name, "CPU" if name == "primitive_target" else value)
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        args, kwargs = self._operator._made_with
+        return functools.partial(Custom, *args, **kwargs), (), self._operator._attributes or None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        for name, value in attributes.items():
+            self.add_prim_attr(name, value)
+
+
+Custom.__module__ = "hybrid.mindspore"
 
 
 def resolver_of(operator: Operator, keywords: Sequence[str] = ()) -> Resolver:
@@ -355,7 +393,7 @@ def _eager_bprop(operator: Operator, template: Arguments) -> Callable[..., Any]:
             assert number is not None
             cotangents[number] = each if cotangents[number] is None or each is None else cotangents[number] + each
         kept: dict[Any, Any] = dict(zip(numbers, out, strict=True))
-        wanted = tuple(position for position, each in enumerate(tensors) if _is_float(each))
+        wanted = tuple(position for position, each in enumerate(tensors) if _is_float(each) or each.is_complex())
         request = Backward(with_tensors(template, tensors), types, outline, wanted, kept, cotangents, ms.ops.zeros_like)
         found = dict(zip(wanted, operator._backward(request), strict=True))
         return tuple(ms.ops.zeros_like(t) if found.get(at) is None else found[at] for at, t in enumerate(tensors))

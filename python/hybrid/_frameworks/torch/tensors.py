@@ -75,7 +75,7 @@ class TorchMemory(Memory):
         torch.autograd.graph.increment_version(tensor)
 
     def contiguous(self, tensor: Any) -> Any:
-        return tensor.contiguous()
+        return tensor.contiguous().resolve_conj()
 
     def copy(self, tensor: Any) -> Any:
         return tensor.clone(memory_format=torch.contiguous_format)
@@ -84,7 +84,7 @@ class TorchMemory(Memory):
         copy = tensor.detach().to("cpu", copy=True)
         if copy.dtype == torch.bfloat16:
             return copy.view(torch.int16).numpy().view(numpy_dtype("bfloat16"))
-        return copy.numpy()
+        return copy.resolve_conj().numpy()
 
     def from_numpy(self, array: Any) -> Any:
         return share(np.array(array, array.dtype.newbyteorder("="), order="C")).to(self.place)
