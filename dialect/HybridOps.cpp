@@ -153,6 +153,17 @@ static bool isScalarOrShapedLike(Type type, Type model) {
   return !isa<ShapedType>(type) || (vector && lanes && vector.getShape() == lanes.getShape());
 }
 
+LogicalResult TableOp::verify() {
+  Type index = getIndex().getType(), value = getValue().getType(), element = getElementTypeOrSelf(value);
+  if (!getElementTypeOrSelf(index).isIndex() || !isScalarOrShapedLike(index, value) ||
+      !isScalarOrShapedLike(value, index))
+    return emitOpError("needs an 'index' for each lane of its result");
+  unsigned bits = element.isSignlessInteger() ? element.getIntOrFloatBitWidth() : 0;
+  if (bits < 8 || bits > 64 || !llvm::isPowerOf2_32(bits) || getBytes().empty() || getBytes().size() % (bits / 8))
+    return emitOpError("needs the bytes of one or more integers of 8, 16, 32 or 64 bits");
+  return success();
+}
+
 template <typename Access> static LogicalResult verifyVectorAccess(Access op) {
   MemRefType tensor = op.getTensor().getType();
   VectorType value = op.getValue().getType();

@@ -126,6 +126,22 @@ def Hybrid_BuiltinOp : Hybrid_Op<"builtin", [Pure, SameOperandsAndResultType]> {
   let assemblyFormat = "$function `(` $arguments `)` `=` $expansion attr-dict `:` type($result)";
 }
 
+def Hybrid_TableOp : Hybrid_Op<"table", [Pure]> {
+  let summary = "Reads an integer from constant data";
+  let description = [{
+    `bytes` holds little-endian integers of the result's width, and `index` counts them. An index out of range gives the
+    last. A vector of indices gives a vector.
+
+    ```mlir
+    %bits = hybrid.table %i in "\01\00\02\00" : index -> i16
+    ```
+  }];
+  let arguments = (ins AnyType:$index, StrAttr:$bytes);
+  let results = (outs AnyType:$value);
+  let assemblyFormat = "$index `in` $bytes attr-dict `:` type($index) `->` type($value)";
+  let hasVerifier = 1;
+}
+
 //===----------------------------------------------------------------------===//
 // Checks
 //===----------------------------------------------------------------------===//

@@ -4,7 +4,6 @@
 #include <mlir/CAPI/Support.h>
 #include <mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h>
 #include <mlir/Dialect/Affine/Transforms/Passes.h>
-#include <mlir/Dialect/Arith/Transforms/BufferViewFlowOpInterfaceImpl.h>
 #include <mlir/Dialect/Arith/Transforms/BufferizableOpInterfaceImpl.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/Bufferization/Transforms/FuncBufferizableOpInterfaceImpl.h>
@@ -16,7 +15,6 @@
 #include <mlir/Dialect/Linalg/Transforms/SubsetInsertionOpInterfaceImpl.h>
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
 #include <mlir/Dialect/MemRef/Transforms/AllocationOpInterfaceImpl.h>
-#include <mlir/Dialect/MemRef/Transforms/BufferViewFlowOpInterfaceImpl.h>
 #include <mlir/Dialect/SCF/Transforms/BufferizableOpInterfaceImpl.h>
 #include <mlir/Dialect/SCF/Transforms/Passes.h>
 #include <mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h>
@@ -33,13 +31,11 @@ void hy_register_standard_dialects(MlirDialectRegistry registry) {
   DialectRegistry &dialects = *unwrap(registry);
   dialects.insert<bufferization::BufferizationDialect, linalg::LinalgDialect, tensor::TensorDialect>();
   arith::registerBufferizableOpInterfaceExternalModels(dialects);
-  arith::registerBufferViewFlowOpInterfaceExternalModels(dialects);
   bufferization::func_ext::registerBufferizableOpInterfaceExternalModels(dialects);
   linalg::registerBufferizableOpInterfaceExternalModels(dialects);
   linalg::registerSubsetOpInterfaceExternalModels(dialects);
   linalg::registerValueBoundsOpInterfaceExternalModels(dialects);
   memref::registerAllocationOpInterfaceExternalModels(dialects);
-  memref::registerBufferViewFlowOpInterfaceExternalModels(dialects);
   scf::registerBufferizableOpInterfaceExternalModels(dialects);
   tensor::registerBufferizableOpInterfaceExternalModels(dialects);
   tensor::registerInferTypeOpInterfaceExternalModels(dialects);
@@ -57,6 +53,18 @@ MlirAttribute hy_indexing_maps(MlirOperation op) {
   return wrap(structured ? structured.getIndexingMaps() : Attribute());
 }
 
+MlirAttribute hy_element_bytes(MlirAttribute elements) {
+  Attribute given = unwrap(elements);
+  std::string bytes;
+  auto dense = dyn_cast<DenseIntOrFPElementsAttr>(given);
+  auto resource = dyn_cast<DenseResourceElementsAttr>(given);
+  if (dense && dense.getElementType().isInteger(1))
+    llvm::append_range(bytes, dense.getValues<bool>());
+  else if (dense || resource)
+    llvm::append_range(bytes, dense ? dense.getRawData() : resource.getData());
+  return wrap(bytes.empty() ? Attribute() : StringAttr::get(given.getContext(), bytes));
+}
+
 template <typename... Passes> static bool runPasses(MlirOperation module, Passes... passes) {
   PassManager manager(unwrap(module)->getName(), OpPassManager::Nesting::Implicit);
   (manager.addPass(std::move(passes)), ...);
@@ -65,6 +73,19 @@ template <typename... Passes> static bool runPasses(MlirOperation module, Passes
 
 bool hy_structure_branches(MlirOperation module) {
   return runPasses(module, createLiftControlFlowToSCFPass(), createCanonicalizerPass());
+}
+
+// Upstream's softmax takes a maximum that skips NaN, and starts it with one. A NaN spoils the whole row anyway, so the
+// kind that our passes know best gives the same result.
+static void usePlainMaximum(Operation *made) {
+  made->walk([](Operation *op) {
+    IRRewriter rewriter(op);
+    auto start = dyn_cast<arith::ConstantFloatOp>(op);
+    if (start && start.value().isNaN())
+      start.setValueAttr(FloatAttr::get(start.getType(), APFloat::getInf(start.value().getSemantics(), true)));
+    if (isa<arith::MaxNumFOp>(op))
+      rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, op->getOperand(0), op->getOperand(1));
+  });
 }
 
 // Upstream's decomposition is for tensors only, so memrefs are read as tensors, and the result is stored back.
@@ -77,9 +98,16 @@ static LogicalResult decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp 
     auto tensor = RankedTensorType::get(type.getShape(), type.getElementType());
     operand.set(bufferization::ToTensorOp::create(rewriter, op.getLoc(), tensor, operand.get(), /*restrict=*/true));
   }
+  if (!isa<FloatType>(op.getInputOperandType().getElementType()))
+    return failure();
+  Operation *before = op->getPrevNode();
   FailureOr<SmallVector<Value>> results = op.decomposeOperation(rewriter);
   if (failed(results))
     return failure();
+  for (Operation *made = op->getPrevNode(), *next; made != before; made = next) {
+    next = made->getPrevNode();
+    usePlainMaximum(made);
+  }
   if (op->getNumResults()) {
     rewriter.replaceOp(op, *results);
     return success();
@@ -133,7 +161,7 @@ bool hy_bufferize(MlirOperation module) {
   // Merging equal views turns what a tile writes back into a copy to itself, which the canonicalizer drops.
   return runPasses(module, bufferization::createEmptyTensorToAllocTensorPass(),
                    bufferization::createOneShotBufferizePass(options), createCanonicalizerPass(), createCSEPass(),
-                   createCanonicalizerPass(), bufferization::createBufferHoistingPass());
+                   createCanonicalizerPass());
 }
 
 bool hy_expand_structured_operations(MlirOperation module) {

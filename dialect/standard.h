@@ -19,6 +19,9 @@ MlirOperation hy_parse_mlir(MlirContext context, MlirStringRef text, const char 
 /* Null unless it is a structured `linalg` operation. */
 MlirAttribute hy_indexing_maps(MlirOperation op);
 
+/* A string of a dense or resource attribute's elements, a bool in a byte. Null if it has none, or they are elided. */
+MlirAttribute hy_element_bytes(MlirAttribute elements);
+
 /* Each of these takes a module, and returns false after an error. */
 
 /* Turns branches between blocks into `scf`. */

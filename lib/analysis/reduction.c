@@ -9,10 +9,10 @@
 enum { LONGEST_UPDATE = 4096 };
 
 const char *hy_combiner_of(MlirOperation op, int position) {
-  static const char *const names[] = {HY_ARITH_ADDF,     HY_ARITH_ADDI,     HY_ARITH_MULF,  HY_ARITH_MULI,
-                                      HY_ARITH_MAXIMUMF, HY_ARITH_MINIMUMF, HY_ARITH_MAXSI, HY_ARITH_MINSI,
-                                      HY_ARITH_MAXUI,    HY_ARITH_MINUI,    HY_ARITH_ANDI,  HY_ARITH_ORI,
-                                      HY_ARITH_XORI};
+  static const char *const names[] = {HY_ARITH_ADDF,     HY_ARITH_ADDI,     HY_ARITH_MULF,   HY_ARITH_MULI,
+                                      HY_ARITH_MAXIMUMF, HY_ARITH_MINIMUMF, HY_ARITH_MAXSI,  HY_ARITH_MINSI,
+                                      HY_ARITH_MAXUI,    HY_ARITH_MINUI,    HY_ARITH_ANDI,   HY_ARITH_ORI,
+                                      HY_ARITH_XORI,     HY_ARITH_MAXNUMF,  HY_ARITH_MINNUMF};
   for (int i = 0; i < HY_COUNT(names); i++)
     if (hy_is(op, names[i]))
       return names[i];

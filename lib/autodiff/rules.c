@@ -137,6 +137,15 @@ static MlirValue of_extremum(const Site *s) {
   return hy_select(s->b, hy_cmpf(s->b, HY_OEQ, first, second), half, untied);
 }
 
+/* The same where a NaN loses. */
+static MlirValue of_number_extremum(const Site *s) {
+  MlirValue own = input(s, s->operand), other = input(s, 1 - s->operand);
+  MlirValue beats = hy_cmpf(s->b, hy_is(s->op, HY_ARITH_MAXNUMF) ? HY_OGT : HY_OLT, own, other);
+  MlirValue untied = share(s, hy_binary(s->b, HY_ARITH_ORI, beats, hy_cmpf(s->b, HY_UNO, other, other)), true);
+  MlirValue half = times(s, number(s, 0.5));
+  return hy_select(s->b, hy_cmpf(s->b, HY_OEQ, own, other), half, untied);
+}
+
 static MlirValue of_abs(const Site *s) {
   MlirValue x = input(s, 0);
   MlirValue above = share(s, against_zero(s, HY_OGT, x), true);
@@ -294,6 +303,8 @@ static const Rule rules[] = {
     {HY_MATH_COPYSIGN, of_copysign, CONSTANT},
     {HY_ARITH_SELECT, of_select, CHOICE},
     {HY_ARITH_MAXIMUMF, of_extremum, CHOICE},
+    {HY_ARITH_MAXNUMF, of_number_extremum, CHOICE},
+    {HY_ARITH_MINNUMF, of_number_extremum, CHOICE},
     {HY_ARITH_MINIMUMF, of_extremum, CHOICE},
     {HY_ARITH_MULF, of_product, TAME},
     {HY_MATH_FMA, of_fma, TAME},

@@ -232,11 +232,12 @@ static MlirOperation enter_until(HyRaiser *r, const HyMemory *stopped) {
 }
 
 /* What the condition passes on goes to the second region, or else becomes the results. */
-static bool pass_on(HyRaiser *r, MlirOperation op, MlirOperation turn, Carried results) {
+static bool pass_on(HyRaiser *r, MlirOperation op, Carried results) {
   MlirOperation condition = mlirBlockGetTerminator(hy_body(op));
   for (int i = 0; i < results.count; i++) {
-    const HyMemory *memory = hy_memory_of(r, hy_operand(condition, 1 + i));
-    if (memory && hy_memory_inside(memory, turn))
+    MlirValue old = without_casts(hy_operand(condition, 1 + i));
+    const HyMemory *memory = hy_memory_of(r, old);
+    if (memory && hy_definer(old).ptr && hy_defined_in(old, op))
       return hy_refuse_op(condition, "a loop must pass on the same memref that it was given");
     if (memory)
       results.places[i] = memory;
@@ -257,7 +258,7 @@ static bool raise_while(HyRaiser *r, MlirOperation op) {
   HyBuilder outside = r->b;
   MlirOperation turn = enter_until(r, stopped);
   read_into_block(r, carried, hy_body(op));
-  if (!hy_raise_block(r, hy_body(op)) || !pass_on(r, op, turn, results))
+  if (!hy_raise_block(r, hy_body(op)) || !pass_on(r, op, results))
     return false;
   MlirOperation test =
       hy_if(&r->b, hy_raised_operand(r, mlirBlockGetTerminator(hy_body(op)), 0), (HyTypeSpan){0}, true);
@@ -300,8 +301,8 @@ static bool join_arms(HyRaiser *r, MlirOperation op, MlirOperation branch, const
       hy_bind_value(r, old, mlirOperationGetResult(branch, next++));
       continue;
     }
-    if (hy_memory_inside(memories[0][i], branch) || hy_memory_inside(memories[1][i], branch))
-      return hy_refuse_op(op, "a branch can give only a memref whose allocation, sizes and offsets come before it");
+    if (!hy_hoist_memory(memories[0][i], branch) || !hy_hoist_memory(memories[1][i], branch))
+      return hy_refuse_op(op, "the sizes and offsets of a memref that a branch gives must be known before it");
     const HyMemory *chosen = hy_choose_memory(r, hy_operand(branch, 0), memories[0][i], memories[1][i]);
     if (!chosen)
       return false;

@@ -4,9 +4,6 @@
 
 #include <mlir-c/AffineExpr.h>
 
-/* A constant is written out as one store for each element. */
-enum { MOST_CONSTANT_ELEMENTS = 1024 };
-
 static MlirType element_of(MlirValue old) {
   return hy_number_type(mlirShapedTypeGetElementType(hy_type(old)));
 }
@@ -85,61 +82,6 @@ static bool raise_allocation(HyRaiser *r, MlirOperation op) {
   MlirAttribute layout = mlirMemRefTypeGetLayout(hy_type(old));
   whole->is_dense = mlirAttributeIsAAffineMap(layout) && mlirAffineMapIsIdentity(mlirAffineMapAttrGetValue(layout));
   return hy_bind_memory(r, old, whole);
-}
-
-static MlirValue constant_element(HyRaiser *r, MlirAttribute elements, uint64_t *index, int rank, MlirType type) {
-  MlirAttribute element = mlirElementsAttrGetValue(elements, rank, index);
-  if (mlirAttributeIsAInteger(element) && !mlirTypeEqual(mlirAttributeGetType(element), type))
-    element = mlirIntegerAttrGet(type, mlirIntegerAttrGetValueInt(element));
-  return hy_shared_constant(r, type, element);
-}
-
-static const HyMemory *write_out_constant(HyRaiser *r, MlirOperation op, MlirAttribute elements, int64_t count) {
-  int rank = hy_rank(hy_result(op));
-  MlirType type = element_of(hy_result(op));
-  HyMemory *whole =
-      hy_declare(r, HY_HYBRID_ALLOCATE, hy_symbol_attr(op, HY_ATTR_NAME), type, rank, declared_sizes(r, op));
-  for (int64_t number = 0; number < count; number++) {
-    uint64_t position[HY_MAX_RANK];
-    MlirValue index[HY_MAX_RANK];
-    int64_t rest = number;
-    for (int axis = rank - 1; axis >= 0; rest /= hy_static_size(hy_result(op), axis--)) {
-      position[axis] = (uint64_t)(rest % hy_static_size(hy_result(op), axis));
-      index[axis] = hy_known_index(r, (int64_t)position[axis]);
-    }
-    hy_write_element(r, whole, index, constant_element(r, elements, position, rank, type));
-  }
-  whole->is_constant = true;
-  return whole;
-}
-
-static bool raise_global(HyRaiser *r, MlirOperation op) {
-  MlirOperation global = hy_find_symbol(hy_parent(r->old), hy_symbol_attr(op, HY_ATTR_NAME));
-  MlirAttribute elements = hy_attr(global, HY_ATTR_INITIAL_VALUE);
-  MlirValue old = hy_result(op);
-  if (!elements.ptr || !mlirAttributeIsADenseElements(elements) || hy_rank(old) > HY_MAX_RANK)
-    return hy_refuse_op(op, "a kernel can read only a global that is 'dense<...>'; pass this one as an argument");
-  int64_t count = mlirElementsAttrGetNumElements(elements);
-  if (count && mlirDenseElementsAttrIsSplat(elements)) {
-    HyMemory *splat = hy_new_memory(r, HY_MEMORY_SPLAT, hy_rank(old), NULL);
-    splat->sizes = declared_sizes(r, op);
-    splat->value = constant_element(r, elements, (uint64_t[HY_MAX_RANK]){0}, splat->rank, element_of(old));
-    splat->is_constant = true;
-    return hy_bind_memory(r, old, splat);
-  }
-  if (count > MOST_CONSTANT_ELEMENTS)
-    return hy_refuse_op(op,
-                        "a constant can have at most %d elements, unless they are equal; pass this one as an argument",
-                        MOST_CONSTANT_ELEMENTS);
-  if (!hy_map_get(&r->memories, global.ptr)) {
-    HyBuilder here = r->b; /* It is written once, before any loop. */
-    for (MlirOperation owner; (owner = mlirBlockGetParentOperation(r->b.block)).ptr != r->function.ptr;)
-      r->b = hy_before(r->arena, owner);
-    r->b.location = here.location;
-    hy_map_put(r->arena, &r->memories, global.ptr, write_out_constant(r, op, elements, count));
-    r->b = here;
-  }
-  return hy_bind_memory(r, old, hy_map_get(&r->memories, global.ptr));
 }
 
 /* Views */
@@ -345,6 +287,19 @@ static bool raise_clone(HyRaiser *r, MlirOperation op) {
   return hy_copy_memory(r, source, copy, element) && hy_bind_memory(r, hy_result(op), copy);
 }
 
+static bool raise_reallocation(HyRaiser *r, MlirOperation op) {
+  const HyMemory *source = source_of(r, op);
+  MlirValue old = hy_result(op);
+  MlirValue size = hy_operand_count(op) > 1 ? hy_raised_operand(r, op, 1) : hy_known_index(r, hy_static_size(old, 0));
+  const HyMemory *grown = hy_declare(r, HY_HYBRID_ALLOCATE, "buffer", element_of(old), 1, &size);
+  HyBuilder outside = r->b;
+  MlirValue kept = hy_calculate(r, HY_ARITH_MINSI, size, source->sizes[0]);
+  MlirValue index = hy_enter_loop(r, HY_NO_OP, 0, (HyLoopRange){hy_known_index(r, 0), kept, hy_known_index(r, 1)});
+  hy_write_element(r, grown, &index, hy_read_element(r, source, &index, element_of(old)));
+  r->b = outside;
+  return hy_bind_memory(r, old, grown);
+}
+
 const HyRule hy_memory_rules[] = {
     {HY_AFFINE_LOAD, raise_load},
     {HY_AFFINE_PREFETCH, hy_raise_nothing},
@@ -367,11 +322,12 @@ const HyRule hy_memory_rules[] = {
     {HY_MEMREF_EXPAND_SHAPE, raise_expand},
     {HY_MEMREF_EXTRACT_STRIDED_METADATA, raise_metadata},
     {HY_MEMREF_GENERIC_ATOMIC_RMW, raise_generic_atomic},
-    {HY_MEMREF_GET_GLOBAL, raise_global},
+    {HY_MEMREF_GET_GLOBAL, hy_raise_global},
     {HY_MEMREF_LOAD, raise_load},
     {HY_MEMREF_MEMORY_SPACE_CAST, raise_cast},
     {HY_MEMREF_PREFETCH, hy_raise_nothing},
     {HY_MEMREF_RANK, raise_rank},
+    {HY_MEMREF_REALLOC, raise_reallocation},
     {HY_MEMREF_REINTERPRET_CAST, raise_reinterpretation},
     {HY_MEMREF_RESHAPE, raise_reshape},
     {HY_MEMREF_STORE, raise_store},

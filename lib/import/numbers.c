@@ -23,7 +23,8 @@ static MlirValue integer(HyRaiser *r, MlirValue model, int64_t value) {
 
 /* Flags that promise no overflow, no remainder or no NaN make poison of a broken promise, so they stay behind. */
 static MlirValue copy_with(HyRaiser *r, MlirOperation op, const MlirValue *operands) {
-  static const char *const kept[] = {HY_ATTR_PREDICATE, HY_ATTR_ROUNDINGMODE, HY_ATTR_FUNCTION, HY_ATTR_WHAT};
+  static const char *const kept[] = {HY_ATTR_PREDICATE, HY_ATTR_ROUNDINGMODE, HY_ATTR_FUNCTION, HY_ATTR_WHAT,
+                                     HY_ATTR_BYTES};
   HyOpParts parts = {.operands = {operands, hy_operand_count(op)}, .results = HY_TYPES(result_type(op))};
   MlirOperation copy = hy_build(&r->b, name_of(op), parts);
   hy_copy_discardable_attributes(op, copy);
@@ -364,6 +365,7 @@ const HyRule hy_number_rules[] = {
     {HY_HYBRID_BUILTIN, raise_as_it_is},
     {HY_HYBRID_CHECK, raise_check},
     {HY_HYBRID_CHECK_INDEX, raise_as_it_is},
+    {HY_HYBRID_TABLE, raise_as_it_is},
     {HY_LLVM_MLIR_CONSTANT, raise_constant},
     {HY_MATH_ABSI, raise_magnitude},
     {HY_MATH_CLAMPF, raise_clamp},

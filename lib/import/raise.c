@@ -1,7 +1,9 @@
 /* The raiser's walk. */
 #include "import/raiser.h"
+#include "ir/access.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "ir/loop.h"
 #include "support/text.h"
 
 /* Later passes recurse as deeply as the IR nests. */
@@ -138,4 +140,23 @@ bool hy_raise_nothing(HyRaiser *r, MlirOperation op) {
   (void)r;
   (void)op;
   return true;
+}
+
+static bool hoist(MlirValue value, MlirOperation first, int depth) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr)
+    return !hy_defined_in(value, first);
+  MlirOperation statement = hy_statement_in(mlirOperationGetBlock(first), op);
+  if (!statement.ptr || (statement.ptr != first.ptr && mlirOperationIsBeforeInBlock(statement, first)))
+    return true;
+  bool can = depth && (hy_is_speculatable(op) || hy_is(op, HY_HYBRID_ALLOCATE) || hy_is(op, HY_HYBRID_OUTPUT_TENSOR));
+  for (int i = 0; can && i < hy_operand_count(op); i++)
+    can = hoist(hy_operand(op, i), first, depth - 1);
+  if (can)
+    mlirOperationMoveBefore(op, first);
+  return can;
+}
+
+bool hy_hoist_value(MlirValue value, MlirOperation first) {
+  return !value.ptr || hoist(value, first, 8);
 }

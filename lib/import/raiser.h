@@ -72,6 +72,8 @@ bool hy_is_scheduling_operation(MlirOperation op);
 bool hy_raise_block(HyRaiser *r, MlirBlock block);
 /* A region of one block, whose results become those of `op`. */
 bool hy_raise_inline(HyRaiser *r, MlirOperation op, MlirBlock block);
+/* Moves what makes a new value, and what that uses, in front of `first`, unless it is there. False if it cannot. */
+bool hy_hoist_value(MlirValue value, MlirOperation first);
 bool hy_raise_nothing(HyRaiser *r, MlirOperation op);
 MlirValue hy_raised(const HyRaiser *r, MlirValue old);
 MlirValue hy_raised_operand(const HyRaiser *r, MlirOperation op, int position);
@@ -104,6 +106,9 @@ void hy_require(HyRaiser *r, HyIntPredicate predicate, MlirValue x, MlirValue y,
 MlirValue hy_evaluate_affine(HyRaiser *r, MlirAffineExpr expr, int dimensions, MlirOperation op, int first);
 MlirValue *hy_evaluate_map(HyRaiser *r, MlirAffineMap map, MlirOperation op, int first);
 MlirValue hy_extreme_index(HyRaiser *r, const char *name, const MlirValue *values, int count);
+
+/* constants.c */
+HyRaise hy_raise_global;
 
 /* numbers.c */
 HyRaise hy_raise_arithmetic;
@@ -140,7 +145,7 @@ bool hy_write_element(HyRaiser *r, const HyMemory *memory, const MlirValue *inde
 bool hy_copy_memory(HyRaiser *r, const HyMemory *from, const HyMemory *to, MlirType element);
 /* Null after an error. */
 const HyMemory *hy_choose_memory(HyRaiser *r, MlirValue condition, const HyMemory *first, const HyMemory *second);
-/* True if it depends on a new value that is made inside `op`. */
-bool hy_memory_inside(const HyMemory *memory, MlirOperation op);
+/* Declares and sizes it before a new operation, in which it may have been made. False if it cannot. */
+bool hy_hoist_memory(const HyMemory *memory, MlirOperation op);
 
 #endif

@@ -445,6 +445,16 @@ static void erase_unused(HyRaiser *r) {
   }
 }
 
+/* An output that is declared between two loops would keep them from fusing. */
+static void declare_outputs_first(HyRaiser *r) {
+  MlirOperation first = mlirBlockGetFirstOperation(hy_body(r->function));
+  while (!hy_region_count(first) && hy_next(first).ptr)
+    first = hy_next(first);
+  HyOps outputs = hy_collect(r->arena, r->function, HY_HYBRID_OUTPUT_TENSOR);
+  HY_EACH (output, outputs)
+    hy_hoist_value(hy_result(*output), first);
+}
+
 static bool is_standard(HyArena *arena, MlirOperation function) {
   HyOps ops = hy_collect(arena, function, NULL);
   HY_EACH (op, ops)
@@ -475,5 +485,6 @@ MlirOperation hy_raise_function(HyArena *arena, MlirOperation old, HyImport *imp
     return HY_NO_OP;
   }
   erase_unused(&r);
+  declare_outputs_first(&r);
   return r.function;
 }

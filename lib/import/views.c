@@ -229,20 +229,14 @@ const HyMemory *hy_choose_memory(HyRaiser *r, MlirValue condition, const HyMemor
   return choice;
 }
 
-static bool is_inside(MlirValue value, MlirOperation op) {
-  return value.ptr && hy_defined_in(value, op);
-}
-
-bool hy_memory_inside(const HyMemory *memory, MlirOperation op) {
+bool hy_hoist_memory(const HyMemory *memory, MlirOperation op) {
+  bool done = true;
   for (; memory; memory = memory->base) {
     for (int axis = 0; axis < memory->rank; axis++)
-      if (is_inside(memory->sizes[axis], op) || is_inside(memory->strides[axis], op))
-        return true;
+      done = done && hy_hoist_value(memory->sizes[axis], op) && hy_hoist_value(memory->strides[axis], op);
     for (int axis = 0; memory->kind == HY_MEMORY_SLICE && axis < memory->base->rank; axis++)
-      if (is_inside(memory->offsets[axis], op) || is_inside(memory->strides[axis], op))
-        return true;
-    if (is_inside(memory->value, op) || (memory->other && hy_memory_inside(memory->other, op)))
-      return true;
+      done = done && hy_hoist_value(memory->offsets[axis], op) && hy_hoist_value(memory->strides[axis], op);
+    done = done && hy_hoist_value(memory->value, op) && hy_hoist_memory(memory->other, op);
   }
-  return false;
+  return done;
 }

@@ -56,15 +56,31 @@ static MlirOperation next_loop(MlirOperation op) {
   return HY_NO_OP;
 }
 
+static bool fuse_inside(HyArena *arena, MlirOperation parent);
+
+static bool fuse_block(HyArena *arena, MlirBlock block) {
+  bool changed = false;
+  MlirOperation earlier = HY_NO_OP;
+  for (MlirOperation op = mlirBlockGetFirstOperation(block); op.ptr; op = hy_next(op)) {
+    bool has_grown = false;
+    for (MlirOperation next; hy_is_loop(op) && (next = next_loop(op)).ptr && can_fuse(arena, op, next);
+         has_grown = true)
+      hy_join_loops(arena, op, next);
+    /* A fill shares nothing with the loop before it, until it has been joined by the sum that it starts. */
+    if (has_grown && earlier.ptr && next_loop(earlier).ptr == op.ptr && can_fuse(arena, earlier, op)) {
+      hy_join_loops(arena, earlier, op);
+      op = earlier;
+    }
+    earlier = hy_is_loop(op) ? op : earlier;
+    changed |= fuse_inside(arena, op) || has_grown;
+  }
+  return changed;
+}
+
 static bool fuse_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++)
-    for (MlirOperation op = mlirBlockGetFirstOperation(hy_block(parent, region)); op.ptr; op = hy_next(op)) {
-      for (MlirOperation next; hy_is_loop(op) && (next = next_loop(op)).ptr && can_fuse(arena, op, next);
-           changed = true)
-        hy_join_loops(arena, op, next);
-      changed |= fuse_inside(arena, op);
-    }
+    changed |= fuse_block(arena, hy_block(parent, region));
   return changed;
 }
 

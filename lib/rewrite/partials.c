@@ -55,9 +55,9 @@ MlirValue hy_identity(HyBuilder *b, const char *combiner, MlirType type) {
   static const struct {
     const char *name;
     double value;
-  } plain[] = {{HY_ARITH_ADDF, -0.0},         {HY_ARITH_MULF, 1}, {HY_ARITH_MAXIMUMF, -INFINITY},
-               {HY_ARITH_MINIMUMF, INFINITY}, {HY_ARITH_MULI, 1}, {HY_ARITH_ANDI, -1},
-               {HY_ARITH_MINUI, -1}};
+  } plain[] = {{HY_ARITH_ADDF, -0.0},         {HY_ARITH_MULF, 1},      {HY_ARITH_MAXIMUMF, -INFINITY},
+               {HY_ARITH_MINIMUMF, INFINITY}, {HY_ARITH_MULI, 1},      {HY_ARITH_ANDI, -1},
+               {HY_ARITH_MINUI, -1},          {HY_ARITH_MAXNUMF, NAN}, {HY_ARITH_MINNUMF, NAN}};
   for (int i = 0; i < HY_COUNT(plain); i++)
     if (strcmp(combiner, plain[i].name) == 0)
       return hy_is_float(type) ? hy_float(b, type, plain[i].value) : hy_int(b, type, (int64_t)plain[i].value);

@@ -23,7 +23,7 @@ def check_contents(wheel: Path) -> None:
     assert wheel.stat().st_size < MOST_BYTES, f"the wheel has {wheel.stat().st_size} bytes"
     assert "-cp311-abi3-" in wheel.name
     names = zipfile.ZipFile(wheel).namelist()
-    assert {"hybrid/py.typed", "hybrid/include/custom_aot_extra.h"} <= set(names)
+    assert {"hybrid/py.typed", "hybrid/include/custom_aot_extra.h", "hybrid/lib/libhybrid_mlir_plugin.so"} <= set(names)
     assert any(name.endswith("licenses/LLVM.txt") for name in names)
 
 

@@ -13,6 +13,7 @@ import hybrid
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pages import run_page
 
 KERNELS = """
 def axpy(alpha, x, y):
@@ -139,3 +140,8 @@ def test_a_library_of_the_first_release(tmp_path, files, gain):
     y, peaks = hybrid.load(tmp_path / "libsquash.so").squash(x, **{gain: 0.5})
     assert_array_equal(peaks, x.argmax(1))
     assert_allclose(y, np.tanh(x / 2) - np.tanh(x / 2).max(1, keepdims=True), atol=1e-6)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds for x86")
+def test_the_guide(tmp_path):
+    run_page("back-ends.md", tmp_path, with_commands=True)

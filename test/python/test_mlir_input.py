@@ -4,6 +4,7 @@ import math
 import pickle
 import subprocess
 
+import gpu
 import hybrid
 import numpy as np
 import pytest
@@ -125,6 +126,7 @@ def test_softmax(kind):
     body = f"%z = {operation} -> {t}\nreturn %z : {t}" if kind == "tensor" else f"{operation}\nreturn %y : {t}"
     x = floats(5, 7)
     result = function(f"%x: {t}, %y: {t}", body, t)(x, np.empty_like(x))
+    assert function(f"%x: {t}, %y: {t}", body, t).explain(x, x.copy(), target="cuda").launches == 1
     assert_allclose(result, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
 
 
@@ -323,6 +325,59 @@ def test_unsigned_and_index_tensors():
     assert f(table, np.array([3, 0, 1])).tolist() == [200, 250, 1]
     with pytest.raises(IndexError, match="index 4 is out of range for axis 0 of 'table'"):
         f(table, np.array([3, 4, 1]))
+
+
+def on_either(target, kernel, *arguments):
+    return gpu.run(kernel, *arguments) if target == "cuda" else kernel(*arguments)
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_large_constants_and_resources(target):
+    weights, mask, x = floats(5, 13).astype(np.float16), floats(5, 13) > 0, floats(5, 13).astype(np.float16)
+    f = hybrid.from_mlir(
+        f"""func.func @f(%x: tensor<5x13xf16>) -> tensor<5x13xf16> {{
+          %w = arith.constant dense_resource<weights> : tensor<5x13xf16>
+          %mask = arith.constant dense<{str(mask.tolist()).lower()}> : tensor<5x13xi1>
+          %y = arith.select %mask, %w, %x : tensor<5x13xi1>, tensor<5x13xf16>
+          return %y : tensor<5x13xf16>
+        }}
+        {{-# dialect_resources: {{builtin: {{weights: "0x02000000{weights.tobytes().hex()}"}}}} #-}}"""
+    )
+    assert_array_equal(on_either(target, f, x), np.where(mask, weights, x))
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+@pytest.mark.parametrize("shape", [(6, 70), (2, 9000)])
+def test_a_maximum_that_skips_nan_is_a_reduction(target, shape):
+    f = function(
+        "%x: tensor<?x?xf32>, %start: tensor<?xf32>",
+        """%y = linalg.reduce {arith.maxnumf} ins(%x : tensor<?x?xf32>) outs(%start : tensor<?xf32>) dimensions = [1]
+        return %y : tensor<?xf32>""",
+        "tensor<?xf32>",
+    )
+    x, start = floats(*shape) - 9, np.full(shape[0], np.nan, np.float32)
+    x[0], x[1, ::3] = np.nan, np.nan
+    assert_array_equal(on_either(target, f, x, start), np.fmax.reduce(x, 1))
+    assert any(loop.vectorized for loop in f.explain(x, start).loops)
+    assert_array_equal(f.vjp(x, start, np.ones_like(start))[0][1], x[1] == np.nanmax(x[1]))
+
+
+def test_a_branch_chooses_between_new_tensors_of_two_sizes():
+    f = function(
+        "%a: tensor<?xf32>, %b: tensor<?xf32>, %first: i1",
+        """%y = scf.if %first -> tensor<?xf32> {
+          %twice = arith.addf %a, %a : tensor<?xf32>
+          scf.yield %twice : tensor<?xf32>
+        } else {
+          %minus = arith.negf %b : tensor<?xf32>
+          scf.yield %minus : tensor<?xf32>
+        }
+        return %y : tensor<?xf32>""",
+        "tensor<?xf32>",
+    )
+    a, b = floats(3), floats(5)
+    assert_array_equal(f(a, b, np.True_), 2 * a)
+    assert_array_equal(f(a, b, np.False_), -b)
 
 
 def test_loops_keep_their_names_for_schedules():

@@ -1,6 +1,7 @@
 """`torch.compile(..., backend="hybrid")` against eager PyTorch."""
 
 import pytest
+from pages import run_page
 
 torch = pytest.importorskip("torch")
 nn, functional = torch.nn, torch.nn.functional
@@ -77,3 +78,7 @@ def test_sizes_that_change_and_inputs_that_are_written():
         torch.testing.assert_close(fast(x, totals[0]), update(x, totals[1]))
         torch.testing.assert_close(totals[0], totals[1])
     assert "tanh" not in operators_run_by_pytorch(lambda: fast(x, totals[0]))
+
+
+def test_the_manual(tmp_path):
+    run_page("torch-compile.md", tmp_path)

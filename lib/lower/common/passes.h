@@ -17,6 +17,7 @@ extern const HyPass hy_lower_dots;
 extern const HyPass hy_add_entry_points;
 extern const HyPass hy_lower_arithmetic;
 extern const HyPass hy_lower_math;
+extern const HyPass hy_lower_tables;
 extern const HyPass hy_split_functions;
 extern const HyPass hy_outline_tasks;
 extern const HyPass hy_place_temporaries;

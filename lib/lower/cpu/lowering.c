@@ -9,6 +9,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     &hy_place_polls,
     &hy_shield_constants, /* The next pass folds what it can. */
     HY_UPSTREAM_PASS("lower-affine"),
+    &hy_lower_tables,
     /* These settle the types that arithmetic is done in. */
     &hy_pad_lanes,
     &hy_lower_halves,

@@ -19,6 +19,7 @@ const HyPass *const hy_gpu_lowering_passes[] = {
     /* These can now tell the device's code from the host's. Arithmetic comes first, as on a CPU. */
     &hy_lower_arithmetic,
     &hy_lower_math,
+    &hy_lower_tables,
     &hy_gpu_lower_checks, /* It rewrites the barriers of a kernel that can fail, before they are NVVM's. */
     &hy_gpu_lower_threads,
     &hy_outline_tasks,     /* There are no tasks, but it removes the scopes. */

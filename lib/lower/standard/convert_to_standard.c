@@ -138,7 +138,7 @@ static bool convert(HyArena *arena, MlirOperation op, const HyCpu *cpu) {
   else if (hy_is(op, HY_HYBRID_VECTOR_LOAD) || hy_is(op, HY_HYBRID_VECTOR_STORE))
     hy_convert_vector_access(arena, op);
   else if (hy_name_starts(op, "hybrid.")) {
-    hy_error(b.location, "upstream has nothing for this operation; use --hybrid-gpu-lowering-pipeline");
+    hy_error(b.location, "upstream has nothing for this operation, so only hybrid's lowering can take it");
     return false;
   }
   return true;

@@ -12,10 +12,11 @@
 enum { MOST_TENSORS = 62 };
 
 /* By the number of arith's AtomicRMWKind. */
-static const char *const COMBINERS[] = {
-    [0] = HY_ARITH_ADDF,  [1] = HY_ARITH_ADDI,     [2] = HY_ARITH_ANDI,   [4] = HY_ARITH_MAXIMUMF, [6] = HY_ARITH_MAXSI,
-    [7] = HY_ARITH_MAXUI, [8] = HY_ARITH_MINIMUMF, [10] = HY_ARITH_MINSI, [11] = HY_ARITH_MINUI,   [12] = HY_ARITH_MULF,
-    [13] = HY_ARITH_MULI, [14] = HY_ARITH_ORI,     [15] = HY_ARITH_XORI};
+static const char *const COMBINERS[] = {[0] = HY_ARITH_ADDF,     [1] = HY_ARITH_ADDI,     [2] = HY_ARITH_ANDI,
+                                        [4] = HY_ARITH_MAXIMUMF, [5] = HY_ARITH_MAXNUMF,  [6] = HY_ARITH_MAXSI,
+                                        [7] = HY_ARITH_MAXUI,    [8] = HY_ARITH_MINIMUMF, [9] = HY_ARITH_MINNUMF,
+                                        [10] = HY_ARITH_MINSI,   [11] = HY_ARITH_MINUI,   [12] = HY_ARITH_MULF,
+                                        [13] = HY_ARITH_MULI,    [14] = HY_ARITH_ORI,     [15] = HY_ARITH_XORI};
 
 static void emit_atomic(HyBuilder *b, const char *combiner, MlirValue value, MlirValue tensor, const HyLinear *index) {
   int kind = 0;
