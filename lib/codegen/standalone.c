@@ -62,8 +62,12 @@ static void suit_any_relocation_model(const HyCodegen *codegen) {
   for (const char *at = text; *at; at++)
     digest = (digest ^ (unsigned char)*at) * 0x100000001b3;
   LLVMDisposeMessage(text);
-  for (LLVMValueRef global = LLVMGetFirstGlobal(codegen->module); global; global = LLVMGetNextGlobal(global))
+  for (LLVMValueRef global = LLVMGetFirstGlobal(codegen->module); global; global = LLVMGetNextGlobal(global)) {
     make_weak(codegen, global, digest);
+    /* Nor could the loader fill in an address among read-only data. */
+    if (LLVMGetTypeKind(LLVMGlobalGetValueType(global)) == LLVMStructTypeKind)
+      LLVMSetGlobalConstant(global, false);
+  }
   for (LLVMValueRef function = LLVMGetFirstFunction(codegen->module); function;
        function = LLVMGetNextFunction(function))
     make_weak(codegen, function, digest);

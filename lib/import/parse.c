@@ -27,8 +27,38 @@ static bool is_operator(const char *at) {
          !strncmp(at, "div ", 4);
 }
 
-/* Null if nothing nests too deeply. */
-static const char *find_excess(const char *text) {
+static const char *skip_spaces(const char *at) {
+  return at + strspn(at, " \t\r\n");
+}
+
+static bool is_list_of_axes(const char *at) {
+  if (*at != '[')
+    return false;
+  if (*skip_spaces(at + 1) == ']')
+    return true;
+  do {
+    at = skip_spaces(at + 1);
+    size_t digits = strspn(at, "0123456789");
+    if (digits < 1 || digits > 9)
+      return false;
+    at = skip_spaces(at + digits);
+  } while (*at == ',');
+  return *at == ']';
+}
+
+/* Upstream's parser of `linalg` goes on with a null attribute if the list that follows the operands is malformed. */
+static bool ends_before_bad_axes(const char *at) {
+  if (*at != ')')
+    return false;
+  at = skip_spaces(at + 1);
+  size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz");
+  bool names_axes = length && (!strncmp(at, "dimensions", length) || !strncmp(at, "permutation", length));
+  at = skip_spaces(at + length);
+  return names_axes && *at == '=' && !is_list_of_axes(skip_spaces(at + 1));
+}
+
+/* The first place at which the parser would end the process, or null. */
+static const char *find_hazard(const char *text, const char **cause) {
   int depth = 0, operators = 0;
   for (const char *at = text; *at; at++) {
     if (*at == '"')
@@ -40,21 +70,23 @@ static const char *find_excess(const char *text) {
     else if (strchr(")]}>", *at) && depth > 0)
       depth -= *at != '>' || (at[-1] != '-' && at[1] != '=');
     operators = strchr(",:=", *at) ? 0 : operators + is_operator(at);
-    if (depth > DEEPEST_BRACKET || operators > MOST_OPERATORS)
+    bool is_deep = depth > DEEPEST_BRACKET || operators > MOST_OPERATORS;
+    *cause = is_deep ? "this nests too deeply" : "expected a list of axes after this, such as [0, 1]";
+    if (is_deep || ends_before_bad_axes(at))
       return at;
   }
   return NULL;
 }
 
-static bool is_shallow(MlirContext context, const Text *text) {
-  const char *excess = find_excess(text->lines.items[0]);
-  if (!excess)
+static bool is_safe_to_parse(MlirContext context, const Text *text) {
+  const char *cause = NULL, *hazard = find_hazard(text->lines.items[0], &cause);
+  if (!hazard)
     return true;
   int line = text->lines.count;
-  while (text->lines.items[line - 1] > excess)
+  while (text->lines.items[line - 1] > hazard)
     line--;
-  unsigned column = (unsigned)(excess - text->lines.items[line - 1]) + 1;
-  hy_error(mlirLocationFileLineColGet(context, hy_ref(text->file), (unsigned)line, column), "this nests too deeply");
+  unsigned column = (unsigned)(hazard - text->lines.items[line - 1]) + 1;
+  hy_error(mlirLocationFileLineColGet(context, hy_ref(text->file), (unsigned)line, column), "%s", cause);
   return false;
 }
 
@@ -155,7 +187,7 @@ MlirOperation hy_parse_standard(MlirContext context, const char *text, size_t le
   for (const char *line = terminated; line && !is_bytecode; line = strchr(line, '\n'), line += line != NULL)
     HY_PUSH(&arena, &source.lines, line);
   MlirOperation module =
-      is_bytecode || is_shallow(context, &source) ? parse(context, terminated, length, file) : HY_NO_OP;
+      is_bytecode || is_safe_to_parse(context, &source) ? parse(context, terminated, length, file) : HY_NO_OP;
   if (module.ptr)
     restore_names(&source, module);
   hy_arena_free(&arena);

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gpu
 import hybrid
 import numpy as np
 import pytest
@@ -145,3 +146,15 @@ def test_a_library_of_the_first_release(tmp_path, files, gain):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it builds for x86")
 def test_the_guide(tmp_path):
     run_page("back-ends.md", tmp_path, with_commands=True)
+
+
+def test_two_signatures_for_a_gpu(tmp_path):
+    gpu.driver()
+    pick = hybrid.from_source(KERNELS, "pick")
+    pick.export(tmp_path / "libg.so", ["int16[?], int32[?]", "float32[?], int32[?]"], "cuda", arch="sm_80")
+    loaded = hybrid.load(tmp_path / "libg.so").pick
+    assert_array_equal(gpu.run(loaded, np.float32([4, 5]), np.int32([1, 0])), [10, 8])
+    with pytest.raises(IndexError, match="index 2 is out of range"):
+        gpu.run(loaded, np.int16([4, 5]), np.int32([2]))
+    with pytest.raises(ValueError, match="on a GPU"):
+        loaded(np.float32([4, 5]), np.int32([1, 0]))

@@ -399,6 +399,7 @@ def test_loops_keep_their_names_for_schedules():
             "%n = memref.alloc() : memref<8xf32> scf.yield %n : memref<8xf32> }",
             "same memref",
         ),
+        ("linalg.transpose ins(%x : memref<8xf32>) outs(%x : memref<8xf32>) permutation = [0,]", "list of axes"),
         ("scf.execute_region { " * 200, "nests too deeply"),
     ],
 )
