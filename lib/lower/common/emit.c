@@ -104,14 +104,18 @@ MlirOperation hy_enclosing_here(HyBuilder *b, const char *name) {
   return hy_enclosing(mlirBlockGetParentOperation(b->block), name);
 }
 
-MlirValue hy_stack_space(HyBuilder *b, int64_t bytes, int alignment) {
-  HyBuilder entry = hy_at_start(b->arena, hy_body(hy_enclosing_here(b, HY_FUNC_FUNC)));
+MlirValue hy_stack_space_here(HyBuilder *b, int64_t bytes, int alignment) {
   MlirType type = mlirLLVMArrayTypeGet(hy_int_type(b, 8), (unsigned)bytes);
-  HyOpParts parts = {.operands = HY_VALUES(hy_i64(&entry, 1)),
+  HyOpParts parts = {.operands = HY_VALUES(hy_i64(b, 1)),
                      .results = HY_TYPES(hy_pointer_type(b)),
                      .attributes = HY_ATTRS({HY_ATTR_ELEM_TYPE, mlirTypeAttrGet(type)},
                                             {HY_ATTR_ALIGNMENT, hy_i64_attr(b, alignment)})};
-  return hy_build_value(&entry, HY_LLVM_ALLOCA, parts);
+  return hy_build_value(b, HY_LLVM_ALLOCA, parts);
+}
+
+MlirValue hy_stack_space(HyBuilder *b, int64_t bytes, int alignment) {
+  HyBuilder entry = hy_at_start(b->arena, hy_body(hy_enclosing_here(b, HY_FUNC_FUNC)));
+  return hy_stack_space_here(&entry, bytes, alignment);
 }
 
 MlirOperation hy_add_function(HyBuilder *b, const char *name, HyTypeSpan arguments, bool exported) {

@@ -35,6 +35,8 @@ MlirOperation hy_write_aligned(HyBuilder *b, MlirValue value, MlirValue pointer,
 bool hy_is_pointer(MlirValue value);
 /* Space in the frame of the function that `b` is in. */
 MlirValue hy_stack_space(HyBuilder *b, int64_t bytes, int alignment);
+/* Likewise, from a builder at the start of what is or will be a function. */
+MlirValue hy_stack_space_here(HyBuilder *b, int64_t bytes, int alignment);
 
 /* Functions. The builder may stand anywhere in the module, except for hy_add_function, which uses its place. */
 MlirOperation hy_enclosing_here(HyBuilder *b, const char *name);

@@ -22,6 +22,7 @@
 #include "lower/common/trip_limit.h"
 #include "target/machine.h"
 
+#include <limits.h>
 #include <math.h>
 
 /* Amounts of work, where an addition is 1. */
@@ -56,8 +57,8 @@ typedef struct Poller {
 
 /* Polls */
 
-static void set_fuel(HyBuilder *b, MlirValue fuel, MlirValue amount) {
-  hy_build(b, HY_MEMREF_STORE, (HyOpParts){.operands = HY_VALUES(amount, fuel)});
+static void set_cell(HyBuilder *b, MlirValue cell, MlirValue value) {
+  hy_build(b, HY_MEMREF_STORE, (HyOpParts){.operands = HY_VALUES(value, cell)});
 }
 
 static MlirValue fuel_of(Poller *poller) {
@@ -69,7 +70,7 @@ static MlirValue fuel_of(Poller *poller) {
                      .attributes =
                          HY_ATTRS({HY_ATTR_OPERAND_SEGMENT_SIZES, hy_segments_attr(&b, 2, (int32_t[]){0, 0})})};
   poller->fuel = hy_build_value(&b, HY_MEMREF_ALLOCA, parts);
-  set_fuel(&b, poller->fuel, hy_i64(&b, poller->amounts.fuel));
+  set_cell(&b, poller->fuel, hy_i64(&b, poller->amounts.fuel));
   return poller->fuel;
 }
 
@@ -87,21 +88,58 @@ static void leave_if_stopped(HyBuilder *b) {
   hy_check(b, hy_cmpi(b, HY_NE, goes_on, hy_zero(b, hy_type(goes_on))), "RuntimeError", "stopped", (HyValueSpan){0}, 0);
 }
 
-static void add_poll(Poller *poller, HyBuilder *b, double work) {
+/* The vectors that one iteration leaves to the next, such as a register tile's sums. */
+static HyValues carried_vectors(HyArena *arena, MlirOperation loop) {
+  HyValues cells = {0};
+  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HY_EACH (group, groups) {
+    MlirValue cell = group->items[0].tensor;
+    MlirType type = mlirShapedTypeGetElementType(hy_type(cell));
+    if (hy_rank(cell) == 0 && mlirTypeIsAVector(type) && !mlirTypeIsAIndex(hy_element_type(type)) &&
+        hy_bits(type) >= CHAR_BIT && !hy_defined_in(cell, loop) && hy_is_written_in(arena, cell, loop))
+      HY_PUSH(arena, &cells, cell);
+  }
+  return cells;
+}
+
+static MlirValue stack_room(Poller *poller, MlirType type) {
+  HyBuilder b = hy_at_start(poller->arena, hy_body(poller->root));
+  return hy_stack_space_here(&b, (int64_t)hy_lanes(type) * hy_bits(type) / CHAR_BIT, 1);
+}
+
+/* A call may change every vector register. LLVM answers by keeping a loop's vectors in memory throughout, unless they
+ * are put away for the call in a way that it cannot undo. */
+static void poll_with_vectors_away(Poller *poller, HyBuilder *b, MlirOperation loop) {
+  HyValues cells = carried_vectors(b->arena, loop), rooms = {0};
+  HY_EACH (cell, cells) {
+    MlirValue value = hy_convert(b, HY_MEMREF_LOAD, *cell, mlirShapedTypeGetElementType(hy_type(*cell)));
+    MlirValue room = stack_room(poller, hy_type(value));
+    hy_set_flag(hy_write_aligned(b, value, room, 1), HY_ATTR_VOLATILE);
+    HY_PUSH(b->arena, &rooms, room);
+  }
+  leave_if_stopped(b);
+  for (int i = 0; i < cells.count; i++) {
+    MlirValue value = hy_read(b, rooms.items[i], mlirShapedTypeGetElementType(hy_type(cells.items[i])));
+    hy_set_flag(hy_definer(value), HY_ATTR_VOLATILE);
+    set_cell(b, cells.items[i], value);
+  }
+}
+
+static void add_poll(Poller *poller, HyBuilder *b, MlirOperation around, double work) {
   MlirValue fuel = fuel_of(poller);
   MlirValue spent = hy_i64(b, (int64_t)fmin(work, (double)poller->amounts.fuel));
   MlirValue left = hy_binary(b, HY_ARITH_SUBI, hy_convert(b, HY_MEMREF_LOAD, fuel, hy_type(spent)), spent);
-  set_fuel(b, fuel, left);
+  set_cell(b, fuel, left);
   MlirOperation branch = hy_if(b, rarely(b, hy_cmpi(b, HY_SLT, left, hy_i64(b, 0))), (HyTypeSpan){0}, false);
   HyBuilder empty = hy_at_end(b->arena, hy_body(branch));
-  leave_if_stopped(&empty);
-  set_fuel(&empty, fuel, hy_i64(&empty, poller->amounts.fuel));
+  poll_with_vectors_away(poller, &empty, around);
+  set_cell(&empty, fuel, hy_i64(&empty, poller->amounts.fuel));
 }
 
 /* At the end, so that LLVM still knows that the rest of the block runs, and hoists its loads. */
 static void poll_after(Poller *poller, MlirBlock block, double work) {
   HyBuilder b = hy_at_end(poller->arena, block);
-  add_poll(poller, &b, work);
+  add_poll(poller, &b, mlirBlockGetParentOperation(block), work);
 }
 
 /* Chunks */
@@ -143,7 +181,7 @@ static void cut_into_chunks(Poller *poller, MlirOperation loop, HyBounds bounds,
 
   HyBuilder between = hy_at_start(arena, hy_add_block(chunks, 1, HY_TYPES(index)));
   MlirValue next = mlirBlockGetArgument(between.block, 0);
-  add_poll(poller, &between, work);
+  add_poll(poller, &between, loop, work);
   hy_yield(&between, HY_VALUES(next, chunk_end(&between, next, length, end)));
 }
 

@@ -73,3 +73,23 @@ func.func @uncounted(%x: memref<?xi1>, %n: index) {
   }
   return
 }
+
+// Sums that are kept in registers are put away for the call, and only then.
+// CHECK-LABEL: func @carried_vector
+// CHECK: %[[ROOM:.*]] = llvm.alloca
+// CHECK: affine.for
+// CHECK-NOT: volatile
+// CHECK: scf.condition
+// CHECK: llvm.store volatile %{{.*}}, %[[ROOM]]
+// CHECK-NEXT: llvm.call @hy_call_poll
+// CHECK: llvm.load volatile %[[ROOM]]
+// CHECK-NOT: volatile
+func.func @carried_vector(%n: index, %v: vector<16xf32>) {
+  %sum = memref.alloca() : memref<vector<16xf32>>
+  affine.for %i = 0 to %n {
+    %old = affine.load %sum[] : memref<vector<16xf32>>
+    %new = arith.addf %old, %v : vector<16xf32>
+    affine.store %new, %sum[] : memref<vector<16xf32>>
+  }
+  return
+}
