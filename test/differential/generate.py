@@ -48,7 +48,13 @@ FAMILY_WEIGHTS = {
     states.extremes: 3,
     states.prefixes: 4,
 }
-GPU_WEIGHTS = FAMILY_WEIGHTS | {gpu_patterns.half_product: 6, gpu_patterns.loaded_control: 5, patterns.layout: 6}
+GPU_WEIGHTS = FAMILY_WEIGHTS | {
+    gpu_patterns.half_product: 4,
+    gpu_patterns.spelt_product: 6,
+    gpu_patterns.sweep: 6,
+    gpu_patterns.loaded_control: 5,
+    patterns.layout: 6,
+}
 FAMILIES = {family.__name__: family for family in GPU_WEIGHTS | states.INEXACT}
 NEVER_MUTATED = (patterns.half_sum, patterns.number_rules, gpu_patterns.loaded_control)
 MOST_ITERATIONS_ON_DUALS = 1500

@@ -90,7 +90,7 @@ def weights_for(kind, seed, on_gpu):
     if kind == "spellings" and random.Random(f"general {seed}").random() < 0.3:
         return {patterns.normalisation: 2, patterns.attention: 1, patterns.chain: 1}
     if kind in ("kinks", "serial"):
-        unsuited = (*NEVER_MUTATED, gpu_patterns.half_product)
+        unsuited = (*NEVER_MUTATED, gpu_patterns.half_product, gpu_patterns.spelt_product, gpu_patterns.sweep)
         return {family: weight for family, weight in general.items() if family not in unsuited}
     if kind == "exact":
         return general | {numerics.elementwise: 8}

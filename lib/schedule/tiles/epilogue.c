@@ -59,12 +59,23 @@ static MlirValue is_stored(HyBuilder *b, HyPoint *point, const HyWrite *write) {
   return holds;
 }
 
+/* An element that is not stored here may be another thread's, and is not read either. */
+static MlirValue value_where(HyBuilder *b, HyPoint *point, MlirValue formula, MlirValue condition) {
+  if (!condition.ptr)
+    return hy_compute_at(b, point, formula);
+  MlirOperation branch = hy_if(b, condition, HY_TYPES(hy_type(formula)), true);
+  HyBuilder arms[] = {hy_at_end(b->arena, hy_block(branch, 0)), hy_at_end(b->arena, hy_block(branch, 1))};
+  hy_yield(&arms[0], HY_VALUES(hy_compute_at(&arms[0], hy_rare_point(&arms[0], point), formula)));
+  hy_yield(&arms[1], HY_VALUES(hy_zero(&arms[1], hy_type(formula))));
+  return hy_result(branch);
+}
+
 static void store_all(HyBuilder b, HyPoint *point, HyWrites writes) {
   point = hy_rare_point(&b, point);
   HyValues values = {0}, conditions = {0};
   HY_EACH (write, writes) {
-    HY_PUSH(b.arena, &values, hy_compute_at(&b, point, write->value));
     HY_PUSH(b.arena, &conditions, is_stored(&b, point, write));
+    HY_PUSH(b.arena, &values, value_where(&b, point, write->value, conditions.items[conditions.count - 1]));
   }
   for (int i = 0; i < writes.count; i++) {
     HyBuilder inside = hy_open_guard(&b, conditions.items[i]);
@@ -108,7 +119,8 @@ static int axis_of_lanes(const Epilogue *e, const HyWrite *write) {
 static int choose_lanes(const Epilogue *e) {
   int bytes = HY_WIDEST_GPU_ACCESS / MOST_LANES;
   HY_EACH (write, e->writes) {
-    if (axis_of_lanes(e, write) < 0)
+    HyFollows tested = hy_follows(e->block->a, write->condition) | hy_follows(e->block->a, e->is_sure);
+    if (axis_of_lanes(e, write) < 0 || tested & HY_BIT(HY_STORED))
       return 1;
     bytes = (int)hy_max(bytes, hy_bytes(hy_type(write->value)));
   }
@@ -148,9 +160,12 @@ static HyBuilder store_lanes(HyBuilder *b, const Epilogue *e, HyPoint *row_point
   MlirOperation branch = hy_if(b, can, (HyTypeSpan){0}, true);
   HyBuilder whole = hy_at_end(b->arena, hy_block(branch, 0));
   HyValues values = {0};
+  HyPoint *inner[MOST_LANES] = {0}; /* Old elements are read only here, where they are sure to be the thread's own. */
+  for (int lane = 0; lane < e->lanes; lane++)
+    inner[lane] = hy_point(&whole, points[lane], NULL);
   HY_EACH (write, e->writes)
     for (int lane = 0; lane < e->lanes; lane++)
-      HY_PUSH(b->arena, &values, hy_compute_at(&whole, points[lane], write->value));
+      HY_PUSH(b->arena, &values, hy_compute_at(&whole, inner[lane], write->value));
   for (int i = 0; i < e->writes.count; i++) {
     const HyWrite *write = &e->writes.items[i];
     hy_store_lanes(&whole, (HyValueSpan){&values.items[(ptrdiff_t)i * e->lanes], e->lanes}, write->tensor,
