@@ -68,6 +68,7 @@ static const HyPass *const optional_passes[] = {
     &hy_cpu_hoist_guards,
     &hy_gpu_distribute,
     &hy_gpu_part_ragged,
+    &hy_gpu_join_keys,
     &hy_gpu_keep_products_whole,
     &hy_gpu_deal_ragged,
     &hy_gpu_keep_states,

@@ -206,7 +206,7 @@ CASES = {
     "cached_attention": Case(
         lambda d, n, h, p, c: [d.half(n, h, c), d.half(n * p, 16, h // 4, c), d.half(n * p, 16, h // 4, c),
                                d.whole(0, n * p, n, p), d.whole(1, 16 * p + 1, n)],
-        cached_attention, (32, 32, 128, 128), (3, 8, 21, 128), (3, 8, 9, 64)),
+        cached_attention, (32, 32, 128, 128), (3, 8, 21, 128), (2, 8, 33, 32)),
     "channels_last_convolution": Case(
         lambda d, n, y, c, f: [d.half(n, y, y + 2, c), d.half(f, 3, 3, c)],
         lambda image, filters: np.einsum("nyxcab,fabc->nyxf", patches(image, 3), filters, optimize=True),

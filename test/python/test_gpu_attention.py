@@ -4,7 +4,7 @@ import gpu
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
-from test_gpu_products import ARCHS, kernel, run, wide
+from test_gpu_products import ARCHS, kernel, run, whole, wide
 
 SCORE = """s = 0.0
 for d in range(q.shape[2]):
@@ -254,7 +254,7 @@ def test_ragged_batches():
     mask = np.tri(200, dtype=bool) & (sequence[:, None] == sequence)
     expected = softmax_product(*(x.swapaxes(0, 1) for x in (q, k, v)), mask, lambda s: s).swapaxes(0, 1)
     plan = f.explain(q, k, v, start, target="cuda")
-    assert plan.launches <= 5 and plan.waits <= 1
+    assert plan.launches <= 4 and plan.waits <= 1
     check(f, (q, k, v, start), expected, 1e-5)
 
 
@@ -278,3 +278,62 @@ def test_a_loss_stores_no_logits(device):
     x, w, label = normal(70, 264), normal(150, 264), LENGTHS[:70] - 1
     logits = wide(x) @ wide(w).T
     check(f, (x, w, label), np.logaddexp.reduce(logits, 1) - logits[np.arange(70), label], 1e-4, device)
+
+
+@pytest.mark.parametrize("better", [">", ">=", "<"])
+def test_the_best_key_is_found_without_storing_scores(better):
+    f = kernel("x, w, label", f"""
+        found = output_tensor((len(x),), int64)
+        total = output_tensor((1,), float32)
+        for i in range(len(x)):
+            best = 3.0
+            picked = 0.0
+            found[i] = -1
+            for j in range(len(w)):
+                s = 0.0
+                for d in range(x.shape[1]):
+                    s += float32(x[i, d]) * float32(w[j, d])
+                if s {better} best:
+                    best = s
+                    found[i] = j
+                if j == label[i]:
+                    picked = s
+            total[0] += best - picked
+        return found, total""")  # fmt: skip
+    x, w, label = whole(40, 16, low=-1, high=2), whole(90, 16, low=-1, high=2), LENGTHS[:40]
+    x[7] = 0
+    scores = (wide(x) @ wide(w).T) * (-1 if better == "<" else 1)
+    start, best = (-3 if better == "<" else 3), scores.max(1)
+    at = 89 - scores[:, ::-1].argmax(1) if better == ">=" else scores.argmax(1)
+    picked = np.where(label < 90, (wide(x) @ wide(w).T)[np.arange(40), label % 90], 0)
+    assert "swept" in str(f.explain(x, w, label, target="cuda"))
+    found, total = run(f, x, w, label)
+    np.testing.assert_array_equal(found, np.where(best >= start + (better != ">="), at, -1))
+    assert total[0] == (np.maximum(best, start) * np.sign(start) - picked).sum()
+
+
+def test_keys_in_pages():
+    f = kernel("q, k, v, table, n", """
+        y = output_tensor(q.shape, float32)
+        for b, h in grid(q.shape[:2]):
+            sums = allocate((q.shape[2],), float32)
+            top = float("-inf")
+            total = 0.0
+            for g in range((n[b] + 7) // 8):
+                page = table[b, g]
+                for t in range(min(8, n[b] - 8 * g)):
+                    s = 0.0
+                    for d in range(q.shape[2]):
+                        s += float32(q[b, h, d]) * float32(k[page, t, d])
+                    new = max(top, s)
+                    total = total * exp(top - new) + exp(s - new)
+                    for d in range(q.shape[2]):
+                        sums[d] = sums[d] * exp(top - new) + exp(s - new) * float32(v[page, t, d])
+                    top = new
+            for d in range(q.shape[2]):
+                y[b, h, d] = sums[d] / total
+        return y""")  # fmt: skip
+    q, k, v = normal(2, 5, 16), normal(20, 8, 16, seed=1), normal(20, 8, 16, seed=2)
+    table, n = np.arange(20, dtype=np.int32)[::-1].reshape(2, 10).copy(), np.array([75, 9], np.int32)
+    rows = [[cache[table[b]].reshape(-1, 16)[: n[b]] for cache in (k, v)] for b in range(2)]
+    check(f, (q, k, v, table, n), [softmax_product(q[b], *rows[b], change=lambda s: s) for b in range(2)], 1e-5)

@@ -122,6 +122,12 @@ def test_bytes(device):
     np.testing.assert_array_equal(result, a.astype(np.int32) @ Q)
 
 
+def test_a_zero_point():
+    a = whole(70, 104, dtype=np.uint8, low=0, high=256)
+    f = product("(int32(a[i, k]) - x[i]) * int32(b[k, j])", "int32", ", x")
+    np.testing.assert_array_equal(run(f, a, S, R), (a - R[:, None]) @ S)
+
+
 @pytest.mark.parametrize("device", [gpu.SM_90, gpu.SM_80])
 def test_float32_takes_tensor_cores_only_when_fast(device):
     a, b = A.astype(np.float32), B.astype(np.float32)

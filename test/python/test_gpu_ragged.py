@@ -90,7 +90,7 @@ def check_costs(kernel, *arguments, launches=4):
 def test_ragged_attention_is_one_launch(spelling, dtype):
     arguments = *[np.empty((16384, 8, 64), np.float32)] * 3, np.zeros(33, dtype)
     check_costs(attention(spelling), *arguments)
-    assert "workers i" in attention(spelling).schedule(*arguments, target="cuda")
+    assert "tensor-cores" in attention(spelling).schedule(*arguments, target="cuda")
 
 
 @pytest.mark.parametrize("spelling", ["counted", "causal"])

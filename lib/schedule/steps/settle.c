@@ -19,6 +19,9 @@
 #include "rewrite/scaled_sums.h"
 #include "rewrite/tidy.h"
 #include "schedule/steps/steps.h"
+#include "target/gpu.h"
+
+#include <math.h>
 
 /* The most weight that is computed in both passes rather than kept. */
 enum { RECOMPUTED_WEIGHT = 6, RECOMPUTED_OPERATIONS = 32 };
@@ -38,7 +41,8 @@ typedef struct Passes {
 /* What the second pass needs of the first */
 
 static bool can_repeat(const Passes *p, MlirOperation op) {
-  return hy_is_load(op) ? !hy_is_written_in(p->arena, hy_operand(op, 0), p->loop) : hy_is_pure(op);
+  return hy_is_load(op) ? !hy_is_written_in(p->arena, hy_operand(op, 0), p->loop)
+                        : hy_is_pure(op) || hy_is(op, HY_HYBRID_CHECK);
 }
 
 static bool is_cheap(const Passes *p, MlirValue value, double *weight, int *operations) {
@@ -62,7 +66,9 @@ static bool need(Passes *p, MlirValue value) {
     return true;
   bool can_keep = hy_enclosing(hy_parent(op), HY_AFFINE_FOR).ptr == p->loop.ptr &&
                   !hy_influenced_control(&p->state.influence, op).ptr;
-  if (can_keep && !hy_is_temporary(value) && !is_cheap(p, value, &(double){0}, &(int){0})) {
+  /* With an index or a condition that was kept, the second pass's checks could not run before the first. */
+  double weight = hy_targets_gpu(op) && !hy_is_float(hy_type(value)) ? -INFINITY : 0;
+  if (can_keep && !hy_is_temporary(value) && !is_cheap(p, value, &weight, &(int){0})) {
     HY_PUSH(p->arena, &p->kept, value);
     hy_map_value(p->arena, &p->rooms, value, value);
     return true;

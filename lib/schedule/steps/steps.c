@@ -54,7 +54,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_repack_step,
     &hy_short_rows_step,
     &hy_register_tile_step,
-    &hy_tensor_cores_step, &hy_pipeline_step, &hy_hoist_checks_step,
+    &hy_tensor_cores_step, &hy_pipeline_step, &hy_hoist_checks_step, &hy_collapse_step,
     &hy_spread_step,
     &hy_privatise_step,
     &hy_blocks_step,

@@ -69,6 +69,7 @@ extern const HyStepKind hy_register_tile_step;
 extern const HyStepKind hy_tensor_cores_step;
 extern const HyStepKind hy_pipeline_step;
 extern const HyStepKind hy_hoist_checks_step;
+extern const HyStepKind hy_collapse_step;
 extern const HyStepKind hy_spread_step;
 extern const HyStepKind hy_privatise_step;
 extern const HyStepKind hy_blocks_step;

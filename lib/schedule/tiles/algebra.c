@@ -300,6 +300,8 @@ bool hy_is_sum(const char *combiner) {
 MlirValue hy_neutral(HyBuilder *b, const char *combiner, MlirType type) {
   if (hy_is_sum(combiner))
     return hy_zero(b, type);
+  if (!hy_is_float(type))
+    return hy_int(b, type, strstr(combiner, "max") ? INT32_MIN : INT32_MAX);
   return hy_float(b, type, strstr(combiner, "max") ? -INFINITY : INFINITY);
 }
 

@@ -82,7 +82,7 @@ bool hy_is_fold(MlirValue formula);
 HyFold hy_fold_parts(const HyAlgebra *a, MlirValue formula);
 HyFold hy_open_fold(HyAlgebra *a, MlirValue formula, int variable);
 bool hy_is_sum(const char *combiner);
-/* The start of a fold. */
+/* The start of a fold. Integers that are not summed have 32 bits. */
 MlirValue hy_neutral(HyBuilder *b, const char *combiner, MlirType type);
 
 /* Replaces parts as the map says, all at once. It enters only those that follow `within`, or all if that is 0. */

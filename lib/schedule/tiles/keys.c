@@ -13,7 +13,6 @@
 #include "schedule/tiles/sweeps.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { WORD_BITS = 32, QUAD = 4 };
 
@@ -86,7 +85,7 @@ static MlirValue bound_in_tile(HyBuilder *b, const Sweeper *s, int row, MlirValu
   return hy_as_i32(b, own);
 }
 
-static void mask_bounds(HyBuilder *b, const Sweeper *s, HyValues values, double neutral) {
+static void mask_bounds(HyBuilder *b, const Sweeper *s, HyValues values, const char *combiner) {
   bool has_lower =
       hy_follows(s->block->a, s->sweep->keys.lower) & hy_variables_of(s->block->tiling->sides[HY_LEFT].runs);
   MlirValue is_inside = hy_below(b, hy_linear_shift(s->first_key, s->keys - 1), s->first_upper);
@@ -110,40 +109,36 @@ static void mask_bounds(HyBuilder *b, const Sweeper *s, HyValues values, double 
     MlirValue counts = hy_cmpi(&edge, HY_SLT, column, uppers.items[row_of(s, i)]);
     counts =
         hy_and(&edge, counts, has_lower ? hy_cmpi(&edge, HY_SGE, column, lowers.items[row_of(s, i)]) : HY_NO_VALUE);
-    values.items[i] = hy_select(&edge, counts, values.items[i], hy_float(&edge, types.items[i], neutral));
+    values.items[i] = hy_select(&edge, counts, values.items[i], hy_neutral(&edge, combiner, types.items[i]));
   }
   hy_yield(&edge, HY_SPAN_OF(HyValueSpan, values));
   for (int i = 0; i < values.count; i++)
     values.items[i] = mlirOperationGetResult(branch, i);
 }
 
-static void mask(HyBuilder *b, const Sweeper *s, HyValues values, double neutral) {
+static void mask(HyBuilder *b, const Sweeper *s, HyValues values, const char *combiner) {
   for (int i = 0; i < values.count && s->mask.count; i++) {
     MlirValue bit = hy_with_int(b, HY_ARITH_ANDI, s->mask.items[i / WORD_BITS], (int32_t)(1U << (i % WORD_BITS)));
     values.items[i] = hy_select(b, hy_cmpi(b, HY_NE, bit, hy_i32(b, 0)), values.items[i],
-                                hy_float(b, hy_type(values.items[i]), neutral));
+                                hy_neutral(b, combiner, hy_type(values.items[i])));
   }
-  mask_bounds(b, s, values, neutral);
+  mask_bounds(b, s, values, combiner);
 }
 
 /* The terms of a fold or of a left factor. A weight is 0 outside the domain already. */
-static HyValues terms_of(HyBuilder *b, const Sweeper *s, const HyFactor *factor, double neutral) {
+static HyValues terms_of(HyBuilder *b, const Sweeper *s, const HyFactor *factor, const char *combiner) {
   HyValues terms = {0};
   HY_EACH (point, s->points) {
     MlirValue term = hy_narrowest(hy_compute_at(b, *point, factor->value), factor->kind, factor->pieces);
     MlirValue counts = hy_condition_at(b, *point, factor->guard);
-    HY_PUSH(b->arena, &terms, counts.ptr ? hy_select(b, counts, term, hy_float(b, hy_type(term), neutral)) : term);
+    HY_PUSH(b->arena, &terms, counts.ptr ? hy_select(b, counts, term, hy_neutral(b, combiner, hy_type(term))) : term);
   }
   if (!hy_is_just_weight(s->block->a, factor->value))
-    mask(b, s, terms, neutral);
+    mask(b, s, terms, combiner);
   return terms;
 }
 
 /* Rows */
-
-static double neutral_of(const HyRowFold *fold) {
-  return hy_is_sum(fold->combiner) ? 0 : strstr(fold->combiner, "max") ? -INFINITY : INFINITY;
-}
 
 static MlirValue across_quad(HyBuilder *b, const char *combiner, MlirValue value) {
   for (int bits = 1; bits < QUAD; bits *= 2)
@@ -203,7 +198,8 @@ static void weigh(HyBuilder *b, const Sweeper *s) {
   HyFactor score = {weighting->top.term, s->block->a->yes, HY_MATRIX_TF32, 1};
   double scale = hy_score_scale(s->block->a, score.value, &score.value);
   score.value = scale != 0 ? score.value : weighting->top.term;
-  HyValues scores = terms_of(b, s, &score, -INFINITY), tops = join_rows(b, s, &weighting->top, scores, true);
+  HyValues scores = terms_of(b, s, &score, weighting->top.combiner),
+           tops = join_rows(b, s, &weighting->top, scores, true);
   HyValues references = {0}, usable = {0}, fades = hy_read_cells(b, s->references);
   double early = scale != 0 ? weighting->base : 1, late = scale != 0 ? 1 : weighting->base;
   for (int row = 0; row < tops.count; row++) {
@@ -261,7 +257,7 @@ static void compute_scores(HyBuilder *b, Sweeper *s, MlirValue stage) {
 static void add_product(HyBuilder *b, const Sweeper *s, const HyUse *use, MlirValue stage) {
   const HyFactor *left = &use->product.factors[HY_LEFT];
   const HyValues *cells = hy_map_get(&s->block->sums, use->product.sum.ptr);
-  HyValues terms = terms_of(b, s, left, 0), old = hy_read_cells(b, *cells);
+  HyValues terms = terms_of(b, s, left, HY_ARITH_ADDF), old = hy_read_cells(b, *cells);
   bool is_apart = left->pieces == HY_MOST_PIECES;
   HyValues sums = is_apart ? (HyValues){0} : old;
   hy_multiply(b, s->block, use, stage, terms, &sums);
@@ -294,7 +290,7 @@ static void emit_step(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, M
     weigh(&b, s);
   HY_EACH (fold, s->sweep->folds)
     if (!is_top(s->sweep, fold))
-      join_rows(&b, s, fold, terms_of(&b, s, &(HyFactor){fold->term, fold->guard, HY_MATRIX_TF32, 1}, neutral_of(fold)),
+      join_rows(&b, s, fold, terms_of(&b, s, &(HyFactor){fold->term, fold->guard, HY_MATRIX_TF32, 1}, fold->combiner),
                 false);
   HY_EACH (use, pipeline->uses)
     add_product(&b, s, use, stage);
@@ -302,10 +298,10 @@ static void emit_step(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, M
 
 /* The sweep */
 
-static HyValues *row_cells(HyBuilder *b, const Sweeper *s, double first) {
+static HyValues *row_cells(HyBuilder *b, const Sweeper *s, MlirValue first) {
   HyValues *cells = HY_NEW(b->arena, HyValues, 1);
   for (int row = 0; row < s->rows.count; row++)
-    HY_PUSH(b->arena, cells, hy_cell(b, hy_float(b, mlirF32TypeGet(b->context), first)));
+    HY_PUSH(b->arena, cells, hy_cell(b, first));
   return cells;
 }
 
@@ -330,8 +326,9 @@ void hy_run_sweep(HyBuilder *b, HyBlock *block, const HySweepTiling *sweep) {
   s.last_lower = hy_extreme_in_tile(b, block, block->point, s.sweep->keys.lower, true);
   s.first_upper = hy_extreme_in_tile(b, block, block->point, s.sweep->keys.upper, false);
   HY_EACH (fold, s.sweep->folds)
-    hy_map_put(b->arena, &s.cells, fold->symbol.ptr, row_cells(b, &s, neutral_of(fold)));
-  s.references = *row_cells(b, &s, -INFINITY);
+    hy_map_put(b->arena, &s.cells, fold->symbol.ptr,
+               row_cells(b, &s, hy_neutral(b, fold->combiner, hy_type(fold->symbol))));
+  s.references = *row_cells(b, &s, hy_float(b, mlirF32TypeGet(b->context), -INFINITY));
   hy_run_steps(*b, block, sweep->pipeline, false, emit_step, &s);
   HY_EACH (fold, s.sweep->folds) {
     HyValues values = hy_read_cells(b, *(const HyValues *)hy_map_get(&s.cells, fold->symbol.ptr));

@@ -5,6 +5,7 @@
  */
 #include "schedule/tiles/products.h"
 
+#include "analysis/narrow.h"
 #include "ir/clone.h"
 #include "lower/common/emit.h"
 #include "schedule/tiles/formats.h"
@@ -18,6 +19,7 @@ typedef struct Term {
   HyRuns depth;
   HyValues factors, guards;
   MlirValue scale;
+  int outer_factors; /* Those that multiply the whole of the innermost sum. */
 } Term;
 
 typedef struct Sum {
@@ -145,6 +147,19 @@ static bool add_bounds_as_guards(const Sum *s, Term *term) {
   return true;
 }
 
+/* A factor that the source makes zero under a condition gets that as its guard, which a copy can obey. */
+static void find_guard(HyAlgebra *a, HyFactor *factor) {
+  MlirOperation op = hy_formula_op(a, factor->value);
+  bool widens = hy_is(op, HY_ARITH_EXTF) || hy_is(op, HY_ARITH_EXTSI) || hy_is(op, HY_ARITH_EXTUI);
+  MlirOperation choice = widens ? hy_formula_op(a, hy_operand(op, 0)) : op;
+  int arm = only_arm(choice);
+  if (!arm)
+    return;
+  factor->guard = hy_joint(a, factor->guard, arm == 1 ? hy_operand(choice, 0) : hy_not(&a->b, hy_operand(choice, 0)));
+  factor->value = widens ? with_operand(a, op, 0, hy_operand(choice, arm)) : hy_operand(choice, arm);
+  find_guard(a, factor);
+}
+
 static bool add_product(Sum *s, Term term) {
   HyAlgebra *a = s->a;
   HySumReader *reader = s->reader;
@@ -166,7 +181,11 @@ static bool add_product(Sum *s, Term term) {
         product.factors[side].guard = hy_joint(a, product.factors[side].guard, *guard);
   }
   for (int side = 0; side < 2; side++) {
-    const HyFactor *factor = &product.factors[side];
+    HyFactor *factor = &product.factors[side];
+    MlirValue other = product.factors[!side].value;
+    if (!factor->value.ptr && other.ptr && !hy_is_float(hy_type(other)) &&
+        reader->products.count) /* What is left of a zero point. */
+      factor->value = number(a, hy_type(other), 1);
     bool is_in_registers = is_swept && side == HY_LEFT;
     if (!factor->value.ptr ||
         (!is_in_registers &&
@@ -185,6 +204,8 @@ static bool add_product(Sum *s, Term term) {
       hy_is_float(type) && (!hy_same(product.factors[HY_LEFT].guard, product.factors[HY_RIGHT].guard) ||
                             product.factors[HY_LEFT].pieces + product.factors[HY_RIGHT].pieces > 2 ||
                             term.factors.count > 2 || (term.scale.ptr && !is_constant(a, term.scale)));
+  for (int side = is_swept; side < 2; side++)
+    find_guard(a, &product.factors[side]);
   HY_PUSH(a->arena, &reader->products, product);
   return true;
 }
@@ -210,6 +231,7 @@ static bool expand_fold(Sum *s, Term term, HyValues pending, MlirValue formula) 
     HY_PUSH(s->a->arena, &depth, *run);
   HY_PUSH(s->a->arena, &depth, fold.run);
   term.depth = depth;
+  term.outer_factors = factors.count;
   term.guards = joined(s->a->arena, term.guards, hy_conjuncts(s->a, fold.guard));
   return hy_is_sum(fold.combiner) && expand_with(s, term, pending, HY_VALUES(fold.term));
 }
@@ -217,6 +239,15 @@ static bool expand_fold(Sum *s, Term term, HyValues pending, MlirValue formula) 
 /* A product of halves that is a term of a float32 sum is not rounded first. */
 static bool is_widened_product(const HyAlgebra *a, MlirOperation op) {
   return hy_is(op, HY_ARITH_EXTF) && hy_is(hy_formula_op(a, hy_operand(op, 0)), HY_ARITH_MULF);
+}
+
+/* A byte less a number that the sum does not change is two terms, if it is no byte itself. */
+static bool has_zero_point(const Sum *s, MlirValue factor) {
+  MlirOperation op = hy_formula_op(s->a, factor);
+  if ((!hy_is(op, HY_ARITH_SUBI) && !hy_is(op, HY_ARITH_ADDI)) || hy_follows(s->a, hy_operand(op, 1)) & s->moving)
+    return false;
+  HyRange range = hy_integer_range(factor);
+  return range.low < INT8_MIN || range.high > (range.low < 0 ? INT8_MAX : UINT8_MAX);
 }
 
 static bool expand(Sum *s, Term term, HyValues pending) {
@@ -233,7 +264,7 @@ static bool expand(Sum *s, Term term, HyValues pending) {
     factor = hy_without_scale(a, factor, s->moving, &term.scale);
   MlirOperation op = hy_formula_op(a, factor);
   bool is_whole_term = !s->reader->sides[HY_LEFT] && !pending.count && !term.factors.count;
-  if (term.depth.count && !follows_both(s, factor) && !is_whole_term) {
+  if (term.depth.count && !follows_both(s, factor) && !is_whole_term && !has_zero_point(s, factor)) {
     term.factors = joined(a->arena, (HyValues){&factor, 1, 1}, term.factors);
     return expand(s, term, pending);
   }
@@ -256,7 +287,7 @@ static bool expand(Sum *s, Term term, HyValues pending) {
   bool subtracts = hy_is(op, HY_ARITH_SUBF) || hy_is(op, HY_ARITH_SUBI);
   /* Times another factor, terms that cancel would lose more than their own rounding. */
   if ((!subtracts && !hy_is(op, HY_ARITH_ADDF) && !hy_is(op, HY_ARITH_ADDI)) ||
-      (hy_is_float(type) && pending.count + term.factors.count > 0) ||
+      (hy_is_float(type) && pending.count + term.factors.count > term.outer_factors) ||
       !expand_with(s, term, pending, HY_VALUES(hy_operand(op, 0))))
     return false;
   term.scale = subtracts ? times(a, term.scale, number(a, type, -1)) : term.scale;

@@ -130,7 +130,14 @@ static bool place_folds(HyProgram *program, HyValues folds, bool has_sweeps) {
     if (!has_sweeps || !needs_scores(a, *fold))
       continue;
     /* An extreme that is not finite is so in any order, and finding it again would take long. */
-    if (hy_is_sum(hy_fold_parts(a, *fold).combiner) || program->has_doubtful_scores)
+    const char *combiner = hy_fold_parts(a, *fold).combiner;
+    if (!hy_is_float(hy_type(result)) &&
+        !hy_is_sum(combiner)) /* The sweep that looks for the best key must find it again. */
+      HY_PUSH(a->arena, &program->sureties,
+              hy_formula(a, hy_cmpi(&a->b, HY_NE, result, hy_neutral(&a->b, combiner, hy_type(result)))));
+    else if (!hy_is_float(hy_type(result)))
+      continue;
+    else if (hy_is_sum(combiner) || program->has_doubtful_scores)
       hy_require_below(program, result, INFINITY);
     else if (!(hy_follows(a, result) & ~(HY_BIT(HY_FIRST_SWEEP + 1) - 1)))
       hy_map_value(a->arena, &program->plain, *fold, hy_choice(a, is_below(a, result, INFINITY), *fold, result));

@@ -171,7 +171,7 @@ static bool open_fold(HyProgram *program, MlirValue formula, Opened *opened) {
   HyAlgebra *a = program->a;
   HyFold *fold = &opened->fold;
   *fold = hy_open_fold(a, formula, HY_KEY);
-  if (!mlirTypeIsAF32(hy_type(formula)) || !(fold->term = in_symbols(program, fold->term)).ptr ||
+  if (hy_bits(hy_type(formula)) != 32 || !(fold->term = in_symbols(program, fold->term)).ptr ||
       !(fold->guard = in_symbols(program, fold->guard)).ptr ||
       (hy_follows(a, fold->run.lower) | hy_follows(a, fold->run.upper) | hy_follows(a, fold->guard)) &
           hy_variables_of(program->sides[HY_RIGHT]))
@@ -293,6 +293,8 @@ static MlirValue place(HyProgram *program, HySweep *sweep, const Opened *opened,
   HyFollows unknown = (HY_BITS(HY_FIRST_SWEEP, HY_VARIABLES) & ~(own - 1)) | HY_BIT(HY_TILE);
   HyValues guards = own_guards(a, &opened->domain, &sweep->domain);
   HyFollows columns = hy_variables_of(program->sides[HY_RIGHT]);
+  if (hy_follows(a, term) & columns && !hy_is_float(hy_type(term)))
+    return HY_NO_VALUE;
   if (hy_follows(a, term) & columns) {
     HySumReader reader = {program, {rows | HY_BIT(HY_SCORE) | HY_BIT(HY_WEIGHT), columns}, HY_BIT(HY_TILE), true};
     MlirValue sum =
@@ -319,7 +321,8 @@ static MlirValue place(HyProgram *program, HySweep *sweep, const Opened *opened,
   fold.symbol = hy_new_symbol(a, hy_type(term), rows | own);
   HY_PUSH(a->arena, &sweep->folds, fold);
   HY_PUSH(a->arena, symbols, fold.symbol);
-  return scale.ptr ? hy_formula_of(a, HY_ARITH_MULF, fold.symbol, scale) : fold.symbol;
+  return scale.ptr ? hy_formula_of(a, hy_is_float(hy_type(scale)) ? HY_ARITH_MULF : HY_ARITH_MULI, fold.symbol, scale)
+                   : fold.symbol;
 }
 
 static MlirValue place_weighted(HyProgram *program, HySweep *sweep, const Opened *sum) {
@@ -379,7 +382,7 @@ MlirValue hy_add_to_sweep(HyProgram *program, MlirValue fold) {
   HySweep *sweep = result.ptr ? NULL : add_sweep(program, opened);
   if (sweep)
     result = place(program, sweep, opened, opened->bare, &(HyValues){0});
-  if (result.ptr && strstr(opened->fold.combiner, "max"))
+  if (result.ptr && hy_is_float(hy_type(result)) && strstr(opened->fold.combiner, "max"))
     hy_map_put(a->arena, &program->maxima, result.ptr, opened);
   return result;
 }

@@ -1,5 +1,8 @@
 #include "schedule/tiles/terms.h"
 
+#include "analysis/bounds.h"
+#include "ir/range.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -112,4 +115,60 @@ MlirValue hy_join_start(HyAlgebra *a, const char *combiner, MlirValue start, Mli
   if (strcmp(combiner, HY_ARITH_MAXNUMF) == 0 || strcmp(combiner, HY_ARITH_MINNUMF) == 0)
     return hy_choice(a, hy_cmpf(&a->b, rises ? HY_OGT : HY_OLT, result, start), result, start);
   return hy_formula_of(a, combiner, start, result);
+}
+
+HyChoice hy_only_iteration(HyAlgebra *a, HyRun run, MlirValue condition) {
+  HyValues conditions =
+      hy_follows(a, condition) & HY_BITS(HY_FIRST_CARRIED, HY_KEY) ? (HyValues){0} : hy_conjuncts(a, condition);
+  HY_EACH (each, conditions) {
+    MlirOperation test = hy_formula_op(a, *each);
+    for (int side = 0; side < 2 && hy_is(test, HY_ARITH_CMPI) && hy_int_attr(test, HY_ATTR_PREDICATE, HY_NE) == HY_EQ;
+         side++) {
+      MlirValue own = hy_operand(test, side), other = hy_operand(test, !side);
+      /* Compared in a narrower type, the variable is still told if the loop stays within that. */
+      bool is_narrow =
+          hy_is(hy_formula_op(a, own), HY_ARITH_INDEX_CAST) && hy_bits(hy_type(own)) >= 32 &&
+          (hy_bits(hy_type(own)) == 64 || (hy_range_of(hy_linear_atom(a->arena, hy_variable(run.loop))).low >= 0 &&
+                                           hy_most_trips(a->arena, run.loop) <= INT32_MAX));
+      if (!hy_same(is_narrow ? hy_operand(hy_definer(own), 0) : own, a->variables[run.variable]) ||
+          hy_follows(a, other) & HY_BIT(run.variable) || hy_holds_fold(a, other))
+        continue;
+      other = is_narrow ? hy_formula(a, hy_convert(&a->b, HY_ARITH_INDEX_CAST, other, hy_index_type(&a->b))) : other;
+      return (HyChoice){other,
+                        hy_joint(a, hy_in_run(a, run, other), hy_with_variable(a, condition, run.variable, other))};
+    }
+  }
+  return (HyChoice){0};
+}
+
+/* It is the first, or if ties win the last, whose candidate equals the best of all. */
+HyChoice hy_best_iteration(HyAlgebra *a, HyRun run, MlirValue next, MlirValue carried, MlirValue start) {
+  HyFolds folds = {0};
+  if (!hy_read_terms(a, next, carried, run, &folds) || folds.count != 1 || !strstr(folds.items[0].combiner, "numf") ||
+      hy_most_trips(a->arena, run.loop) >= INT32_MAX)
+    return (HyChoice){0};
+  HyFold fold = folds.items[0];
+  bool ties_win = false, rises = strstr(fold.combiner, "max") != NULL;
+  HyValues conditions = hy_conjuncts(a, hy_operand(hy_definer(next), 0));
+  HY_EACH (condition, conditions) {
+    int64_t predicate = hy_follows(a, *condition) & HY_BITS(HY_FIRST_CARRIED, HY_KEY)
+                            ? hy_int_attr(hy_definer(*condition), HY_ATTR_PREDICATE, 0)
+                            : 0;
+    ties_win |= predicate == HY_OGE || predicate == HY_OLE;
+  }
+  MlirValue best = hy_make_fold(a, fold), word = HY_NO_VALUE;
+  MlirType i32 = hy_int_type(&a->b, 32);
+  if (best.ptr) {
+    fold.combiner = ties_win ? HY_ARITH_MAXSI : HY_ARITH_MINSI;
+    fold.guard = hy_joint(a, fold.guard, hy_cmpf(&a->b, HY_OEQ, fold.term, best));
+    fold.term = hy_formula(a, hy_convert(&a->b, HY_ARITH_INDEX_CAST,
+                                         hy_binary(&a->b, HY_ARITH_SUBI, a->variables[run.variable], run.lower), i32));
+    word = hy_make_fold(a, fold);
+  }
+  if (!word.ptr)
+    return (HyChoice){0};
+  MlirValue wins = hy_cmpf(&a->b, rises ? (ties_win ? HY_OGE : HY_OGT) : (ties_win ? HY_OLE : HY_OLT), best, start);
+  return (HyChoice){
+      hy_formula_of(a, HY_ARITH_ADDI, run.lower, hy_convert(&a->b, HY_ARITH_INDEX_CAST, word, hy_index_type(&a->b))),
+      hy_joint(a, wins, hy_cmpi(&a->b, HY_NE, word, hy_neutral(&a->b, fold.combiner, i32)))};
 }

@@ -13,6 +13,16 @@ bool hy_read_terms(HyAlgebra *a, MlirValue next, MlirValue carried, HyRun run, H
 /* The value after a loop that begins with `start`, and whose terms come to `result`. */
 MlirValue hy_join_start(HyAlgebra *a, const char *combiner, MlirValue start, MlirValue result);
 
+/* One iteration of a loop. With a null variable, it could not be told. */
+typedef struct HyChoice {
+  MlirValue variable, exists;
+} HyChoice;
+
+/* The one in which the condition holds, if that says what the variable equals. */
+HyChoice hy_only_iteration(HyAlgebra *a, HyRun run, MlirValue condition);
+/* The last in which `if x > best: best = x` stores, with any ordering. `next` and `carried` are as above. */
+HyChoice hy_best_iteration(HyAlgebra *a, HyRun run, MlirValue next, MlirValue carried, MlirValue start);
+
 /* The conditions of a guard that follow the variable, or those that do not. */
 MlirValue hy_part_of_guard(HyAlgebra *a, MlirValue guard, int variable, bool follows);
 

@@ -13,7 +13,7 @@
 
 #include <stdlib.h>
 
-enum { DEEPEST = HY_FIRST_CARRIED - HY_FIRST_LOOP, MOST_OPERATIONS = 3000 };
+enum { DEEPEST = HY_FIRST_CARRIED - HY_FIRST_LOOP, MOST_OPERATIONS = 3000, LONGEST_FORESIGHT = 32 };
 
 /* An element as a loop's iteration finds it. */
 typedef struct Carried {
@@ -46,7 +46,7 @@ static MlirValue refuse(Reader *r, const char *why, MlirValue tensor) {
 }
 
 static MlirValue formula_of(Reader *r, MlirValue value) {
-  return hy_formula(r->a, hy_mapped(&r->formulas, value));
+  return hy_formula(r->a, hy_mapped(&r->formulas, hy_defined_in(value, r->a->root) ? hy_unchecked(value) : value));
 }
 
 static HyLinear mapped_linear(Reader *r, HyLinear linear) {
@@ -218,32 +218,62 @@ static void add_write(Reader *r, HyWrite write) {
 
 /* Loops */
 
-static bool has_own_elements(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
-  MlirValue variable = hy_variable(loop);
-  bool moves = false;
-  for (int axis = 0; axis < accesses.items[0].rank; axis++) {
-    HyLinear index = hy_through_casts(arena, accesses.items[0].index[axis]);
-    int64_t scale = hy_linear_scale_of(index, variable);
-    bool is_own =
-        scale && !hy_linear_inside(hy_linear_add(arena, index, -scale, hy_linear_atom(arena, variable)), loop);
-    HY_EACH (access, accesses)
-      is_own &= hy_linear_equal(hy_through_casts(arena, access->index[axis]), index);
-    if (is_own)
-      return true;
-    moves |= hy_linear_inside(index, loop);
-  }
-  return moves && hy_dependences_among(arena, loop, accesses).carry == HY_INDEPENDENT;
+static void run_statement(Reader *r, MlirOperation op);
+
+/* Finds the formula of a value in the loop before its body runs. False if it needs an inner loop, or what is written.
+ */
+static bool foresee(Reader *r, MlirValue value, MlirOperation loop, int *budget) {
+  MlirOperation op = hy_definer(value = hy_unchecked(value));
+  if (!hy_defined_in(value, loop) || hy_same(value, hy_variable(loop)))
+    return true;
+  bool can = op.ptr && (*budget)-- > 0 &&
+             (hy_is_pure(op) || (hy_is_load(op) && !is_local(r, hy_operand(op, 0)) &&
+                                 !hy_is_written_in(r->a->arena, hy_operand(op, 0), r->a->root)));
+  for (int i = 0; can && i < hy_operand_count(op); i++)
+    can = foresee(r, hy_operand(op, i), loop, budget);
+  if (can)
+    run_statement(r, op);
+  return can;
 }
 
-static HyValues carried_tensors(HyArena *arena, MlirOperation loop) {
+/* Null unless it has another value in each iteration. */
+static MlirValue moving_index(Reader *r, HyLinear index, HyRun run) {
+  HyAlgebra *a = r->a;
+  HyValues values = {0};
+  hy_linear_values(a->arena, index = hy_through_casts(a->arena, index), &values);
+  HY_EACH (value, values)
+    if (!foresee(r, *value, run.loop, &(int){LONGEST_FORESIGHT}))
+      return HY_NO_VALUE;
+  index = mapped_linear(r, index);
+  int64_t scale = hy_linear_scale_of(index, a->variables[run.variable]);
+  HyLinear rest = hy_linear_add(a->arena, index, -scale, hy_linear_atom(a->arena, a->variables[run.variable]));
+  return scale && !(hy_follows(a, hy_linear_formula(a, rest)) & HY_BIT(run.variable)) ? hy_linear_formula(a, index)
+                                                                                      : HY_NO_VALUE;
+}
+
+static bool has_own_elements(Reader *r, HyRun run, HyAccesses accesses) {
+  bool moves = false;
+  for (int axis = 0; axis < accesses.items[0].rank; axis++) {
+    MlirValue index = moving_index(r, accesses.items[0].index[axis], run);
+    bool is_own = index.ptr != NULL;
+    for (int i = 1; is_own && i < accesses.count; i++)
+      is_own = hy_same(moving_index(r, accesses.items[i].index[axis], run), index);
+    if (is_own)
+      return true;
+    moves |= hy_linear_inside(accesses.items[0].index[axis], run.loop);
+  }
+  return moves && hy_dependences_among(r->a->arena, run.loop, accesses).carry == HY_INDEPENDENT;
+}
+
+static HyValues carried_tensors(Reader *r, HyRun run) {
   HyValues tensors = {0};
-  HyAccessGroups groups = hy_accesses_by_tensor(arena, loop);
+  HyAccessGroups groups = hy_accesses_by_tensor(r->a->arena, run.loop);
   HY_EACH (group, groups) {
     bool writes = false;
     HY_EACH (access, *group)
       writes |= access->writes;
-    if (writes && !hy_defined_in(group->items[0].tensor, loop) && !has_own_elements(arena, loop, *group))
-      HY_PUSH(arena, &tensors, group->items[0].tensor);
+    if (writes && !hy_defined_in(group->items[0].tensor, run.loop) && !has_own_elements(r, run, *group))
+      HY_PUSH(r->a->arena, &tensors, group->items[0].tensor);
   }
   return tensors;
 }
@@ -312,40 +342,76 @@ static HyWrite start_of(Reader *r, const HyWrite *write) {
   return start;
 }
 
-static void reduce(Reader *r, Frame *frame, const HyWrite *own) {
+/* Until the only iteration in which a condition can hold, what is written only under that too has its first value. */
+static MlirValue before_only_iteration(Reader *r, Frame *frame, MlirValue condition) {
   HyAlgebra *a = r->a;
-  HyWrite write = *own;
+  HyMap starts = {0};
+  HyValues tests = hy_conjuncts(a, condition);
+  HY_EACH (test, tests)
+    HY_EACH (write, frame->writes)
+      if (!write->runs.count && !write->index.count && hy_has_value(frame->tensors, write->tensor) &&
+          hy_has_value(hy_conjuncts(a, write->condition), *test) &&
+          hy_only_iteration(a, frame->run, *test).variable.ptr)
+        hy_map_value(a->arena, &starts, carried_element(r, frame, write->tensor, write->index),
+                     start_of(r, write).value);
+  return hy_rewrite(a, condition, &starts, HY_BITS(HY_FIRST_CARRIED, HY_KEY));
+}
+
+/* The value that the loop leaves in an element that one iteration at most sets: the one whose variable has some value,
+ * or the one that set the best value which the element comes with. Null for any other. */
+static MlirValue chosen_value(Reader *r, Frame *frame, const HyWrite *write, MlirValue start) {
+  HyAlgebra *a = r->a;
+  if (write->runs.count || hy_follows(a, write->value) & HY_BITS(HY_FIRST_CARRIED, HY_KEY))
+    return HY_NO_VALUE;
+  HyChoice choice = hy_only_iteration(a, frame->run, before_only_iteration(r, frame, write->condition));
+  HY_EACH (best, frame->writes)
+    if (!choice.variable.ptr && best != write && !best->runs.count && hy_same(best->condition, write->condition) &&
+        hy_has_value(frame->tensors, best->tensor) && !hy_holds_fold(a, write->value))
+      choice = hy_best_iteration(
+          a, frame->run,
+          hy_choice(a, best->condition, best->value, carried_element(r, frame, best->tensor, best->index)),
+          carried_element(r, frame, best->tensor, best->index), start_of(r, best).value);
+  if (!choice.variable.ptr)
+    return HY_NO_VALUE;
+  return hy_choice(a, choice.exists, hy_with_variable(a, write->value, frame->run.variable, choice.variable), start);
+}
+
+/* What a write to a carried tensor comes to after the loop. */
+static HyWrite reduce(Reader *r, Frame *frame, const HyWrite *write) {
+  HyAlgebra *a = r->a;
   HyRun run = frame->run;
-  MlirValue carried = carried_element(r, frame, write.tensor, write.index);
+  MlirValue carried = carried_element(r, frame, write->tensor, write->index);
   HyFolds folds = {0};
-  bool is_alone = true;
+  bool is_fixed = !(place_follows(a, write) & (HY_BIT(run.variable) | HY_BITS(HY_FIRST_CARRIED, HY_KEY)));
   HY_EACH (other, frame->writes)
-    if (hy_same(other->tensor, write.tensor) && other != own)
-      is_alone &= never_meets(a, other, write.index);
-  if (!is_alone || place_follows(a, &write) & (HY_BIT(run.variable) | HY_BITS(HY_FIRST_CARRIED, HY_KEY)) ||
-      !hy_read_terms(a, hy_choice(a, write.condition, write.value, carried), carried, run, &folds)) {
-    refuse(r, "is carried by a loop, and is no sum, maximum or minimum", write.tensor);
-    return;
+    is_fixed &= other == write || !hy_same(other->tensor, write->tensor) || never_meets(a, other, write->index);
+  HyWrite result = is_fixed ? start_of(r, write) : *write;
+  if (!is_fixed || !hy_read_terms(a, hy_choice(a, write->condition, write->value, carried), carried, run, &folds)) {
+    result.value = is_fixed ? chosen_value(r, frame, write, result.value) : HY_NO_VALUE;
+    result.condition = a->yes;
+    result.may_be_idle = true;
+    if (!result.value.ptr)
+      refuse(r, "is carried by a loop, and is no sum, maximum or minimum", write->tensor);
+    return result;
   }
   if (hy_is_float(hy_type(carried)) && hy_math_mode(run.loop) == HY_MATH_EXACT)
-    refuse(r, "must be reduced in order in this math mode", write.tensor);
-  HyWrite result = start_of(r, &write);
+    refuse(r, "must be reduced in order in this math mode", write->tensor);
   HY_EACH (fold, folds) {
-    MlirValue fixed = moved_outward(a, hy_part_of_guard(a, fold->guard, run.variable, false), write.runs);
+    MlirValue fixed = moved_outward(a, hy_part_of_guard(a, fold->guard, run.variable, false), write->runs);
     fold->guard = hy_part_of_guard(a, fold->guard, run.variable, true);
     MlirValue folded = hy_make_fold(a, *fold);
     if (!folded.ptr) {
-      refuse(r, "is reduced by too many loops", write.tensor);
-      return;
+      refuse(r, "is reduced by too many loops", write->tensor);
+      return result;
     }
-    folded = hy_join_start(a, fold->combiner, result.value, moved_outward(a, folded, write.runs));
+    folded = hy_join_start(a, fold->combiner, result.value, moved_outward(a, folded, write->runs));
     result.value = hy_choice(a, fixed, folded, result.value);
     result.condition = hy_formula_of(a, HY_ARITH_ORI, result.condition, fixed);
     result.may_be_idle |= !hy_same(fold->guard, a->yes);
   }
   result.condition =
-      is_local(r, write.tensor) ? a->yes : hy_joint(a, result.condition, hy_cmpi(&a->b, HY_SLT, run.lower, run.upper));
-  add_write(r, result);
+      is_local(r, write->tensor) ? a->yes : hy_joint(a, result.condition, hy_cmpi(&a->b, HY_SLT, run.lower, run.upper));
+  return result;
 }
 
 static void run_block(Reader *r, MlirBlock block);
@@ -357,19 +423,21 @@ static void run_loop(Reader *r, MlirOperation loop) {
     refuse(r, hy_has_hint(loop, "serial") ? "a loop is 'serial'" : "its loops nest too deep", HY_NO_VALUE);
     return;
   }
-  Frame frame = {r->frame, open_run(r, loop, variable), a->yes, .tensors = carried_tensors(a->arena, loop)};
+  Frame frame = {r->frame, open_run(r, loop, variable), a->yes};
+  frame.tensors = carried_tensors(r, frame.run);
   int known = r->facts.count;
   learn(r, hy_in_run(a, frame.run, a->variables[variable]));
   r->frame = &frame;
   run_block(r, hy_body(loop));
   r->frame = frame.outer;
   r->facts.count = known;
+  HyWrites results = {0};
   HY_EACH (each, frame.writes) {
     HyWrite write = *each;
     if (hy_defined_in(write.tensor, loop) || r->obstacle)
       continue;
     if (hy_has_value(frame.tensors, write.tensor)) {
-      reduce(r, &frame, each);
+      HY_PUSH(a->arena, &results, reduce(r, &frame, each));
       continue;
     }
     HyFollows follows = place_follows(a, each) | hy_follows(a, write.value) | hy_follows(a, write.condition);
@@ -379,8 +447,10 @@ static void run_loop(Reader *r, MlirOperation loop) {
     HY_PUSH(a->arena, &write.runs, frame.run);
     HY_EACH (run, each->runs)
       HY_PUSH(a->arena, &write.runs, *run);
-    add_write(r, write);
+    HY_PUSH(a->arena, &results, write);
   }
+  for (int i = 0; i < results.count && !r->obstacle; i++)
+    add_write(r, results.items[i]);
 }
 
 /* Statements */
@@ -417,9 +487,7 @@ static void run_statement(Reader *r, MlirOperation op) {
       add_write(r, (HyWrite){access.tensor, index, a->yes, formula_of(r, hy_operand(op, 0))});
     else
       hy_map_value(a->arena, &r->formulas, hy_result(op), read_element(r, r->frame, access.tensor, index));
-  } else if (hy_is(op, HY_HYBRID_CHECK)) {
-    for (int i = 0; i < hy_result_count(op); i++)
-      hy_map_value(a->arena, &r->formulas, mlirOperationGetResult(op, i), formula_of(r, hy_operand(op, 1 + i)));
+
   } else if (hy_is_pure(op) && hy_result_count(op) == 1 &&
              !(hy_is(op, HY_MEMREF_DIM) && is_local(r, hy_operand(op, 0)))) {
     HyValues operands = hy_operand_list(a->arena, op);
@@ -427,7 +495,7 @@ static void run_statement(Reader *r, MlirOperation op) {
       *operand = formula_of(r, *operand);
     MlirOperation copy = hy_rebuild(&a->b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(hy_type(hy_result(op))));
     hy_map_value(a->arena, &r->formulas, hy_result(op), hy_formula(a, hy_result(copy)));
-  } else if (!hy_is(op, HY_MEMREF_ALLOCA)) {
+  } else if (!hy_is(op, HY_MEMREF_ALLOCA) && !hy_is(op, HY_HYBRID_CHECK)) {
     refuse(r, "it holds a statement that is no loop, branch, access or arithmetic", HY_NO_VALUE);
   }
 }

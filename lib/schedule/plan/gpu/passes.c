@@ -5,6 +5,7 @@
 
 const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_apply_schedule,
+    &hy_gpu_join_keys, /* A running maximum is settled in one loop. */
     &hy_settle_maxima,
     &hy_gpu_part_ragged,
     &hy_gpu_keep_products_whole, /* Ragged loops are now independent, and nothing has been cut apart. */

@@ -10,6 +10,7 @@
 bool hy_run_needed_stage(HyArena *arena, MlirOperation function, HyEdit *stage, HyEdit *least, bool on_launches);
 
 extern const HyPass hy_gpu_part_ragged;
+extern const HyPass hy_gpu_join_keys;
 extern const HyPass hy_gpu_keep_products_whole;
 extern const HyPass hy_gpu_deal_ragged;
 extern const HyPass hy_gpu_keep_states;

@@ -10,6 +10,7 @@
 
 #include "analysis/estimate.h"
 #include "ir/math_mode.h"
+#include "rewrite/distribute.h"
 #include "schedule/gpu/band.h"
 #include "schedule/gpu/fill.h"
 #include "schedule/gpu/indices.h"
@@ -160,8 +161,9 @@ static void rank_sweeps(Ranker *r) {
   static const struct {
     int rows, keys, stages;
     double speed;
-  } shapes[] = {{128, 128, 0, 1}, {128, 64, 0, 0.85}, {128, 32, 0, 0.6}, {64, 128, 0, 0.65}, {64, 64, 0, 0.7},
-                {64, 32, 0, 0.5}, {32, 32, 3, 0.4},   {16, 32, 3, 0.25}, {64, 16, 0, 0.25},  {16, 16, 0, 0.1}};
+  } shapes[] = {{128, 256, 0, 1.1}, {128, 128, 0, 1},  {128, 64, 0, 0.85}, {128, 32, 0, 0.6},
+                {64, 128, 0, 0.65}, {64, 64, 0, 0.7},  {64, 32, 0, 0.5},   {32, 32, 3, 0.4},
+                {16, 32, 3, 0.25},  {64, 16, 0, 0.25}, {16, 16, 0, 0.1}};
   double tiles = ceil(r->sides[HY_RIGHT] / WIDEST_SWEEP);
   for (int halves = 1; halves <= MOST_REPEATS && !r->choices.count; halves++) {
     int columns = (int)hy_round_up((int64_t)ceil(r->sides[HY_RIGHT] / tiles / halves), HY_FRAGMENT_ROWS);
@@ -169,7 +171,9 @@ static void rank_sweeps(Ranker *r) {
       HyTileNumbers numbers = {
           {shapes[i].rows, columns}, shapes[i].keys, {HY_FRAGMENT_ROWS, columns}, shapes[i].stages};
       /* Without groups, a thread needs registers for its factors too. */
-      bool is_long = shapes[i].keys > (r->program->gpu.warp_group_products ? 8 : 4) * r->program->gpu.tile_depth;
+      int longest = r->program->gpu.tile_depth * (r->program->gpu.warp_group_products ? 8 : 4) *
+                    (r->program->sides[HY_RIGHT].count ? 1 : 2);
+      bool is_long = shapes[i].keys > longest;
       bool is_idle = shapes[i].rows > HY_FRAGMENT_ROWS && shapes[i].rows >= 2 * r->sides[HY_LEFT];
       if (!is_idle && (shapes[i].keys == HY_FRAGMENT_ROWS || (!is_long && shapes[i].keys < 2 * r->depth)))
         consider(r, numbers, shapes[i].speed);
@@ -293,18 +297,40 @@ static bool only_fills(HyArena *arena, MlirOperation loop) {
   return hy_is_loop(loop);
 }
 
-/* A loop that zeroes the output may have been fused with the outer loops, and be in the way. Gives the rest, or null.
- */
-static MlirOperation without_fill(HyArena *arena, MlirOperation root) {
+/* The first statement after the last loop that touches what the nest writes, if that is one place for all its
+ * iterations. */
+static MlirOperation find_total(HyArena *arena, HyOps statements, MlirOperation root) {
+  MlirOperation found = HY_NO_OP;
+  for (int i = statements.count - 1; i >= 0 && !hy_is_loop(statements.items[i]); i--) {
+    HyAccess access;
+    if (hy_access_of(arena, statements.items[i], &access) && !hy_defined_in(access.tensor, root) &&
+        hy_is_written_in(arena, access.tensor, root) && !hy_address_inside(&access, root))
+      found = statements.items[i];
+  }
+  return found;
+}
+
+/* Two things may stand in the way: a loop that zeroes the output, fused with the outer loops, and a total over the
+ * rows. Gives the nest without that, or null. */
+static MlirOperation set_apart(HyArena *arena, MlirOperation root) {
   HyOps nest = hy_perfect_nest(arena, root), statements = hy_statements(arena, hy_body(hy_innermost(nest)));
-  if (statements.count < 2 || !only_fills(arena, statements.items[0]) || !may_hold_products(arena, root))
+  if (statements.count < 2 || !may_hold_products(arena, root))
     return HY_NO_OP;
+  bool has_fill = only_fills(arena, statements.items[0]);
+  MlirOperation cut = has_fill ? statements.items[1] : find_total(arena, statements, root);
+  if (!cut.ptr || hy_distribution_obstacle(arena, nest, (HyOps){&cut, 1, 1}))
+    return HY_NO_OP;
+  int position = 0;
+  while (statements.items[position].ptr != cut.ptr)
+    position++;
   MlirOperation copy = hy_begin_rehearsal(arena, root);
-  hy_erase(mlirBlockGetFirstOperation(hy_body(hy_innermost(hy_copy_of_band(arena, nest, copy)))));
-  bool suits = rank(arena, copy, false).count > 0;
-  hy_end_rehearsal(copy);
-  HyOps pieces = suits ? hy_propose_distribute(arena, root, (HyOps){statements.items + 1, 1, 1}) : (HyOps){0};
-  return pieces.count ? hy_innermost(pieces) : HY_NO_OP;
+  HyOps copied = hy_copy_of_band(arena, nest, copy);
+  HyOps pieces =
+      hy_distribute(arena, copied, (HyOps){hy_statements(arena, hy_body(hy_innermost(copied))).items + position, 1, 1});
+  bool suits = rank(arena, pieces.items[has_fill], false).count > 0;
+  hy_end_rehearsal(pieces.items[0]);
+  pieces = suits ? hy_propose_distribute(arena, root, (HyOps){&cut, 1, 1}) : (HyOps){0};
+  return pieces.count ? pieces.items[has_fill] : HY_NO_OP;
 }
 
 static bool claim_inside(HyArena *arena, MlirOperation parent) {
@@ -315,7 +341,7 @@ static bool claim_inside(HyArena *arena, MlirOperation parent) {
       continue;
     bool is_free = !hy_holds_mark(arena, *loop, HY_HOST) && !hy_holds_mark(arena, *loop, HY_OWN_LAUNCH) &&
                    hy_find_size_values(arena, *loop, &(HyValues){0});
-    MlirOperation whole = !is_free ? HY_NO_OP : rank(arena, *loop, false).count ? *loop : without_fill(arena, *loop);
+    MlirOperation whole = !is_free ? HY_NO_OP : rank(arena, *loop, false).count ? *loop : set_apart(arena, *loop);
     if (whole.ptr)
       changed |= hy_propose(arena, whole, &hy_launch_step, HY_OPERANDS({whole})).taken;
     else if (hy_has_attr(*loop, HY_HOST) || !hy_band_from(arena, *loop).count)

@@ -44,6 +44,8 @@ static HyLinear ideal_value(HyArena *arena, MlirValue value, int depth) {
   if (hy_is(op, HY_ARITH_ADDI) || hy_is(op, HY_ARITH_SUBI))
     return hy_linear_add(arena, ideal_value(arena, hy_operand(op, 0), depth - 1), hy_is(op, HY_ARITH_ADDI) ? 1 : -1,
                          ideal_value(arena, hy_operand(op, 1), depth - 1));
+  if (hy_is(op, HY_ARITH_MULI) && mlirTypeIsAIndex(hy_type(value)) && hy_constant_int(hy_operand(op, 1), &constant))
+    return hy_linear_scale(arena, ideal_value(arena, hy_operand(op, 0), depth - 1), constant);
   if (hy_is(op, HY_ARITH_FLOORDIVSI) && hy_constant_int(hy_operand(op, 1), &constant) && constant > 0)
     return hy_linear_floordiv(arena, ideal_value(arena, hy_operand(op, 0), depth - 1), constant);
   return hy_linear_atom(arena, value);

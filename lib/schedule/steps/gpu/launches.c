@@ -200,7 +200,28 @@ static void keep_on_host(Former *f, Run *run, MlirOperation op) {
   }
 }
 
+/* Ranges that failed their test run in order, in one block. That is queued either way, so it joins the test's launch.
+ */
+static void join_ordered_copy(Former *f, Run *run, MlirOperation branch) {
+  HyBuilder b = hy_before(f->arena, branch);
+  MlirOperation failed = hy_definer(hy_not(&b, hy_operand(branch, 0)));
+  MlirOperation ordered = hy_if(&b, hy_result(failed), (HyTypeSpan){0}, false);
+  b = hy_at_end(f->arena, hy_body(ordered));
+  hy_move_block(&b, hy_block(branch, 1));
+  send_to_device(f, run, failed, false);
+  send_to_device(f, run, ordered, false);
+}
+
+static bool has_ordered_copy(HyArena *arena, MlirOperation branch) {
+  HyOps statements =
+      hy_has_attr(branch, HY_APART) && hy_block(branch, 1).ptr ? hy_statements(arena, hy_block(branch, 1)) : (HyOps){0};
+  return statements.count == 1 && hy_has_attr(statements.items[0], HY_OWN_LAUNCH) &&
+         !hy_band_from(arena, statements.items[0]).count;
+}
+
 static void turn_into_guards(Former *f, Run *run, MlirOperation branch) {
+  if (run->launch.ptr && has_ordered_copy(f->arena, branch))
+    join_ordered_copy(f, run, branch);
   run->launch = HY_NO_OP;
   for (int arm = 0; arm < 2 && hy_block(branch, arm).ptr; arm++)
     place_block(f, hy_block(branch, arm), branch, &(Guard){hy_operand(branch, 0), arm == 0, run->guard});
