@@ -11,7 +11,7 @@ from pathlib import Path
 import hybrid
 import torch
 import torch.distributed as dist
-from hybrid.lang import exp, output_tensor
+from hybrid.lang import exp, float32, output_tensor
 
 PROCESSES, BATCH, STEPS, CHANNELS, STATES = 2, 8, 32, 16, 4
 
@@ -24,7 +24,7 @@ torch.save(model(torch.load("signal.pt")), "guess.pt")
 
 @hybrid.kernel
 def selective_scan(x, delta, a, b, c):  # type: ignore[no-untyped-def]
-    """Mamba's recurrence. Under autocast only `a` arrives in float32, but the state stays in float32 too."""
+    """Mamba's recurrence. Under autocast all but `a` arrive in bfloat16, and it computes in float32."""
     batch, steps, channels = x.shape
     y = output_tensor(x.shape, "float32")
     for n in range(batch):
@@ -32,8 +32,9 @@ def selective_scan(x, delta, a, b, c):  # type: ignore[no-untyped-def]
             for s in range(a.shape[1]):
                 state = 0.0
                 for t in range(steps):
-                    state = exp(delta[n, t, d] * a[d, s]) * state + delta[n, t, d] * b[n, t, s] * x[n, t, d]
-                    y[n, t, d] += c[n, t, s] * state
+                    step = float32(delta[n, t, d])
+                    state = exp(step * a[d, s]) * state + step * float32(b[n, t, s]) * float32(x[n, t, d])
+                    y[n, t, d] += float32(c[n, t, s]) * state
     return y
 
 

@@ -40,6 +40,14 @@ find_conda() {
   type -P micromamba mamba conda | head -n 1 || true
 }
 
+# create_conda_environment FOLDER PACKAGE...
+create_conda_environment() {
+  local conda
+  conda=$(find_conda)
+  [[ $conda ]] || { echo "This needs packages from conda-forge. Put micromamba, mamba or conda on PATH." >&2 && return 1; }
+  "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >/dev/null
+}
+
 pytest_on_all_cores() {
   python -m pytest -q --numprocesses auto --maxprocesses 8 --dist loadfile "$@"
 }

@@ -183,7 +183,7 @@ static double evaluate(hybrid_program *program, const double *numbers, size_t co
 static void test_gradients(void) {
   static const char cube[] = "def cube(n, w, x):\n    x[()] = w[()] * x[()] ** n\n    return x\n";
   hybrid_kernel *kernel = NULL;
-  hybrid_program *programs[4] = {0};
+  hybrid_program *programs[5] = {0};
   SUCCEEDS(hybrid_kernel_create(cube, strlen(cube), NULL, &kernel));
   SUCCEEDS(hybrid_program_from_signature(kernel, "3, float64[], float64[]", &programs[0]));
   hybrid_kernel_destroy(kernel);
@@ -203,7 +203,9 @@ static void test_gradients(void) {
   SUCCEEDS(hybrid_program_vjp(programs[2], &options, &programs[3]));
   CHECK(evaluate(programs[2], (double[]){5, 4, 1}, 3) == 3 * 5 * 4 * 4);
   CHECK(evaluate(programs[3], (double[]){5, 4, 1, 1}, 4) == 6 * 5 * 4);
-  for (int i = 0; i < 4; i++)
+  SUCCEEDS(hybrid_program_jvp(programs[1], NULL, &programs[4]));
+  CHECK(evaluate(programs[4], (double[]){5, 4, 2, 1}, 4) == 2 * 4 * 4 * 4 + 3 * 5 * 4 * 4);
+  for (int i = 0; i < 5; i++)
     hybrid_program_destroy(programs[i]);
 }
 

@@ -1,5 +1,8 @@
 """Forward mode and batches, on NumPy's arrays."""
 
+import ctypes
+import subprocess
+
 import hybrid
 import numpy as np
 import pytest
@@ -91,3 +94,15 @@ def test_a_batch_gives_what_its_items_give(is_dynamic):
         np.testing.assert_allclose(found, expected)
     with pytest.raises(ValueError, match="every item would write this argument"):
         everything._derive(Choice(BATCH, (1,)))(w, np.zeros((2, 3), int), w.copy())
+
+
+def test_a_built_library(tmp_path):
+    (tmp_path / "k.py").write_text(
+        "def scale(x, by):\n    for i in range(len(x)):\n        x[i] *= by[i]\n    return x"
+    )
+    command = ["hybrid", "build", "k.py", "--signature", "float64[N], float64[N]", "-o", "libk.so", "--jvp"]
+    subprocess.run([*command, "--wrt", "by"], cwd=tmp_path, check=True)
+    x, by, dby, found = normal(4, 3)
+    pointers = [ctypes.c_void_p(each.ctypes.data) for each in (x, by, dby, found)]
+    assert ctypes.CDLL(str(tmp_path / "libk.so")).scale_jvp_run(*pointers, ctypes.c_int64(3)) == 0
+    np.testing.assert_allclose(found, x * dby)

@@ -16,7 +16,9 @@
 #define VJP_HELP                                                                                                       \
   "  --vjp            Take the kernel's gradient, KERNEL_vjp: the arguments and a cotangent for each float result\n"   \
   "                   go in, and a gradient for each float tensor comes out\n"                                         \
-  "  --wrt NAME       With --vjp, only this parameter's gradient; may be repeated\n"
+  "  --jvp            Take its tangent, KERNEL_jvp: the arguments and a tangent for each float tensor go in, and a\n"  \
+  "                   tangent for each float result comes out\n"                                                       \
+  "  --wrt NAME       With --vjp or --jvp, vary only this parameter; may be repeated\n"
 #define SCHEDULE_HELP "  --schedule FILE  Follow this schedule, which the planner completes\n"
 #define TARGET_HELP                                                                                                    \
   "  --math MODE      What may be reordered and fused: exact (nothing), default or fast\n"                             \
@@ -115,15 +117,15 @@ typedef struct Request {
   Words operands, outputs, wanted, signatures, names, schedules;
   const char *signature, *target, *cpu, *arch, *math, *schedule_file, *seconds;
   Bytes schedule;
-  bool builds, bench, vjp, lists_dropped, reads_input;
+  bool builds, bench, vjp, jvp, lists_dropped, reads_input;
   hybrid_compile_options options;
   Source source;
   hybrid_program *program;
 } Request;
 
 static bool check_for_call(const Request *request, const char *command) {
-  if (request->vjp || request->wanted.count > 0)
-    return fail("--vjp and --wrt go only with 'build', 'explain' and 'schedule'");
+  if (request->vjp || request->jvp || request->wanted.count > 0)
+    return fail("--jvp, --vjp and --wrt go only with 'build', 'explain' and 'schedule'");
   return !request->signature ||
          fail("'%s' takes no --signature; for random data, give each type as an argument", command);
 }
@@ -169,7 +171,8 @@ static bool differentiate(Request *request) {
   options.wanted_count = (size_t)request->wanted.count;
   hybrid_program *forward = request->program;
   request->program = NULL;
-  done = done && succeeded(hybrid_program_vjp(forward, &options, &request->program));
+  done =
+      done && succeeded((request->jvp ? hybrid_program_jvp : hybrid_program_vjp)(forward, &options, &request->program));
   hybrid_program_destroy(forward);
   free(wanted);
   return done;
@@ -184,10 +187,12 @@ static bool make_program(Request *request) {
     return fail("--bench goes only with 'run'");
   if (request->operands.count > 1 && !request->builds)
     return refuse_operand(request->operands.items[1]);
-  if (request->wanted.count > 0 && !request->vjp)
-    return fail("--wrt goes only with --vjp");
+  if (request->vjp && request->jvp)
+    return fail("choose one of --vjp and --jvp");
+  if (request->wanted.count > 0 && !request->vjp && !request->jvp)
+    return fail("--wrt goes only with --vjp or --jvp");
   return specialise(request->source, request->signature, &request->program) &&
-         (!request->vjp || differentiate(request));
+         (!(request->vjp || request->jvp) || differentiate(request));
 }
 
 static bool explain(Request *request) {
@@ -342,6 +347,7 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
       {"--math", .value = &request.math},
       {"--bench", .flag = &request.bench},
       {"--vjp", .flag = &request.vjp},
+      {"--jvp", .flag = &request.jvp},
       {"--wrt", .values = &request.wanted},
       {"--schedule", .values = &request.schedules},
       {"--seconds", .value = &request.seconds},
