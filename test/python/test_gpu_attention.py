@@ -337,3 +337,11 @@ def test_keys_in_pages():
     table, n = np.arange(20, dtype=np.int32)[::-1].reshape(2, 10).copy(), np.array([75, 9], np.int32)
     rows = [[cache[table[b]].reshape(-1, 16)[: n[b]] for cache in (k, v)] for b in range(2)]
     check(f, (q, k, v, table, n), [softmax_product(q[b], *rows[b], change=lambda s: s) for b in range(2)], 1e-5)
+
+
+def test_sizes_left_to_the_call():
+    f = attention(PASSES, keys="range(min(i + 1, k.shape[1]))", score="s / sqrt(q.shape[2])")._with(dynamic=True)
+    for rows, keys, width, columns in [(40, 33, 24, 20), (3, 5, 2, 7), (4, 4, 4, 0)]:
+        q, k, v = inputs(rows, keys, width, columns)
+        expected = softmax_product(q, k, v, np.tri(rows, keys, dtype=bool), lambda s, n=width: s / np.sqrt(n))
+        np.testing.assert_allclose(gpu.run(f, q, k, v, NONE), expected, rtol=1e-5, atol=1e-5)

@@ -50,6 +50,13 @@ bool hy_can_share_tiles(const HyProgram *program) {
   return has_host_counts(program) && (!launch.ptr || mlirBlockGetFirstOperation(hy_body(launch)).ptr == scope.ptr);
 }
 
+static bool stores_for_rows(const HyProgram *program) {
+  HY_EACH (write, program->writes)
+    if (!(hy_variables_of(write->runs) & hy_variables_of(program->sides[HY_RIGHT])))
+      return true;
+  return false;
+}
+
 static void count_tiles(HyBuilder *b, Dealer *d, HyPoint *point) {
   HyTiling *tiling = d->block->tiling;
   hy_open_extent(b, d->block, point, &d->batch);
@@ -57,7 +64,8 @@ static void count_tiles(HyBuilder *b, Dealer *d, HyPoint *point) {
   for (int side = 0; side < 2; side++) {
     hy_open_extent(b, d->block, point, &tiling->sides[side]);
     d->tiles[side] = hy_groups_of(b->arena, tiling->sides[side].total, tiling->sides[side].tile);
-    if (side == HY_RIGHT && tiling->row_results.count) /* A row's own results are stored even if it has no columns. */
+    if (side == HY_RIGHT &&
+        stores_for_rows(tiling->program)) /* A row's own results are stored even if it has no columns. */
       d->tiles[side] = hy_greatest(b, d->tiles[side], hy_linear_constant(1));
     d->count = hy_product(b, d->count, d->tiles[side]);
   }

@@ -126,10 +126,10 @@ HyChoice hy_only_iteration(HyAlgebra *a, HyRun run, MlirValue condition) {
          side++) {
       MlirValue own = hy_operand(test, side), other = hy_operand(test, !side);
       /* Compared in a narrower type, the variable is still told if the loop stays within that. */
-      bool is_narrow =
-          hy_is(hy_formula_op(a, own), HY_ARITH_INDEX_CAST) && hy_bits(hy_type(own)) >= 32 &&
-          (hy_bits(hy_type(own)) == 64 || (hy_range_of(hy_linear_atom(a->arena, hy_variable(run.loop))).low >= 0 &&
-                                           hy_most_trips(a->arena, run.loop) <= INT32_MAX));
+      HyRange range = hy_value_range(hy_variable(run.loop));
+      bool is_narrow = hy_is(hy_formula_op(a, own), HY_ARITH_INDEX_CAST) &&
+                       (hy_bits(hy_type(own)) == 64 ||
+                        (hy_bits(hy_type(own)) == 32 && range.low >= INT32_MIN && range.high <= INT32_MAX));
       if (!hy_same(is_narrow ? hy_operand(hy_definer(own), 0) : own, a->variables[run.variable]) ||
           hy_follows(a, other) & HY_BIT(run.variable) || hy_holds_fold(a, other))
         continue;
