@@ -179,6 +179,12 @@ def test_rows_with_no_keys():
     check(attention(AGAIN, condition="x[i, j]"), (q, k, v, mask), np.nan_to_num(expected), 1e-5)
 
 
+def test_a_row_of_low_scores_weighs_all_its_keys_alike():
+    q, k, v = inputs(40, 40, 16, 16, heads=1)
+    expected = softmax_product(q, k, v, change=lambda s: np.where(np.tri(40, k=-3, dtype=bool), s, -1e9) * 0.25)
+    check(attention(PASSES, score="(s if j <= i - 3 else -1e9) * 0.25"), (q, k, v, NONE), expected, 1e-5)
+
+
 def test_huge_scores():
     q, k, v = inputs(40, 40, 16, 16, heads=1)
     q[0, :5] *= 2.0**40

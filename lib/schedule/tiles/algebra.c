@@ -367,6 +367,14 @@ HyValues hy_parts_of(HyAlgebra *a, MlirValue formula) {
   return parts;
 }
 
+bool hy_holds_load(HyAlgebra *a, MlirValue formula) {
+  HyValues parts = hy_parts_of(a, formula);
+  HY_EACH (part, parts)
+    if (hy_is_load(hy_formula_op(a, *part)))
+      return true;
+  return false;
+}
+
 enum { ANY_DIRECTION = 2 };
 
 static int joint_direction(int x, int y) {

@@ -69,6 +69,7 @@ MlirValue hy_new_symbol(HyAlgebra *a, MlirType type, HyFollows follows);
 
 HyFollows hy_follows(const HyAlgebra *a, MlirValue formula);
 bool hy_holds_fold(const HyAlgebra *a, MlirValue formula);
+bool hy_holds_load(HyAlgebra *a, MlirValue formula);
 /* Null for a variable, a symbol, and a value from outside the nest. */
 MlirOperation hy_formula_op(const HyAlgebra *a, MlirValue formula);
 /* The formula and all its parts, each after its operands. */

@@ -60,20 +60,12 @@ static int chunked_axis(HyAlgebra *a, const HyStaged *staged, const HyExtent *ex
   return hy_is_multiple(a->arena, hy_linear_of(a->arena, start), lanes) ? axis : -1;
 }
 
-static bool holds_load(HyAlgebra *a, MlirValue formula) {
-  HyValues parts = hy_parts_of(a, formula);
-  HY_EACH (part, parts)
-    if (hy_is_load(hy_formula_op(a, *part)))
-      return true;
-  return false;
-}
-
 /* A box has no end but the tensor's. Past the keys it meets weights of zero, unless what lies there was never written.
  */
 static bool may_pass_the_end(HyAlgebra *a, const HyStaged *staged, int axis) {
   HyRun run = staged->depth->runs.items[staged->depth->runs.count - 1];
   if (run.variable == HY_KEY)
-    return !holds_load(a, run.upper);
+    return !hy_holds_load(a, run.upper);
   HyLinear lower = hy_linear_of(a->arena, run.lower), upper = hy_linear_of(a->arena, run.upper), size;
   if (hy_is_multiple(a->arena, hy_linear_add(a->arena, upper, -1, lower), staged->depth->tile) &&
       !((hy_follows(a, run.lower) | hy_follows(a, run.upper)) & ~hy_follows(a, hy_result(staged->load))))

@@ -18,6 +18,8 @@
 
 /* Beyond this, a maximum that is scaled once is too far from its score that is scaled in the exponent. */
 enum { LARGEST_REFERENCE = 1 << 20 };
+/* A score this low has the weight 0 against any maximum above half of it. */
+enum { LOW_SCORE = -1000 };
 
 /* A fold over the keys, in symbols. */
 typedef struct Opened {
@@ -26,6 +28,7 @@ typedef struct Opened {
   HyDomain stated; /* The same without the masks that its term has. */
   HyValues conditions;
   MlirValue bare; /* The term within the domain. */
+  double least;   /* If not 0, the domain is right only if the maximum comes out above this. */
 } Opened;
 
 static HyFollows sweep_bit(const HyProgram *program, const HySweep *sweep) {
@@ -124,6 +127,24 @@ static void find_masks(HyAlgebra *a, MlirValue term, double neutral, HyValues *m
   }
 }
 
+/* A mask such as `s if j <= i else -1e9` counts as one of -inf. It must load nothing: a row that it leaves empty would
+ * take plain loops, and padding makes many such. */
+static void find_low_mask(HyAlgebra *a, Opened *opened, MlirValue term, double scale, HyValues *masks) {
+  MlirOperation op = hy_formula_op(a, term);
+  double constant = 0;
+  if (hy_is(op, HY_ARITH_MULF) && hy_uniform_float(hy_operand(op, 1), &constant) && isnormal(constant) && constant > 0)
+    find_low_mask(a, opened, hy_operand(op, 0), scale * constant, masks);
+  if (!hy_is(op, HY_ARITH_SELECT) || hy_holds_load(a, hy_operand(op, 0)) ||
+      hy_follows(a, hy_operand(op, 0)) & HY_BITS(HY_STORED, HY_VARIABLES))
+    return;
+  for (int arm = 1; arm <= 2 && opened->least == 0; arm++)
+    if (hy_uniform_float(hy_operand(op, 3 - arm), &constant) && isfinite(constant) && constant * scale <= LOW_SCORE) {
+      hy_add_operands(a, HY_ARITH_ANDI, arm == 1 ? hy_operand(op, 0) : hy_formula(a, hy_not(&a->b, hy_operand(op, 0))),
+                      masks);
+      opened->least = constant * scale / 2;
+    }
+}
+
 /* Scores */
 
 /* A score is a sum in another order anyway, so it may be multiplied by a divisor's inverse. */
@@ -185,6 +206,8 @@ static bool open_fold(HyProgram *program, MlirValue formula, Opened *opened) {
              : strstr(fold->combiner, "max") ? -INFINITY
                                              : INFINITY,
              &masks);
+  if (hy_is_float(hy_type(formula)) && strstr(fold->combiner, "max"))
+    find_low_mask(a, opened, fold->term, 1, &masks);
   HY_EACH (mask, masks)
     if (!(hy_follows(a, *mask) & hy_variables_of(program->sides[HY_RIGHT])))
       hy_add_operands(a, HY_ARITH_ANDI, *mask, &opened->conditions);
@@ -384,6 +407,11 @@ MlirValue hy_add_to_sweep(HyProgram *program, MlirValue fold) {
     result = place(program, sweep, opened, opened->bare, &(HyValues){0});
   if (result.ptr && hy_is_float(hy_type(result)) && strstr(opened->fold.combiner, "max"))
     hy_map_put(a->arena, &program->maxima, result.ptr, opened);
+  if (result.ptr && opened->least != 0) {
+    program->has_doubtful_scores = true;
+    HY_PUSH(a->arena, &program->sureties,
+            hy_formula(a, hy_cmpf(&a->b, HY_OGT, result, hy_float(&a->b, hy_type(result), opened->least))));
+  }
   return result;
 }
 
