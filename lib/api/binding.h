@@ -78,6 +78,10 @@ HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_progra
 /* Frees the temporaries that are kept for later calls, so that a benchmark can see what a call needs. */
 HYBRID_API void hybrid_private_release_scratch(void);
 
+/* Whether any call has deferred its checks, and hybrid_synchronize without the wait. */
+HYBRID_API bool hybrid_private_has_deferred_checks(void);
+HYBRID_API hybrid_status hybrid_private_take_deferred_fault(void);
+
 HYBRID_API hybrid_status hybrid_private_wait_for_stream(int device, void *stream);
 /* The GPU whose memory holds that address. */
 HYBRID_API hybrid_status hybrid_private_find_gpu(const void *address, int *device);

@@ -3,6 +3,7 @@
 #include "api/error.h"
 #include "api/program.h"
 #include "api/slow_loops.h"
+#include "call/deferred.h"
 #include "schedule/gpu/traffic.h"
 
 #include <math.h>
@@ -84,8 +85,11 @@ static void add_advice(hybrid_explanation *explanation, HyJob *job) {
 
 static hybrid_costs count_costs(HyJob *job) {
   MlirOperation function = hy_job_function(job);
-  HyTraffic traffic =
-      hy_targets_gpu(function) ? hy_count_traffic(&job->arena, function, job->options.defer_checks) : (HyTraffic){0};
+  bool defers = false;
+  (void)hy_defers_all_checks(&defers); /* A call reports a setting that has no meaning. */
+  HyTraffic traffic = hy_targets_gpu(function)
+                          ? hy_count_traffic(&job->arena, function, defers || job->options.defer_checks)
+                          : (HyTraffic){0};
   return (hybrid_costs){hy_temporary_bytes(&job->arena, function, job->cpu.cores), traffic.launches, traffic.waits};
 }
 

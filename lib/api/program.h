@@ -29,6 +29,11 @@ struct hybrid_executable {
   const hybrid_kernel *owner; /* NULL unless hybrid_kernel_select made it. */
 };
 
+/* hybrid_executable_run. Without `may_defer` it takes no notice of HYBRID_CHECKS. */
+hybrid_status hy_run_executable(const hybrid_executable *executable, const hybrid_value *arguments, size_t count,
+                                const DLTensor *outputs, size_t output_count, const hybrid_run_options *options,
+                                bool may_defer);
+
 /* With a context and an empty prototype, but no module yet. */
 hybrid_program *hy_program_create(void);
 

@@ -1,5 +1,6 @@
 #include "call/executable.h"
 
+#include "call/deferred.h"
 #include "call/devices.h"
 #include "codegen/jit.h"
 #include "load/loaded.h"
@@ -92,7 +93,12 @@ bool hy_executable_launch(const HyExecutable *executable, HySlot *slots, HyLaunc
                      .device = launch.device,
                      .stream = launch.stream,
                      .defers_checks = launch.defers_checks};
+  const hybrid_allocator *given = launch.allocator;
+  if (given)
+    call.allocator = (HyCudaAllocator){given->allocate, given->release, given->user, given->serves_graphs};
   hy_cuda_run(&call, executable->run, slots);
+  if (call.is_first_to_defer && launch.prototype)
+    hy_watch_for_faults(&call, launch.prototype);
   if (succeeded(&call.call, fault))
     return true;
   if (call.error.what) {

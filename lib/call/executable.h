@@ -38,6 +38,8 @@ typedef struct HyLaunch {
   void *stream;
   bool defers_checks;
   HyStop stop;
+  const struct hybrid_allocator *allocator; /* May be NULL. */
+  struct HyPrototype *prototype;            /* For hybrid_synchronize to locate a fault. May be NULL. */
 } HyLaunch;
 
 /* The same for a GPU, where the work may only have been queued. */

@@ -2,6 +2,7 @@
 #include "api/error.h"
 #include "api/kernel.h"
 #include "api/program.h"
+#include "call/deferred.h"
 #include "call/devices.h"
 #include "runtime/runtime.h"
 
@@ -38,18 +39,6 @@ bool hybrid_executable_writes(const hybrid_executable *executable, size_t positi
 hybrid_status hybrid_private_executable_check_writes(const hybrid_executable *executable,
                                                      const hybrid_value *arguments) {
   return hy_prototype_check_writes(executable->prototype, arguments, NULL, true);
-}
-
-static hybrid_status raise_fault(const HyPrototype *prototype, const HyFault *fault) {
-  HyArena arena = {0};
-  HyDiagnostic diagnostic =
-      *fault->file ? hy_sources_diagnostic(&arena, &prototype->sources, fault->file, fault->line, fault->column)
-                   : hy_sources_diagnostic(&arena, &prototype->sources, prototype->file, prototype->line, 0);
-  diagnostic.error = fault->error;
-  diagnostic.message = fault->message;
-  hybrid_status status = hy_fail_one(diagnostic);
-  hy_arena_free(&arena);
-  return status;
 }
 
 static void *first_element(const DLTensor *tensor) {
@@ -102,7 +91,7 @@ static hybrid_status begin_call(Call *call, const hybrid_executable *executable,
     if (prototype->formals.items[position].slot >= 0)
       fill_slot(&call->slots[prototype->formals.items[position].slot], &arguments[position]);
   HyFault fault;
-  return hy_executable_shapes(executable->code, call->slots, &fault) ? HYBRID_OK : raise_fault(prototype, &fault);
+  return hy_executable_shapes(executable->code, call->slots, &fault) ? HYBRID_OK : hy_raise_fault(prototype, &fault);
 }
 
 static hybrid_status end_call(Call *call, hybrid_status status) {
@@ -223,20 +212,32 @@ static hybrid_status attach_memory(Call *call, const hybrid_value *arguments, si
 }
 
 /* A deferred fault is raised by the kernel's next call, whatever code that gets. */
-static hybrid_status launch(const Call *call, void *stream, HyStop stop) {
+static hybrid_status launch(const Call *call, const hybrid_run_options *options, bool may_defer) {
   const hybrid_executable *executable = call->executable;
+  bool defers = false;
+  hybrid_status status = may_defer ? hy_defers_all_checks(&defers) : HYBRID_OK;
+  if (status)
+    return status;
+  if (options->allocator && (!options->allocator->allocate || !options->allocator->release))
+    return hy_fail(HYBRID_VALUE_ERROR, "an allocator needs both of its functions");
   HyFault fault;
   for (const HyVariant *variant = executable->owner ? executable->owner->variants : NULL; variant;
        variant = variant->next)
     if (hy_executable_take_deferred(variant->executable->code, &fault))
-      return raise_fault(variant->executable->prototype, &fault);
-  HyLaunch where = {call->device, stream, executable->defers_checks, stop};
+      return hy_raise_fault(variant->executable->prototype, &fault);
+  HyLaunch where = {call->device,
+                    options->stream,
+                    defers || executable->defers_checks,
+                    {options->should_stop, options->user},
+                    options->allocator,
+                    executable->prototype};
   return hy_executable_launch(executable->code, call->slots, where, &fault) ? HYBRID_OK
-                                                                            : raise_fault(call->prototype, &fault);
+                                                                            : hy_raise_fault(call->prototype, &fault);
 }
 
-hybrid_status hybrid_executable_run(const hybrid_executable *executable, const hybrid_value *arguments, size_t count,
-                                    const DLTensor *outputs, size_t output_count, const hybrid_run_options *options) {
+hybrid_status hy_run_executable(const hybrid_executable *executable, const hybrid_value *arguments, size_t count,
+                                const DLTensor *outputs, size_t output_count, const hybrid_run_options *options,
+                                bool may_defer) {
   if (!executable || (count > 0 && !arguments) || (output_count > 0 && !outputs))
     return HY_FAIL_NULL();
   hybrid_run_options chosen = HYBRID_RUN_OPTIONS;
@@ -252,8 +253,13 @@ hybrid_status hybrid_executable_run(const hybrid_executable *executable, const h
   HyFault fault;
   HyStop stop = {chosen.should_stop, chosen.user};
   if (!status && executable->is_for_gpu)
-    status = launch(&call, chosen.stream, stop);
+    status = launch(&call, &chosen, may_defer);
   else if (!status && !hy_executable_run(executable->code, call.slots, chosen.threads, stop, &fault))
-    status = raise_fault(call.prototype, &fault);
+    status = hy_raise_fault(call.prototype, &fault);
   return end_call(&call, status);
+}
+
+hybrid_status hybrid_executable_run(const hybrid_executable *executable, const hybrid_value *arguments, size_t count,
+                                    const DLTensor *outputs, size_t output_count, const hybrid_run_options *options) {
+  return hy_run_executable(executable, arguments, count, outputs, output_count, options, true);
 }

@@ -25,6 +25,8 @@ typedef struct HyCudaModule {
 /* The address of a temporary of no bytes: aligned, and not null. */
 enum { NOWHERE = 256 };
 
+enum { WIDEST_ACCESS = 16 };
+
 static const char failed_site[] = "RuntimeError\0CUDA failed\0\0"
                                   "0\0"
                                   "0";
@@ -125,13 +127,14 @@ static void return_mailbox(HyCudaDevice *gpu, HyCudaMailbox *mailbox) {
 
 static HyCudaMailbox *shared_mailbox(HyCudaCall *call) {
   HyCudaMailbox *known = call->module->mailbox, *mailbox = known ? NULL : take_mailbox(call);
-  if (mailbox && atomic_compare_exchange_strong(&call->module->mailbox, &known, mailbox))
+  call->is_first_to_defer = mailbox && atomic_compare_exchange_strong(&call->module->mailbox, &known, mailbox);
+  if (call->is_first_to_defer)
     return mailbox;
   return_mailbox(call->gpu, mailbox);
   return known;
 }
 
-static bool take_fault(const HyCudaCode *code, HyCudaMailbox *mailbox, HyCall *call) {
+bool hy_cuda_take_fault(const char *sites, HyCudaMailbox *mailbox, HyCall *call) {
   if (!__atomic_load_n(&mailbox->record.site, __ATOMIC_ACQUIRE))
     return false;
   __builtin_memcpy(call->values, mailbox->record.values, sizeof call->values);
@@ -139,8 +142,12 @@ static bool take_fault(const HyCudaCode *code, HyCudaMailbox *mailbox, HyCall *c
   if (!site)
     return false;
   mailbox->flag_is_clear = false;
-  call->site = text_at(code, code->sites + site - 1);
+  call->site = sites + site - 1;
   return true;
+}
+
+static bool take_fault(const HyCudaCode *code, HyCudaMailbox *mailbox, HyCall *call) {
+  return hy_cuda_take_fault(text_at(code, code->sites), mailbox, call);
 }
 
 bool hy_cuda_take_deferred(const HyCudaCode *code, HyCudaState *state, HyCall *call) {
@@ -178,6 +185,8 @@ static bool prepare(HyCudaCall *call) {
     return false;
   if (capture)
     call->module->was_captured = call->is_capturing = call->defers_checks = true;
+  if (capture && !call->allocator.serves_graphs)
+    call->allocator = (HyCudaAllocator){0};
   return !call->code->has_checks || prepare_checks(call);
 }
 
@@ -225,35 +234,43 @@ void hy_cuda_launch(HyCudaCall *call, int64_t kernel, int64_t blocks, int64_t th
   hy_cuda_stop_on_error(call);
 }
 
+static HyCuAddress allocate(HyCudaCall *call, uint64_t bytes) {
+  if (bytes >> 44) /* The driver calls a size that no device has invalid. */
+    return 0;
+  if (call->allocator.allocate)
+    return (uintptr_t)call->allocator.allocate(call->allocator.user, bytes);
+  if (call->is_capturing && !call->gpu->has_pools)
+    return hy_cuda_refuse(&call->error,
+                          "this GPU has no memory pools, so a graph cannot capture a kernel's temporaries");
+  HyCuAddress address = hy_cuda_allocate(call->gpu, bytes, call->stream, &call->error);
+  if (call->error.is_out_of_memory)
+    call->error = (HyCudaError){0}; /* The caller raises MemoryError, with its line. */
+  return address;
+}
+
 void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes) {
-  if (bytes > 0 && call->is_capturing && !call->gpu->has_pools) {
-    hy_cuda_refuse(&call->error, "this GPU has no memory pools, so a graph cannot capture a kernel's temporaries");
-    return NULL;
-  }
   if (call->temporary_count == call->temporary_capacity) {
-    HyCuAddress *more = realloc(call->temporaries, (2 * (size_t)call->temporary_count + 8) * sizeof *more);
+    HyCudaTemporary *more = realloc(call->temporaries, (2 * (size_t)call->temporary_count + 8) * sizeof *more);
     if (!more)
       return NULL;
     call->temporaries = more;
     call->temporary_capacity = 2 * call->temporary_count + 8;
   }
-  if (bytes == 0) {
-    call->temporaries[call->temporary_count++] = 0;
-    return (void *)(uintptr_t)NOWHERE;
-  }
-  /* The driver calls a size that no device has invalid. */
-  HyCuAddress address = bytes >> 44 ? 0 : hy_cuda_allocate(call->gpu, bytes, call->stream, &call->error);
+  HyCuAddress address = bytes == 0 ? NOWHERE : allocate(call, bytes);
   if (address)
-    call->temporaries[call->temporary_count++] = address;
-  else if (call->error.is_out_of_memory)
-    call->error = (HyCudaError){0}; /* The caller raises MemoryError, with its line. */
-  return (void *)(uintptr_t)address;
+    call->temporaries[call->temporary_count++] = (HyCudaTemporary){address, bytes};
+  if (address % WIDEST_ACCESS == 0)
+    return (void *)(uintptr_t)address;
+  hy_cuda_refuse(&call->error, "the allocator gave memory that is not aligned to 16 bytes");
+  return NULL;
 }
 
 void hy_cuda_release(HyCudaCall *call) {
-  HyCuAddress address = call->temporaries[--call->temporary_count];
-  if (address)
-    hy_cuda_free(call->gpu, address, call->stream);
+  HyCudaTemporary last = call->temporaries[--call->temporary_count];
+  if (last.bytes > 0 && call->allocator.allocate)
+    call->allocator.release(call->allocator.user, (void *)(uintptr_t)last.address, last.bytes);
+  else if (last.bytes > 0)
+    hy_cuda_free(call->gpu, last.address, call->stream);
 }
 
 void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes) {

@@ -61,6 +61,19 @@ typedef struct HyCudaState {
   struct HyCudaModule *_Atomic modules[HY_CUDA_DEVICES];
 } HyCudaState;
 
+/* As hybrid_allocator. With no functions, it is the device's pool. */
+typedef struct HyCudaAllocator {
+  void *(*allocate)(void *user, size_t bytes);
+  void (*release)(void *user, void *memory, size_t bytes);
+  void *user;
+  bool serves_graphs;
+} HyCudaAllocator;
+
+typedef struct HyCudaTemporary {
+  HyCuAddress address;
+  size_t bytes;
+} HyCudaTemporary;
+
 typedef struct HyCudaCall {
   HyCall call; /* If `error` is set, its site says nothing more. */
   /* The caller sets these and `call.stop`, and leaves the rest zero. */
@@ -69,6 +82,7 @@ typedef struct HyCudaCall {
   int device;
   void *stream;
   bool defers_checks;
+  HyCudaAllocator allocator;
 
   HyCudaError error;
   HyCudaDevice *gpu;
@@ -76,7 +90,8 @@ typedef struct HyCudaCall {
   struct HyCudaMailbox *mailbox;
   HyCuAddress flag; /* A word of the device's memory, which the first thread to fail sets. */
   bool is_capturing;
-  HyCuAddress *temporaries;
+  bool is_first_to_defer; /* Its mailbox is new, and serves all later calls of the code that do not wait. */
+  HyCudaTemporary *temporaries;
   int temporary_count, temporary_capacity;
 } HyCudaCall;
 
@@ -89,6 +104,9 @@ void hy_cuda_run(HyCudaCall *call, HyEntry *entry, HySlot *slots);
 
 /* Moves a deferred fault of that code to `call`, if one has arrived from any device. It never waits. */
 bool hy_cuda_take_deferred(const HyCudaCode *code, HyCudaState *state, HyCall *call);
+
+/* The same from one mailbox, with a copy of its code's sites. */
+bool hy_cuda_take_fault(const char *sites, struct HyCudaMailbox *mailbox, HyCall *call);
 
 /* No call may be running. Code that a graph has captured stays loaded. */
 void hy_cuda_unload(HyCudaState *state);

@@ -110,6 +110,11 @@ HyCudaDevice *hy_cuda_device(int ordinal, HyCudaError *error) {
   return known;
 }
 
+HyCudaDevice *hy_cuda_entered_device(int ordinal) {
+  HyCudaDevice *device = devices[ordinal];
+  return device && device->context ? device : NULL;
+}
+
 bool hy_cuda_enter(HyCudaVisit *visit, HyCudaDevice *device, HyCudaError *error) {
   const HyCudaDriver *driver = device->driver;
   HyCuContext context = device->context;

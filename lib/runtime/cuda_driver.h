@@ -47,6 +47,7 @@ struct CUtensorMap_st;
   X(cuMemcpyDtoDAsync_v2, (HyCuAddress, HyCuAddress, size_t, HyCuStream))                                              \
   X(cuPointerGetAttribute, (void *, unsigned, HyCuAddress))                                                            \
   X(cuStreamSynchronize, (HyCuStream))                                                                                 \
+  X(cuCtxSynchronize, (void))                                                                                          \
   X(cuStreamIsCapturing, (HyCuStream, unsigned *))                                                                     \
   X(cuThreadExchangeStreamCaptureMode, (unsigned *))
 
@@ -133,6 +134,8 @@ typedef struct HyCudaDevice {
 /* Functions that fail keep the first error, and return NULL or false. */
 const HyCudaDriver *hy_cuda_driver(HyCudaError *error);
 HyCudaDevice *hy_cuda_device(int ordinal, HyCudaError *error);
+/* NULL unless its context has been entered. It loads no driver. */
+HyCudaDevice *hy_cuda_entered_device(int ordinal);
 bool hy_cuda_refuse(HyCudaError *error, const char *sentence);
 bool hy_cuda_succeeded(const HyCudaDriver *driver, HyCudaError *error, const char *function, HyCuResult result);
 #define HY_CUDA_TRY(driver, error, function, ...)                                                                      \

@@ -24,8 +24,9 @@ typedef struct Outputs {
 
 /* Where a call runs. A framework's are Python functions; NumPy has none. */
 typedef struct Place {
-  PyObject *empty; /* Given a shape and a dtype's name, makes a C-contiguous tensor. */
-  PyObject *touch; /* Told of each argument that is about to be written. */
+  PyObject *empty;   /* Given a shape and a dtype's name, makes a C-contiguous tensor. */
+  PyObject *touch;   /* Told of each argument that is about to be written. */
+  PyObject *scratch; /* Given a number of bytes, makes a temporary on a GPU. */
   hybrid_run_options options;
 } Place;
 
@@ -164,6 +165,8 @@ static bool run(const hybrid_executable *executable, const HyCallArguments *argu
   hybrid_run_options options = place->options;
   options.should_stop = hy_signal_handler_raised;
   options.user = thread;
+  HyScratch scratch = {place->scratch, options.stream, thread};
+  options.allocator = hy_scratch_allocator(&scratch);
   hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
                                                outputs->count, &options);
   if (must_wait(arguments, place)) {
@@ -171,6 +174,7 @@ static bool run(const hybrid_executable *executable, const HyCallArguments *argu
     status = status ? status : waited;
   }
   PyEval_RestoreThread(thread);
+  Py_XDECREF(scratch.held);
   return !status || hy_raise();
 }
 
@@ -236,9 +240,11 @@ static PyObject *launch(PyObject *object, PyObject *request) {
   PyObject *objects;
   unsigned long long stream = 0;
   int is_deterministic = false;
-  if (!PyArg_ParseTuple(request, "OOOKp", &objects, &place.empty, &place.touch, &stream, &is_deterministic))
+  if (!PyArg_ParseTuple(request, "OOOKp|O", &objects, &place.empty, &place.touch, &stream, &is_deterministic,
+                        &place.scratch))
     return NULL;
   place.empty = place.empty == Py_None ? NULL : place.empty;
+  place.scratch = place.scratch == Py_None ? NULL : place.scratch;
   place.touch = place.touch == Py_None ? NULL : place.touch;
   place.options.stream = (void *)(uintptr_t)stream;
   place.options.threads = self->threads;

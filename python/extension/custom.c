@@ -97,11 +97,10 @@ static void release_instance(void *instance) {
   hybrid_aot_instance_destroy(instance);
 }
 
-static hybrid_status run_instance(const HyTaskObject *task, const DLTensor *tensors, void *stream) {
-  hybrid_run_options options = HYBRID_RUN_OPTIONS;
-  options.stream = stream;
+static hybrid_status run_instance(const HyTaskObject *task, const DLTensor *tensors,
+                                  const hybrid_run_options *options) {
   size_t count = task->count - task->has_scratch;
-  return hybrid_aot_instance_run(task->state, tensors, count, task->has_scratch ? tensors[count].data : NULL, &options);
+  return hybrid_aot_instance_run(task->state, tensors, count, task->has_scratch ? tensors[count].data : NULL, options);
 }
 
 static bool is_on_device(const AotRequest *request) {
@@ -143,7 +142,8 @@ typedef struct JuliaCall {
   Py_ssize_t input_count;
 } JuliaCall;
 
-static hybrid_status run_julia(const HyTaskObject *task, const DLTensor *tensors, void *Py_UNUSED(stream)) {
+static hybrid_status run_julia(const HyTaskObject *task, const DLTensor *tensors,
+                               const hybrid_run_options *Py_UNUSED(options)) {
   const JuliaCall *call = task->state;
   return hybrid_private_julia_run(call->function, tensors, (size_t)call->input_count, task->count);
 }

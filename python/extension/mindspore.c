@@ -134,7 +134,7 @@ static bool run_route(Call *call, const Route *route) {
   if (!Py_IS_TYPE(route->runner, hy_module.task_type)) {
     if (!run_python(call, route->runner, addresses, count))
       return false;
-  } else if (hy_run_task((const HyTaskObject *)route->runner, addresses, -1, NULL)) {
+  } else if (hy_run_task((const HyTaskObject *)route->runner, addresses, -1, NULL, NULL)) {
     const hybrid_error *error = hybrid_last_error();
     snprintf(call->message, sizeof call->message, "%s: %s", hybrid_status_name(error->status), error->message);
     return false;

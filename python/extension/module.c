@@ -70,6 +70,21 @@ static PyObject *release_scratch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
   return Py_NewRef(Py_None);
 }
 
+static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+  PyThreadState *thread = PyEval_SaveThread();
+  hybrid_status status = hybrid_synchronize();
+  PyEval_RestoreThread(thread);
+  return status ? hy_raise() : Py_NewRef(Py_None);
+}
+
+static PyObject *raise_deferred(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+  return hybrid_private_take_deferred_fault() ? hy_raise() : Py_NewRef(Py_None);
+}
+
+static PyObject *has_deferred_checks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
+  return PyBool_FromLong(hybrid_private_has_deferred_checks());
+}
+
 static PyObject *check_schedule(PyObject *Py_UNUSED(module), PyObject *request) {
   const char *text = NULL;
   Py_ssize_t length = 0;
@@ -90,7 +105,10 @@ static PyObject *show_call(PyObject *Py_UNUSED(module), PyObject *request) {
   return is_set ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyMethodDef functions[] = {{"cache_counts", cache_counts, METH_NOARGS, NULL},
+static PyMethodDef functions[] = {{"synchronize", synchronize, METH_NOARGS, NULL},
+                                  {"raise_deferred", raise_deferred, METH_NOARGS, NULL},
+                                  {"has_deferred_checks", has_deferred_checks, METH_NOARGS, NULL},
+                                  {"cache_counts", cache_counts, METH_NOARGS, NULL},
                                   {"release_scratch", release_scratch, METH_NOARGS, NULL},
                                   {"check_schedule", check_schedule, METH_VARARGS, NULL},
                                   {"show_call", show_call, METH_VARARGS, NULL},

@@ -163,6 +163,19 @@ PyObject *hy_create_allocator(void);
 /* An uninitialised C-contiguous array. */
 PyObject *hy_new_output(const hybrid_result *result);
 
+/* scratch.c */
+
+typedef struct HyScratch {
+  PyObject *make; /* Given a number of bytes, makes a tensor of as many. May be NULL. */
+  void *stream;
+  PyThreadState *thread; /* What the calling thread saved when it gave up the GIL. */
+  PyObject *held;        /* NULL or a list, which the caller drops afterwards. */
+  hybrid_allocator allocator;
+} HyScratch;
+
+/* NULL without `make`. It needs no GIL. */
+const hybrid_allocator *hy_scratch_allocator(HyScratch *scratch);
+
 /* call.c */
 
 extern PyType_Spec hy_dispatcher_spec;
@@ -179,7 +192,7 @@ bool hy_signal_handler_raised(void *thread);
 typedef struct HyTaskObject {
   PyObject base;
   /* Called without the GIL, with `count` C-contiguous tensors. */
-  hybrid_status (*run)(const struct HyTaskObject *task, const DLTensor *tensors, void *stream);
+  hybrid_status (*run)(const struct HyTaskObject *task, const DLTensor *tensors, const hybrid_run_options *options);
   void (*release)(void *state);
   void *state;
   PyObject *owner;   /* Keeps alive what `state` points to. May be NULL. */
@@ -202,7 +215,8 @@ void hy_task_add_scratch(HyTaskObject *task);
 const HyTaskObject *hy_find_task(int64_t key);
 /* `addresses` may be NULL, for the types alone. */
 void hy_task_tensors(const HyTaskObject *task, void *const *addresses, int device, DLTensor *tensors);
-hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int device, void *stream);
+hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int device, void *stream,
+                          const hybrid_allocator *allocator);
 
 /* tracing.c: methods of `Function` */
 

@@ -59,13 +59,17 @@ void hy_task_tensors(const HyTaskObject *task, void *const *addresses, int devic
   }
 }
 
-hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int device, void *stream) {
+hybrid_status hy_run_task(const HyTaskObject *task, void *const *addresses, int device, void *stream,
+                          const hybrid_allocator *allocator) {
   DLTensor room[TENSORS_ON_STACK];
   DLTensor *tensors = task->count <= TENSORS_ON_STACK ? room : calloc(task->count, sizeof *tensors);
   if (!tensors)
     return hybrid_private_fail(HYBRID_MEMORY_ERROR, "there is no memory for the operator's arguments");
   hy_task_tensors(task, addresses, device, tensors);
-  hybrid_status status = task->run(task, tensors, stream);
+  hybrid_run_options options = HYBRID_RUN_OPTIONS;
+  options.stream = stream;
+  options.allocator = allocator;
+  hybrid_status status = task->run(task, tensors, &options);
   if (tensors != room)
     free(tensors);
   return status;
@@ -86,7 +90,7 @@ static PyObject *run(PyObject *object, PyObject *request) {
   hybrid_status status = HYBRID_OK;
   if (is_read) {
     PyThreadState *thread = PyEval_SaveThread();
-    status = hy_run_task(self, addresses, -1, (void *)(uintptr_t)stream);
+    status = hy_run_task(self, addresses, -1, (void *)(uintptr_t)stream, NULL);
     PyEval_RestoreThread(thread);
   }
   PyMem_Free((void *)addresses);

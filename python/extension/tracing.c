@@ -100,7 +100,7 @@ PyObject *hy_function_factors(PyObject *function, PyObject *objects) {
 }
 
 /* The tensors are the kernel's own arguments, then its new results. */
-static hybrid_status run_call(const HyTaskObject *task, const DLTensor *tensors, void *stream) {
+static hybrid_status run_call(const HyTaskObject *task, const DLTensor *tensors, const hybrid_run_options *options) {
   const KernelCall *call = task->state;
   hybrid_value values[call->arguments.count + 1];
   DLTensor outputs[call->result_count + 1];
@@ -113,9 +113,7 @@ static hybrid_status run_call(const HyTaskObject *task, const DLTensor *tensors,
     bool is_new = call->results[position].argument < 0 && (size_t)call->results[position].same_as == position;
     outputs[position] = is_new ? *tensors++ : (DLTensor){0};
   }
-  hybrid_run_options options = HYBRID_RUN_OPTIONS;
-  options.stream = stream;
-  return hybrid_executable_run(call->executable, values, call->arguments.count, outputs, call->result_count, &options);
+  return hybrid_executable_run(call->executable, values, call->arguments.count, outputs, call->result_count, options);
 }
 
 PyObject *hy_function_task(PyObject *function, PyObject *request) {

@@ -51,14 +51,38 @@ typedef struct DeviceRequest {
   int32_t device;
 } DeviceRequest;
 
+typedef struct AllocationRequest {
+  Header header;
+  void *context;
+  size_t bytes, alignment;
+  void *data;
+} AllocationRequest;
+
+typedef struct ReleaseRequest {
+  Header header;
+  void *context;
+  size_t bytes;
+  void *data;
+} ReleaseRequest;
+
+typedef struct DisposalRequest {
+  Header header;
+  void *error;
+} DisposalRequest;
+
 typedef struct Api {
   Header header;
   ApiVersion version;
   const void *internal;
   void *(*create_error)(ErrorRequest *request);
-  void *unused[3];
+  void *get_message;
+  void (*destroy_error)(DisposalRequest *request);
+  void *register_handler;
   void *(*get_stream)(StreamRequest *request);
-  void *also_unused[12];
+  void *unused[4];
+  void *(*allocate)(AllocationRequest *request);
+  void *(*release)(ReleaseRequest *request);
+  void *also_unused[6];
   void *(*get_device)(DeviceRequest *request);
 } Api;
 
@@ -98,6 +122,7 @@ typedef struct Frame {
 } Frame;
 
 enum { METADATA_EXTENSION = 1, SCALAR_ATTRIBUTE = 3, INT64_DTYPE = 5, UNKNOWN_ERROR = 2, API_MAJOR = 0, API_MINOR = 1 };
+enum { SCRATCH_ALIGNMENT = 16 };
 enum { COMMAND_BUFFER_COMPATIBLE = 1 };
 
 static void *fail(const Frame *frame, const char *message) {
@@ -121,6 +146,24 @@ static const HyTaskObject *find_task(const Frame *frame) {
   return task && (int64_t)task->address_count <= frame->arguments.count + frame->results.count ? task : NULL;
 }
 
+static bool succeeded(const Frame *frame, void *error) {
+  if (error)
+    frame->api->destroy_error(&(DisposalRequest){{sizeof(DisposalRequest), NULL}, error});
+  return !error;
+}
+
+static void *allocate(void *user, size_t bytes) {
+  const Frame *frame = user;
+  AllocationRequest request = {{sizeof request, NULL}, frame->context, bytes, SCRATCH_ALIGNMENT, NULL};
+  return succeeded(frame, frame->api->allocate(&request)) ? request.data : NULL;
+}
+
+static void release(void *user, void *memory, size_t bytes) {
+  const Frame *frame = user;
+  succeeded(frame,
+            frame->api->release(&(ReleaseRequest){{sizeof(ReleaseRequest), NULL}, frame->context, bytes, memory}));
+}
+
 /* Results past those that the task takes are aliases of the arguments that it writes. */
 static void *execute(const Frame *frame, int device, void *stream) {
   const HyTaskObject *task = find_task(frame);
@@ -133,7 +176,9 @@ static void *execute(const Frame *frame, int device, void *stream) {
   fenv_t theirs;
   fegetenv(&theirs);
   fesetenv(FE_DFL_ENV);
-  hybrid_status status = hy_run_task(task, addresses, device, stream);
+  /* XLA reuses what a captured call has released. */
+  hybrid_allocator allocator = {allocate, release, (void *)frame, .serves_graphs = false};
+  hybrid_status status = hy_run_task(task, addresses, device, stream, &allocator);
   fesetenv(&theirs);
   return status ? report_fault(frame) : NULL;
 }

@@ -4,6 +4,7 @@ import importlib as _importlib
 import types as _types
 
 from hybrid import _openmp  # noqa: F401
+from hybrid._deferred import synchronize
 from hybrid._explanation import Explanation, Loop
 from hybrid._frameworks.imports import offer_operators as _offer_operators
 from hybrid._kernel import CacheInfo, Kernel, cache_info, from_source, kernel
@@ -30,6 +31,7 @@ __all__ = [
     "from_source",
     "kernel",
     "load",
+    "synchronize",
 ]
 
 _offer_operators()

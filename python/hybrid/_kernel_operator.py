@@ -197,7 +197,9 @@ class KernelOperator(Operator, _native.Dispatcher):
     def _execute(self, args: Arguments, memory: Memory) -> Any:
         if memory.is_numpy:
             return self._launch(args, None, None, 0, False)
-        return self._launch(args, memory.empty, memory.touch, memory.stream(), memory.is_deterministic())
+        return self._launch(
+            args, memory.empty, memory.touch, memory.stream(), memory.is_deterministic(), memory.scratch
+        )
 
     def _prepare(self, args: Arguments) -> Prepared:
         function = self._refresh()

@@ -95,6 +95,8 @@ class Memory:
 
     device = CPU
     is_numpy = True
+    scratch: Callable[[int], Any] | None = None
+    """Gives so many bytes on a GPU, for a temporary. Without it, those come from a pool of hybrid's own."""
 
     def stream(self) -> int:
         return 0

@@ -6,7 +6,9 @@ import os
 import pickle
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gpu
 import hybrid
@@ -146,6 +148,51 @@ def test_a_graph_captures_a_first_call(name):
         where.set(GOOD)
         gpu.call("cuGraphLaunch", replay, place.handle)
     np.testing.assert_array_equal(out.get(place.handle), EXPECTED[name])
+
+
+@GATHERS
+def test_the_environment_defers_checks_until_synchronize(name, monkeypatch):
+    gather, place, table, where = kernel(name), gpu.Place(), gpu.upload(TABLE), gpu.upload(BAD)
+    monkeypatch.setenv("HYBRID_CHECKS", "deferred")
+    assert gather.explain(table, where).waits == 0
+    kept = place.call(gather, table, where)
+    del gather
+    gc.collect()
+    with pytest.raises(IndexError, match=r"(?s)index 100 .*table\[where"):
+        hybrid.synchronize()
+    hybrid.synchronize()
+    assert kept.shape == BAD.shape
+    monkeypatch.setenv("HYBRID_CHECKS", "later")
+    with pytest.raises(ValueError, match="HYBRID_CHECKS must be"):
+        place.call(kernel(name), table, where)
+
+
+def test_a_fault_that_nothing_raised_is_printed_at_exit():
+    code = "from test_gpu_calls import *; kept = gpu.run(kernel('gather', checks='deferred'), TABLE, BAD)"
+    folder = Path(__file__).parent
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, check=False)
+    assert "index 100 is out of range" in done.stderr
+
+
+def test_temporaries_come_from_the_callers_allocator():
+    place, lent = gpu.Place(), []
+
+    def lend(count):
+        lent.append(gpu.Array(np.empty(count, np.uint8)))
+        return lent[-1]
+
+    place.scratch = lend
+    out = place.call(kernel("gather_twice"), gpu.upload(TABLE), gpu.upload(GOOD))
+    np.testing.assert_array_equal(out.get(), EXPECTED["gather_twice"])
+    np.testing.assert_array_equal(lent[0].get().view(np.float32), EXPECTED["gather"])
+    loan = weakref.ref(lent.pop())
+    assert loan() is None
+    place.scratch = lambda _: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        place.call(kernel("gather_twice"), gpu.upload(TABLE), gpu.upload(GOOD))
+    place.scratch = lambda count: gpu.Array(np.empty(count + 1, np.uint8)[1:])
+    with pytest.raises(RuntimeError, match="not aligned"):
+        place.call(kernel("gather_twice"), gpu.upload(TABLE), gpu.upload(GOOD))
 
 
 def test_threads_get_their_own_faults():

@@ -77,7 +77,6 @@ static _Thread_local unsigned capture_mode;
 HY_CUDA_FUNCTIONS(DECLARE)
 HyCuResult cuCtxGetCurrent(HyCuContext *context);
 HyCuResult cuCtxSetCurrent(HyCuContext context);
-HyCuResult cuCtxSynchronize(void);
 HyCuResult cuFuncSetAttribute(HyCuFunction function, unsigned attribute, int value);
 HyCuResult cuStreamCreate(HyCuStream *stream, unsigned flags);
 HyCuResult cuStreamBeginCapture_v2(HyCuStream stream, unsigned mode);

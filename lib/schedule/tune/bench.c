@@ -1,6 +1,7 @@
 #include "schedule/tune/bench.h"
 
 #include "api/error.h"
+#include "api/program.h"
 #include "call/devices.h"
 #include "call/memory.h"
 #include "schedule/tune/agreement.h"
@@ -152,8 +153,8 @@ static hybrid_status add_runs(HyBench *bench, const hybrid_executable *executabl
   hybrid_status status = restore_arguments(bench);
   double start = hy_now();
   for (int i = 0; !status && i < runs; i++)
-    status = hybrid_executable_run(executable, bench->values, bench->count, bench->outputs, bench->output_count,
-                                   &bench->options);
+    status = hy_run_executable(executable, bench->values, bench->count, bench->outputs, bench->output_count,
+                               &bench->options, false);
   status = status ? status : hy_memory_wait(bench->place);
   *seconds += hy_now() - start;
   return status;

@@ -13,6 +13,7 @@ class _CupyMemory(Memory):
 
     def __init__(self, device: int) -> None:
         self.device = (CUDA, device)
+        self.scratch = lambda count: cupy.empty(count, cupy.uint8)
 
     def stream(self) -> int:
         return int(cupy.cuda.get_current_stream().ptr)

@@ -9,6 +9,7 @@ from torch._higher_order_ops import effects
 from torch.autograd import profiler
 
 from hybrid._frameworks.torch.forms import Form, Site, find_form, site_of
+from hybrid._frameworks.torch.replays import watch_replays
 from hybrid._frameworks.torch.tensors import (
     GivenOutputs,
     are_real,
@@ -81,7 +82,7 @@ class _Traced(NamedTuple):
     outline: Outline
     results: list[tuple[tuple[int, ...], torch.dtype]]
     memory: Memory | None
-    """Set if the call has only to be executed, on the CPU."""
+    """Set if the call has only to be executed."""
 
 
 _traced: dict[tuple[Any, ...], _Traced] = {}
@@ -90,19 +91,22 @@ _traced: dict[tuple[Any, ...], _Traced] = {}
 def _read_call(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> _Traced:
     form = find_form(text)
     outline, place = Site(form, integers, floats).outline(tensors), place_of(form.operator, tensors)
-    memory = memory_on(place) if place.type == "cpu" and outline.is_plain else None
+    memory = memory_on(place) if outline.is_plain else None
     return _Traced(form, form.operator._current, outline, list(_declared(types, sizes)), memory)
 
 
 def call_on_real_tensors(tensors: Any, text: str, integers: Any, floats: Any, types: str, sizes: Any) -> list[Any]:
-    key = text, types, not tensors or tensors[0].is_cpu, *sizes, *integers
+    gpu = tensors[0].get_device() if tensors else -1
+    key = text, types, gpu, *sizes, *integers
     known = _traced.get(key)
     if known is None or known.version is not known.form.operator._current:
         if len(_traced) >= _MAX_TRACED:
             _traced.clear()
         known = _traced[key] = _read_call(tensors, text, integers, floats, types, sizes)
     form, _, outline, results, memory = known
-    if memory and not profiler._is_profiler_enabled:
+    if gpu >= 0:
+        watch_replays()
+    if memory and not profiler._is_profiler_enabled and (gpu < 0 or gpu == torch._C._cuda_getDevice()):
         returned = form.operator._execute(form.fill(tensors, integers, floats), memory)
         values = list(returned) if outline.is_tuple else [returned]
     else:
@@ -155,6 +159,8 @@ def _update(read: Any, written: Any, outputs: Any, positions: Any, text: str, in
     outline, place = site.outline(tensors), place_of(site.form.operator, tensors)
     if list(outline.written) != list(positions):
         raise RuntimeError(f"'{site.form.title}' no longer writes the arguments that it wrote when it was traced")
+    if place.type == "cuda":
+        watch_replays()
     with using(place), profiled(site.form.title):
         found = outline.outputs_in(site.form.operator._execute(site.fill(tensors), GivenOutputs(place, outputs)))
     _check_unchanged(site.form, found, [(tuple(each.shape), each.dtype) for each in outputs])

@@ -53,6 +53,7 @@ class TorchMemory(Memory):
         self.place = place
         self.device = _device(place)
         self._gpu = None if place.type == "cpu" else place
+        self.scratch = functools.partial(torch.empty, dtype=torch.uint8, device=place) if self._gpu else None
 
     def stream(self) -> int:
         if self.device is not CPU:
