@@ -174,6 +174,9 @@ const char *hy_move_to_device_memory(HyArena *arena, MlirOperation launch, HyOps
   bool has_parts = band.count && hy_has_host_bounds(arena, band);
   if (has_parts)
     hy_limit_scratch(arena, band, launch, 0, budget);
+  /* Bounds that follow a strip's may no longer have a limit. */
+  for (int i = 1; has_parts && i < band.count; i++)
+    band.count = hy_can_be_axis(arena, band.items[i], band.items[0]) ? band.count : i;
   HyBuilder b = hy_before(arena, launch);
   HySpace space = has_parts ? hy_space(&b, band, band.items[0], (HyLayout){.lanes = 1}) : (HySpace){0};
   for (int i = 0; i < arrays.count; i++)
