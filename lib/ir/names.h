@@ -294,6 +294,7 @@
 #define HY_ATTR_GUARDS "hybrid.guards"
 #define HY_ATTR_HINT "hybrid.hint"
 #define HY_ATTR_KERNELS "hybrid.kernels"
+#define HY_ATTR_INFINITY "hybrid.infinity"
 #define HY_ATTR_LIBRARY "hybrid.library"
 #define HY_ATTR_MATH "hybrid.math"
 #define HY_ATTR_MATRIX "hybrid.matrix"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gpu
 import hybrid
+import ml_dtypes
 import numpy as np
 import pytest
 from test_gpu_toolkit import from_toolkit
@@ -48,6 +49,37 @@ def test_schedule_gives_the_cpus_result(name, shapes, topic, dynamic):
     on_device = kernel._with(dynamic=dynamic)
     assert dynamic or topic in {remark[0] for remark in on_device._remarks(*map(gpu.upload, arguments))}
     np.testing.assert_allclose(gpu.run(on_device, *arguments), kernel(*arguments), rtol=1e-6)
+
+
+@pytest.mark.parametrize("machine", ["nest_work=1", "nest_work=1,copy_updates=1"], ids=["global", "shared"])
+@pytest.mark.parametrize(
+    ("dtype", "update", "ufunc"),
+    [
+        ("uint8", "y[at[i]] + x[i]", np.add),
+        ("int8", "min(y[at[i]], x[i])", np.minimum),
+        ("int16", "y[at[i]] ^ x[i]", np.bitwise_xor),
+        ("uint16", "max(y[at[i]], x[i])", np.maximum),
+        ("bool", "y[at[i]] | x[i]", np.logical_or),
+        ("float16", "y[at[i]] + x[i]", np.add),
+        ("float16", "max(y[at[i]], x[i])", np.maximum),
+        ("bfloat16", "min(y[at[i]], x[i])", np.minimum),
+    ],
+)
+def test_narrow_elements_are_scattered_in_parallel(dtype, update, ufunc, machine):
+    source = f"def scatter(x, at, y):\n    for i in range(len(x)):\n        y[at[i]] = {update}"
+    kernel, random = hybrid.from_source(source)._with(machine=machine), np.random.default_rng(0)
+    x, y = (random.integers(-99, 99, size).astype(getattr(ml_dtypes, dtype, dtype)) for size in (200, 62))
+    at = random.integers(0, 61, 200)
+    if dtype == "bool":
+        x[::2] = y[::3] = False
+    elif "float" in dtype:
+        x[5], x[6], y[9] = np.nan, -np.inf, np.nan
+    wanted = y.copy()
+    with np.errstate(invalid="ignore"):
+        ufunc.at(wanted[1:], at, x)
+    assert kernel.explain(x, at, y[1:], target="cuda").loops[0].parallel
+    gpu.run(kernel, x, at, y[1:])
+    np.testing.assert_array_equal(y.astype(float), wanted.astype(float))
 
 
 def test_padding_does_not_meet_an_infinite_weight():

@@ -124,13 +124,14 @@ static Access locate(Accessor by, uint64_t address, uint64_t bytes) {
       sim_report("a local access out of bounds");
     return (Access){by, by.thread->stack + (address - window)};
   }
-  Allocation *allocation = window == SHARED_WINDOW ? &shared : sim_find(address, bytes);
-  if (!allocation || !holds(allocation, address, bytes))
+  uint64_t needed = by.is_atomic && bytes == WORD_BYTES ? 1 : bytes; /* A narrow element is updated in its word. */
+  Allocation *allocation = window == SHARED_WINDOW ? &shared : sim_find(address, needed);
+  if (!allocation || !holds(allocation, address, needed))
     sim_report("a %s access out of bounds", space);
   if (allocation->device >= 0 && allocation->device != shared.device)
     sim_report("an access to another device's memory");
   if (!allocation->history && allocation->device >= 0 && allocation->bytes <= LARGEST_WATCHED)
-    allocation->history = calloc(allocation->bytes, sizeof(History));
+    allocation->history = calloc(allocation->bytes + WORD_BYTES, sizeof(History));
   if (!has_unit_reads && reads_time < sim_times.barrier)
     forget_reads();
   uint64_t offset = address - allocation->address;

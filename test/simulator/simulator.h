@@ -53,7 +53,7 @@ enum { SIM_MODIFIERS(SIM_MODIFIER) };
 typedef unsigned __int128 Modifiers;
 #define HAS(instruction, name) ((bool)((instruction)->modifiers >> MODIFIER_##name & 1))
 
-enum { LANES = 32, WARPGROUP = 128, MOST_THREADS = 1024, GARBAGE = 0xFF };
+enum { LANES = 32, WARPGROUP = 128, MOST_THREADS = 1024, GARBAGE = 0xFF, WORD_BYTES = 4 };
 
 typedef struct Type {
   char kind; /* 'b', 'u', 's', 'f', 'h' for bfloat16, 't' for tf32, or 'p' for a predicate. */

@@ -190,12 +190,24 @@ static MlirAttribute constant_bits(HyBuilder *b, MlirAttribute value, MlirType t
   return mlirDenseElementsAttrRawBufferGet(hy_shaped_like(i16, type), count * sizeof *bits, bits);
 }
 
+/* An atomic maximum or minimum of halves becomes one of integers, which says where the NaNs begin. */
+static void mark_atomic(HyBuilder *b, MlirOperation op, MlirType half) {
+  enum { MAXIMUMF = 4, MAXS = 6, MINIMUMF = 8, MINS = 10 };
+  int64_t kind = hy_int_attr(op, HY_ATTR_KIND, 0);
+  if (kind != MAXIMUMF && kind != MINIMUMF)
+    return;
+  hy_set_attr(op, HY_ATTR_KIND, hy_i64_attr(b, kind == MAXIMUMF ? MAXS : MINS));
+  hy_set_int_attr(op, HY_ATTR_INFINITY, mlirTypeIsAF16(half) ? 0x7C00 : 0x7F80);
+}
+
 static void retype(HyBuilder *b, MlirOperation op) {
   HyValues values = hy_values_made_by(b->arena, op);
   HY_EACH (value, values) {
     MlirType type = hy_type(*value);
     if (!hy_is_float(type) || hy_bits(type) != 16)
       continue;
+    if (hy_is(op, HY_MEMREF_ATOMIC_RMW))
+      mark_atomic(b, op, type);
     if (hy_is(op, HY_ARITH_CONSTANT))
       hy_set_attr(op, HY_ATTR_VALUE, constant_bits(b, hy_attr(op, HY_ATTR_VALUE), type));
     mlirValueSetType(*value, as_integers(b, type));

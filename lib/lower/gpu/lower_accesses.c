@@ -9,6 +9,8 @@
 
 #include <mlir-c/Dialect/LLVM.h>
 
+#include <string.h>
+
 /* The largest power of two that divides both. */
 static int common_alignment(int alignment, int64_t bytes) {
   int64_t both = alignment | bytes;
@@ -74,15 +76,62 @@ static void update_by_instruction(HyBuilder *b, const char *instruction, MlirVal
   hy_build(b, HY_LLVM_INLINE_ASM, parts);
 }
 
+static MlirValue with_int(HyBuilder *b, const char *name, MlirValue x, int64_t constant) {
+  return hy_binary(b, name, x, hy_int(b, hy_type(x), constant));
+}
+
+/* Halves as integers in their own order, in which a NaN beats every number. */
+static MlirValue rank_of_half(HyBuilder *b, MlirValue bits, int64_t infinity, bool seeks_greatest) {
+  MlirValue sign = with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRSI, bits, 15), INT16_MAX);
+  MlirValue rank = hy_binary(b, HY_ARITH_XORI, bits, seeks_greatest ? sign : with_int(b, HY_ARITH_XORI, sign, -1));
+  MlirValue is_nan =
+      hy_cmpi(b, HY_SGT, with_int(b, HY_ARITH_ANDI, bits, INT16_MAX), hy_int(b, hy_type(bits), infinity));
+  return hy_select(b, is_nan, hy_int(b, hy_type(bits), INT16_MAX), rank);
+}
+
+static MlirValue combine(HyBuilder *b, MlirOperation op, MlirValue old, MlirValue value) {
+  const char *name = updates[hy_int_attr(op, HY_ATTR_KIND, 0)].op;
+  int64_t infinity = hy_int_attr(op, HY_ATTR_INFINITY, 0);
+  if (!infinity)
+    return hy_binary(b, name, old, value);
+  bool seeks_greatest = strcmp(name, HY_ARITH_MAXSI) == 0;
+  MlirValue rank = rank_of_half(b, value, infinity, seeks_greatest);
+  return hy_select(b, hy_cmpi(b, HY_SGT, rank, rank_of_half(b, old, infinity, seeks_greatest)), value, old);
+}
+
+static MlirValue combine_bools(HyBuilder *b, MlirOperation op, MlirValue old, MlirValue value) {
+  MlirType type = hy_type(hy_result(op));
+  old = hy_from_storage(b, old, type);
+  return hy_to_storage(b, combine(b, op, old, hy_from_storage(b, value, type)));
+}
+
+/* The word that is to replace `old`. A narrow element lies `shift` bits into it. */
+static MlirValue updated(HyBuilder *b, MlirOperation op, MlirValue old, MlirValue value, MlirValue shift) {
+  if (!shift.ptr)
+    return hy_as_integer(b, combine(b, op, hy_reinterpret(b, old, hy_type(value)), value));
+  MlirValue element = hy_convert(b, HY_ARITH_TRUNCI, hy_binary(b, HY_ARITH_SHRUI, old, shift), hy_type(value));
+  MlirValue result =
+      hy_bits(hy_type(hy_result(op))) == 1 ? combine_bools(b, op, element, value) : combine(b, op, element, value);
+  MlirValue change = hy_convert(b, HY_ARITH_EXTUI, hy_binary(b, HY_ARITH_XORI, element, result), hy_type(old));
+  return hy_binary(b, HY_ARITH_XORI, old, hy_binary(b, HY_ARITH_SHLI, change, shift));
+}
+
+/* Moves the address back to the start of its word, and gives the bits that it has passed. */
+static MlirValue find_word(HyBuilder *b, MlirValue *address) {
+  MlirValue bytes = with_int(b, HY_ARITH_ANDI, hy_convert(b, HY_LLVM_PTRTOINT, *address, hy_int_type(b, 64)), 3);
+  *address = hy_advance(b, *address, hy_int_type(b, 8), hy_binary(b, HY_ARITH_SUBI, hy_i64(b, 0), bytes));
+  return with_int(b, HY_ARITH_MULI, hy_convert(b, HY_ARITH_TRUNCI, bytes, hy_int_type(b, 32)), 8);
+}
+
 /* Most updates of a maximum change nothing, and those end after one read. */
-static void update_by_exchange(HyBuilder *b, const char *name, MlirValue address, MlirValue value) {
-  MlirType bits = hy_int_type(b, hy_bits(hy_type(value)));
+static void update_by_exchange(HyBuilder *b, MlirOperation op, MlirValue address, MlirValue value) {
+  MlirValue shift = hy_bits(hy_type(value)) < 32 ? find_word(b, &address) : HY_NO_VALUE;
+  MlirType bits = hy_int_type(b, shift.ptr ? 32 : hy_bits(hy_type(value)));
   HyOpParts parts = {.operands = HY_VALUES(hy_atomic_read(b, address, bits)), .results = HY_TYPES(bits), .regions = 2};
   MlirOperation loop = hy_build(b, HY_SCF_WHILE, parts);
   HyBuilder attempt = hy_at_start(b->arena, hy_add_block(loop, 0, HY_TYPES(bits)));
   MlirValue old = mlirBlockGetArgument(attempt.block, 0);
-  MlirValue wanted =
-      hy_as_integer(&attempt, hy_binary(&attempt, name, hy_reinterpret(&attempt, old, hy_type(value)), value));
+  MlirValue wanted = updated(&attempt, op, old, value, shift);
   MlirOperation branch = hy_if(&attempt, hy_cmpi(&attempt, HY_NE, wanted, old), HY_TYPES(bits), true);
   HyBuilder changed = hy_at_end(b->arena, hy_block(branch, 0)), same = hy_at_end(b->arena, hy_block(branch, 1));
   hy_yield(&changed, HY_VALUES(hy_struct_field(&changed, hy_atomic_exchange(&changed, address, old, wanted), 0)));
@@ -99,19 +148,19 @@ static bool lower_update(HyBuilder *b, MlirOperation op, MlirValue address) {
   const char *instruction = updates[kind].instruction;
   int bits = hy_bits(hy_type(value));
   bool is_shared = hy_in_shared_memory(hy_accessed_tensor(op));
-  if (!updates[kind].op || hy_is_used(hy_result(op)) || (bits != 32 && bits != 64) || hy_is_vector(value)) {
-    hy_error(b->location, "an atomic update must be arithmetic on 32 or 64 bits, and its result must not be used");
+  if (!updates[kind].op || hy_is_used(hy_result(op)) || bits > 64 || hy_is_vector(value)) {
+    hy_error(b->location, "an atomic update must be arithmetic on up to 64 bits, and its result must not be used");
     return false;
   }
   value = hy_to_storage(b, value);
-  if (!instruction) {
-    update_by_exchange(b, updates[kind].op, address, value);
+  if (!instruction || bits < 32) {
+    update_by_exchange(b, op, address, value);
   } else if (mlirTypeIsAF32(hy_type(value)) && !is_shared) {
     /* The instruction flushes subnormals. A term this large absorbs one, and cannot leave one. */
     MlirValue tiny = hy_cmpf(b, HY_OLT, hy_unary(b, HY_MATH_ABSF, value), hy_float(b, hy_type(value), 0x1p-100));
     MlirOperation branch = hy_if(b, tiny, (HyTypeSpan){0}, true);
     HyBuilder exactly = hy_at_end(b->arena, hy_block(branch, 0)), quickly = hy_at_end(b->arena, hy_block(branch, 1));
-    update_by_exchange(&exactly, updates[kind].op, address, value);
+    update_by_exchange(&exactly, op, address, value);
     update_by_instruction(&quickly, instruction, address, value, false);
   } else {
     update_by_instruction(b, instruction, address, value, is_shared);

@@ -42,7 +42,10 @@ bool hy_must_sum_in_order(const HyReduction *reduction) {
 
 bool hy_has_atomic_form(const HyReduction *reduction) {
   MlirType element = hy_element_type(hy_type(reduction->update.store.tensor));
-  return reduction->whole && reduction->update.combiner && hy_bits(element) >= 32 && !mlirTypeIsAIndex(element) &&
+  const char *combiner = reduction->update.combiner;
+  /* A sum of halves has been widened by now, unless it must round at each step. */
+  bool rounds = combiner && (strcmp(combiner, HY_ARITH_ADDF) == 0 || strcmp(combiner, HY_ARITH_MULF) == 0);
+  return reduction->whole && combiner && (hy_bits(element) >= 32 || !rounds) && !mlirTypeIsAIndex(element) &&
          !hy_must_sum_in_order(reduction);
 }
 

@@ -19,7 +19,8 @@ def counts(x, y):
         y[x[i]] += 1
 
 
-# SAYS: error: cannot apply 'atomic i': no atomic instruction
+# CHECK-LABEL: func @narrow
+# CHECK: memref.atomic_rmw addi {{.*}} -> i8
 def narrow(x, y):
     """uint8[1000], int8[256]
     normalise
@@ -29,6 +30,20 @@ def narrow(x, y):
     """
     for i in range(1000):
         y[x[i]] += 1
+
+
+# SAYS: error: cannot apply 'atomic i': no atomic instruction
+def best(x, y):
+    """float32[1000], float32[2]
+    normalise
+    launch i
+    launches
+    atomic i
+    """
+    for i in range(1000):
+        if x[i] > y[0]:
+            y[0] = x[i]
+            y[1] = i
 
 
 # SAYS: error: cannot apply 'atomic i': it must be the first loop
