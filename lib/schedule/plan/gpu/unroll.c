@@ -53,16 +53,18 @@ static double streamed_bytes(HyArena *arena, MlirOperation loop) {
   return bytes / fmax(hy_typical_trips(arena, loop), 1);
 }
 
-static bool has_few_threads(HyArena *arena, MlirOperation launch) {
+/* How many times the launch's threads would fit in a busy device. 0 if only the call knows. */
+static double spare_threads(HyArena *arena, MlirOperation launch) {
   HyLinear blocks = hy_linear_of(arena, hy_operand(launch, 0));
-  return !blocks.count && (double)blocks.constant * hy_block_threads(launch) <= hy_device_threads(launch) / 2;
+  return blocks.count ? 0 : hy_device_threads(launch) / fmax((double)blocks.constant * hy_block_threads(launch), 1);
 }
 
 static int64_t choose_copies(HyArena *arena, MlirOperation loop, bool is_lonely) {
   double bytes = streamed_bytes(arena, loop), trips = hy_typical_trips(arena, loop);
   double work = hy_typical_work(arena, loop) / trips;
+  double in_flight = hy_gpu_around(loop).flight_bytes * (spare_threads(arena, hy_launch_around(loop)) >= 4 ? 2.0 : 1.0);
   int64_t copies = bytes <= 0 ? 1 : is_lonely ? LONELY_COPIES : MOST_COPIES;
-  while (copies > 1 && ((double)copies * bytes > hy_gpu_around(loop).flight_bytes ||
+  while (copies > 1 && ((double)copies * bytes > in_flight ||
                         (double)copies * work > (is_lonely ? LONELY_WORK : MOST_WORK) || (double)copies > trips))
     copies /= 2;
   return copies;
@@ -76,7 +78,7 @@ static bool plan_loop(HyArena *arena, MlirOperation loop) {
     hy_propose_count(arena, &hy_unroll_step, loop, hy_trip_count(hy_bounds(arena, loop)));
     return false;
   }
-  bool is_lonely = has_few_threads(arena, hy_launch_around(loop));
+  bool is_lonely = spare_threads(arena, hy_launch_around(loop)) >= 2;
   bool is_shared =
       hy_collect(arena, loop, HY_GPU_BARRIER).count || (!is_lonely && hy_collect(arena, loop, HY_GPU_SHUFFLE).count);
   int64_t copies = is_shared ? 1 : choose_copies(arena, loop, is_lonely);
