@@ -1,7 +1,8 @@
 #!/usr/bin/env python
 """Times torch.compile with the back end "hybrid" beside Inductor and eager PyTorch, on an MLP and a transformer block.
 
-Each contender has its own process and empty caches. Its results and gradients are checked against eager PyTorch's.
+Each contender has its own process and empty caches, and compiles on one thread. Its results and gradients are checked
+against eager PyTorch's.
 """
 
 import argparse
@@ -30,6 +31,11 @@ def make(model: str) -> Any:
     return block, torch.randn(BATCH, LENGTH, WIDTH)
 
 
+def processor_seconds() -> float:
+    """With those of the C++ compiler."""
+    return sum(os.times()[:4])
+
+
 def measure(model: str, contender: str, seconds: float) -> dict[str, float]:
     import torch
 
@@ -48,9 +54,9 @@ def measure(model: str, contender: str, seconds: float) -> dict[str, float]:
     run = module if contender == "eager" else torch.compile(module, backend=contender)
     figures = {}
     for step in training, forward:
-        start = time.perf_counter()
+        start = processor_seconds()
         results = step(run)
-        figures[f"first {step.__name__}"] = time.perf_counter() - start
+        figures[f"first {step.__name__}"] = processor_seconds() - start
         for result, expected in zip(results, step(module), strict=True):
             assert (result - expected).norm() <= 1e-3 * expected.norm() + 1e-3
         times: list[float] = []
@@ -72,11 +78,16 @@ def main() -> None:
     if options.worker:
         print(json.dumps(measure(options.models[0], options.contenders[0], options.seconds)))
         return
-    print("| model | back end | forward (ms) | forward and backward (ms) | its first call (s) |\n|---|---|--:|--:|--:|")
+    print("| model | back end | forward (ms) | forward and backward (ms) | its first call (CPU s) |")
+    print("|---|---|--:|--:|--:|")
     for model in options.models:
         for contender in options.contenders:
             with tempfile.TemporaryDirectory() as folder:
-                caches = {"HYBRID_CACHE_DIR": "", "TORCHINDUCTOR_CACHE_DIR": folder}
+                caches = {
+                    "HYBRID_CACHE_DIR": "",
+                    "TORCHINDUCTOR_CACHE_DIR": folder,
+                    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+                }
                 words = ["--worker", "--models", model, "--contenders", contender, "--seconds", str(options.seconds)]
                 each = json.loads(subprocess.check_output([sys.executable, __file__, *words], env=os.environ | caches))
             times = f"{each['forward']:.2f} | {each['training']:.2f} | {each['first training']:.1f}"

@@ -8,5 +8,5 @@ add_dependencies(hybrid_mlir_plugin hybrid_compiler)
 file(GLOB c_api_archives ${llvm_lib}/libMLIRCAPI*.a)
 target_link_libraries(hybrid_mlir_plugin PRIVATE $<TARGET_FILE:hybrid_compiler> hybrid_dialect ${c_api_archives}
                       ${llvm_lib}/libPollyISL.a m)
-target_link_options(hybrid_mlir_plugin PRIVATE -nostdlib++
+target_link_options(hybrid_mlir_plugin PRIVATE $<$<CXX_COMPILER_ID:Clang>:-nostdlib++>
                     -Wl,--undefined=hybrid_private_opt,--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)

@@ -13,7 +13,9 @@ hybrid_tablegen(HybridOps.h.inc -gen-op-decls)
 hybrid_tablegen(HybridOps.cpp.inc -gen-op-defs)
 hybrid_tablegen(HybridOps.md -gen-op-doc -dialect=hybrid)
 
-add_library(hybrid_dialect STATIC HybridOps.cpp big_integer.cpp opt.cpp shim.cpp standard.cpp upstream.cpp
+include(../cmake/Attributes.cmake)
+
+add_library(hybrid_dialect STATIC ${attribute_names} HybridOps.cpp big_integer.cpp opt.cpp shim.cpp standard.cpp upstream.cpp
             HybridDialect.h.inc HybridDialect.cpp.inc HybridOps.h.inc HybridOps.cpp.inc HybridOps.md)
 target_include_directories(hybrid_dialect SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hybrid_dialect PUBLIC hybrid_llvm_headers)

@@ -336,6 +336,36 @@ LogicalResult CheckOp::verify() {
 #define GET_OP_CLASSES
 #include "HybridOps.cpp.inc"
 
+// From cmake/Attributes.cmake. It ends with a null pointer.
+extern "C" const char *const hy_attribute_names[];
+
+// A misspelt attribute would otherwise be ignored, and `hybrid.math = "exact"` bears on the answer.
+static LogicalResult verifyName(Operation *op, NamedAttribute attribute) {
+  StringRef name = attribute.getName(), nearest;
+  for (const char *const *known = hy_attribute_names; *known; known++)
+    if (name == *known)
+      return success();
+  for (const char *const *known = hy_attribute_names; *known; known++)
+    if (name.edit_distance(*known) < (nearest.empty() ? 3 : name.edit_distance(nearest)))
+      nearest = *known;
+  InFlightDiagnostic error = emitError(op->getLoc()) << "unknown attribute '" << name << "'";
+  if (!nearest.empty())
+    error << "; did you mean '" << nearest << "'?";
+  return error;
+}
+
+LogicalResult HybridDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  return verifyName(op, attribute);
+}
+
+LogicalResult HybridDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned, NamedAttribute attribute) {
+  return verifyName(op, attribute);
+}
+
+LogicalResult HybridDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned, NamedAttribute attribute) {
+  return verifyName(op, attribute);
+}
+
 void HybridDialect::initialize() {
   addOperations<
 #define GET_OP_LIST

@@ -15,6 +15,9 @@ def Hybrid_Dialect : Dialect {
     `vector_store`) appear only after `--convert-hybrid-to-affine`. Arithmetic is `arith` and `math`, and branches are
     `scf.if`.
   }];
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
 }
 
 class Hybrid_Op<string mnemonic, list<Trait> traits = []> : Op<Hybrid_Dialect, mnemonic, traits>;

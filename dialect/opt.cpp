@@ -12,14 +12,17 @@
 
 using namespace mlir;
 
-void hy_load_gpu_dialect_early(MlirDialectRegistry registry) {
-  unwrap(registry)->addExtension(+[](MLIRContext *context, func::FuncDialect *) { context->getOrLoadDialect("gpu"); });
+void hy_load_dialects_early(MlirDialectRegistry registry) {
+  unwrap(registry)->addExtension(+[](MLIRContext *context, func::FuncDialect *) {
+    context->getOrLoadDialect("gpu");
+    context->getOrLoadDialect("hybrid");
+  });
 }
 
 int hy_run_opt(int argc, char **argv, MlirDialectRegistry registry, const char *overview, const char *version,
                bool (*save)(const char *path, const void *data, size_t bytes)) {
   DialectRegistry &dialects = *unwrap(registry);
-  hy_load_gpu_dialect_early(registry);
+  hy_load_dialects_early(registry);
   llvm::setBugReportMsg("This is a bug in hybrid-opt. Please report it with the input and the text below.\n");
   llvm::cl::SetVersionPrinter([=](raw_ostream &stream) { stream << version << '\n'; });
   std::string help = registerCLIOptions(overview, dialects);

@@ -12,7 +12,7 @@ using namespace mlir;
 extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "hybrid", LLVM_VERSION_STRING, [](DialectRegistry *dialects) {
             dialects->insert<hybrid::HybridDialect>();
-            hy_load_gpu_dialect_early(wrap(dialects));
+            hy_load_dialects_early(wrap(dialects));
             mlirRegisterHybridPasses();
           }};
 }

@@ -42,8 +42,8 @@ void hy_register_more_upstream_passes(void);
 void hy_register_upstream_extensions(MlirDialectRegistry registry);
 
 /* A schedule's text may call for the GPU's dialect in the middle of a pass, when an opt tool has other threads at
- * work. */
-void hy_load_gpu_dialect_early(MlirDialectRegistry registry);
+ * work. And only a dialect that is loaded has its attributes verified. */
+void hy_load_dialects_early(MlirDialectRegistry registry);
 
 /* MLIR's opt driver, which returns an exit status. Standard output is written directly. The text for a file named
  * with -o goes to `save`, and only if the run succeeds. */

@@ -17,6 +17,10 @@ config.test_exec_root = str(Path(config.hybrid_build, "test", "lit"))
 config.environment["PATH"] = os.pathsep.join([f"{config.hybrid_build}/bin", config.llvm_bin, os.environ["PATH"]])
 config.environment["HYBRID_CACHE_DIR"] = f"{config.test_exec_root}/cache"
 
+# Code that is built with sanitizers cannot be loaded into a program that is not.
+if config.is_sanitized:
+    config.available_features.add("sanitized")
+
 # %run-on-host runs a module's @main with upstream's runner, which LLVM's OpenMP runtime joins.
 # %simulator is the folder of the stand-in for NVIDIA's driver, and %llvm is where LLVM and MLIR are installed.
 llvm = Path(config.llvm_bin).parent

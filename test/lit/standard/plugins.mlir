@@ -1,5 +1,6 @@
 // Stock mlir-opt gets our dialect and passes from the plugin, and hybrid-opt loads a user's.
 
+// UNSUPPORTED: sanitized
 // RUN: sh -c 'plugin=$(hybrid config --mlir-plugin); mlir-opt %s --load-dialect-plugin=$plugin \
 // RUN:   --load-pass-plugin=$plugin --pass-pipeline="builtin.module(hybrid-cpu-pipeline{cpu=x86-64-v3})"' > %t.stock
 // RUN: hybrid-opt %s --hybrid-cpu-pipeline=cpu=x86-64-v3 | diff - %t.stock
