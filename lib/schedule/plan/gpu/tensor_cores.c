@@ -337,7 +337,9 @@ static bool claim_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   HyOps loops = hy_child_loops(arena, parent);
   HY_EACH (loop, loops) {
-    if (hy_has_attr(*loop, HY_OWN_LAUNCH) || hy_holds_pinned(*loop))
+    /* A light nest in a sequential loop is not worth a launch for each iteration. */
+    if (hy_has_attr(*loop, HY_OWN_LAUNCH) || hy_holds_pinned(*loop) ||
+        (hy_is_loop(parent) && !hy_is_heavy(arena, *loop)))
       continue;
     bool is_free = !hy_holds_mark(arena, *loop, HY_HOST) && !hy_holds_mark(arena, *loop, HY_OWN_LAUNCH) &&
                    hy_find_size_values(arena, *loop, &(HyValues){0});
