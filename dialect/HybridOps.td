@@ -118,7 +118,8 @@ def Hybrid_BuiltinOp : Hybrid_Op<"builtin", [Pure, SameOperandsAndResultType]> {
   let description = [{
     Gives `expansion` back, and says that it is `function` of `arguments`. A gradient follows that function's rule and
     ignores the operations behind `expansion`. `--convert-hybrid-to-affine` removes it. The functions with a rule are
-    `sigmoid`, `sign` and `sqrt` of one argument, and Python's `mod` and `floordiv` of two.
+    `sigmoid`, `sign` and `sqrt` of one argument, and `hypot`, `logaddexp`, `logaddexp2` and Python's `mod` and
+    `floordiv` of two.
 
     ```mlir
     %s = hybrid.builtin "sigmoid"(%x) = %quotient : f32
@@ -143,6 +144,33 @@ def Hybrid_TableOp : Hybrid_Op<"table", [Pure]> {
   let results = (outs AnyType:$value);
   let assemblyFormat = "$index `in` $bytes attr-dict `:` type($index) `->` type($value)";
   let hasVerifier = 1;
+}
+
+class Hybrid_SpecialOp<string mnemonic, string what> : Hybrid_Op<mnemonic, [Pure, SameOperandsAndResultType]> {
+  let summary = what;
+  let description = [{
+    The `math` dialect lacks it. It takes an `f64` or a vector of them, and is computed by the C library or by libdevice.
+  }];
+  let arguments = (ins AnyTypeOf<[F64, FixedVectorOfRankAndType<[1], [F64]>]>:$x);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$x attr-dict `:` type($result)";
+}
+
+def Hybrid_GammaOp : Hybrid_SpecialOp<"gamma", "The gamma function">;
+def Hybrid_LgammaOp : Hybrid_SpecialOp<"lgamma", "The logarithm of the gamma function's magnitude">;
+
+def Hybrid_PrintOp : Hybrid_Op<"print"> {
+  let summary = "Writes text or a number to the standard output";
+  let description = [{
+    With no value it writes `text`. With one, `text` is its format: empty for Python's own, `u` for an unsigned integer, or
+    one such as `8.3f`. A kernel that prints is not scheduled, so its loops run in order, and only on a CPU.
+
+    ```mlir
+    hybrid.print ".3f" %x : f64
+    ```
+  }];
+  let arguments = (ins StrAttr:$text, Optional<AnyTypeOf<[I1, I64, F32, F64]>>:$value);
+  let assemblyFormat = "$text ($value^ `:` type($value))? attr-dict";
 }
 
 //===----------------------------------------------------------------------===//

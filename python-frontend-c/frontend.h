@@ -87,8 +87,11 @@ typedef enum HyConstantKind {
   HY_CONSTANT_TUPLE,  /* `items` and `count` */
   /* The rest come only from a resolver. */
   HY_CONSTANT_BIG_INT,    /* One outside int64: `text` has its hexadecimal digits, after any minus sign. */
-  HY_CONSTANT_LIBRARY,    /* math, numpy, hybrid.lang or the like, whose attributes are our intrinsics. */
-  HY_CONSTANT_INTRINSIC,  /* A function of such a library, or a builtin, under any alias: `text` is its own name. */
+  HY_CONSTANT_LIBRARY,    /* math, numpy, hybrid.lang or the like, whose attributes are our intrinsics. `text`
+ is NULL, or its name where that matters: "math", "cmath", "builtins" or "random". */
+  HY_CONSTANT_INTRINSIC,  /* A function of such a library, or a builtin, under any alias: `text` is its own name, which
+ may  follow that of its library and a dot. */
+  HY_CONSTANT_PARAMETER,  /* What the kernel was given for its parameter named `text`. */
   HY_CONSTANT_NAMESPACE,  /* Any other module or object. Its attributes are resolved in `scope`. */
   HY_CONSTANT_FUNCTION,   /* `function`, whose outside names are resolved in `scope`. If `count` is not 0, `items` has
                              an entry for each parameter, and gives the value of those with a default. */
@@ -184,7 +187,8 @@ typedef struct HyEmitRequest {
   const HyArgument *arguments; /* In the order of the parameters. */
   int argument_count;
   HyResolver resolver; /* May be zero. */
-  bool report_types;   /* For the interpreter. Only then may the kernel call `print` or a debugger. */
+  bool report_types;   /* For the interpreter. Only then may the kernel call a debugger. */
+  bool is_mindspore;   /* Keep the errors of MindSpore's subset. */
 } HyEmitRequest;
 
 typedef struct HyArgumentUse {
@@ -199,6 +203,9 @@ typedef struct HyReturned {
   int rank;
   int argument; /* The parameter that is returned, or -1 for a new tensor. */
   int same_as;  /* The first result that is this very tensor: its own position, unless the kernel returns it twice. */
+  enum { HY_RETURNS_TENSOR, HY_RETURNS_SCALAR, HY_RETURNS_WEAK, HY_RETURNS_SHAPE } role;
+  /* If only a corner of the tensor counts, the later result that holds its shape, as int64. Otherwise 0. */
+  int cut_to;
 } HyReturned;
 
 /* Everything but the module lives in the diagnostics' arena. */

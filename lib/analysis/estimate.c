@@ -182,14 +182,15 @@ double hy_operation_weight(MlirOperation op) {
     const char *prefix;
     double weight;
   } weights[] = {
-      {HY_ARITH_CONSTANT, 0}, {HY_ARITH_DIVF, 8},   {"arith.div", 12},      {"arith.rem", 12},
-      {"arith.floordiv", 4},  {"arith.ceildiv", 4}, {HY_ARITH_MAXIMUMF, 3}, {HY_ARITH_MINIMUMF, 3},
-      {"arith.fpto", 3},      {"arith.", 1},        {"math.abs", 1},        {HY_MATH_FLOOR, 1},
-      {HY_MATH_CEIL, 1},      {HY_MATH_TRUNC, 1},   {HY_MATH_ROUND, 1},     {"math.is", 1},
-      {HY_MATH_SQRT, 8},      {HY_MATH_RSQRT, 8},   {HY_MATH_EXP, 16},      {"math.pow", 60},
-      {HY_MATH_FMA, 1},       {"math.", 28},        {HY_HYBRID_TABLE, 16},  {HY_AFFINE_LOAD, 1},
-      {HY_AFFINE_STORE, 1},   {HY_MEMREF_LOAD, 1},  {HY_MEMREF_STORE, 1},   {HY_HYBRID_CHECK, 1},
-      {HY_SCF_IF, 1},         {HY_HYBRID_WORD, 3},  {HY_HYBRID_DOT, 1},
+      {HY_ARITH_CONSTANT, 0},  {HY_ARITH_DIVF, 8},   {"arith.div", 12},      {"arith.rem", 12},
+      {"arith.floordiv", 4},   {"arith.ceildiv", 4}, {HY_ARITH_MAXIMUMF, 3}, {HY_ARITH_MINIMUMF, 3},
+      {"arith.fpto", 3},       {"arith.", 1},        {"math.abs", 1},        {HY_MATH_FLOOR, 1},
+      {HY_MATH_CEIL, 1},       {HY_MATH_TRUNC, 1},   {HY_MATH_ROUND, 1},     {"math.is", 1},
+      {HY_MATH_SQRT, 8},       {HY_MATH_RSQRT, 8},   {HY_MATH_EXP, 16},      {"math.pow", 60},
+      {HY_MATH_FMA, 1},        {"math.", 28},        {HY_HYBRID_TABLE, 16},  {HY_AFFINE_LOAD, 1},
+      {HY_AFFINE_STORE, 1},    {HY_MEMREF_LOAD, 1},  {HY_MEMREF_STORE, 1},   {HY_HYBRID_CHECK, 1},
+      {HY_SCF_IF, 1},          {HY_HYBRID_WORD, 3},  {HY_HYBRID_DOT, 1},     {HY_HYBRID_GAMMA, 200},
+      {HY_HYBRID_LGAMMA, 200},
   };
   for (int i = 0; i < HY_COUNT(weights); i++)
     if (hy_name_starts(op, weights[i].prefix))

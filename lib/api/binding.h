@@ -9,12 +9,13 @@
 
 typedef enum HySymbolKind {
   HY_SYMBOL_VALUE,       /* `value` */
-  HY_SYMBOL_LIBRARY,     /* A module whose attributes are intrinsics. */
+  HY_SYMBOL_LIBRARY,     /* A module whose attributes are intrinsics. `text` may be its name. */
   HY_SYMBOL_INTRINSIC,   /* `text` is its own name. */
   HY_SYMBOL_NAMESPACE,   /* Its attributes are resolved in `scope`. */
   HY_SYMBOL_FUNCTION,    /* `function` and `scope`. `value` is a tuple: empty, or each parameter's default. */
   HY_SYMBOL_UNSUPPORTED, /* `text` says what it is. */
-  HY_SYMBOL_BIG_INT      /* `text` has its hexadecimal digits, after any minus sign. */
+  HY_SYMBOL_BIG_INT,     /* `text` has its hexadecimal digits, after any minus sign. */
+  HY_SYMBOL_PARAMETER    /* The kernel's own argument for the parameter named `text`. */
 } HySymbolKind;
 
 typedef struct HySymbol {
@@ -38,6 +39,7 @@ typedef struct HyKernelSettings {
   bool is_dynamic; /* For tests: never specialise on a size, a stride or an integer. */
   hybrid_math math;
   const char *machine; /* For tests: the module's `hybrid.machine`, or NULL. It is copied. */
+  hybrid_language language;
 } HyKernelSettings;
 
 /* The same function with these settings and no compiled code. */
@@ -74,6 +76,19 @@ HYBRID_API hybrid_status hybrid_private_executable_check_writes(const hybrid_exe
                                                                 const hybrid_value *arguments);
 HYBRID_API hybrid_status hybrid_private_program_check_writes(const hybrid_program *program,
                                                              const hybrid_value *arguments);
+
+/* How Python should see a result. */
+typedef struct HyPresentation {
+  bool is_scalar, is_weak;
+  bool is_hidden; /* It is only the shape of another. */
+  int cut_to;     /* The result that has its shape, or 0. */
+} HyPresentation;
+
+#define HY_CUT_RESULT_CAUSE                                                                                            \
+  "a result's shape depends on data, which a traced call or a gradient cannot follow; return the whole array and the " \
+  "count, and cut it outside the kernel"
+
+HYBRID_API HyPresentation hybrid_private_executable_presentation(const hybrid_executable *executable, size_t position);
 
 /* Frees the temporaries that are kept for later calls, so that a benchmark can see what a call needs. */
 HYBRID_API void hybrid_private_release_scratch(void);

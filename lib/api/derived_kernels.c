@@ -160,8 +160,8 @@ static hybrid_status take_step(HyArena *arena, hybrid_program *program, const Hy
 
 hybrid_status hy_derive(hybrid_program *program, const HyDerivation *derivation, HyArguments arguments) {
   HyArena arena = {0};
-  hybrid_status status = HYBRID_OK;
-  if (derivation->earlier)
+  hybrid_status status = hy_prototype_check_traceable(program->prototype, true);
+  if (!status && derivation->earlier)
     status = hy_derive(program, derivation->earlier, before_step(&arena, derivation, arguments));
   status = status ? status : take_step(&arena, program, derivation, arguments);
   hy_arena_free(&arena);

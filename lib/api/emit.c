@@ -31,6 +31,7 @@ void hybrid_private_answer(HyLookup *lookup, const HySymbol *symbol) {
       [HY_SYMBOL_LIBRARY] = HY_CONSTANT_LIBRARY,         [HY_SYMBOL_INTRINSIC] = HY_CONSTANT_INTRINSIC,
       [HY_SYMBOL_NAMESPACE] = HY_CONSTANT_NAMESPACE,     [HY_SYMBOL_FUNCTION] = HY_CONSTANT_FUNCTION,
       [HY_SYMBOL_UNSUPPORTED] = HY_CONSTANT_UNSUPPORTED, [HY_SYMBOL_BIG_INT] = HY_CONSTANT_BIG_INT,
+      [HY_SYMBOL_PARAMETER] = HY_CONSTANT_PARAMETER,
   };
   HyConstant *constant = lookup->constant;
   *constant = (HyConstant){0};
@@ -124,7 +125,13 @@ void hy_record_settings(MlirOperation module, const HyKernelSettings *settings) 
 static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *kernel, HyArguments arguments,
                                const hybrid_value *values, bool report_types) {
   Emission emission = {kernel, program->prototype, false};
-  HyEmitRequest request = {program->context, kernel->function, arguments.items, arguments.count, {0}, report_types};
+  HyEmitRequest request = {program->context,
+                           kernel->function,
+                           arguments.items,
+                           arguments.count,
+                           {0},
+                           report_types,
+                           kernel->settings.language == HYBRID_LANGUAGE_MINDSPORE};
   if (kernel->settings.resolve)
     request.resolver = (HyResolver){resolve, &emission, kernel->settings.scope};
   HyArena arena = {0};
@@ -159,7 +166,7 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
     own.count = hy_own_parameter_count(kernel);
   hybrid_status status =
       kernel->outline ? hy_import_into(created, kernel, hy_item_arguments(&created->arena, kernel->derivation, own))
-                       : emit_into(created, kernel, own, values, report_types);
+                      : emit_into(created, kernel, own, values, report_types);
   if (!status)
     hy_record_settings(created->module, &kernel->settings);
   if (!status && kernel->derivation)

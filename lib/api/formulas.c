@@ -120,6 +120,8 @@ hybrid_status hybrid_private_kernel_formulas(const hybrid_kernel *kernel, const 
   *json = NULL;
   hybrid_status status = hy_kernel_emit_for_any_size(kernel, arguments, count, &program);
   if (!status)
+    status = hy_prototype_check_traceable(program->prototype, false);
+  if (!status)
     status = hy_return_text(describe(&arena, program, arguments, count), json);
   hybrid_program_destroy(program);
   hy_arena_free(&arena);

@@ -126,7 +126,7 @@ static hybrid_status differentiate_as_asked(HyArena *arena, hybrid_program *prog
                                             bool is_forward) {
   HyPrototype *prototype = program->prototype;
   HyVjpRequest request = hy_whole_request(arena, hy_program_function(program));
-  hybrid_status status = HYBRID_OK;
+  hybrid_status status = hy_prototype_check_traceable(prototype, true);
   if (options->wanted)
     request.wanted.count = 0;
   for (size_t i = 0; !status && options->wanted && i < options->wanted_count; i++)

@@ -30,6 +30,8 @@ hybrid_status hy_read_source_options(const hybrid_source_options *given, hybrid_
     return hy_fail(HYBRID_VALUE_ERROR, "the first line cannot be number %d", options->first_line);
   if (!status && (unsigned)options->math > HYBRID_MATH_FAST)
     return hy_fail(HYBRID_VALUE_ERROR, "there is no math mode %d", (int)options->math);
+  if (!status && (unsigned)options->language > HYBRID_LANGUAGE_MINDSPORE)
+    return hy_fail(HYBRID_VALUE_ERROR, "there is no language %d", (int)options->language);
   return status;
 }
 
@@ -60,7 +62,7 @@ static hybrid_status parse(const char *text, size_t length, const hybrid_source_
     HySharedSource *shared = hy_share_python(source);
     const HyFunction *function = hy_find_kernel(source, options.name, choice, &diagnostics);
     if (function)
-      *kernel = create(shared, function, (HyKernelSettings){.math = options.math});
+      *kernel = create(shared, function, (HyKernelSettings){.math = options.math, .language = options.language});
     hy_source_release(shared);
   }
   status = *kernel ? HYBRID_OK : hy_fail_with(&diagnostics);

@@ -11,11 +11,11 @@ enum { MAX_TUPLE_DEPTH = 100, MAX_TUPLE_LENGTH = 1 << 24 };
 static const HyRefusal accepted = {HYBRID_OK, NULL};
 
 static const DLDataType dlpack_types[HY_DTYPE_COUNT] = {
-    [HY_BOOL] = {HYBRID_DL_BOOL, 8, 1}, [HY_INT8] = {kDLInt, 8, 1},         [HY_INT16] = {kDLInt, 16, 1},
-    [HY_INT32] = {kDLInt, 32, 1},       [HY_INT64] = {kDLInt, 64, 1},       [HY_UINT8] = {kDLUInt, 8, 1},
-    [HY_UINT16] = {kDLUInt, 16, 1},     [HY_UINT32] = {kDLUInt, 32, 1},     [HY_UINT64] = {kDLUInt, 64, 1},
-    [HY_FLOAT16] = {kDLFloat, 16, 1},   [HY_BFLOAT16] = {kDLBfloat, 16, 1}, [HY_FLOAT32] = {kDLFloat, 32, 1},
-    [HY_FLOAT64] = {kDLFloat, 64, 1},
+    [HY_BOOL] = {HYBRID_DL_BOOL, 8, 1}, [HY_INT8] = {kDLInt, 8, 1},           [HY_INT16] = {kDLInt, 16, 1},
+    [HY_INT32] = {kDLInt, 32, 1},       [HY_INT64] = {kDLInt, 64, 1},         [HY_UINT8] = {kDLUInt, 8, 1},
+    [HY_UINT16] = {kDLUInt, 16, 1},     [HY_UINT32] = {kDLUInt, 32, 1},       [HY_UINT64] = {kDLUInt, 64, 1},
+    [HY_FLOAT16] = {kDLFloat, 16, 1},   [HY_BFLOAT16] = {kDLBfloat, 16, 1},   [HY_FLOAT32] = {kDLFloat, 32, 1},
+    [HY_FLOAT64] = {kDLFloat, 64, 1},   [HY_COMPLEX64] = {kDLComplex, 64, 1}, [HY_COMPLEX128] = {kDLComplex, 128, 1},
 };
 
 DLDataType hy_dtype_to_dlpack(HyDtype dtype) {

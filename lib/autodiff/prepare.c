@@ -135,6 +135,9 @@ static void store_results(HyArena *arena, MlirOperation branch) {
 }
 
 void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int count) {
+  HyOps prints = hy_collect(arena, function, HY_HYBRID_PRINT);
+  HY_EACH (print, prints)
+    hy_erase(*print);
   hy_convert_keeping_builtins(arena, function);
   open_scopes(arena, function);
   apply(arena, function, &hy_prove_checks);

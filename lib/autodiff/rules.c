@@ -279,6 +279,101 @@ static MlirValue of_erf(const Site *s) {
   return times(s, multiply(s, bell, number(s, M_2_SQRTPI)));
 }
 
+static MlirValue of_erfc(const Site *s) {
+  return negate(s, of_erf(s));
+}
+
+static MlirValue of_log10(const Site *s) {
+  MlirValue scaled = times(s, number(s, M_LOG10E));
+  return divide(s, scaled, input(s, 0));
+}
+
+static MlirValue of_cbrt(const Site *s) {
+  MlirValue squared = square(s, output(s));
+  return divide(s, s->g, multiply(s, squared, number(s, 3)));
+}
+
+/* (1 - x) * (1 + x), which keeps its digits near 1. */
+static MlirValue one_less_square(const Site *s) {
+  MlirValue x = input(s, 0), one = number(s, 1), below = subtract(s, one, x);
+  return multiply(s, below, add(s, one, x));
+}
+
+static MlirValue over_root(const Site *s, MlirValue x) {
+  return divide(s, s->g, hy_unary(s->b, HY_MATH_SQRT, x));
+}
+
+static MlirValue of_asin(const Site *s) {
+  return over_root(s, one_less_square(s));
+}
+
+static MlirValue of_acos(const Site *s) {
+  return negate(s, of_asin(s));
+}
+
+static MlirValue of_sinh(const Site *s) {
+  return times(s, hy_unary(s->b, HY_MATH_COSH, input(s, 0)));
+}
+
+static MlirValue of_cosh(const Site *s) {
+  return times(s, hy_unary(s->b, HY_MATH_SINH, input(s, 0)));
+}
+
+static MlirValue of_asinh(const Site *s) {
+  MlirValue squared = square(s, input(s, 0));
+  return over_root(s, add(s, squared, number(s, 1)));
+}
+
+static MlirValue of_acosh(const Site *s) {
+  return over_root(s, subtract(s, number(s, 0), one_less_square(s)));
+}
+
+static MlirValue of_atanh(const Site *s) {
+  return divide(s, s->g, one_less_square(s));
+}
+
+/* As with `abs`, the slope at the origin is 0. */
+static MlirValue of_hypot(const Site *s) {
+  MlirValue length = output(s), is_origin = against_zero(s, HY_OEQ, length);
+  MlirValue safe = hy_select(s->b, is_origin, number(s, 1), length);
+  return times(s, divide(s, input(s, s->operand), safe));
+}
+
+static MlirValue of_logaddexp(const Site *s) {
+  MlirValue own = input(s, s->operand), gap = subtract(s, input(s, !s->operand), own);
+  MlirValue power = hy_unary(s->b, hy_is_builtin(s->op, "logaddexp", 2) ? HY_MATH_EXP : HY_MATH_EXP2, gap);
+  return divide(s, s->g, add(s, power, number(s, 1)));
+}
+
+/* Reflected to positive arguments, raised past 10 by its recurrence, and then the asymptotic series. */
+static MlirValue digamma(const Site *s, MlirValue x) {
+  static const double series[] = {1.0 / 12, -691.0 / 32760, 1.0 / 132, -1.0 / 240, 1.0 / 252, -1.0 / 120, 1.0 / 12};
+  MlirValue one = number(s, 1), half = number(s, 0.5), is_negative = against_zero(s, HY_OLT, x);
+  MlirValue y = hy_select(s->b, is_negative, subtract(s, one, x), x), sum = number(s, 0), tail = sum;
+  for (int step = 0; step < 10; step++) {
+    sum = add(s, sum, divide(s, one, y));
+    y = add(s, y, one);
+  }
+  MlirValue small = divide(s, one, square(s, y));
+  for (int i = 0; i < HY_COUNT(series); i++)
+    tail = multiply(s, add(s, tail, number(s, series[i])), small);
+  tail = add(s, add(s, tail, divide(s, half, y)), sum);
+  MlirValue value = subtract(s, hy_unary(s->b, HY_MATH_LOG, y), tail), pi = number(s, M_PI);
+  MlirValue turn = hy_select(s->b, is_negative, subtract(s, x, hy_unary(s->b, HY_MATH_TRUNC, x)), half);
+  MlirValue reflected = subtract(s, value, divide(s, pi, hy_unary(s->b, HY_MATH_TAN, multiply(s, turn, pi))));
+  reflected = hy_select(s->b, against_zero(s, HY_OEQ, turn), number(s, NAN), reflected);
+  return hy_select(s->b, is_negative, reflected, value);
+}
+
+static MlirValue of_lgamma(const Site *s) {
+  return times(s, digamma(s, input(s, 0)));
+}
+
+static MlirValue of_gamma(const Site *s) {
+  MlirValue slope = of_lgamma(s);
+  return multiply(s, slope, output(s));
+}
+
 typedef enum Slope {
   CONSTANT,
   CHOICE,
@@ -326,6 +421,21 @@ static const Rule rules[] = {
     {HY_MATH_SQRT, of_sqrt, SINGULAR},
     {HY_MATH_RSQRT, of_rsqrt, SINGULAR},
     {HY_MATH_ATAN2, of_atan2, SINGULAR},
+    {HY_MATH_ERFC, of_erfc, TAME},
+    {HY_MATH_ASINH, of_asinh, TAME},
+    {HY_MATH_LOG10, of_log10, SINGULAR},
+    {HY_MATH_CBRT, of_cbrt, SINGULAR},
+    {HY_MATH_ASIN, of_asin, SINGULAR},
+    {HY_MATH_ACOS, of_acos, SINGULAR},
+    {HY_MATH_SINH, of_sinh, SINGULAR},
+    {HY_MATH_COSH, of_cosh, SINGULAR},
+    {HY_MATH_ACOSH, of_acosh, SINGULAR},
+    {HY_MATH_ATANH, of_atanh, SINGULAR},
+    {HY_HYBRID_GAMMA, of_gamma, SINGULAR},
+    {HY_HYBRID_LGAMMA, of_lgamma, SINGULAR},
+    {"hypot", of_hypot, TAME, 2},
+    {"logaddexp", of_logaddexp, TAME, 2},
+    {"logaddexp2", of_logaddexp, TAME, 2},
     {"sigmoid", of_sigmoid, TAME, 1},
     {"sqrt", of_sqrt, SINGULAR, 1},
     {"mod", of_modulo, SINGULAR, 2},

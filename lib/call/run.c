@@ -31,6 +31,13 @@ bool hybrid_executable_returns_tuple(const hybrid_executable *executable) {
   return executable && executable->prototype->returns_tuple;
 }
 
+HyPresentation hybrid_private_executable_presentation(const hybrid_executable *executable, size_t position) {
+  const HyReturned *result = &executable->prototype->results.items[position];
+  bool is_weak = result->role == HY_RETURNS_WEAK;
+  return (HyPresentation){is_weak || result->role == HY_RETURNS_SCALAR, is_weak, result->role == HY_RETURNS_SHAPE,
+                          result->cut_to};
+}
+
 bool hybrid_executable_writes(const hybrid_executable *executable, size_t position) {
   return executable && position < (size_t)executable->prototype->formals.count &&
          executable->prototype->formals.items[position].is_written;
@@ -51,6 +58,7 @@ static void fill_tensor_slot(HySlot *slot, const DLTensor *tensor) {
   for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
     slot->sizes[axis] = tensor->shape[axis];
     slot->strides[axis] = tensor->strides && tensor->shape[axis] > 1 ? tensor->strides[axis] : (int64_t)dense;
+    slot->strides[axis] *= tensor->dtype.code == kDLComplex ? 2 : 1; /* The code sees pairs of floats. */
     dense *= (uint64_t)tensor->shape[axis];
   }
 }

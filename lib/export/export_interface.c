@@ -134,7 +134,7 @@ static const char *c_type(HyArena *arena, HyDtype dtype) {
     return hy_format(arena, "%s_t", hy_dtype_name(dtype));
   if (hy_dtype_is_half(dtype))
     return "uint16_t";
-  return dtype == HY_FLOAT32 ? "float" : "double";
+  return hy_dtype_of_parts(dtype) == HY_FLOAT32 ? "float" : "double";
 }
 
 static void declare(HyText *text, const char *name, const char *suffix, const HyCArguments *arguments) {

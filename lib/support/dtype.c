@@ -7,8 +7,9 @@ static const struct {
   const char *name;
   int bits;
 } dtypes[HY_DTYPE_COUNT] = {
-    {"bool", 1},    {"int8", 8},    {"int16", 16},   {"int32", 32},    {"int64", 64},   {"uint8", 8},    {"uint16", 16},
-    {"uint32", 32}, {"uint64", 64}, {"float16", 16}, {"bfloat16", 16}, {"float32", 32}, {"float64", 64},
+    {"bool", 1},      {"int8", 8},     {"int16", 16},   {"int32", 32},     {"int64", 64},
+    {"uint8", 8},     {"uint16", 16},  {"uint32", 32},  {"uint64", 64},    {"float16", 16},
+    {"bfloat16", 16}, {"float32", 32}, {"float64", 64}, {"complex64", 64}, {"complex128", 128},
 };
 
 const char *hy_dtype_name(HyDtype dtype) {
@@ -46,11 +47,25 @@ bool hy_dtype_is_integer(HyDtype dtype) {
 }
 
 bool hy_dtype_is_float(HyDtype dtype) {
-  return dtype >= HY_FLOAT16;
+  return dtype >= HY_FLOAT16 && dtype <= HY_FLOAT64;
 }
 
 bool hy_dtype_is_half(HyDtype dtype) {
   return dtype == HY_FLOAT16 || dtype == HY_BFLOAT16;
+}
+
+bool hy_dtype_is_complex(HyDtype dtype) {
+  return dtype == HY_COMPLEX64 || dtype == HY_COMPLEX128;
+}
+
+HyDtype hy_dtype_of_parts(HyDtype dtype) {
+  if (!hy_dtype_is_complex(dtype))
+    return dtype;
+  return dtype == HY_COMPLEX64 ? HY_FLOAT32 : HY_FLOAT64;
+}
+
+HyDtype hy_dtype_as_complex(HyDtype dtype) {
+  return hy_dtype_promote(hy_dtype_of_parts(dtype), HY_FLOAT32) == HY_FLOAT32 ? HY_COMPLEX64 : HY_COMPLEX128;
 }
 
 /* True if `wide` can stand for every value of `narrow`. As in NumPy, float64 can stand for anything. */
@@ -65,6 +80,8 @@ static bool holds(HyDtype wide, HyDtype narrow) {
 }
 
 HyDtype hy_dtype_promote(HyDtype a, HyDtype b) {
+  if (hy_dtype_is_complex(a) || hy_dtype_is_complex(b))
+    return hy_dtype_as_complex(hy_dtype_promote(hy_dtype_of_parts(a), hy_dtype_of_parts(b)));
   if (holds(a, b))
     return a;
   if (holds(b, a))

@@ -20,6 +20,8 @@ typedef enum HyDtype {
   HY_BFLOAT16,
   HY_FLOAT32,
   HY_FLOAT64,
+  HY_COMPLEX64, /* In the IR, a tensor of these is one of floats with a last axis of 2. */
+  HY_COMPLEX128,
   HY_DTYPE_COUNT
 } HyDtype;
 
@@ -37,6 +39,11 @@ bool hy_dtype_is_unsigned(HyDtype dtype);
 bool hy_dtype_is_integer(HyDtype dtype);
 bool hy_dtype_is_float(HyDtype dtype);
 bool hy_dtype_is_half(HyDtype dtype);
+bool hy_dtype_is_complex(HyDtype dtype);
+/* That of a complex number's two parts; any other dtype is its own. */
+HyDtype hy_dtype_of_parts(HyDtype dtype);
+/* The narrowest complex dtype that holds it. */
+HyDtype hy_dtype_as_complex(HyDtype dtype);
 
 /* The language's `promote`: NumPy's `promote_types`, with float32 for bfloat16 and float16 together. */
 HyDtype hy_dtype_promote(HyDtype a, HyDtype b);

@@ -1,5 +1,5 @@
 /* The type rules: what may serve as what, and how numbers change type. */
-#include "python-frontend-c/emit/emitter.h"
+#include "python-frontend-c/arrays/array.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,19 +10,37 @@ static HyObject in_place_of(HyObject result, const HyObject *original) {
   return result;
 }
 
-HyObject hy_as_number(HyEmitter *e, HyObject object) {
-  if (object.kind == HY_OBJECT_NUMBER)
+HyObject hy_as_scalar(HyEmitter *e, HyObject object) {
+  if (hy_is_scalar(&object))
     return object;
   if (object.kind != HY_OBJECT_TENSOR)
     return hy_refuse_object(e, &object, "a number");
   int rank = object.tensor->rank;
   if (rank)
     return hy_refuse(e, hy_node_of(e, &object),
-                     "'%s' is %s, not a number; a kernel works on single elements, so it "
-                     "needs %d%s %s",
+                     "'%s' is %s, not a number; give it %d%s %s, or reduce it, as .sum() and .any() do",
                      hy_spell(e, &object), hy_describe_object(&e->pass.arena, &object), rank,
                      object.tensor->is_view ? " more" : "", rank == 1 ? "index" : "indices");
-  return in_place_of(hy_load_element(e, hy_element_of(e, object.tensor)), &object);
+  return in_place_of(hy_load_at(e, object.tensor, NULL), &object);
+}
+
+HyObject hy_as_number(HyEmitter *e, HyObject object) {
+  object = hy_as_scalar(e, object);
+  if (object.kind != HY_OBJECT_COMPLEX)
+    return object;
+  return hy_refuse(e, hy_node_of(e, &object),
+                   "'%s' is complex, but a real number is needed here; take its .real or its abs()",
+                   hy_spell(e, &object));
+}
+
+HyObject hy_as_real(HyEmitter *e, HyObject object) {
+  HyObject x = hy_as_number(e, object);
+  if (hy_failed(x) || hy_is_real(x))
+    return x;
+  return hy_cast_number(e, x,
+                        e->pass.on_arrays && !hy_same_type(x.type, HY_WEAK_INT)
+                            ? hy_typed(hy_dtype_promote(x.type.dtype, HY_FLOAT16))
+                            : HY_WEAK_FLOAT);
 }
 
 HyObject hy_as_arithmetic(HyEmitter *e, HyObject object) {
@@ -34,7 +52,7 @@ HyObject hy_as_index(HyEmitter *e, HyObject object, const char *role) {
   HyObject number = hy_as_number(e, object);
   if (hy_failed(number))
     return number;
-  if (hy_is_real(number))
+  if (hy_is_real(number) && !number.is_rounded)
     return hy_refuse(e, hy_node_of(e, &number), "a %s cannot be %s; write int(%s)", hy_type_name(number.type), role,
                      hy_spell(e, &number));
   if (number.is_huge) /* It is past any size, and must keep its sign. */
@@ -72,6 +90,8 @@ bool hy_as_dtype(HyEmitter *e, HyObject object, HyDtype *dtype) {
   const char *name = object.kind == HY_OBJECT_STRING ? object.text : object.intrinsic->name;
   if (strcmp(name, "int") == 0 || strcmp(name, "float") == 0)
     name = name[0] == 'i' ? "int64" : "float64";
+  if (strcmp(name, "complex") == 0)
+    name = "complex128";
   if (hy_dtype_from_name(name, strlen(name), dtype))
     return true;
   HySpelling spelling = {.name = name};
@@ -90,7 +110,9 @@ HyObject hy_as_truth(HyEmitter *e, HyObject object) {
   case HY_OBJECT_STRING:
     return hy_weak_bool(object.text[0]);
   default:
-    object = hy_as_number(e, object);
+    object = hy_as_scalar(e, object);
+    if (object.kind == HY_OBJECT_COMPLEX)
+      return hy_complex_operator(e, HY_NOT_EQUAL, object, hy_weak_int(0));
     object.influence = NULL;
     return hy_failed(object) ? object : hy_cast_number(e, object, HY_WEAK_BOOL);
   }
@@ -144,7 +166,18 @@ static HyObject round_to_odd(HyEmitter *e, HyObject x) {
   return hy_do_select(e, is_exact, x, odd);
 }
 
+/* The float that `math.floor` or the like made an integer of. Using it keeps a NaN, and the digits of a huge value. */
+static HyObject float_behind(HyObject x) {
+  MlirValue value = hy_operand(hy_definer(hy_operand(hy_definer(x.ir), 0)), 0);
+  MlirType type = hy_type(value);
+  HyDtype half = mlirTypeIsABF16(type) ? HY_BFLOAT16 : HY_FLOAT16;
+  HyDtype wide = hy_bits(type) == 32 ? HY_FLOAT32 : HY_FLOAT64;
+  return hy_computed(hy_typed(hy_bits(type) == 16 ? half : wide), value, x);
+}
+
 static HyObject integer_to_real(HyEmitter *e, HyObject x, HyNumberType type) {
+  if (x.is_rounded && !x.known)
+    return real_to_real(e, float_behind(x), type);
   if (hy_exceeds_int64(x))
     return hy_constant_to_real(e, x, type);
   if (hy_same_type(x.type, HY_WEAK_INT)) {
@@ -229,37 +262,32 @@ HyObject hy_explicit_cast(HyEmitter *e, HyObject object, HyNumberType type) {
   return hy_same_type(number.type, type) ? number : hy_adopt_type(e, number, type);
 }
 
-static void refuse_mixture(HyEmitter *e, const HyObject *x, const HyObject *y, const char *action) {
-  HyDtype a = x->type.dtype;
-  HyDtype b = y->type.dtype;
-  HyDtype wanted = hy_dtype_promote(a, b);
-  if (hy_dtype_is_float(a) != hy_dtype_is_float(b))
-    wanted = hy_dtype_is_float(a) ? a : b;
-  else if (hy_dtype_is_float(wanted) && !hy_dtype_is_float(a))
-    wanted = HY_INT64;
-  const char *name = hy_dtype_name(wanted);
-  const char *casts = hy_format(&e->pass.arena, "%s(%s)", name, hy_spell(e, a == wanted ? y : x));
-  if (a != wanted && b != wanted)
-    casts = hy_format(&e->pass.arena, "%s and %s(%s)", casts, name, hy_spell(e, y));
-  hy_refuse(e, NULL, "cannot %s %s and %s; write %s", action, hy_dtype_name(a), hy_dtype_name(b), casts);
+HyObject hy_cast_scalar(HyEmitter *e, HyObject object, HyDtype dtype) {
+  object = hy_as_scalar(e, object);
+  if (object.kind == HY_OBJECT_COMPLEX && dtype == HY_BOOL)
+    return hy_as_truth(e, object);
+  if (!hy_dtype_is_complex(dtype))
+    return hy_explicit_cast(e, object, hy_typed(dtype));
+  HyNumberType type = hy_typed(hy_dtype_of_parts(dtype));
+  bool is_complex = object.kind == HY_OBJECT_COMPLEX;
+  HyObject real = hy_explicit_cast(e, is_complex ? object.items[0] : object, type);
+  return hy_make_complex(e, real, hy_explicit_cast(e, is_complex ? object.items[1] : hy_weak_int(0), type));
+}
+
+HyDtype hy_dtype_of_scalar(const HyObject *scalar) {
+  return scalar->kind == HY_OBJECT_COMPLEX ? hy_dtype_as_complex(scalar->type.dtype) : scalar->type.dtype;
+}
+
+HyNumberType hy_common_type(HyNumberType a, HyNumberType b) {
+  if (a.is_weak == b.is_weak)
+    return a.is_weak ? (a.dtype > b.dtype ? a : b) : hy_typed(hy_dtype_promote(a.dtype, b.dtype));
+  HyNumberType typed = a.is_weak ? b : a;
+  return hy_dtype_is_float(a.is_weak ? a.dtype : b.dtype) && !hy_dtype_is_float(typed.dtype) ? HY_WEAK_FLOAT : typed;
 }
 
 bool hy_meeting_type(HyEmitter *e, const HyObject *x, const HyObject *y, const char *action, HyNumberType *type) {
-  HyNumberType a = x->type;
-  HyNumberType b = y->type;
-  if (a.is_weak && b.is_weak) {
-    *type = a.dtype > b.dtype ? a : b;
-  } else if (a.is_weak || b.is_weak) {
-    *type = a.is_weak ? b : a;
-    if (hy_dtype_is_float(a.is_weak ? a.dtype : b.dtype) && !hy_dtype_is_float(type->dtype))
-      *type = HY_WEAK_FLOAT;
-  } else if (a.dtype == b.dtype) {
-    *type = a;
-  } else {
-    refuse_mixture(e, x, y, action);
-    return false;
-  }
-  return true;
+  *type = hy_common_type(x->type, y->type);
+  return !hy_subset_refuses_mixture(e, x, y, action);
 }
 
 bool hy_meet(HyEmitter *e, HyObject *x, HyObject *y, const char *action) {
@@ -271,25 +299,19 @@ bool hy_meet(HyEmitter *e, HyObject *x, HyObject *y, const char *action) {
   return !hy_failed(*x) && !hy_failed(*y);
 }
 
-static bool can_store(HyObject number, HyDtype dtype) {
-  if (!number.type.is_weak || number.type.dtype == dtype)
-    return number.type.dtype == dtype;
-  if (dtype == HY_BOOL)
-    return number.is_literal && (hy_equals_int(number, 0) || hy_equals_int(number, 1));
-  return !hy_is_real(number) || hy_dtype_is_float(dtype);
-}
-
 HyObject hy_as_element(HyEmitter *e, HyObject object, HyDtype dtype, const char *tensor_name) {
-  HyObject number = hy_as_number(e, object);
-  if (hy_failed(number))
-    return number;
+  HyObject number = hy_as_scalar(e, object);
+  if (hy_failed(number) || hy_dtype_is_complex(dtype))
+    return hy_cast_scalar(e, number, dtype);
   const char *name = hy_dtype_name(dtype);
-  if (!can_store(number, dtype))
+  if (number.kind == HY_OBJECT_COMPLEX)
+    return hy_refuse(e, hy_node_of(e, &number),
+                     "cannot store a complex number in '%s', which holds %s; take its .real or its abs()", tensor_name,
+                     name);
+  if (hy_is_real(number) && !number.is_rounded && hy_dtype_is_integer(dtype))
     return hy_refuse(e, hy_node_of(e, &number), "cannot store %s in '%s', which holds %s; write %s(%s)",
                      hy_describe_object(&e->pass.arena, &number), tensor_name, name, name, hy_spell(e, &number));
-  if (number.is_literal && hy_is_real(number) && hy_dtype_is_half(dtype) &&
-      hy_dtype_round(dtype, number.real) != number.real)
-    return hy_refuse(e, hy_node_of(e, &number), "%s cannot hold this literal exactly; to round it, write %s(%s)", name,
-                     name, hy_spell(e, &number));
+  if (hy_subset_refuses_store(e, &number, dtype, tensor_name))
+    return HY_FAILED;
   return hy_adopt_type(e, hy_must_fit(number), hy_typed(dtype));
 }

@@ -1,4 +1,5 @@
-/* The one type that each scalar has for life. It only ever widens: from bool to weak int, to weak float, to a dtype. */
+/* The one type that each scalar has for life. It only ever widens: from bool to weak int, to weak float, to a dtype,
+ * and to a wider dtype. */
 #include "python-frontend-c/emit/emitter.h"
 
 /* A weak number, and the others that would take a new type from it. */
@@ -39,28 +40,13 @@ static bool widens(HyNumberType from, HyNumberType to) {
 }
 
 static void widen(HyEmitter *e, HyLifetime *lifetime, HyNumberType type, bool was_used) {
+  bool is_new_float = hy_same_type(type, HY_WEAK_FLOAT) && !hy_same_type(lifetime->weak_type, type);
   lifetime->type = type;
   if (type.is_weak)
     lifetime->weak_type = type;
   e->pass.must_repeat |= was_used;
   /* While it passed for an integer, it may have met a typed one and given that type to a scalar that is a float. */
-  e->pass.must_retype |= was_used && hy_same_type(type, HY_WEAK_FLOAT);
-}
-
-static HyObject refuse_assignment(HyEmitter *e, const HyLifetime *lifetime, const HyObject *value, const char *name) {
-  const char *given = hy_describe_object(&e->pass.arena, value);
-  const char *cast = hy_dtype_name(lifetime->type.is_weak ? HY_FLOAT32 : lifetime->type.dtype);
-  return hy_refuse(e, hy_node_of(e, value), "cannot assign %s to '%s', which is %s for life; write %s(%s)", given, name,
-                   hy_type_name(lifetime->type), cast, hy_spell(e, value));
-}
-
-static HyObject refuse_half(HyEmitter *e, const HyObject *value, const char *name) {
-  const HyObject *culprit = hy_failed(e->pass.first_half) ? value : &e->pass.first_half;
-  const char *half = hy_dtype_name(value->type.dtype);
-  return hy_refuse(e, hy_node_of(e, culprit),
-                   "'%s' starts from a Python number, so it cannot become %s; write "
-                   "float32(%s), or to keep it in half precision start it from %s(...)",
-                   name, half, hy_spell(e, culprit), half);
+  e->pass.must_retype |= was_used && is_new_float;
 }
 
 HyObject hy_fit_lifetime(HyEmitter *e, HyLifetime *lifetime, HyObject value, const char *name, bool is_declared_weak) {
@@ -69,15 +55,16 @@ HyObject hy_fit_lifetime(HyEmitter *e, HyLifetime *lifetime, HyObject value, con
     lifetime->pass = e->pass_number;
     lifetime->influence = new_influence(e, lifetime, HY_WEAK_BOOL);
   }
-  if (is_declared_weak && hy_dtype_is_half(value.type.dtype))
-    return refuse_half(e, &value, name);
-  if (widens(lifetime->type, value.type)) {
-    widen(e, lifetime, value.type, was_used);
+  if (hy_subset_refuses_assignment(e, lifetime->type, &value, name, is_declared_weak))
+    return HY_FAILED;
+  HyNumberType type = hy_common_type(lifetime->type, value.type);
+  if (is_declared_weak && hy_dtype_is_half(type.dtype))
+    type = hy_typed(HY_FLOAT32);
+  if (!hy_same_type(type, lifetime->type)) {
+    widen(e, lifetime, type, was_used);
     if (was_used)
       HY_PUSH(&e->pass.arena, &e->pass.retyped, lifetime);
   }
-  if (!hy_same_type(value.type, lifetime->type) && !widens(value.type, lifetime->type))
-    return refuse_assignment(e, lifetime, &value, name);
   if (value.influence && value.influence != lifetime->influence)
     HY_PUSH(&e->pass.arena, &value.influence->followers, lifetime->influence);
   value.is_literal &= !lifetime->type.is_weak;
@@ -111,6 +98,5 @@ void hy_spread_types(HyEmitter *e) {
   if (!e->pass.must_retype)
     return;
   HY_EACH (lifetime, e->lifetimes)
-    if (hy_dtype_is_integer((*lifetime)->type.dtype))
-      (*lifetime)->type = (*lifetime)->weak_type;
+    (*lifetime)->type = (*lifetime)->weak_type;
 }

@@ -28,6 +28,10 @@ HyObject hy_dtype_object(HyDtype dtype) {
   return (HyObject){.kind = HY_OBJECT_DTYPE, .type = hy_typed(dtype)};
 }
 
+HyObject hy_tensor_object(const HyTensor *tensor) {
+  return (HyObject){.kind = HY_OBJECT_TENSOR, .tensor = tensor};
+}
+
 HyObject hy_run_time_number(HyNumberType type, MlirValue value) {
   HyObject number = {.kind = HY_OBJECT_NUMBER, .varies = true, .type = type, .ir = value};
   number.interval = (HyInterval){INT64_MIN, INT64_MAX};
@@ -70,6 +74,7 @@ bool hy_identical(const HyObject *a, const HyObject *b) {
       return false;
     return a->known ? a->integer == b->integer && same_exact_value(a, b) : hy_same(a->ir, b->ir);
   case HY_OBJECT_TUPLE:
+  case HY_OBJECT_COMPLEX:
     for (int i = 0; i < a->count && a->count == b->count && a->items != b->items; i++)
       if (!hy_identical(&a->items[i], &b->items[i]))
         return false;
@@ -90,7 +95,7 @@ bool hy_identical(const HyObject *a, const HyObject *b) {
 }
 
 bool hy_is_constant_object(const HyObject *object) {
-  for (int i = 0; object->kind == HY_OBJECT_TUPLE && i < object->count; i++)
+  for (int i = 0; hy_has_items(object) && i < object->count; i++)
     if (!hy_is_constant_object(&object->items[i]))
       return false;
   return object->kind == HY_OBJECT_NUMBER ? object->known != HY_AT_RUN_TIME : object->kind != HY_OBJECT_TENSOR;
@@ -110,6 +115,10 @@ const char *hy_describe_object(HyArena *arena, const HyObject *object) {
     return hy_format(arena, "a tuple of %d", object->count);
   case HY_OBJECT_TENSOR:
     return hy_format(arena, "a %s of rank %d", object->tensor->is_view ? "view" : "tensor", object->tensor->rank);
+  case HY_OBJECT_COMPLEX:
+    return "a complex number";
+  case HY_OBJECT_ELLIPSIS:
+    return "an ellipsis";
   case HY_OBJECT_STRING:
     return "a string";
   case HY_OBJECT_DTYPE:

@@ -32,6 +32,8 @@ typedef enum HyObjectKind {
   HY_OBJECT_ERROR, /* Already reported; whatever uses it stays silent. */
   HY_OBJECT_NUMBER,
   HY_OBJECT_TUPLE,
+  HY_OBJECT_COMPLEX, /* `items` has its two parts, floats of one `type`. */
+  HY_OBJECT_ELLIPSIS,
   HY_OBJECT_TENSOR,
   HY_OBJECT_NONE,
   HY_OBJECT_STRING,
@@ -55,6 +57,7 @@ typedef struct HyObject {
   bool is_huge : 1;    /* A weak constant outside int64. `integer` has its low bits. */
   bool varies : 1;     /* It depends on tensor data or on a loop variable. */
   bool is_steady : 1;  /* If it varies, that is only for having been through memory. */
+  bool is_rounded : 1; /* Straight from `floor` or the like: a float that may serve as an integer, or the reverse. */
   HyNumberType type;   /* Of a number; a dtype object uses `type.dtype`. */
   union {
     MlirValue ir; /* A number that is not known. */
@@ -74,9 +77,12 @@ typedef struct HyObject {
       int weight, depth; /* The objects in a tuple at any depth, and how deep they go. */
     };
   };
-  uint64_t parameters;    /* A bit for each kernel parameter that it was made from. */
-  HyInfluence *influence; /* The scalars whose type would change its own. */
-  const HyNode *node;     /* The expression that gave it, for messages; and that node's source. */
+  uint64_t parameters; /* A bit for each kernel parameter that it was made from. */
+  union {
+    HyInfluence *influence;    /* The scalars whose type would change its own. */
+    const char *const *fields; /* Of a tuple: its items' names, or NULL. */
+  };
+  const HyNode *node; /* The expression that gave it, for messages; and that node's source. */
   const HySource *source;
 } HyObject;
 
@@ -97,30 +103,88 @@ static inline uint64_t hy_parameter_bit(int position) {
   return UINT64_C(1) << (position < 63 ? position : 63);
 }
 
-typedef struct HyStorage {
-  MlirValue memref;
+static inline bool hy_has_items(const HyObject *object) {
+  return object->kind == HY_OBJECT_TUPLE || object->kind == HY_OBJECT_COMPLEX;
+}
+
+static inline bool hy_is_scalar(const HyObject *object) {
+  return object->kind == HY_OBJECT_NUMBER || object->kind == HY_OBJECT_COMPLEX;
+}
+
+typedef struct HyEmitter HyEmitter;
+typedef struct HySite HySite;
+typedef struct HyStorage HyStorage;
+
+/* One of the arrays that a run-time choice may stand for. */
+typedef struct HyOption {
+  int number; /* The selector's value for it. */
+  const HyTensor *tensor;
+} HyOption;
+
+typedef enum HyStorageKind {
+  HY_IN_MEMORY,
+  HY_COMPUTED, /* A new array that has no memory: each element is worked out where it is read. */
+  HY_RESHAPED, /* Other indices for the elements of its first operand. */
+  HY_CHOSEN    /* One of several arrays. */
+} HyStorageKind;
+
+/* What a view looks at. */
+struct HyStorage {
+  HyStorageKind kind;
   HyDtype dtype;
   int rank;
-  int parameter; /* -1 if it was declared. */
+  const HyObject *sizes;
   const char *name;
-  const HyNode *declaration;
-  bool can_be_output;
-  int result; /* Its first place among the kernel's results, or -1. */
-} HyStorage;
+  bool is_contiguous;
+  HySite *site;
+  int loop_depth, branch_depth; /* Where it was made, */
+  int made;                     /* and when, by the count of stores. */
 
-/* How a view reaches one axis of its storage. */
-typedef struct HyAxis {
-  enum { HY_AXIS_WHOLE, HY_AXIS_SLICED, HY_AXIS_FIXED } use;
-  HyObject start, size;
-  int64_t step;
-} HyAxis;
+  /* In memory */
+  MlirValue memref;
+  int parameter;  /* -1 if it was declared. */
+  int buffer;     /* Which of its site's it is. */
+  int written;    /* When it was last stored to. */
+  int result;     /* Its first place among the kernel's results, or -1. */
+  bool is_frozen; /* A doubtful reshape of it is read in a loop, so that no later store is safe. That has this too. */
+  const HyNode *declaration;
+
+  /* Computed or reshaped. Either function may be NULL; `locate` gives an index into the first operand. */
+  HyObject (*compute)(HyEmitter *e, const HyStorage *self, const HyObject *index);
+  const HyObject *(*locate)(HyEmitter *e, const HyStorage *self, const HyObject *index);
+  const HyIntrinsic *function;
+  const HyObject *operands;
+  int count;
+  int axis;         /* For the functions' own use. */
+  int reads;        /* Of the names that it has had. */
+  HyObject is_even; /* No size of 1 is found only at run time to need broadcasting. */
+  bool is_doubtful; /* NumPy might have made a copy, so no store may tell the two apart. */
+
+  /* Chosen */
+  HyObject selector;
+  HY_LIST(HyOption) options;
+};
+
+/* How a view reaches one axis of its storage: at `start + step * index[along]`, or, if `along` is -1, at `start`. */
+typedef struct HyReach {
+  int along;
+  bool is_whole;
+  HyObject start, step;
+} HyReach;
 
 struct HyTensor {
   HyStorage *storage;
-  const HyAxis *axes; /* One for each axis of the storage. */
-  int rank;           /* Those that are not fixed. */
+  const HyReach *axes; /* One for each axis of the storage. */
+  int rank;
+  const HyObject *sizes;
   bool is_view;
+  const HyTensor *mask; /* Of `x[mask]`: only these elements count. Its axes are the first of this one's. */
 };
+
+/* True of a tensor with an axis. */
+static inline bool hy_is_array(const HyObject *object) {
+  return object->kind == HY_OBJECT_TENSOR && object->tensor->rank;
+}
 
 /* Constants, known at compile time. Each is rounded or wrapped to its type. */
 HyObject hy_integer_object(HyNumberType type, int64_t value);
@@ -130,6 +194,7 @@ HyObject hy_small_number(HyNumberType type, int value);
 HyObject hy_weak_int(int64_t value);
 HyObject hy_weak_bool(bool value);
 HyObject hy_dtype_object(HyDtype dtype);
+HyObject hy_tensor_object(const HyTensor *tensor);
 /* A number that varies at run time. */
 HyObject hy_run_time_number(HyNumberType type, MlirValue value);
 

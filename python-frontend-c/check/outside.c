@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-static const HyConstant library = {.kind = HY_CONSTANT_LIBRARY};
 static const HyConstant host_value = {.kind = HY_CONSTANT_UNSUPPORTED,
                                       .text = "computed by host code, which is not run"};
 
@@ -15,14 +14,30 @@ static HyObject new_outside(HyEmitter *e, HyConstant constant) {
   return outside_object(hy_copy(&e->pass.arena, &constant, sizeof constant));
 }
 
-static HyObject library_member(HyEmitter *e, const char *name) {
+static HyObject library_named(HyEmitter *e, const char *name) {
+  return new_outside(e, (HyConstant){.kind = HY_CONSTANT_LIBRARY, .text = name});
+}
+
+static bool is_named(const char *text, const char *name) {
+  return text && strcmp(text, name) == 0;
+}
+
+/* A library's own version comes first. `owner` may be NULL. */
+static HyObject library_member(HyEmitter *e, const char *owner, const char *name) {
   HyObject member;
-  if (hy_find_intrinsic(name, true, &member))
+  if (owner && hy_find_intrinsic(hy_format(&e->pass.arena, "%s.%s", owner, name), true, &member))
     return member;
-  if (strcmp(name, "lang") == 0 || strcmp(name, "ops") == 0 || strcmp(name, "dtype") == 0)
-    return outside_object(&library);
+  if (!is_named(owner, "random") && hy_find_intrinsic(name, !is_named(owner, "builtins"), &member))
+    return member;
+  if (is_named(name, "lang") || is_named(name, "ops") || is_named(name, "random"))
+    return library_named(e, name);
   const char *text = hy_format(&e->pass.arena, "a library's '%s', which kernels do not have", name);
   return new_outside(e, (HyConstant){.kind = HY_CONSTANT_UNSUPPORTED, .text = text});
+}
+
+static HyObject intrinsic_named(HyEmitter *e, const char *name) {
+  const char *dot = strchr(name, '.');
+  return library_member(e, dot ? hy_copy_text(&e->pass.arena, name, (size_t)(dot - name)) : NULL, dot ? dot + 1 : name);
 }
 
 HyObject hy_constant_object(HyEmitter *e, const HyConstant *constant) {
@@ -53,7 +68,11 @@ HyObject hy_constant_object(HyEmitter *e, const HyConstant *constant) {
     return hy_make_tuple(e, items, constant->count);
   }
   case HY_CONSTANT_INTRINSIC:
-    return library_member(e, constant->text);
+    return intrinsic_named(e, constant->text);
+  case HY_CONSTANT_PARAMETER: {
+    const HyObject *argument = hy_kernel_argument(e, constant->text);
+    return argument ? *argument : outside_object(&host_value);
+  }
   default:
     return outside_object(constant);
   }
@@ -113,7 +132,7 @@ static HyObject evaluate_host(HyEmitter *e, const HyFunction *scope, void *outsi
   if (scratch->is_pure && !hy_failed(scratch->value) && hy_is_constant_object(&scratch->value))
     *known = hy_without_literals(e, scratch->value);
   pass->effects = scratch->effects;
-  hy_discard_arm(scratch);
+  hy_discard_arm(e, scratch);
   return *known;
 }
 
@@ -139,9 +158,9 @@ static HyObject binding_value(HyEmitter *e, const HyFunction *scope, const HyBin
   case HY_BINDING_FUNCTION:
     return new_outside(e, (HyConstant){HY_CONSTANT_FUNCTION, .function = binding->function, .scope = outside_scope});
   case HY_BINDING_LIBRARY:
-    return outside_object(&library);
+    return library_named(e, binding->package);
   case HY_BINDING_MEMBER:
-    return library_member(e, binding->member);
+    return library_member(e, binding->package, binding->member);
   case HY_BINDING_VALUE: {
     HyObject whole = evaluate_host(e, scope, outside_scope, binding->value, binding->offset);
     find_part(binding->target, name, &whole, &value);
@@ -174,15 +193,14 @@ static bool read_from_file(HyEmitter *e, const char *name, HyObject *object) {
 static HyObject refuse_unknown(HyEmitter *e, const HyNode *name, bool is_called) {
   HySpelling spelling = {.name = name->text};
   if (hy_is_reporting(e, name)) {
-    hy_consider_intrinsics(&spelling);
+    hy_consider_intrinsics(&spelling, false);
     for (const HyFunction *scope = e->pass.frame->function; scope; scope = scope->parent)
       for (size_t i = 0; i < scope->bindings.capacity; i++)
         if (scope->bindings.entries[i].key)
           hy_consider_spelling(&spelling, scope->bindings.entries[i].key);
   }
   const char *hint = hy_spelling_hint(&e->pass.arena, &spelling);
-  if (strcmp(name->text, "print") == 0 || strcmp(name->text, "breakpoint") == 0)
-    hint = "; it works only when the kernel is run by .interpret";
+  hint = is_called && *hy_advice_for(name->text) ? hy_advice_for(name->text) : hint;
   return hy_refuse(e, name, "unknown %s '%s'%s", is_called ? "function" : "name", name->text, hint);
 }
 
@@ -202,8 +220,9 @@ HyObject hy_read_outside(HyEmitter *e, const HyNode *name, bool is_called) {
 
   if (is_found)
     return object;
-  if (strcmp(name->text, "math") == 0 || strcmp(name->text, "np") == 0 || strcmp(name->text, "numpy") == 0)
-    return outside_object(&library);
+  if (is_named(name->text, "math") || is_named(name->text, "cmath") || is_named(name->text, "np") ||
+      is_named(name->text, "numpy"))
+    return library_named(e, name->text);
   return refuse_unknown(e, name, is_called);
 }
 
@@ -212,12 +231,12 @@ HyObject hy_outside_attribute(HyEmitter *e, const HyObject *owner, const HyNode 
   HyObject member;
   HySpelling spelling = {.name = name};
   if (owner->outside->kind == HY_CONSTANT_LIBRARY) {
-    member = library_member(e, name);
-    if (member.kind != HY_OBJECT_OUTSIDE || member.outside == &library)
+    member = library_member(e, owner->outside->text, name);
+    if (member.kind != HY_OBJECT_OUTSIDE || member.outside->kind == HY_CONSTANT_LIBRARY)
       return member;
-    hy_consider_intrinsics(&spelling);
+    hy_consider_intrinsics(&spelling, true);
     return hy_refuse(e, attribute, "'%s.%s' is not available in a kernel%s", hy_spell(e, owner), name,
-                     hy_spelling_hint(&e->pass.arena, &spelling));
+                     *hy_advice_for(name) ? hy_advice_for(name) : hy_spelling_hint(&e->pass.arena, &spelling));
   }
   if (owner->outside->kind != HY_CONSTANT_NAMESPACE)
     return hy_refuse(e, attribute, "'%s' is %s, so a kernel cannot read its attribute '%s'", hy_spell(e, owner),

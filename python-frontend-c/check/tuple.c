@@ -111,26 +111,37 @@ HyObject hy_without_literals(HyEmitter *e, HyObject object) {
 void hy_collect_numbers(HyEmitter *e, const HyObject *object, HyObjects *numbers) {
   if (object->kind == HY_OBJECT_NUMBER)
     HY_PUSH(&e->pass.arena, numbers, *object);
-  for (int i = 0; object->kind == HY_OBJECT_TUPLE && i < object->count; i++)
+  for (int i = 0; hy_has_items(object) && i < object->count; i++)
     hy_collect_numbers(e, &object->items[i], numbers);
 }
 
 HyObject hy_replace_numbers(HyEmitter *e, const HyObject *object, const HyObject **numbers) {
-  if (object->kind != HY_OBJECT_TUPLE)
+  if (!hy_has_items(object))
     return object->kind == HY_OBJECT_NUMBER ? *(*numbers)++ : *object;
   HyObject *items = HY_NEW(&e->pass.arena, HyObject, object->count);
   for (int i = 0; i < object->count; i++)
     items[i] = hy_replace_numbers(e, &object->items[i], numbers);
-  return hy_make_tuple(e, items, object->count);
+  if (object->kind == HY_OBJECT_COMPLEX)
+    return hy_make_complex(e, items[0], items[1]);
+  HyObject tuple = hy_make_tuple(e, items, object->count);
+  tuple.fields = hy_failed(tuple) ? NULL : object->fields;
+  return tuple;
 }
 
 bool hy_same_arrangement(const HyObject *a, const HyObject *b) {
   if (a->kind != b->kind)
     return false;
-  if (a->kind != HY_OBJECT_TUPLE)
+  if (!hy_has_items(a))
     return a->kind == HY_OBJECT_NUMBER || hy_identical(a, b);
   for (int i = 0; i < a->count && a->count == b->count; i++)
     if (!hy_same_arrangement(&a->items[i], &b->items[i]))
       return false;
-  return a->count == b->count;
+  return a->count == b->count && (a->kind == HY_OBJECT_COMPLEX || a->fields == b->fields);
+}
+
+bool hy_has_tensors(const HyObject *object) {
+  for (int i = 0; object->kind == HY_OBJECT_TUPLE && i < object->count; i++)
+    if (hy_has_tensors(&object->items[i]))
+      return true;
+  return object->kind == HY_OBJECT_TENSOR;
 }

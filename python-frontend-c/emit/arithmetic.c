@@ -1,4 +1,5 @@
 /* Python's arithmetic and bit operators, with its rounding and its errors. */
+#include "python-frontend-c/arrays/array.h"
 #include "python-frontend-c/emit/builtin.h"
 
 #include <math.h>
@@ -9,6 +10,11 @@ static HyObject refuse_real(HyEmitter *e, HyOperator op, const HyObject *operand
 }
 
 HyObject hy_apply_unary(HyEmitter *e, HyOperator op, HyObject x) {
+  if (hy_is_array(&x))
+    return hy_map_operator(e, op, &x, 1);
+  x = hy_as_scalar(e, x);
+  if (x.kind == HY_OBJECT_COMPLEX && op != HY_INVERT)
+    return hy_make_complex(e, hy_apply_unary(e, op, x.items[0]), hy_apply_unary(e, op, x.items[1]));
   x = op == HY_INVERT ? hy_as_number(e, x) : hy_as_arithmetic(e, x); /* As in NumPy, `~` negates a bool. */
   if (hy_failed(x) || op == HY_ADD)
     return x;
@@ -101,11 +107,9 @@ HyObject hy_ceil_divide(HyEmitter *e, HyObject x, HyObject y) {
   return hy_do(e, HY_DO_ADD, division.quotient, hy_cast_number(e, is_inexact, x.type));
 }
 
-static HyObject true_divide(HyEmitter *e, HyObject x, HyObject y) {
-  if (hy_is_real(x))
-    return hy_do(e, HY_DO_DIVIDE, x, y);
-  return hy_refuse(e, NULL, "'/' does not divide %s values; write '//' to round down, or cast them with float32(...)",
-                   hy_type_name(x.type));
+/* Integers become floats before they meet, so that neither has to fit the other's dtype. */
+static HyNumberType quotient_type(HyObject x, HyObject y) {
+  return x.type.is_weak || y.type.is_weak ? HY_WEAK_FLOAT : hy_typed(HY_FLOAT64);
 }
 
 static HyObject multiply_out(HyEmitter *e, HyObject base, int exponent) {
@@ -159,11 +163,18 @@ static HyObject negative_power(HyEmitter *e, HyObject x, HyObject y) {
   return real_power(e, x, hy_cast_number(e, y, HY_WEAK_FLOAT));
 }
 
+static HyObject refuse_signs(HyEmitter *e, HyOperator op) {
+  return hy_refuse(e, NULL, "'%s' cannot mix uint64 with a signed integer; cast one to the other's dtype",
+                   hy_operator_text(op));
+}
+
 static HyObject shift(HyEmitter *e, HyOperator op, HyObject x, HyObject count) {
   HyNumberType type;
   x = op == HY_SHIFT_RIGHT ? hy_must_fit(x) : x;
   count = count.is_huge ? hy_as_index(e, count, "a count") : count;
   x = hy_meeting_type(e, &x, &count, "shift", &type) ? hy_adopt_type(e, x, type) : HY_FAILED;
+  if (!hy_failed(x) && hy_is_real(x))
+    return refuse_signs(e, op);
   if (hy_failed(x))
     return x;
   /* Products and quotients are what the analysis of indices reads. */
@@ -195,7 +206,7 @@ static HyObject apply_bitwise(HyEmitter *e, HyOperator op, HyObject x, HyObject 
     return shift(e, op, x, y);
   if (!hy_meet(e, &x, &y, "combine"))
     return HY_FAILED;
-  return hy_do(e, (HyPrimitive)(HY_DO_AND + (op - HY_BIT_AND)), x, y);
+  return hy_is_real(x) ? refuse_signs(e, op) : hy_do(e, (HyPrimitive)(HY_DO_AND + (op - HY_BIT_AND)), x, y);
 }
 
 HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
@@ -203,11 +214,20 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
   if (hy_failed(x) || hy_failed(y))
     return HY_FAILED;
   if (op == HY_MATRIX_MULTIPLY)
-    return hy_refuse(e, NULL, "'@' is not supported; a kernel works on single elements, so write the loops");
+    return HY_CALL(e, "matmul", x, y);
+  if (hy_is_array(&x) || hy_is_array(&y))
+    return hy_map_operator(e, op, (HyObject[]){x, y}, 2);
   if (x.kind == HY_OBJECT_TUPLE || y.kind == HY_OBJECT_TUPLE)
     return hy_tuple_operator(e, op, x, y);
   if (op >= HY_BIT_AND)
     return apply_bitwise(e, op, x, y);
+  x = hy_as_scalar(e, x);
+  y = hy_as_scalar(e, y);
+  if (x.kind != HY_OBJECT_NUMBER || y.kind != HY_OBJECT_NUMBER)
+    return hy_complex_operator(e, op, x, y);
+  if (e->pass.on_arrays && x.type.dtype == HY_BOOL && y.type.dtype == HY_BOOL && op <= HY_MULTIPLY)
+    return op == HY_SUBTRACT ? hy_refuse_type(e, NULL, "arrays of bools cannot be subtracted; write '^'")
+                             : hy_do(e, op == HY_ADD ? HY_DO_OR : HY_DO_AND, x, y);
   x = hy_as_arithmetic(e, x);
   y = hy_as_arithmetic(e, y);
   HyObject folded;
@@ -215,8 +235,11 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
     return folded;
   if (op == HY_POWER && hy_same_type(x.type, HY_WEAK_INT) && hy_is_exact_integer(y) && hy_sign_of_constant(y) < 0)
     return negative_power(e, x, y);
-  if (op == HY_DIVIDE && hy_same_type(x.type, HY_WEAK_INT) && hy_same_type(y.type, HY_WEAK_INT))
-    x = hy_cast_number(e, x, HY_WEAK_FLOAT);
+  if (op == HY_DIVIDE && !hy_is_real(x) && !hy_is_real(y)) {
+    HyNumberType type = quotient_type(x, y);
+    x = hy_cast_number(e, x, type);
+    y = hy_cast_number(e, y, type);
+  }
   if (op > HY_MULTIPLY) { /* These would not give even the low bits of the answer from a constant that had wrapped. */
     x = hy_must_fit(x);
     y = hy_must_fit(y);
@@ -231,7 +254,7 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
   case HY_MULTIPLY:
     return hy_do(e, HY_DO_MULTIPLY, x, y);
   case HY_DIVIDE:
-    return true_divide(e, x, y);
+    return hy_do(e, HY_DO_DIVIDE, x, y);
   case HY_FLOOR_DIVIDE:
     return floor_divide(e, x, y);
   case HY_MODULO:

@@ -10,6 +10,7 @@ void hy_open_arm(HyEmitter *e, HyArm *arm) {
                  .trail_mark = e->pass.trail.count,
                  .effects = e->pass.effects};
   e->pass.builder.block = arm->block;
+  HY_PUSH(&e->pass.arena, &e->pass.open_arms, arm->block);
   if (++e->pass.branch_depth > MOST_OPEN_ARMS)
     hy_give_up(e, NULL, "run-time conditions are nested deeper than the limit of 300, with each 'elif' as one level");
 }
@@ -17,19 +18,20 @@ void hy_open_arm(HyEmitter *e, HyArm *arm) {
 void hy_close_arm(HyEmitter *e, HyArm *arm, HyObject value) {
   e->pass.builder.block = arm->outer_block;
   e->pass.branch_depth--;
+  e->pass.open_arms.count--;
   arm->changes = hy_undo_assignments(e, arm->trail_mark);
   arm->is_pure = e->pass.effects == arm->effects;
   arm->value = value;
 }
 
-void hy_discard_arm(HyArm *arm) {
-  mlirBlockDestroy(arm->block);
+void hy_discard_arm(HyEmitter *e, HyArm *arm) {
+  mlirRegionAppendOwnedBlock(mlirOperationGetRegion(e->pass.discarded, 0), arm->block);
 }
 
 static void splice(HyEmitter *e, HyArm *arm) {
   HY_EACH_OP (op, arm->block)
     hy_insert(&e->pass.builder, op);
-  hy_discard_arm(arm);
+  mlirBlockDestroy(arm->block);
 }
 
 /* Converts each pair of numbers to the type in which they meet, each in its own arm. */
@@ -60,7 +62,7 @@ static void emit_if(HyEmitter *e, HyObject condition, HyArm *arms, HyObjects *nu
   MlirOperation op = hy_build(hy_here(e), HY_SCF_IF, parts);
   for (int side = 0; side < 2; side++) {
     if (side && !count && !mlirBlockGetFirstOperation(arms[side].block).ptr) {
-      hy_discard_arm(&arms[side]);
+      hy_discard_arm(e, &arms[side]);
       break;
     }
     for (int i = 0; i < count; i++)
@@ -96,7 +98,7 @@ HyObject hy_join_arms(HyEmitter *e, HyObject condition, HyArm *arms) {
       if (selects || condition.integer != side)
         splice(e, &arms[side]);
       else
-        hy_discard_arm(&arms[side]);
+        hy_discard_arm(e, &arms[side]);
     }
     for (int i = 0; i < numbers[0].count; i++)
       numbers[0].items[i] = hy_do_select(e, condition, numbers[0].items[i], numbers[1].items[i]);
@@ -113,17 +115,49 @@ static HyArm *new_arms(HyEmitter *e) {
   return HY_NEW(&e->pass.arena, HyArm, 2);
 }
 
+HyArm *hy_open_if(HyEmitter *e) {
+  HyArm *arms = new_arms(e);
+  hy_open_arm(e, &arms[0]);
+  return arms;
+}
+
+void hy_open_else(HyEmitter *e, HyArm *arms, HyObject value) {
+  hy_close_arm(e, &arms[0], value);
+  hy_open_arm(e, &arms[1]);
+}
+
+HyObject hy_close_else(HyEmitter *e, HyArm *arms, HyObject condition, HyObject value) {
+  hy_close_arm(e, &arms[1], value);
+  return hy_join_arms(e, condition, arms);
+}
+
+void hy_close_if(HyEmitter *e, HyArm *arms, HyObject condition) {
+  hy_open_else(e, arms, HY_NONE);
+  hy_close_else(e, arms, condition, HY_NONE);
+}
+
 /* At run time a tensor of rank 0 can be chosen only as the number that it holds. */
 static HyObject choosable(HyEmitter *e, HyObject value) {
-  return value.kind == HY_OBJECT_TENSOR && !value.tensor->rank ? hy_as_number(e, value) : value;
+  return value.kind == HY_OBJECT_TENSOR && !value.tensor->rank ? hy_as_scalar(e, value) : value;
+}
+
+void hy_match_complex(HyEmitter *e, const HyArm *arms, HyObject *first, HyObject *second) {
+  if (first->kind == second->kind || !hy_is_scalar(first) || !hy_is_scalar(second))
+    return;
+  MlirBlock outer = e->pass.builder.block;
+  HyObject *real = first->kind == HY_OBJECT_NUMBER ? first : second;
+  e->pass.builder.block = arms[real == second].block;
+  *real = hy_as_complex(e, *real);
+  e->pass.builder.block = outer;
 }
 
 static HyObject join_values(HyEmitter *e, HyObject condition, HyArm *arms) {
   const HyObject *a = &arms[0].value;
   const HyObject *b = &arms[1].value;
+  hy_match_complex(e, arms, &arms[0].value, &arms[1].value);
   if (!hy_failed(*a) && !hy_failed(*b) && !hy_same_arrangement(a, b))
     arms[0].value = hy_refuse(e, NULL,
-                              "a run-time condition can choose only between numbers, or tuples of them, and "
+                              "a run-time condition can choose only between numbers, tuples of them, or arrays, and "
                               "not between %s and %s",
                               hy_describe_object(&e->pass.arena, a), hy_describe_object(&e->pass.arena, b));
   return hy_join_arms(e, condition, arms);
@@ -136,9 +170,20 @@ static HyObject evaluate_choice(HyEmitter *e, const HyNode *node) {
   if (condition.known == HY_AT_COMPILE_TIME)
     return hy_evaluate(e, condition.integer ? node->b : node->c);
   HyArm *arms = new_arms(e);
+  int arrays = 0;
   for (int side = 0; side < 2; side++) {
     hy_open_arm(e, &arms[side]);
-    hy_close_arm(e, &arms[side], choosable(e, hy_evaluate(e, side ? node->c : node->b)));
+    HyObject value = choosable(e, hy_evaluate(e, side ? node->c : node->b));
+    bool is_array = hy_is_array(&value) && e->pass.frame->scope;
+    arrays += is_array;
+    if (is_array)
+      hy_assign_variable(e, hy_hidden_variable(e, e->pass.frame->scope, node, 0), value);
+    hy_close_arm(e, &arms[side], value);
+  }
+  if (arrays == 2) {
+    arms[0].value = arms[1].value = HY_NONE;
+    hy_join_arms(e, condition, arms);
+    return hy_read_variable(e, hy_hidden_variable(e, e->pass.frame->scope, node, 0));
   }
   HyObject value = join_values(e, condition, arms);
   hy_report_types(e, HY_SITE_CHOICE, node, &value);
@@ -191,9 +236,11 @@ static HyObject evaluate_comparisons(HyEmitter *e, HyObject left, const HyNode *
     HyObject holds = hy_apply_comparison(e, link->op, left, right);
     if (!link->next || hy_failed(holds) || (holds.known == HY_AT_COMPILE_TIME && !holds.integer))
       return holds;
+    if (hy_is_array(&holds))
+      return hy_refuse(e, NULL, "comparisons of arrays cannot be chained; join them with '&'");
     if (holds.known != HY_AT_COMPILE_TIME) {
       HyArm *arms = open_right_operand(e, true, holds);
-      hy_close_arm(e, &arms[0], evaluate_comparisons(e, right, link->next));
+      hy_close_arm(e, &arms[0], hy_as_truth(e, evaluate_comparisons(e, right, link->next)));
       return hy_join_arms(e, holds, arms);
     }
     left = right;

@@ -1,15 +1,30 @@
 /* Calls: matching arguments to parameters, and inlining helpers. */
-#include "python-frontend-c/emit/emitter.h"
+#include "python-frontend-c/arrays/array.h"
 
 #include <string.h>
 
-HyObject hy_evaluate_callee(HyEmitter *e, const HyNode *node) {
-  if (node->kind != HY_NODE_NAME || hy_is_local(e, node->text))
-    return hy_evaluate(e, node);
-  HyObject callee = hy_read_outside(e, node, true);
-  callee.node = node;
-  callee.source = e->pass.frame->function->source;
+static HyCallee evaluate_method(HyEmitter *e, const HyNode *node) {
+  HyObject owner = hy_evaluate(e, node->a), method;
+  const HyNode *outer = e->pass.node;
+  HyCallee callee = {0};
+  e->pass.node = node;
+  bool has_methods = owner.kind == HY_OBJECT_TENSOR || hy_is_scalar(&owner);
+  if (has_methods && hy_find_intrinsic(node->text, true, &method) && method.kind == HY_OBJECT_INTRINSIC &&
+      method.intrinsic->is_method)
+    callee = (HyCallee){hy_subset_refuses_attribute(e, &owner, node->text) ? HY_FAILED : method,
+                        hy_copy(&e->pass.arena, &owner, sizeof owner)};
+  else
+    callee.function = hy_from_node(e, hy_attribute_of(e, owner, node), node);
+  e->pass.node = outer;
   return callee;
+}
+
+HyCallee hy_evaluate_callee(HyEmitter *e, const HyNode *node) {
+  if (node->kind == HY_NODE_ATTRIBUTE)
+    return evaluate_method(e, node);
+  if (node->kind != HY_NODE_NAME || hy_is_local(e, node->text))
+    return (HyCallee){hy_evaluate(e, node)};
+  return (HyCallee){hy_from_node(e, hy_read_outside(e, node, true), node)};
 }
 
 /* What a call is matched against. */
@@ -17,7 +32,12 @@ typedef struct Parameters {
   const char *function;
   const HyParameter *items;
   int count;
+  bool takes_out; /* The keyword `out` is not one of them, and is left to the caller. */
 } Parameters;
+
+static bool is_out(const HyNode *argument) {
+  return argument->kind == HY_NODE_KEYWORD && strcmp(argument->text, "out") == 0;
+}
 
 typedef struct Match {
   HyObject value;
@@ -62,10 +82,7 @@ static void refuse_count(HyEmitter *e, const char *function, int least, int most
 }
 
 /* NULL after an error. */
-static Match *match_arguments(HyEmitter *e, const Parameters *parameters, const HyNode *call) {
-  HyObjects values = {0};
-  if (!evaluate_positional(e, call, &values))
-    return NULL;
+static Match *match_arguments(HyEmitter *e, const Parameters *parameters, const HyNode *call, HyObjects values) {
   int least = 0;
   int most = 0;
   for (; most < parameters->count && !parameters->items[most].keyword_only; most++)
@@ -78,7 +95,7 @@ static Match *match_arguments(HyEmitter *e, const Parameters *parameters, const 
   for (int i = 0; i < values.count; i++)
     matches[i] = (Match){values.items[i], true};
   for (const HyNode *argument = call->b; argument; argument = argument->next)
-    if (argument->kind == HY_NODE_KEYWORD &&
+    if (argument->kind == HY_NODE_KEYWORD && !(parameters->takes_out && is_out(argument)) &&
         !(hy_spend(e, parameters->count / 16) && match_keyword(e, parameters, argument, matches)))
       return NULL;
   for (int i = 0; i < parameters->count; i++) {
@@ -94,20 +111,22 @@ static bool keyword_arguments(HyEmitter *e, const HyIntrinsic *intrinsic, const 
   HyParameter *items = HY_NEW(&e->pass.arena, HyParameter, intrinsic->most);
   for (int i = 0; i < intrinsic->most; i++)
     items[i] = (HyParameter){.name = intrinsic->keywords[i], .has_default = i >= intrinsic->least};
-  const Match *matches = match_arguments(e, &(Parameters){intrinsic->name, items, intrinsic->most}, call);
+  const Match *matches =
+      match_arguments(e, &(Parameters){intrinsic->name, items, intrinsic->most, true}, call, *arguments);
+  *arguments = (HyObjects){0};
   for (int i = 0; matches && i < intrinsic->most; i++)
     HY_PUSH(&e->pass.arena, arguments, matches[i].is_given ? matches[i].value : HY_NONE);
   return matches;
 }
 
-bool hy_intrinsic_arguments(HyEmitter *e, const HyIntrinsic *intrinsic, const HyNode *call, HyObjects *arguments) {
+/* Matches those that are evaluated already, and the call's keywords. */
+static bool match_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const HyNode *call, HyObjects *arguments) {
   if (intrinsic->keywords)
     return keyword_arguments(e, intrinsic, call, arguments);
-  if (!evaluate_positional(e, call, arguments))
-    return false;
   for (const HyNode *argument = call->b; argument; argument = argument->next) {
-    if (argument->kind == HY_NODE_KEYWORD) {
-      hy_refuse_type(e, argument, "%s() takes no keywords", intrinsic->name);
+    if (argument->kind == HY_NODE_KEYWORD && !(intrinsic->is_elementwise && is_out(argument))) {
+      hy_refuse_type(e, argument, "%s() takes no keywords%s", intrinsic->name,
+                     intrinsic->is_elementwise ? " but 'out'" : "");
       return false;
     }
   }
@@ -117,21 +136,90 @@ bool hy_intrinsic_arguments(HyEmitter *e, const HyIntrinsic *intrinsic, const Hy
   return fits;
 }
 
-static HyObject call_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const HyNode *call) {
+bool hy_intrinsic_arguments(HyEmitter *e, const HyIntrinsic *intrinsic, const HyNode *call, HyObjects *arguments) {
+  return evaluate_positional(e, call, arguments) && match_intrinsic(e, intrinsic, call, arguments);
+}
+
+HyObject hy_apply_to_numbers(HyEmitter *e, const HyIntrinsic *intrinsic, const HyObject *arguments, int count) {
+  HyObject result;
+  if (count == 1 && arguments[0].kind == HY_OBJECT_COMPLEX &&
+      hy_complex_function(e, intrinsic->name, arguments[0], &result))
+    return result;
+  return intrinsic->call(e, intrinsic, arguments, count);
+}
+
+HyObject hy_apply_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const HyObject *arguments, int count) {
+  for (int i = 0; i < count; i++)
+    if (hy_failed(arguments[i]))
+      return HY_FAILED;
+  for (int i = 0; i < count && intrinsic->is_elementwise; i++)
+    if (hy_is_array(&arguments[i]))
+      return hy_map(e, intrinsic, arguments, count);
+  return (intrinsic->is_elementwise ? hy_apply_to_numbers : intrinsic->call)(e, intrinsic, arguments, count);
+}
+
+HyObject hy_call_library(HyEmitter *e, const char *name, const HyObject *arguments, int count) {
+  HyObject function;
+  bool is_found = hy_find_intrinsic(name, true, &function);
+  HY_ASSERT(is_found);
+  int padded = function.intrinsic->keywords ? function.intrinsic->most : count;
+  HyObject *all = HY_NEW(&e->pass.arena, HyObject, padded);
+  for (int i = 0; i < padded; i++)
+    all[i] = i < count ? arguments[i] : HY_NONE;
+  return hy_apply_intrinsic(e, function.intrinsic, all, padded);
+}
+
+/* `x.reshape(2, 3)` is `np.reshape(x, (2, 3))`. */
+static void pack_sizes(HyEmitter *e, const HyIntrinsic *method, HyObjects *arguments) {
+  if (arguments->count <= 2 || (strcmp(method->name, "reshape") != 0 && strcmp(method->name, "transpose") != 0))
+    return;
+  int count = arguments->count - 1;
+  arguments->items[1] =
+      hy_make_tuple(e, hy_copy(&e->pass.arena, arguments->items + 1, sizeof(HyObject) * (size_t)count), count);
+  arguments->count = 2;
+}
+
+/* The array that the result goes to, by keyword or as one argument more; or None. */
+static HyObject take_out(HyEmitter *e, const HyIntrinsic *intrinsic, const HyNode *call, HyObjects *arguments) {
+  for (const HyNode *argument = call->b; argument; argument = argument->next)
+    if (is_out(argument))
+      return hy_evaluate(e, argument->a);
+  bool is_last = intrinsic->is_elementwise && !intrinsic->keywords && arguments->count == intrinsic->least + 1 &&
+                 hy_is_array(&arguments->items[intrinsic->least]);
+  return is_last ? arguments->items[--arguments->count] : HY_NONE;
+}
+
+static HyObject call_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const HyObject *receiver,
+                               const HyNode *call) {
   if (intrinsic->use != HY_FOR_VALUE)
     return hy_refuse(e, NULL, "%s() can stand only in a '%s' statement", intrinsic->name,
                      intrinsic->use == HY_FOR_LOOP ? "for" : "with");
   HyObjects arguments = {0};
-  if (!hy_intrinsic_arguments(e, intrinsic, call, &arguments))
+  if (receiver)
+    HY_PUSH(&e->pass.arena, &arguments, *receiver);
+  if (!evaluate_positional(e, call, &arguments))
     return HY_FAILED;
-  return intrinsic->call(e, intrinsic, arguments.items, arguments.count);
+  if (receiver)
+    pack_sizes(e, intrinsic, &arguments);
+  HyObject out = take_out(e, intrinsic, call, &arguments);
+  if (!match_intrinsic(e, intrinsic, call, &arguments))
+    return HY_FAILED;
+  HyObject result = hy_apply_intrinsic(e, intrinsic, arguments.items, arguments.count);
+  if (out.kind == HY_OBJECT_NONE || hy_failed(result))
+    return result;
+  if (out.kind != HY_OBJECT_TENSOR || out.tensor->mask)
+    return hy_refuse_object(e, &out, "an array to store to");
+  hy_store_array(e, out.tensor, result);
+  return out;
+}
+
+HY_INTRINSIC(cast_to_dtype) {
+  return hy_cast_scalar(e, arguments[0], (HyDtype)self->variant);
 }
 
 static HyObject call_dtype(HyEmitter *e, HyDtype dtype, const HyNode *call) {
-  HyObjects arguments = {0};
-  if (!hy_intrinsic_arguments(e, &(HyIntrinsic){hy_dtype_name(dtype), NULL, 1, 1}, call, &arguments))
-    return HY_FAILED;
-  return hy_explicit_cast(e, arguments.items[0], hy_typed(dtype));
+  HyIntrinsic cast = {hy_dtype_name(dtype), cast_to_dtype, 1, 1, .is_elementwise = true, .variant = dtype};
+  return call_intrinsic(e, &cast, NULL, call);
 }
 
 HyObject hy_run_function(HyEmitter *e, const HyObject *arguments) {
@@ -139,6 +227,7 @@ HyObject hy_run_function(HyEmitter *e, const HyObject *arguments) {
   if (function->unsupported)
     return hy_evaluate(e, function->unsupported);
   HyScope scope;
+  e->pass.frame->slot = hy_path_slot(e, e->pass.path, function, sizeof(HyCallSlot));
   hy_enter_scope(e, &scope, NULL);
   for (int i = 0; i < function->parameters.count; i++) {
     HyObject argument = hy_without_literals(e, arguments[i]);
@@ -149,13 +238,10 @@ HyObject hy_run_function(HyEmitter *e, const HyObject *arguments) {
   }
   HyExit exit = {HY_FALLS_THROUGH};
   hy_run_statements(e, function->body, &exit);
+  e->pass.node = function->name;
+  HyObject result = e->pass.frame->has_skipped_code ? HY_FAILED : hy_function_result(e, &exit);
   hy_leave_scope(e);
-  if (e->pass.frame->has_skipped_code)
-    return HY_FAILED;
-  if (exit.how == HY_MAY_RETURN && exit.result.kind != HY_OBJECT_NONE && !hy_failed(exit.result))
-    return hy_refuse_type(e, function->name, "'%s' returns %s on some paths and nothing on others",
-                          hy_function_name(function), hy_describe_object(&e->pass.arena, &exit.result));
-  return exit.how == HY_FALLS_THROUGH ? HY_NONE : exit.result;
+  return result;
 }
 
 /* NULL after an error. */
@@ -164,7 +250,11 @@ static HyObject *helper_arguments(HyEmitter *e, const HyConstant *helper, const 
   HyParameter *items = HY_NEW(&e->pass.arena, HyParameter, count);
   for (int i = 0; i < count; i++)
     items[i] = hy_parameter(helper->function, i);
-  const Match *matches = match_arguments(e, &(Parameters){hy_function_name(helper->function), items, count}, call);
+  HyObjects values = {0};
+  if (!evaluate_positional(e, call, &values))
+    return NULL;
+  const Match *matches =
+      match_arguments(e, &(Parameters){hy_function_name(helper->function), items, count}, call, values);
   if (!matches || !hy_spend(e, count))
     return NULL;
   HyObject *arguments = HY_NEW(&e->pass.arena, HyObject, count);
@@ -227,10 +317,10 @@ static HyObject call_helper(HyEmitter *e, const HyConstant *helper, const HyNode
   return result;
 }
 
-HyObject hy_evaluate_call(HyEmitter *e, const HyNode *call) {
-  HyObject callee = hy_evaluate_callee(e, call->a);
+HyObject hy_call(HyEmitter *e, HyCallee method, const HyNode *call) {
+  HyObject callee = method.function;
   if (callee.kind == HY_OBJECT_INTRINSIC)
-    return call_intrinsic(e, callee.intrinsic, call);
+    return call_intrinsic(e, callee.intrinsic, method.receiver, call);
   if (callee.kind == HY_OBJECT_DTYPE)
     return call_dtype(e, callee.type.dtype, call);
   if (callee.kind == HY_OBJECT_OUTSIDE && callee.outside->kind == HY_CONSTANT_FUNCTION)

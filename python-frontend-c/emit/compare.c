@@ -1,5 +1,5 @@
 /* Comparisons, which may mix types. */
-#include "python-frontend-c/emit/emitter.h"
+#include "python-frontend-c/arrays/array.h"
 
 static HyObject compare_as(HyEmitter *e, HyOperator op, HyObject x, HyObject y, HyNumberType type) {
   x = hy_cast_number(e, x, type);
@@ -44,8 +44,10 @@ static HyNumberType real_comparison_type(HyNumberType a, HyNumberType b) {
 }
 
 static HyObject compare_numbers(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
-  x = hy_as_number(e, x);
-  y = hy_as_number(e, y);
+  x = hy_as_scalar(e, x);
+  y = hy_as_scalar(e, y);
+  if (x.kind == HY_OBJECT_COMPLEX || y.kind == HY_OBJECT_COMPLEX)
+    return hy_complex_operator(e, op, x, y);
   if (hy_failed(x) || hy_failed(y))
     return HY_FAILED;
   HyObject answer;
@@ -63,7 +65,7 @@ static HyObject compare_numbers(HyEmitter *e, HyOperator op, HyObject x, HyObjec
 }
 
 static bool serves_as_number(const HyObject *object) {
-  return object->kind == HY_OBJECT_NUMBER || object->kind == HY_OBJECT_TENSOR;
+  return hy_is_scalar(object) || object->kind == HY_OBJECT_TENSOR;
 }
 
 static HyObject equal(HyEmitter *e, HyObject x, HyObject y);
@@ -99,6 +101,8 @@ static HyObject equal(HyEmitter *e, HyObject x, HyObject y) {
 }
 
 static HyObject contains(HyEmitter *e, HyObject tuple, HyObject item) {
+  if (hy_is_array(&tuple))
+    return HY_CALL(e, "any", hy_apply_comparison(e, HY_EQUAL, tuple, item));
   if (tuple.kind != HY_OBJECT_TUPLE)
     return hy_refuse_object(e, &tuple, "a tuple");
   HyObject any = hy_weak_bool(false);
@@ -114,10 +118,12 @@ static HyObject contains(HyEmitter *e, HyObject tuple, HyObject item) {
 static HyObject is_same_object(HyEmitter *e, HyObject x, HyObject y) {
   if (x.kind == HY_OBJECT_NONE || y.kind == HY_OBJECT_NONE)
     return hy_weak_bool(x.kind == y.kind);
+  if (hy_is_array(&x) && hy_is_array(&y))
+    return hy_is_same_array(e, x.tensor, y.tensor);
   if (x.kind == y.kind && (x.kind == HY_OBJECT_DTYPE || (x.kind == HY_OBJECT_NUMBER && x.type.dtype == HY_BOOL &&
                                                          y.type.dtype == HY_BOOL && !x.varies && !y.varies)))
     return equal(e, x, y);
-  return hy_refuse(e, NULL, "'is' compares only with None, or two flags or dtypes; write '=='");
+  return hy_refuse(e, NULL, "'is' compares only with None, or two flags, dtypes or arrays; write '=='");
 }
 
 HyObject hy_apply_comparison(HyEmitter *e, HyOperator op, HyObject x, HyObject y) {
@@ -128,6 +134,8 @@ HyObject hy_apply_comparison(HyEmitter *e, HyOperator op, HyObject x, HyObject y
     answer = is_same_object(e, x, y);
   else if (op == HY_IN || op == HY_NOT_IN)
     answer = contains(e, y, x);
+  else if (hy_is_array(&x) || hy_is_array(&y))
+    return hy_map_operator(e, op, (HyObject[]){x, y}, 2);
   else if (op > HY_NOT_EQUAL || (serves_as_number(&x) && serves_as_number(&y)))
     return compare_numbers(e, op, x, y);
   else

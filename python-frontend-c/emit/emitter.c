@@ -138,6 +138,20 @@ HyPath *hy_child_path(HyEmitter *e, const HyNode *node, int iteration) {
   return path;
 }
 
+void *hy_path_slot(HyEmitter *e, HyPath *path, const void *key, size_t bytes) {
+  void *slot = hy_map_get(&path->slots, key);
+  if (!slot) {
+    slot = hy_alloc(&e->arena, bytes);
+    hy_map_put(&e->arena, &path->slots, key, slot);
+  }
+  return slot;
+}
+
+void hy_learn(HyEmitter *e, bool *fact) {
+  e->pass.must_repeat |= !*fact;
+  *fact = true;
+}
+
 void hy_report_types(HyEmitter *e, HySiteKind site, const HyNode *node, const HyObject *value) {
   if (!e->request->report_types || e->pass.quiet)
     return;

@@ -1,7 +1,8 @@
 /* The checker and emitter, which are one walk over the syntax tree with helpers inlined and `const_range` unrolled.
  *
- * Two facts about a scalar come only from its later assignments: its type, and whether it needs memory. The walk
- * records them in slots, and starts again with a new module until a whole pass has changed none. */
+ * Some facts come only from later statements: a scalar's type, whether a scalar or an array needs memory, whether a
+ * name outlives its loop. The walk records them in slots, and starts again with a new module until a whole pass has
+ * changed none. */
 #ifndef HY_FRONTEND_EMIT_EMITTER_H
 #define HY_FRONTEND_EMIT_EMITTER_H
 
@@ -9,10 +10,12 @@
 #include "python-frontend-c/check/object.h"
 #include "python-frontend-c/syntax/stack.h"
 
+typedef HY_LIST(HyObject) HyObjects;
+
 /* One copy of a piece of source: the kernel, an inlined call or an unrolled iteration. It outlives the passes. */
 typedef struct HyPath {
   const char *text; /* As in the types report. */
-  HyMap children, slots;
+  HyMap children, slots, sites;
 } HyPath;
 
 /* What is known of one number that a variable holds. It outlives the passes. */
@@ -24,13 +27,26 @@ typedef struct HyLifetime {
 } HyLifetime;
 
 typedef struct HyVariable HyVariable;
+typedef struct HyLoop HyLoop;
+
+/* What the passes have learnt about one loop. */
+typedef struct HyLoopSlot {
+  HY_LIST(const HyNode *) lasting; /* Names that outlive an iteration. */
+  bool has_run_time_jump;          /* Of an unrolled loop. */
+} HyLoopSlot;
+
+/* What the passes have learnt about one call, or about the kernel. */
+typedef struct HyCallSlot {
+  bool stores_result; /* Each `return` assigns hidden variables, since it stands in a loop or gives its own array. */
+} HyCallSlot;
 
 /* A function's body or a loop's. */
 typedef struct HyScope {
   MlirBlock block;
-  const HyNode *loop; /* NULL for a function. */
-  int loop_depth;
-  int loop_count; /* The run-time loops that its statement makes: one for each axis of a grid, none if unrolled. */
+  HyLoop *loop; /* NULL for a function. */
+  int loop_depth, branch_depth;
+  HyPath *path;
+  int level; /* The scopes around it, those of callers included. */
   HY_LIST(HyVariable *) variables;
   struct HyScope *outer;
 } HyScope;
@@ -46,6 +62,9 @@ typedef struct HyFrame {
   int call_depth;
   bool chooses_result;   /* A `return` stands under a run-time condition. */
   bool has_skipped_code; /* An unsupported statement, which may have assigned names or returned. */
+  HyCallSlot *slot;
+  const HyObject *stored_result; /* If it stores its result: the latest, for its arrangement. */
+  MlirValue has_returned;        /* And the flag that a `return` in a loop sets. */
   const HyNode *call;
   MlirLocation call_location;
   struct HyFrame *caller;
@@ -75,6 +94,35 @@ typedef struct HyChange {
 
 typedef HY_LIST(HyChange) HyChanges;
 
+/* A loop statement while its body is being emitted. */
+struct HyLoop {
+  const HyNode *node;
+  HyLoopSlot *slot;
+  int loop_depth, branch_depth, trail_mark; /* Outside it. */
+  bool is_guarded;                          /* Its body may run any number of times. False only if it is unrolled. */
+  MlirOperation first;                      /* Its outermost operation, if it is not unrolled. */
+  MlirValue is_stopped, is_broken;          /* Flags, each of which may be null. */
+  HyNodeKind jump;                          /* The `break` or `continue` that surely ended an unguarded iteration. */
+  HyChanges left;                           /* The states in which jumps have left variables. */
+  HyObjects arrays;                         /* Those that it runs over. */
+};
+
+/* A load or a store, noted so that a store to a slice can tell whether its two sides overlap. */
+typedef struct HyTouch {
+  const HyStorage *storage;
+  const HyObject *index;
+  MlirOperation nest;
+  bool is_store;
+} HyTouch;
+
+typedef HY_LIST(HyTouch) HyTouches;
+
+/* A computed or reshaped array whose element is being worked out. */
+typedef struct HyReading {
+  HyStorage *storage;
+  const struct HyReading *outer;
+} HyReading;
+
 /* What lasts for one pass. */
 typedef struct HyPassState {
   HyArena arena;
@@ -100,10 +148,24 @@ typedef struct HyPassState {
   const char *tensor_name; /* For a tensor that the current statement declares. */
   HyObject first_half;     /* The current statement's first half-precision operand, for a message. */
   HY_LIST(HyTypeEntry) types;
-  uint64_t *scratch_words; /* For big integers. */
+  uint64_t *scratch_words;   /* For big integers. */
+  const HyObject *arguments; /* The kernel's. */
+  MlirOperation discarded;   /* Holds dropped arms, whose values a pass that will be repeated may still use. */
+  HY_LIST(MlirBlock) open_arms;
+  HyObjects counters; /* The variables of the open run-time loops. */
+  int draws;          /* The calls so far that draw random numbers. */
+
+  int stores;         /* Counts those to arrays. */
+  bool on_arrays;     /* An operation on numbers stands for one on arrays, whose rules for bools differ. */
+  bool is_even;       /* In the open sweep, no size turns out to be 1 and to need broadcasting. */
+  bool is_repeat;     /* That sweep is being emitted a second time. */
+  MlirOperation nest; /* That sweep's outermost loop. */
+  HyTouches *touches; /* May be NULL. */
+  const HyReading *reading;
+  HY_LIST(const HyStorage *) selectors; /* The choices between arrays. */
 } HyPassState;
 
-typedef struct HyEmitter {
+struct HyEmitter {
   const HyEmitRequest *request;
   HyArgumentUse *parameters;
   HyArena arena;
@@ -113,8 +175,9 @@ typedef struct HyEmitter {
   HY_LIST(HyLifetime *) lifetimes;
   uint64_t fixed_parameters; /* Those that something needs as constants, which makes them compile-time throughout. */
   int pass_number;
+  int forms; /* Counts the options of run-time choices between arrays. */
   HyPassState pass;
-} HyEmitter;
+};
 
 /* emitter.c: errors, limits, locations and the report */
 
@@ -143,6 +206,10 @@ HyBuilder *hy_here(HyEmitter *e);
 HyBuilder hy_here_named(HyEmitter *e, const char *name);
 /* The path of a call; or, with an iteration that is not negative, of an unrolled loop's body. */
 HyPath *hy_child_path(HyEmitter *e, const HyNode *node, int iteration);
+/* What the path has under that key, which starts as zeros. */
+void *hy_path_slot(HyEmitter *e, HyPath *path, const void *key, size_t bytes);
+/* Records something that the passes have learnt, and asks for another if it is news. */
+void hy_learn(HyEmitter *e, bool *fact);
 void hy_report_types(HyEmitter *e, HySiteKind site, const HyNode *node, const HyObject *value);
 
 /* primitive.c: single operations on numbers of one type, folded where they are known */
@@ -209,6 +276,26 @@ bool hy_compare_exactly(HyEmitter *e, HyOperator op, HyObject x, HyObject y, HyO
 /* Tells an interpreter that the current node follows Python's own rules. */
 void hy_report_exact(HyEmitter *e);
 
+/* subset.c: MindSpore's subset. Each is true, after an error, if the kernel asked for it and this lies outside it. */
+
+bool hy_subset_refuses_statement(HyEmitter *e, const HyNode *node);
+bool hy_subset_refuses_attribute(HyEmitter *e, const HyObject *owner, const char *name);
+bool hy_subset_refuses_mixture(HyEmitter *e, const HyObject *x, const HyObject *y, const char *action);
+bool hy_subset_refuses_update(HyEmitter *e, const HyNode *node, const HyObject *old, const HyObject *operand);
+bool hy_subset_refuses_assignment(HyEmitter *e, HyNumberType type, const HyObject *value, const char *name,
+                                  bool is_declared_weak);
+bool hy_subset_refuses_store(HyEmitter *e, const HyObject *number, HyDtype dtype, const char *tensor_name);
+
+/* complex.c */
+
+/* The parts meet in a float type. */
+HyObject hy_make_complex(HyEmitter *e, HyObject real, HyObject imaginary);
+/* From a real number too. */
+HyObject hy_as_complex(HyEmitter *e, HyObject object);
+HyObject hy_complex_operator(HyEmitter *e, HyOperator op, HyObject x, HyObject y);
+/* False if the function of that name takes no complex number. */
+bool hy_complex_function(HyEmitter *e, const char *name, HyObject z, HyObject *result);
+
 /* narrow.c */
 
 /* A float64 result, computed again in a narrower float; or null if that might not be the same as rounding it. */
@@ -218,7 +305,9 @@ MlirValue hy_compute_narrowly(HyEmitter *e, MlirValue value, HyNumberType type);
 
 /* The number that an object serves as: itself, or the element of a tensor of rank 0. */
 HyObject hy_as_number(HyEmitter *e, HyObject object);
-/* As above, with a bool made a weak integer. */
+/* As above, but it may be complex. */
+HyObject hy_as_scalar(HyEmitter *e, HyObject object);
+/* A real number, with a bool made a weak integer. */
 HyObject hy_as_arithmetic(HyEmitter *e, HyObject object);
 /* A weak integer from any integer. `role` ends "a float cannot be ...". */
 HyObject hy_as_index(HyEmitter *e, HyObject object, const char *role);
@@ -232,6 +321,14 @@ HyObject hy_cast_number(HyEmitter *e, HyObject number, HyNumberType type);
 HyObject hy_adopt_type(HyEmitter *e, HyObject number, HyNumberType type);
 /* A cast that the user wrote. */
 HyObject hy_explicit_cast(HyEmitter *e, HyObject object, HyNumberType type);
+/* The same for a scalar, to any dtype. */
+HyObject hy_cast_scalar(HyEmitter *e, HyObject object, HyDtype dtype);
+/* That of an array of such scalars. */
+HyDtype hy_dtype_of_scalar(const HyObject *scalar);
+/* A float: the number itself, or what a maths function makes of an integer. */
+HyObject hy_as_real(HyEmitter *e, HyObject object);
+/* The narrowest type that serves for both. */
+HyNumberType hy_common_type(HyNumberType a, HyNumberType b);
 /* The type in which two numbers meet. `action` follows "cannot": "add", "choose between". */
 bool hy_meeting_type(HyEmitter *e, const HyObject *x, const HyObject *y, const char *action, HyNumberType *type);
 /* Converts both to that type. */
@@ -246,8 +343,6 @@ HyObject hy_apply_binary(HyEmitter *e, HyOperator op, HyObject x, HyObject y);
 HyObject hy_ceil_divide(HyEmitter *e, HyObject x, HyObject y);
 HyObject hy_apply_comparison(HyEmitter *e, HyOperator op, HyObject x, HyObject y);
 
-typedef HY_LIST(HyObject) HyObjects;
-
 /* Keeps `items`. Fails if one of them has. */
 HyObject hy_make_tuple(HyEmitter *e, const HyObject *items, int count);
 HyObject hy_tuple_operator(HyEmitter *e, HyOperator op, HyObject x, HyObject y);
@@ -260,29 +355,7 @@ void hy_collect_numbers(HyEmitter *e, const HyObject *object, HyObjects *numbers
 HyObject hy_replace_numbers(HyEmitter *e, const HyObject *object, const HyObject **numbers);
 /* True if the two differ at most in their numbers. */
 bool hy_same_arrangement(const HyObject *a, const HyObject *b);
-
-/* tensor.c */
-
-/* `sizes` has an entry for each axis. */
-HyObject hy_whole_tensor(HyEmitter *e, HyStorage *storage, const HyObject *sizes);
-HyObject hy_declare_tensor(HyEmitter *e, HyObject shape, HyDtype dtype, bool is_output);
-HyObject hy_tensor_shape(HyEmitter *e, const HyTensor *tensor);
-/* A view, which has rank 0 when it names one element. */
-HyObject hy_tensor_subscript(HyEmitter *e, HyObject tensor, const HyNode *index);
-
-typedef struct HyElement {
-  const HyStorage *storage;
-  MlirValue *indices;
-} HyElement;
-
-/* The tensor has rank 0. */
-HyElement hy_element_of(HyEmitter *e, const HyTensor *tensor);
-HyObject hy_load_element(HyEmitter *e, HyElement element);
-void hy_store_element(HyEmitter *e, HyElement element, HyObject value);
-/* A `hybrid.allocate`, and raw accesses to one. */
-MlirValue hy_emit_allocate(HyBuilder *b, const char *name, MlirType type, HyValueSpan sizes);
-MlirValue hy_emit_load(HyEmitter *e, MlirValue memref, const MlirValue *indices);
-void hy_emit_store(HyEmitter *e, MlirValue value, MlirValue memref, const MlirValue *indices);
+bool hy_has_tensors(const HyObject *object);
 
 /* inference.c: the types of scalars */
 
@@ -296,12 +369,21 @@ void hy_spread_types(HyEmitter *e);
 
 /* variable.c: names, scopes and definite assignment */
 
-void hy_enter_scope(HyEmitter *e, HyScope *scope, const HyNode *loop);
+void hy_enter_scope(HyEmitter *e, HyScope *scope, HyLoop *loop);
 void hy_leave_scope(HyEmitter *e);
 bool hy_is_local(const HyEmitter *e, const char *name);
 HyObject hy_read_variable(HyEmitter *e, const HyNode *name);
 void hy_assign_variable(HyEmitter *e, const HyNode *name, HyObject value);
 void hy_bind_loop_variable(HyEmitter *e, const HyNode *name, HyObject value);
+/* Declares the names that outlive the loop's iterations, before it is opened. */
+void hy_declare_lasting(HyEmitter *e, const HyLoop *loop);
+/* The name of a variable that the source does not show, declared in that scope at its first use. */
+const HyNode *hy_hidden_variable(HyEmitter *e, HyScope *scope, const HyNode *node, int number);
+/* What such a variable was last assigned, on whichever path. */
+HyObject hy_read_stored(HyEmitter *e, const HyNode *name);
+/* Notes the variables' states at a jump, and later merges them with those at the loop's end. */
+void hy_note_jump(HyEmitter *e, HyLoop *loop);
+void hy_end_loop_assignments(HyEmitter *e, const HyLoop *loop);
 /* Undoes the assignments since the trail had that length, and gives the states that they had led to. */
 HyChanges hy_undo_assignments(HyEmitter *e, int mark);
 
@@ -321,9 +403,16 @@ void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condi
 
 void hy_open_arm(HyEmitter *e, HyArm *arm);
 void hy_close_arm(HyEmitter *e, HyArm *arm, HyObject value);
-void hy_discard_arm(HyArm *arm);
+void hy_discard_arm(HyEmitter *e, HyArm *arm);
+/* An `if` that the source does not show: open it, emit one arm, perhaps turn to the other, and close it. */
+HyArm *hy_open_if(HyEmitter *e);
+void hy_open_else(HyEmitter *e, HyArm *arms, HyObject value);
+HyObject hy_close_else(HyEmitter *e, HyArm *arms, HyObject condition, HyObject value);
+void hy_close_if(HyEmitter *e, HyArm *arms, HyObject condition);
 /* Emits the choice between two closed arms, whose values have the same arrangement, and gives the value chosen. */
 HyObject hy_join_arms(HyEmitter *e, HyObject condition, HyArm *arms);
+/* If only one of the two closed arms gives a complex number, makes the other's number complex too. */
+void hy_match_complex(HyEmitter *e, const HyArm *arms, HyObject *first, HyObject *second);
 /* Stands for a condition that has an error, so that both arms are still checked. */
 HyObject hy_unknown_truth(HyEmitter *e);
 /* A condition or an `and`, `or`, `if`-`else` or comparison. */
@@ -338,8 +427,17 @@ HyObject hy_evaluate_place(HyEmitter *e, const HyNode *node);
 /* Appends the node's value, or the items of a starred tuple. */
 void hy_evaluate_into(HyEmitter *e, const HyNode *node, HyObjects *objects);
 
-HyObject hy_evaluate_callee(HyEmitter *e, const HyNode *node);
-HyObject hy_evaluate_call(HyEmitter *e, const HyNode *call);
+/* The second of these gives what a name such as `x.T` stands for, once `x` is evaluated. */
+HyObject hy_from_node(HyEmitter *e, HyObject value, const HyNode *node);
+HyObject hy_attribute_of(HyEmitter *e, HyObject owner, const HyNode *attribute);
+
+typedef struct HyCallee {
+  HyObject function;
+  const HyObject *receiver; /* Of a method, which is the function that takes it first. Otherwise NULL. */
+} HyCallee;
+
+HyCallee hy_evaluate_callee(HyEmitter *e, const HyNode *node);
+HyObject hy_call(HyEmitter *e, HyCallee callee, const HyNode *call);
 /* Binds the parameters of the current frame's function, runs its body and gives its result. */
 HyObject hy_run_function(HyEmitter *e, const HyObject *arguments);
 
@@ -353,11 +451,39 @@ struct HyIntrinsic {
   double (*fold)(double);
   const char *const *keywords; /* The names of `most` parameters, or NULL. */
   HyIntrinsicUse use;
+  bool is_elementwise; /* `call` takes numbers, and is mapped over any arrays. */
+  bool is_method;      /* An array has it as a method too. */
+  int variant;         /* For the use of `call`. */
 };
 
-/* A function or a dtype; with `in_library`, also NumPy's spellings and constants such as `pi`. False if unknown. */
+#define HY_INTRINSIC(name)                                                                                             \
+  static HyObject name(HyEmitter *e, __attribute__((unused)) const HyIntrinsic *self, const HyObject *arguments,       \
+                       __attribute__((unused)) int count)
+#define HY_EACH_ELEMENT .is_elementwise = true
+#define HY_METHOD .is_method = true
+#define HY_KEYWORDS(...)                                                                                               \
+  .keywords = (const char *const[]) {                                                                                  \
+    __VA_ARGS__                                                                                                        \
+  }
+
+/* What the libraries offer besides the plain names. Each table ends with a NULL name. */
+extern const HyIntrinsic hy_maths_functions[], hy_array_makers[], hy_shape_functions[], hy_reductions[],
+    hy_random_functions[];
+
+/* The `call` of a function of one float, which is its `op`. */
+HyObject hy_call_real_function(HyEmitter *e, const HyIntrinsic *self, const HyObject *arguments, int count);
+/* Calls the library's function of that name. Parameters past `count` are None. */
+HyObject hy_call_library(HyEmitter *e, const char *name, const HyObject *arguments, int count);
+#define HY_CALL(e, name, ...) hy_call_library(e, name, (HyObject[]){__VA_ARGS__}, HY_COUNT(((HyObject[]){__VA_ARGS__})))
+/* Calls a function on evaluated arguments, and an elementwise one on numbers alone. */
+HyObject hy_apply_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const HyObject *arguments, int count);
+HyObject hy_apply_to_numbers(HyEmitter *e, const HyIntrinsic *intrinsic, const HyObject *arguments, int count);
+
+/* A function or a dtype; with `in_library`, also NumPy's functions and constants such as `pi`. False if unknown. */
 bool hy_find_intrinsic(const char *name, bool in_library, HyObject *object);
-void hy_consider_intrinsics(HySpelling *spelling);
+void hy_consider_intrinsics(HySpelling *spelling, bool in_library);
+/* What to write in place of a function or construct that kernels lack, after a semicolon; or "". */
+const char *hy_advice_for(const char *name);
 /* Evaluates the arguments. One that was left out before a keyword is None. False after an error. */
 bool hy_intrinsic_arguments(HyEmitter *e, const HyIntrinsic *intrinsic, const HyNode *call, HyObjects *arguments);
 
@@ -367,11 +493,11 @@ HyObject hy_outside_attribute(HyEmitter *e, const HyObject *owner, const HyNode 
 /* The default of a parameter of the function. */
 HyObject hy_default_value(HyEmitter *e, const HyConstant *function, int position);
 
-/* statement.c and loop.c */
+/* statement.c, exit.c and loop.c */
 
-/* How a run of statements ends. */
+/* How a run of statements ends. In a loop, `break` and `continue` count as returning None from the iteration. */
 typedef struct HyExit {
-  enum { HY_FALLS_THROUGH, HY_MAY_RETURN, HY_RETURNS } how;
+  enum { HY_FALLS_THROUGH, HY_MAY_RETURN, HY_RETURNS, HY_RAISES } how;
   HyObject has_returned; /* For HY_MAY_RETURN. */
   HyObject result;
 } HyExit;
@@ -379,15 +505,56 @@ typedef struct HyExit {
 /* `exit` says how the statements before them ended, and is updated. */
 void hy_run_statements(HyEmitter *e, const HyNode *first, HyExit *exit);
 void hy_run_loop(HyEmitter *e, const HyNode *loop, HyExit *exit);
+/* A `return`, `break` or `continue`. */
+void hy_run_jump(HyEmitter *e, const HyNode *node, HyExit *exit);
+/* Leaves the function, or the iteration that is open in it, once its result is stored. */
+void hy_leave_for_result(HyEmitter *e, HyExit *exit);
+/* Joins two closed arms. Whether they returned, and what, are chosen between like any other values. */
+void hy_join_exits(HyEmitter *e, HyObject condition, HyArm *arms, HyExit *exits, HyExit *joined);
+/* What the current frame's function gives, after its last statement. */
+HyObject hy_function_result(HyEmitter *e, const HyExit *exit);
+/* Opens a loop with a constant step and gives its variable. It ends when the builder and the depth are restored. */
+HyObject hy_open_source_loop(HyEmitter *e, const char *op, const char *name, HyObject start, HyObject stop,
+                             int64_t step);
 /* Unpacks `value` over a target, and hands each part that is not a tuple to `assign`. */
 void hy_unpack_target(HyEmitter *e, const HyNode *target, HyObject value,
                       void (*assign)(HyEmitter *, const HyNode *, HyObject));
+
+/* cell.c: scalars in memory, which start as zeros */
+
+MlirValue hy_emit_allocate(HyBuilder *b, const char *name, MlirType type, HyValueSpan sizes);
+MlirValue hy_emit_load(HyEmitter *e, MlirValue memref, const MlirValue *indices);
+void hy_emit_store(HyEmitter *e, MlirValue value, MlirValue memref, const MlirValue *indices);
+/* One that lasts as long as the scope; or, with no scope, from here to the end of the block. */
+MlirValue hy_declare_cell(HyEmitter *e, const HyScope *scope, const char *name, HyNumberType type);
+HyObject hy_load_cell(HyEmitter *e, MlirValue cell, HyNumberType type);
+void hy_store_cell(HyEmitter *e, MlirValue cell, HyObject value);
+
+/* message.c: `assert`, `raise` and `print` */
+
+void hy_run_assertion(HyEmitter *e, const HyNode *node, HyExit *exit);
+void hy_run_raise(HyEmitter *e, const HyNode *node, HyExit *exit);
+void hy_run_print(HyEmitter *e, const HyNode *call);
 
 /* kernel.c */
 
 /* Tells the caller which parameters might mend an error about this number if they were constants. */
 void hy_ask_to_specialise(HyEmitter *e, const HyObject *number);
+/* What the kernel was given for the parameter of that name; NULL if it has none. */
+const HyObject *hy_kernel_argument(const HyEmitter *e, const char *name);
+
+/* result.c */
+
+typedef struct HyResult {
+  HyStorage *storage;
+  HyReturned shown;
+} HyResult;
+
+typedef HY_LIST(HyResult) HyResults;
+
 /* False, with an error, unless a kernel may return it. */
 bool hy_check_returned(HyEmitter *e, const HyObject *result);
+/* Puts each part of what the kernel returns in a whole tensor. */
+HyResults hy_collect_results(HyEmitter *e, const HyObject *result);
 
 #endif

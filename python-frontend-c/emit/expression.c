@@ -1,5 +1,5 @@
 /* Evaluates expressions, left to right as Python does. */
-#include "python-frontend-c/emit/emitter.h"
+#include "python-frontend-c/arrays/array.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static HyObject evaluate_literal(HyEmitter *e, const HyNode *node) {
   return literal;
 }
 
-static HyObject from_node(HyEmitter *e, HyObject value, const HyNode *node) {
+HyObject hy_from_node(HyEmitter *e, HyObject value, const HyNode *node) {
   value.node = node;
   value.source = e->pass.frame->function->source;
   if (value.kind == HY_OBJECT_NUMBER && hy_dtype_is_half(value.type.dtype) && hy_failed(e->pass.first_half))
@@ -38,7 +38,7 @@ static HyObject evaluate_binary(HyEmitter *e, const HyNode *node) {
     node = chain.items[--chain.count];
     HyObject right = hy_evaluate(e, node->b);
     e->pass.node = node;
-    value = from_node(e, hy_apply_binary(e, node->op, value, right), node);
+    value = hy_from_node(e, hy_apply_binary(e, node->op, value, right), node);
   }
   return value;
 }
@@ -62,45 +62,48 @@ static HyObject evaluate_tuple(HyEmitter *e, const HyNode *node) {
 }
 
 static HyObject refuse_attribute(HyEmitter *e, const HyObject *owner, const char *name) {
-  if (owner->kind != HY_OBJECT_TENSOR)
-    return hy_refuse(e, NULL, "'%s' is %s, which has no attribute '%s'", hy_spell(e, owner),
-                     hy_describe_object(&e->pass.arena, owner), name);
+  static const char *const attributes[] = {"shape", "dtype", "size", "ndim", "real", "imag"};
   HySpelling spelling = {.name = name};
-  hy_consider_spelling(&spelling, "shape");
-  hy_consider_spelling(&spelling, "dtype");
-  const char *hint = strcmp(name, "ndim") == 0 ? hy_format(&e->pass.arena, "; write len(%s.shape)", hy_spell(e, owner))
-                                               : hy_spelling_hint(&e->pass.arena, &spelling);
-  return hy_refuse(e, NULL, "a tensor has the attributes 'shape' and 'dtype', but not '%s'%s", name, hint);
+  for (int i = 0; i < HY_COUNT(attributes) && owner->kind == HY_OBJECT_TENSOR; i++)
+    hy_consider_spelling(&spelling, attributes[i]);
+  const char *advice = hy_advice_for(name);
+  return hy_refuse(e, NULL, "'%s' is %s, which has no attribute '%s' in a kernel%s", hy_spell(e, owner),
+                   hy_describe_object(&e->pass.arena, owner), name,
+                   *advice ? advice : hy_spelling_hint(&e->pass.arena, &spelling));
 }
 
-static HyObject evaluate_attribute(HyEmitter *e, const HyNode *node) {
-  HyObject owner = hy_evaluate(e, node->a);
-  bool is_dtype = strcmp(node->text, "dtype") == 0;
-  if (hy_failed(owner))
-    return owner;
+HyObject hy_attribute_of(HyEmitter *e, HyObject owner, const HyNode *attribute) {
+  const char *name = attribute->text;
+  HyObject value;
+  if (hy_failed(owner) || hy_subset_refuses_attribute(e, &owner, name))
+    return HY_FAILED;
   if (owner.kind == HY_OBJECT_OUTSIDE)
-    return hy_outside_attribute(e, &owner, node);
-  if (owner.kind == HY_OBJECT_TENSOR && is_dtype)
-    return hy_dtype_object(owner.tensor->storage->dtype);
-  if (owner.kind == HY_OBJECT_TENSOR && strcmp(node->text, "shape") == 0)
-    return hy_tensor_shape(e, owner.tensor);
-  if (owner.kind == HY_OBJECT_NUMBER && (!owner.type.is_weak || hy_is_real(owner)) && is_dtype)
-    return hy_dtype_object(owner.type.dtype);
-  return refuse_attribute(e, &owner, node->text);
+    return hy_outside_attribute(e, &owner, attribute);
+  for (int i = 0; owner.kind == HY_OBJECT_TUPLE && owner.fields && i < owner.count; i++)
+    if (strcmp(owner.fields[i], name) == 0)
+      return owner.items[i];
+  if (owner.kind == HY_OBJECT_INTRINSIC && hy_ufunc_method(e, owner.intrinsic, name, &value))
+    return value;
+  return hy_array_attribute(e, owner, name, &value) ? value : refuse_attribute(e, &owner, name);
 }
 
-static HyObject evaluate_subscript(HyEmitter *e, const HyNode *node) {
+static HyObject evaluate_subscript(HyEmitter *e, const HyNode *node, bool is_target) {
   HyObject base = hy_evaluate(e, node->a);
+  if (base.kind == HY_OBJECT_TUPLE && is_target)
+    return hy_refuse(e, NULL,
+                     "cannot assign to an item of a tuple or list; for values that change, use np.array([...])");
   if (base.kind == HY_OBJECT_TUPLE)
     return hy_tuple_subscript(e, base, node->b);
   if (base.kind == HY_OBJECT_TENSOR || hy_failed(base))
-    return hy_tensor_subscript(e, base, node->b);
-  if (base.kind == HY_OBJECT_NUMBER && node->a->kind == HY_NODE_SUBSCRIPT)
+    return hy_tensor_subscript(e, base, node->b, is_target);
+  if (base.kind == HY_OBJECT_INTRINSIC && strcmp(base.intrinsic->name, "mgrid") == 0 && !is_target)
+    return hy_mesh_subscript(e, node->b);
+  if (hy_is_scalar(&base) && node->a->kind == HY_NODE_SUBSCRIPT)
     return hy_refuse(e, NULL, "too many indices: '%s' is already a number", hy_spell(e, &base));
   return hy_refuse_object(e, &base, "a tensor or a tuple to index");
 }
 
-static HyObject dispatch(HyEmitter *e, const HyNode *node) {
+static HyObject dispatch(HyEmitter *e, const HyNode *node, bool is_target) {
   switch (node->kind) {
   case HY_NODE_NAME:
     return hy_is_local(e, node->text) ? hy_read_variable(e, node) : hy_read_outside(e, node, false);
@@ -108,6 +111,12 @@ static HyObject dispatch(HyEmitter *e, const HyNode *node) {
   case HY_NODE_BIG_INT:
   case HY_NODE_FLOAT:
     return evaluate_literal(e, node);
+  case HY_NODE_IMAGINARY:
+    return hy_make_complex(e, hy_real_object(HY_WEAK_FLOAT, 0), hy_real_object(HY_WEAK_FLOAT, node->real));
+  case HY_NODE_ELLIPSIS:
+    return (HyObject){.kind = HY_OBJECT_ELLIPSIS};
+  case HY_NODE_FORMAT:
+    return hy_refuse_type(e, node, "an f-string can stand only in 'assert', 'raise' or print()");
   case HY_NODE_BOOL:
     return hy_weak_bool(node->integer);
   case HY_NODE_STRING:
@@ -127,13 +136,13 @@ static HyObject dispatch(HyEmitter *e, const HyNode *node) {
   case HY_NODE_CHOICE:
     return hy_evaluate_logic(e, node);
   case HY_NODE_CALL:
-    return hy_evaluate_call(e, node);
+    return hy_call(e, hy_evaluate_callee(e, node->a), node);
   case HY_NODE_ATTRIBUTE:
-    return evaluate_attribute(e, node);
+    return hy_attribute_of(e, hy_evaluate(e, node->a), node);
   case HY_NODE_SUBSCRIPT:
-    return evaluate_subscript(e, node);
+    return evaluate_subscript(e, node, is_target);
   case HY_NODE_UNSUPPORTED:
-    return hy_refuse_type(e, node, "%s are not supported in a kernel", node->text);
+    return hy_refuse_type(e, node, "%s are not supported in a kernel%s", node->text, hy_advice_for(node->text));
   default:
     return hy_refuse(e, node, "a %s cannot stand here", node->kind == HY_NODE_SLICE ? "slice" : "starred expression");
   }
@@ -142,9 +151,9 @@ static HyObject dispatch(HyEmitter *e, const HyNode *node) {
 static HyObject evaluate(HyEmitter *e, const HyNode *node, bool loads) {
   const HyNode *outer = e->pass.node;
   e->pass.node = node;
-  HyObject value = hy_spend(e, 1) ? dispatch(e, node) : HY_FAILED;
+  HyObject value = hy_spend(e, 1) ? dispatch(e, node, !loads) : HY_FAILED;
   if (loads && value.kind == HY_OBJECT_TENSOR && value.tensor->is_view && !value.tensor->rank)
-    value = hy_as_number(e, value);
+    value = hy_as_scalar(e, value);
   if ((node->kind == HY_NODE_UNARY || node->kind == HY_NODE_CALL) && hy_exceeds_int64(value))
     hy_report_exact(e);
   if (node->kind != HY_NODE_INT && node->kind != HY_NODE_BIG_INT && node->kind != HY_NODE_FLOAT &&
@@ -152,7 +161,7 @@ static HyObject evaluate(HyEmitter *e, const HyNode *node, bool loads) {
     value = hy_without_literals(e, value);
   HY_ASSERT(!hy_failed(value) || e->pass.diagnostics.list.count || e->pass.quiet);
   e->pass.node = outer;
-  return from_node(e, value, node);
+  return hy_from_node(e, value, node);
 }
 
 HyObject hy_evaluate(HyEmitter *e, const HyNode *node) {

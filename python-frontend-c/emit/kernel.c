@@ -1,5 +1,5 @@
 /* The kernel as a whole: its arguments, its results, and the passes over its body. */
-#include "python-frontend-c/emit/emitter.h"
+#include "python-frontend-c/arrays/array.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ typedef struct Kernel {
   MlirOperation function;
   MlirBlock body;
   HyMap named_sizes;
-  HY_LIST(HyStorage *) results;
+  HyResults results;
   bool returns_tuple;
 } Kernel;
 
@@ -69,18 +69,21 @@ static HyObject tensor_argument(HyEmitter *e, Kernel *kernel, int position) {
   for (int axis = 0; axis < argument->rank; axis++)
     if (argument->sizes[axis] < 0 && argument->sizes[axis] != HY_DYNAMIC)
       return hy_refuse(e, NULL, "this argument has a negative size");
-  MlirAttribute layout = argument->is_strided && argument->rank
-                             ? mlirStridedLayoutAttrGet(e->request->context, 0, argument->rank, argument->strides)
-                             : mlirAttributeGetNull();
-  MlirType type = mlirMemRefTypeGet(hy_ir_type(e, hy_typed(argument->dtype)), argument->rank, argument->sizes, layout,
-                                    mlirAttributeGetNull());
-  HyStorage *storage = HY_NEW(&e->pass.arena, HyStorage, 1);
-  *storage = (HyStorage){add_argument(e, kernel, position, type), argument->dtype, argument->rank, position,
-                         e->pass.node->text};
+  if (argument->rank == HY_MAX_RANK && hy_dtype_is_complex(argument->dtype))
+    return hy_refuse(e, NULL, "a complex tensor has at most %d axes", HY_MAX_RANK - 1);
+  MlirType type = hy_memory_type(e, argument->dtype, argument->rank, argument->sizes,
+                                 argument->is_strided ? argument->strides : NULL);
   HyObject *sizes = HY_NEW(&e->pass.arena, HyObject, argument->rank);
+  HyStorage *storage = hy_new_storage(e, HY_IN_MEMORY, argument->dtype, argument->rank, sizes);
+  storage->memref = add_argument(e, kernel, position, type);
+  storage->parameter = position;
+  storage->name = e->pass.node->text;
+  storage->is_contiguous = !argument->is_strided;
+  storage->sizes = sizes;
   for (int axis = 0; axis < argument->rank; axis++)
     sizes[axis] = argument_size(e, kernel, storage, axis);
-  return hy_whole_tensor(e, storage, sizes);
+  hy_place_at_site(e, storage, hy_new_site(e));
+  return hy_whole_tensor(e, storage);
 }
 
 /* A constant in place of a number that could have been given at run time. */
@@ -111,6 +114,9 @@ static HyObject argument_object(HyEmitter *e, Kernel *kernel, int position) {
     value = hy_default_value(e, &(HyConstant){.function = function, .scope = e->request->resolver.scope}, position);
     return specialised(e, value, position);
   default: {
+    if (hy_dtype_is_complex(argument->dtype))
+      return hy_refuse_type(e, NULL, "a complex number is passed as a tensor of rank 0, as in %s[]",
+                            hy_dtype_name(argument->dtype));
     HyNumberType type = {argument->dtype, argument->kind == HY_ARGUMENT_WEAK || argument->dtype == HY_BOOL};
     value = hy_run_time_number(type, add_argument(e, kernel, position, hy_ir_type(e, type)));
     value.varies = false;
@@ -120,53 +126,11 @@ static HyObject argument_object(HyEmitter *e, Kernel *kernel, int position) {
   }
 }
 
-static void refuse_as_output(HyEmitter *e, const HyNode *node, const HyStorage *storage) {
-  hy_ask_to_specialise(e, NULL);
-  hy_refuse(
-      e, node,
-      "'%s' cannot be returned, because its shape or its existence depends on tensor data or on a run-time condition",
-      storage->name);
-}
-
-static bool check_returned_tensor(HyEmitter *e, const HyObject *result) {
-  const HyNode *node = hy_node_of(e, result);
-  if (result->kind == HY_OBJECT_NUMBER)
-    hy_refuse_type(e, node, "a kernel returns tensors, not a scalar; store it in an output_tensor((1,), dtype)");
-  else if (result->kind != HY_OBJECT_TENSOR || result->tensor->is_view)
-    hy_refuse_type(e, node, "a kernel returns whole tensors, not %s", hy_describe_object(&e->pass.arena, result));
-  else if (result->tensor->storage->parameter >= 0 || result->tensor->storage->can_be_output)
-    return true;
-  else
-    refuse_as_output(e, node, result->tensor->storage);
-  return false;
-}
-
-bool hy_check_returned(HyEmitter *e, const HyObject *result) {
-  if (result->kind != HY_OBJECT_TUPLE)
-    return !hy_failed(*result) && (result->kind == HY_OBJECT_NONE || check_returned_tensor(e, result));
-  bool is_sound = true;
-  for (int i = 0; i < result->count; i++)
-    is_sound &= check_returned_tensor(e, &result->items[i]);
-  return is_sound;
-}
-
-static void collect_results(HyEmitter *e, Kernel *kernel, const HyObject *result) {
-  kernel->returns_tuple = result->kind == HY_OBJECT_TUPLE;
-  int count = kernel->returns_tuple ? result->count : result->kind == HY_OBJECT_TENSOR;
-  for (int i = 0; i < count; i++) {
-    HyStorage *storage = (kernel->returns_tuple ? result->items[i] : *result).tensor->storage;
-    if (storage->result < 0)
-      storage->result = i;
-    HY_PUSH(&e->pass.arena, &kernel->results, storage);
-  }
-  if (e->pass.diagnostics.list.count)
-    return;
-  HY_EACH (output, e->pass.outputs)
-    if ((*output)->result < 0)
-      hy_refuse_type(e, (*output)->declaration,
-                     "the output '%s' is not returned; return it, or declare it with "
-                     "allocate",
-                     (*output)->name);
+const HyObject *hy_kernel_argument(const HyEmitter *e, const char *name) {
+  for (int i = 0; i < hy_parameter_count(e->request->kernel); i++)
+    if (strcmp(hy_parameter(e->request->kernel, i).name, name) == 0)
+      return &e->pass.arguments[i];
+  return NULL;
 }
 
 static void start_module(HyEmitter *e, Kernel *kernel) {
@@ -176,6 +140,7 @@ static void start_module(HyEmitter *e, Kernel *kernel) {
   HyBuilder b = {&pass->arena, e->request->context, mlirModuleGetBody(kernel->module), HY_NO_OP, location};
   HyOpParts parts = {.attributes = HY_ATTRS({HY_ATTR_SYM_NAME, hy_string_attr(&b, pass->node->text)}), .regions = 1};
   kernel->function = hy_build(&b, HY_FUNC_FUNC, parts);
+  pass->discarded = hy_build(&b, HY_BUILTIN_MODULE, (HyOpParts){.regions = 1});
   b.block = kernel->body = hy_add_block(kernel->function, 0, (HyTypeSpan){0});
   pass->builder = pass->constants = b;
   pass->constants.before = hy_definer(hy_index(&b, 0));
@@ -192,6 +157,7 @@ static void run_pass(HyEmitter *e, Kernel *kernel, HyFrame *frame, HyPath *root)
     hy_refuse_type(e, NULL, "%s() takes %d argument%s, but %d are given", hy_function_name(function), count,
                    count == 1 ? "" : "s", e->request->argument_count);
   HyObject *arguments = HY_NEW(&e->pass.arena, HyObject, count);
+  e->pass.arguments = arguments;
   for (int i = 0; i < count && !function->unsupported; i++) {
     e->parameters[i] = (HyArgumentUse){.position = -1};
     e->pass.node = function->parameters.items[i].node;
@@ -199,8 +165,9 @@ static void run_pass(HyEmitter *e, Kernel *kernel, HyFrame *frame, HyPath *root)
   }
   HyObject result = e->pass.diagnostics.list.count ? HY_FAILED : hy_run_function(e, arguments);
   e->pass.node = function->name;
+  kernel->returns_tuple = result.kind == HY_OBJECT_TUPLE;
   if (!hy_failed(result))
-    collect_results(e, kernel, &result);
+    kernel->results = hy_collect_results(e, &result);
   hy_spread_types(e);
   uint64_t newly_fixed = e->pass.specialised_parameters & e->pass.needed_parameters;
   if (newly_fixed) { /* Other arms will be dropped, so what was learnt from them must go. */
@@ -209,7 +176,7 @@ static void run_pass(HyEmitter *e, Kernel *kernel, HyFrame *frame, HyPath *root)
     e->pass.must_repeat = true;
   }
   if (e->pass.must_repeat && e->pass_number == MOST_PASSES)
-    hy_give_up(e, NULL, "the types of this kernel's scalars do not settle; start each from a typed value");
+    hy_give_up(e, NULL, "the types of this kernel's variables do not settle; start each from a typed value");
 }
 
 static void make_output(HyEmitter *e, HyStorage *storage) {
@@ -237,7 +204,7 @@ static MlirAttribute describe(HyBuilder *b, HyDtype dtype, const HyArgument *arg
     entries[count++] = named(b, HY_ATTR_DTYPE, hy_string_attr(b, hy_dtype_name(dtype)));
   if (is_written)
     entries[count++] = named(b, HY_ATTR_WRITTEN, mlirUnitAttrGet(b->context));
-  MlirAttribute names[HY_MAX_RANK];
+  MlirAttribute names[HY_MAX_RANK + 1];
   bool has_names = false;
   int rank = argument && argument->kind == HY_ARGUMENT_TENSOR ? argument->rank : 0;
   for (int axis = 0; axis < rank; axis++) {
@@ -245,6 +212,8 @@ static MlirAttribute describe(HyBuilder *b, HyDtype dtype, const HyArgument *arg
     names[axis] = hy_string_attr(b, is_named ? argument->size_names[axis] : "");
     has_names |= is_named;
   }
+  if (hy_dtype_is_complex(dtype))
+    names[rank++] = hy_string_attr(b, "");
   if (has_names)
     entries[count++] = named(b, HY_ATTR_SIZES, mlirArrayAttrGet(b->context, rank, names));
   return mlirDictionaryAttrGet(b->context, count, entries);
@@ -265,7 +234,7 @@ static void finish_function(HyEmitter *e, const Kernel *kernel) {
     attributes[use.position] = describe(b, argument_at(e, i)->dtype, argument_at(e, i), use.is_written);
   }
   for (int i = 0; i < outputs; i++) {
-    HyStorage *storage = kernel->results.items[i];
+    HyStorage *storage = kernel->results.items[i].storage;
     if (storage->parameter < 0 && storage->result == i)
       make_output(e, storage);
     returned[i] = storage->memref;
@@ -297,10 +266,8 @@ static const char *copy_of(HyArena *arena, const char *text) {
 static void publish(HyEmitter *e, const Kernel *kernel, HyEmitted *emitted, HyArena *arena) {
   emitted->module = kernel->module;
   emitted->returns_tuple = kernel->returns_tuple;
-  for (int i = 0; i < kernel->results.count; i++) {
-    const HyStorage *storage = kernel->results.items[i];
-    HY_PUSH(arena, &emitted->results, (HyReturned){storage->dtype, storage->rank, storage->parameter, storage->result});
-  }
+  HY_EACH (result, kernel->results)
+    HY_PUSH(arena, &emitted->results, result->shown);
   HY_EACH (entry, e->pass.types) {
     entry->path = copy_of(arena, entry->path);
     HY_PUSH(arena, &emitted->types, *entry);
@@ -330,6 +297,7 @@ bool hy_emit(const HyEmitRequest *request, HyEmitted *emitted, HyDiagnostics *di
   }
   bool is_sound = !e->pass.diagnostics.list.count;
   if (is_sound) {
+    hy_unswitch_choices(e);
     finish_function(e, &kernel);
     sweep(&e->pass.arena, kernel.function);
     publish(e, &kernel, emitted, diagnostics->arena);

@@ -1,85 +1,54 @@
-/* `for` statements. */
-#include "python-frontend-c/emit/emitter.h"
+/* Loops. One that can be left early tests a flag, which is all that later passes need to know:
+ *
+ *   for i in range(n):            is_stopped = False
+ *     if x[i] < 0: break    =>    for i in serial(n):
+ *     s += x[i]                     if not is_stopped:
+ *                                     if x[i] < 0: is_stopped = True
+ *                                     else: s += x[i]
+ *
+ * Lowering then leaves such a loop as soon as its flag is set. */
+#include "python-frontend-c/emit/sequence.h"
 
-#include <string.h>
+/* A `while` runs in rounds, each four times as long as the last, and a round after its end has no iteration. So it is
+ * an ordinary nest that costs a few times its own length at most, whatever is done to it, and its tape is bounded. */
+enum { ROUNDS = 30, FIRST_ROUND = 8 };
 
-typedef struct Range {
-  HyObject start, stop, step;
-} Range;
-
-static HyObject unknown_index(HyEmitter *e) {
-  return hy_run_time_number(HY_WEAK_INT, hy_ir_value(e, hy_weak_int(0)));
-}
-
-static bool read_range(HyEmitter *e, const HyObjects *arguments, Range *range) {
-  int count = arguments->count;
-  if (count > 1 && arguments->items[0].is_huge)
-    hy_adopt_type(e, hy_must_fit(arguments->items[0]), HY_WEAK_INT); /* Only a stop or a step may saturate. */
-  range->start = count > 1 ? hy_as_index(e, arguments->items[0], "a loop bound") : hy_weak_int(0);
-  range->stop = hy_as_index(e, arguments->items[count > 1], "a loop bound");
-  range->step = count > 2 ? hy_as_index(e, arguments->items[2], "a loop's step") : hy_weak_int(1);
-  if (hy_failed(range->start) || hy_failed(range->stop) || hy_failed(range->step))
-    return false;
-  if (range->step.varies)
-    hy_ask_to_specialise(e, &range->step);
-  if (range->step.varies)
-    hy_refuse(e, hy_node_of(e, &range->step),
-              "a loop's step must be constant: it cannot depend on tensor data or on "
-              "an outer loop");
-  else if (range->step.known == HY_AT_COMPILE_TIME && !range->step.integer)
-    hy_refuse(e, hy_node_of(e, &range->step), "a loop's step cannot be 0");
-  else
-    return true;
-  return false;
-}
-
-/* Opens a loop with a constant step and gives its variable. */
-static HyObject open_loop(HyEmitter *e, const char *op_name, const char *name, const Range *range) {
-  MlirValue bounds[] = {hy_ir_value(e, range->start), HY_NO_VALUE};
-  bounds[1] = hy_ir_value(e, range->stop);
+HyObject hy_open_source_loop(HyEmitter *e, const char *op, const char *name, HyObject start, HyObject stop,
+                             int64_t step) {
+  MlirValue bounds[] = {hy_ir_value(e, start), HY_NO_VALUE};
+  bounds[1] = hy_ir_value(e, stop);
   HyBuilder b = hy_here_named(e, name);
-  HyOpParts parts = {.operands = {bounds, 2},
-                     .attributes = HY_ATTRS({HY_ATTR_STEP, hy_i64_attr(&b, range->step.integer)}),
-                     .regions = 1};
-  e->pass.builder.block = hy_add_block(hy_build(&b, op_name, parts), 0, HY_TYPES(hy_index_type(&b)));
-  e->pass.loop_depth++;
+  HyOpParts parts = {
+      .operands = {bounds, 2}, .attributes = HY_ATTRS({HY_ATTR_STEP, hy_i64_attr(&b, step)}), .regions = 1};
+  e->pass.builder.block = hy_add_block(hy_build(&b, op, parts), 0, HY_TYPES(hy_index_type(&b)));
+  if (++e->pass.loop_depth > 2 * HY_MAX_NESTING)
+    hy_give_up(e, NULL, "loops are nested deeper than the limit of 200 after inlining");
   e->pass.effects++;
   HyObject variable = hy_run_time_number(HY_WEAK_INT, mlirBlockGetArgument(e->pass.builder.block, 0));
-  HyInterval start = hy_interval_of(range->start);
-  HyInterval stop = hy_interval_of(range->stop);
-  if (range->step.integer > 0 && start.low < stop.high)
-    variable.interval = (HyInterval){start.low, stop.high - 1};
-  else if (range->step.integer < 0 && start.high > stop.low)
-    variable.interval = (HyInterval){stop.low + 1, start.high};
+  HyInterval first = hy_interval_of(start), last = hy_interval_of(stop);
+  if (step > 0 && first.low < last.high)
+    variable.interval = (HyInterval){first.low, last.high - 1};
+  else if (step < 0 && first.high > last.low)
+    variable.interval = (HyInterval){last.low + 1, first.high};
+  HY_PUSH(&e->pass.arena, &e->pass.counters, variable);
   return variable;
 }
 
-/* The distance between the bounds is unsigned, as it may not fit an int64. */
-static HyObject count_trips(HyEmitter *e, HyObject start, HyObject stop, HyObject step) {
-  HyObject one = hy_weak_int(1);
-  HyObject ascends = hy_do_test(e, step, HY_GREATER, 0);
-  HyObject low = hy_do_select(e, ascends, start, stop);
-  HyObject high = hy_do_select(e, ascends, stop, start);
-  HyObject stride = hy_cast_number(e, hy_do_select(e, ascends, step, hy_do_negate(e, step)), hy_typed(HY_UINT64));
-  HyObject reach = hy_cast_number(e, hy_do(e, HY_DO_SUBTRACT, hy_do(e, HY_DO_SUBTRACT, high, low), one), stride.type);
-  HyObject trips = hy_do(e, HY_DO_ADD, hy_cast_number(e, hy_do(e, HY_DO_DIVIDE, reach, stride), HY_WEAK_INT), one);
-  return hy_do_select(e, hy_do_compare(e, HY_LESS, low, high), trips, hy_weak_int(0));
+static HyObject open_part(HyEmitter *e, HyLoop *loop, const char *op, const char *name, HyObject start, HyObject stop,
+                          int64_t step) {
+  e->pass.node = loop->node;
+  HyObject variable = hy_open_source_loop(e, loop->is_stopped.ptr ? HY_HYBRID_SERIAL : op, name, start, stop, step);
+  loop->first = loop->first.ptr ? loop->first : hy_owner(variable.ir);
+  return variable;
 }
 
-/* A step that comes from a parameter or a size is known only at run time, so that loop counts its iterations. */
-static HyObject open_range(HyEmitter *e, const char *op_name, const char *name, Range *range) {
-  if (range->step.known && range->step.integer)
-    return open_loop(e, op_name, name, range);
-  HyObject step =
-      hy_guard(e, hy_do_test(e, range->step, HY_NOT_EQUAL, 0), "ValueError", "a loop's step cannot be 0", range->step);
-  HyObject trips = count_trips(e, range->start, range->stop, step);
-  HyObject trip = open_loop(e, op_name, name, &(Range){hy_weak_int(0), trips, hy_weak_int(1)});
-  HyObject variable = hy_do(e, HY_DO_ADD, range->start, hy_do(e, HY_DO_MULTIPLY, trip, step));
-  variable.influence = NULL;
-  return variable;
+static HyObject open_counted(HyEmitter *e, HyLoop *loop, const char *op, const char *name, HyObject count) {
+  return open_part(e, loop, op, name, hy_weak_int(0), count, 1);
 }
 
 static const char *variable_name(const HyNode *target) {
+  while (target->kind == HY_NODE_TUPLE && target->a)
+    target = target->a;
   return target->kind == HY_NODE_NAME ? target->text : "_";
 }
 
@@ -92,119 +61,187 @@ static const char *grid_name(HyEmitter *e, const HyNode *target, int axis) {
   return item ? variable_name(item) : "_";
 }
 
-static HyObject open_grid(HyEmitter *e, const HyNode *loop, const HyObject *shape) {
-  if (shape->kind != HY_OBJECT_TUPLE)
-    return hy_refuse_object(e, shape, "a tuple of sizes");
-  if (shape->count > HY_MAX_NESTING)
-    return hy_refuse(e, hy_node_of(e, shape), "a grid has at most %d axes", HY_MAX_NESTING);
-  HyObject *items = HY_NEW(&e->pass.arena, HyObject, shape->count);
-  for (int axis = 0; axis < shape->count; axis++) {
-    items[axis] = hy_as_index(e, shape->items[axis], "a loop bound");
-    if (hy_failed(items[axis]))
-      return HY_FAILED;
+/* Opens the loops and gives the item of the current iteration. With no sequence the header had an error: the body is
+ * still checked, in a loop that stands for any. */
+static HyObject open_sequence(HyEmitter *e, HyLoop *loop, const HySequence *sequence) {
+  const char *name = variable_name(loop->node->a);
+  if (!sequence) {
+    open_counted(e, loop, HY_HYBRID_FOR, "_", hy_run_time_number(HY_WEAK_INT, hy_ir_value(e, hy_weak_int(0))));
+    return HY_FAILED;
   }
-  e->pass.node = loop;
-  for (int axis = 0; axis < shape->count; axis++)
-    items[axis] =
-        open_loop(e, HY_HYBRID_FOR, grid_name(e, loop->a, axis), &(Range){hy_weak_int(0), items[axis], hy_weak_int(1)});
-  return hy_make_tuple(e, items, shape->count);
+  if (sequence->kind == HY_GRID) {
+    HyObject *items = HY_NEW(&e->pass.arena, HyObject, sequence->items.count);
+    for (int axis = 0; axis < sequence->items.count; axis++)
+      items[axis] =
+          open_counted(e, loop, HY_HYBRID_FOR, grid_name(e, loop->node->a, axis), sequence->items.items[axis]);
+    return hy_make_tuple(e, items, sequence->items.count);
+  }
+  if (sequence->kind == HY_RANGE && sequence->step.known && sequence->step.integer && !sequence->is_reversed)
+    return open_part(e, loop, sequence->op, name, sequence->start, sequence->stop, sequence->step.integer);
+  HyObject length = hy_sequence_length(e, sequence);
+  return hy_sequence_item(e, sequence, open_counted(e, loop, sequence->op, name, length));
 }
 
-static void run_body(HyEmitter *e, const HyNode *loop, HyObject value, int loop_count, HyExit *exit) {
+static HyObject goes_on(HyEmitter *e, const HyLoop *loop) {
+  return hy_do_not(e, hy_load_cell(e, loop->is_stopped, HY_WEAK_BOOL));
+}
+
+static void run_body(HyEmitter *e, HyLoop *loop, const HyObject *item, HyExit *exit) {
   HyScope scope;
   hy_enter_scope(e, &scope, loop);
-  scope.loop_count = loop_count;
-  hy_unpack_target(e, loop->a, value, hy_bind_loop_variable);
-  hy_run_statements(e, loop->c, exit);
+  if (item)
+    hy_unpack_target(e, loop->node->a, *item, hy_bind_loop_variable);
+  hy_run_statements(e, loop->node->c, exit);
   hy_leave_scope(e);
+  e->pass.node = loop->node;
 }
 
-/* With no iterator, the header had an error: the body is still checked, in a loop that stands for any. */
-static void run_at_run_time(HyEmitter *e, const HyNode *loop, const HyIntrinsic *iterator, const HyObjects *arguments) {
+static void run_iteration(HyEmitter *e, HyLoop *loop, HyObject item) {
+  HyObject condition = loop->is_stopped.ptr ? goes_on(e, loop) : HY_NONE;
+  HyArm *arms = loop->is_stopped.ptr ? hy_open_if(e) : NULL;
+  run_body(e, loop, &item, HY_NEW(&e->pass.arena, HyExit, 1));
+  if (arms)
+    hy_close_if(e, arms, condition);
+}
+
+static void start_guarded(HyEmitter *e, HyLoop *loop) {
+  const HyNode *node = e->pass.node = loop->node;
+  loop->is_guarded = true;
+  if (node->has_break || node->has_return || node->kind == HY_NODE_WHILE)
+    loop->is_stopped = hy_declare_cell(e, NULL, "is_stopped", HY_WEAK_BOOL);
+  if (node->has_break && node->otherwise)
+    loop->is_broken = hy_declare_cell(e, NULL, "is_broken", HY_WEAK_BOOL);
+}
+
+/* False if its condition is always true. */
+static bool run_while(HyEmitter *e, HyLoop *loop) {
+  HyObject round = open_counted(e, loop, HY_HYBRID_SERIAL, "round", hy_weak_int(ROUNDS));
+  HyObject length = hy_do(e, HY_DO_SHIFT_LEFT, hy_weak_int(FIRST_ROUND), hy_do(e, HY_DO_ADD, round, round));
+  open_counted(e, loop, HY_HYBRID_SERIAL, "while", hy_do_select(e, goes_on(e, loop), length, hy_weak_int(0)));
+  HyObject is_running = goes_on(e, loop);
+  HyArm *running = hy_open_if(e);
+  HyScope scope;
+  hy_enter_scope(e, &scope, loop);
+  HyObject condition = hy_evaluate_truth(e, loop->node->b);
+  hy_leave_scope(e);
+  condition = hy_failed(condition) ? hy_unknown_truth(e) : condition;
+  HyArm *arms = hy_open_if(e);
+  if (condition.known != HY_AT_COMPILE_TIME || condition.integer)
+    run_body(e, loop, NULL, HY_NEW(&e->pass.arena, HyExit, 1));
+  hy_open_else(e, arms, HY_NONE);
+  hy_store_cell(e, loop->is_stopped, hy_weak_bool(true));
+  hy_close_else(e, arms, condition, HY_NONE);
+  hy_close_if(e, running, is_running);
+  return condition.known != HY_AT_COMPILE_TIME || !condition.integer;
+}
+
+static void run_else(HyEmitter *e, const HyLoop *loop, HyExit *exit) {
+  if (!loop->is_broken.ptr) {
+    hy_run_statements(e, loop->node->otherwise, exit);
+    return;
+  }
+  HyObject is_broken = hy_load_cell(e, loop->is_broken, HY_WEAK_BOOL);
+  HyExit *exits = HY_NEW(&e->pass.arena, HyExit, 2);
+  HyArm *arms = hy_open_if(e);
+  hy_open_else(e, arms, HY_NONE);
+  hy_run_statements(e, loop->node->otherwise, &exits[1]);
+  hy_close_arm(e, &arms[1], HY_NONE);
+  hy_join_exits(e, is_broken, arms, exits, exit);
+}
+
+/* What follows a guarded loop: passing on a `return` from inside it, and its `else`. */
+static void finish_guarded(HyEmitter *e, const HyLoop *loop, bool can_end, HyExit *exit) {
+  MlirValue flag = loop->node->has_return ? e->pass.frame->has_returned : HY_NO_VALUE;
+  if (!can_end && !loop->node->has_break) {
+    exit->how = HY_RAISES;
+    if (flag.ptr)
+      hy_leave_for_result(e, exit);
+    return;
+  }
+  if (!flag.ptr) {
+    run_else(e, loop, exit);
+    return;
+  }
+  HyObject has_returned = hy_load_cell(e, flag, HY_WEAK_BOOL);
+  HyExit *exits = HY_NEW(&e->pass.arena, HyExit, 2);
+  HyArm *arms = hy_open_if(e);
+  hy_leave_for_result(e, &exits[0]);
+  hy_open_else(e, arms, HY_NONE);
+  run_else(e, loop, &exits[1]);
+  hy_close_arm(e, &arms[1], HY_NONE);
+  hy_join_exits(e, has_returned, arms, exits, exit);
+}
+
+/* An unrolled loop with a run-time jump, and a grid of no axes, count as run-time loops although no operation shows it.
+ */
+static void run_guarded(HyEmitter *e, HyLoop *loop, const HySequence *sequence, int copies, HyExit *exit) {
   HyPassState *pass = &e->pass;
-  MlirBlock outer_block = pass->builder.block;
-  int outer_depth = pass->loop_depth;
-  int mark = pass->trail.count;
-  HyObject value = HY_FAILED;
-  Range *range = HY_NEW(&pass->arena, Range, 1);
-  if (iterator && strcmp(iterator->name, "grid") == 0) {
-    value = open_grid(e, loop, &arguments->items[0]);
-  } else if (iterator && read_range(e, arguments, range)) {
-    pass->node = loop;
-    value = open_range(e, iterator->op, variable_name(loop->a), range);
+  MlirBlock block = pass->builder.block;
+  HyPath *path = pass->path;
+  int counters = pass->counters.count;
+  bool can_end = true;
+  start_guarded(e, loop);
+  if (loop->node->kind == HY_NODE_WHILE) {
+    can_end = run_while(e, loop);
+  } else if (copies < 0) {
+    HyObject item = open_sequence(e, loop, sequence);
+    pass->loop_depth += pass->loop_depth == loop->loop_depth;
+    run_iteration(e, loop, item);
   }
-  if (hy_failed(value))
-    open_loop(e, HY_HYBRID_FOR, "_", &(Range){hy_weak_int(0), unknown_index(e), hy_weak_int(1)});
-  int loop_count = pass->loop_depth - outer_depth;
-  pass->loop_depth += !loop_count; /* A grid of no axes runs once, but its body is checked as any loop's is. */
-  if (pass->loop_depth > 2 * HY_MAX_NESTING)
-    hy_give_up(e, loop, "loops are nested deeper than the limit of 200 after inlining");
-  HyExit *exit = HY_NEW(&pass->arena, HyExit, 1);
-  run_body(e, loop, value, pass->loop_depth - outer_depth, exit);
-  pass->builder.block = outer_block;
-  pass->loop_depth = outer_depth;
-  HyArm *arms = HY_NEW(&pass->arena, HyArm, 2);
-  arms[0].changes = hy_undo_assignments(e, mark);
-  HyObject runs = hy_unknown_truth(e);
-  hy_merge_assignments(e, arms, &runs, false);
+  pass->loop_depth += copies >= 0;
+  for (int i = 0; i < copies && !pass->is_stopped; i++) {
+    pass->path = hy_child_path(e, loop->node, i);
+    run_iteration(e, loop, hy_sequence_item(e, sequence, hy_weak_int(i)));
+    pass->path = path;
+  }
+  pass->builder.block = block;
+  pass->loop_depth = loop->loop_depth;
+  pass->counters.count = counters;
+  hy_end_loop_assignments(e, loop);
+  finish_guarded(e, loop, can_end, exit);
 }
 
-/* Runs a copy of the body for each item of `items`, or, if that is NULL, for each of `count` steps from `start`. */
-static void unroll(HyEmitter *e, const HyNode *loop, const HyObject *items, const int64_t *start_and_step, int count,
-                   HyExit *exit) {
+static void unroll(HyEmitter *e, HyLoop *loop, const HySequence *sequence, int copies, HyExit *exit) {
   HyPath *path = e->pass.path;
-  for (int i = 0; i < count && exit->how == HY_FALLS_THROUGH && !e->pass.is_stopped; i++) {
-    e->pass.path = hy_child_path(e, loop, i);
-    run_body(e, loop, items ? items[i] : hy_weak_int((int64_t)(start_and_step[0] + ((__int128)i * start_and_step[1]))),
-             0, exit);
+  for (int i = 0; i < copies && exit->how == HY_FALLS_THROUGH && loop->jump != HY_NODE_BREAK && !e->pass.is_stopped;
+       i++) {
+    e->pass.path = hy_child_path(e, loop->node, i);
+    loop->jump = HY_NODE_PASS;
+    HyObject item = hy_sequence_item(e, sequence, hy_weak_int(i));
+    run_body(e, loop, &item, exit);
     e->pass.path = path;
+    if (loop->jump != HY_NODE_PASS || exit->how == HY_MAY_RETURN)
+      exit->how = HY_FALLS_THROUGH;
   }
-  if (exit->how == HY_MAY_RETURN) {
-    exit->result = hy_refuse_type(e, loop, "'return' cannot stand under a run-time condition inside a loop");
-    exit->how = HY_RETURNS;
-  }
+  if (loop->jump != HY_NODE_BREAK)
+    hy_run_statements(e, loop->node->otherwise, exit);
 }
 
-static bool run_const_range(HyEmitter *e, const HyNode *loop, const HyObjects *arguments, HyExit *exit) {
-  int64_t bounds[3] = {0, 0, 1};
-  for (int i = 0; i < arguments->count; i++)
-    if (!hy_as_constant(e, arguments->items[i], "a bound of const_range", &bounds[arguments->count == 1 ? 1 : i]))
-      return false;
-  int64_t step = bounds[2];
-  if (!step) {
-    hy_refuse(e, hy_node_of(e, &arguments->items[2]), "a loop's step cannot be 0");
-    return false;
-  }
-  __int128 count = ((__int128)bounds[1] - bounds[0] + step - (step > 0 ? 1 : -1)) / step;
-  if (count > HY_MAX_STATEMENTS - e->pass.statements)
-    hy_give_up(e, loop->b, "unrolling this would pass the limit of 100,000 statements; use range");
+/* How many copies of the body an unrolled sequence makes; -1 after an error. */
+static int count_copies(HyEmitter *e, const HyNode *node, const HySequence *sequence) {
+  int64_t count = 0;
+  if (!hy_as_constant(e, hy_sequence_length(e, sequence), "the length of a loop over a tuple", &count))
+    return -1;
+  if (count >= 0 && count <= HY_MAX_STATEMENTS - e->pass.statements)
+    return (int)count;
+  hy_give_up(e, node->b, "unrolling this would pass the limit of 100,000 statements; use range");
+  return -1;
+}
+
+void hy_run_loop(HyEmitter *e, const HyNode *node, HyExit *exit) {
+  HyPassState *pass = &e->pass;
+  HyLoop *loop = HY_NEW(&pass->arena, HyLoop, 1);
+  const HySequence *sequence = node->kind == HY_NODE_FOR ? hy_read_sequence(e, node->b, &loop->arrays) : NULL;
+  int copies = sequence && sequence->is_unrolled ? count_copies(e, node, sequence) : -1;
+  sequence = sequence && sequence->is_unrolled && copies < 0 ? NULL : sequence;
+  loop->node = node;
+  loop->slot = hy_path_slot(e, pass->path, node, sizeof *loop->slot);
+  loop->loop_depth = pass->loop_depth;
+  loop->branch_depth = pass->branch_depth;
+  loop->trail_mark = pass->trail.count;
+  hy_declare_lasting(e, loop);
+  if (copies >= 0 && !loop->slot->has_run_time_jump)
+    unroll(e, loop, sequence, copies, exit);
   else
-    unroll(e, loop, NULL, (int64_t[]){bounds[0], step}, count > 0 ? (int)count : 0, exit);
-  return true;
-}
-
-static bool run_over_tuple(HyEmitter *e, const HyNode *loop, HyExit *exit) {
-  HyObject tuple = hy_evaluate(e, loop->b);
-  if (tuple.kind == HY_OBJECT_TUPLE)
-    unroll(e, loop, tuple.items, NULL, tuple.count, exit);
-  else if (tuple.kind == HY_OBJECT_TENSOR)
-    hy_refuse(e, loop->b, "cannot loop over a tensor; loop over range(len(%s)) and index it", hy_spell(e, &tuple));
-  else
-    hy_refuse_object(e, &tuple, "range, grid or a tuple");
-  return tuple.kind == HY_OBJECT_TUPLE;
-}
-
-void hy_run_loop(HyEmitter *e, const HyNode *loop, HyExit *exit) {
-  e->pass.node = loop->b;
-  HyObject callee = loop->b->kind == HY_NODE_CALL ? hy_evaluate_callee(e, loop->b->a) : HY_NONE;
-  const HyIntrinsic *iterator =
-      callee.kind == HY_OBJECT_INTRINSIC && callee.intrinsic->use == HY_FOR_LOOP ? callee.intrinsic : NULL;
-  HyObjects arguments = {0};
-  if (!iterator && run_over_tuple(e, loop, exit))
-    return;
-  if (iterator && !hy_intrinsic_arguments(e, iterator, loop->b, &arguments))
-    iterator = NULL;
-  if (iterator && !iterator->op && run_const_range(e, loop, &arguments, exit))
-    return;
-  run_at_run_time(e, loop, iterator && iterator->op ? iterator : NULL, &arguments);
+    run_guarded(e, loop, sequence, copies, exit);
 }

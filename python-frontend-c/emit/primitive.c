@@ -40,7 +40,7 @@ MlirValue hy_ir_value(HyEmitter *e, HyObject number) {
 HyObject hy_made_from(HyObject result, HyObject operand) {
   if (result.known == HY_AT_COMPILE_TIME && operand.known != HY_AT_COMPILE_TIME)
     result.known = HY_WHEN_SPECIALISED;
-  result.is_literal = false;
+  result.is_literal = result.is_rounded = false;
   result.is_steady = hy_is_uniform(result) && hy_is_uniform(operand);
   result.varies |= operand.varies;
   result.parameters |= operand.parameters;

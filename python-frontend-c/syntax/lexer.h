@@ -55,9 +55,18 @@ void hy_scan_string(HyLexer *lexer);
 void hy_scan_number(HyLexer *lexer);
 /* False unless all of the text is a decimal number with no sign. */
 bool hy_read_decimal(HyArena *arena, const char *text, double *real);
-/* Each sets the node's kind and value. */
+/* Sets the node's kind and value. */
 void hy_read_number(HyArena *arena, const char *text, int length, HyNode *node);
-void hy_read_string(HyArena *arena, const char *text, int length, HyNode *node);
+
+/* The characters of a string literal up to its end, or up to the next field of an f-string. */
+typedef struct HyStringPiece {
+  const char *text;
+  bool is_bytes;
+  int field_start, field_end; /* Offsets that take in its braces; 0 if there is none. */
+} HyStringPiece;
+
+/* `from` is 0, or where the last field ended. */
+HyStringPiece hy_read_string_piece(HyArena *arena, const HyLexer *lexer, HyToken string, int from);
 
 static inline bool hy_is_digit(char c) {
   return c >= '0' && c <= '9';

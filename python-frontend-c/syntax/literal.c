@@ -99,8 +99,8 @@ void hy_read_number(HyArena *arena, const char *text, int length, HyNode *node) 
   int base = number_base(text);
   const char *digits = base == 10 ? text : text + 2;
   if (is_letter(text[length - 1], 'j')) {
-    node->kind = HY_NODE_UNSUPPORTED;
-    node->text = "complex numbers";
+    node->kind = HY_NODE_IMAGINARY;
+    node->real = read_real(arena, text, length - 1);
   } else if (skip_digits(digits, base) < text + length) {
     node->kind = HY_NODE_FLOAT;
     node->real = read_real(arena, text, length);
@@ -259,21 +259,33 @@ static int write_escape(char *out, const char **at) {
   return hy_utf8_write(out, code ? code : '\\');
 }
 
-void hy_read_string(HyArena *arena, const char *text, int length, HyNode *node) {
-  Quoting quoting = read_quoting(text);
-  if (quoting.is_bytes || quoting.is_formatted) {
-    node->kind = HY_NODE_UNSUPPORTED;
-    node->text = quoting.is_bytes ? "bytes" : "f-strings";
-    return;
-  }
-  char *out = hy_alloc(arena, (size_t)length);
-  node->kind = HY_NODE_STRING;
-  node->text = out;
-  const char *end = text + length - quoting.quote_length;
-  for (const char *at = text + quoting.prefix_length + quoting.quote_length; at < end;) {
-    if (*at == '\\' && !quoting.is_raw)
+/* Writes the characters up to `end`, or up to a field of an f-string, and gives where it stopped. */
+static const char *read_characters(char *out, const char *at, const char *end, const Quoting *quoting) {
+  while (at < end && !(quoting->is_formatted && at[0] == '{' && at[1] != '{')) {
+    bool is_brace = quoting->is_formatted && (*at == '{' || *at == '}');
+    if (*at == '\\' && !quoting->is_raw) {
       out += write_escape(out, &at);
-    else
-      *out++ = *at++;
+    } else {
+      *out++ = *at;
+      at += 1 + is_brace;
+    }
   }
+  return at;
+}
+
+HyStringPiece hy_read_string_piece(HyArena *arena, const HyLexer *lexer, HyToken string, int from) {
+  const char *text = lexer->source->text;
+  Quoting quoting = read_quoting(text + string.start);
+  from = from ? from : string.start + quoting.prefix_length + quoting.quote_length;
+  int end = string.end - quoting.quote_length;
+  char *out = hy_alloc(arena, from < end ? (size_t)(end - from) + 1 : 1);
+  int stop = (int)(read_characters(out, text + from, text + end, &quoting) - text);
+  HyStringPiece piece = {out, quoting.is_bytes};
+  if (stop < end) {
+    HyLexer ahead = *lexer;
+    ahead.at = piece.field_start = stop;
+    scan_field(&ahead, &quoting, 0);
+    piece.field_end = ahead.at;
+  }
+  return piece;
 }

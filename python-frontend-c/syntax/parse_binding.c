@@ -46,7 +46,9 @@ static void bind_part(HyParser *p, const HyNode *part, const HyBinding *binding)
 }
 
 void hy_bind_target(HyParser *p, const HyNode *target, const HyNode *value) {
-  bind_part(p, target, &(HyBinding){.kind = HY_BINDING_VALUE, .target = target, .value = value});
+  bool is_update = value && value->kind == HY_NODE_BINARY && value->a == target;
+  bind_part(p, target,
+            &(HyBinding){.kind = HY_BINDING_VALUE, .is_update = is_update, .target = target, .value = value});
 }
 
 /* parameter: NAME [":" item] ["=" expression] */
@@ -95,7 +97,8 @@ void hy_parse_parameters(HyParser *p, HyFunction *function, bool is_lambda) {
 
 /* Modules whose functions, dtypes and constants mean our intrinsics of the same names. */
 static bool is_library(const char *package) {
-  static const char *const libraries[] = {"math", "numpy", "hybrid", "ml_dtypes", "mindspore", "torch", "builtins"};
+  static const char *const libraries[] = {"math",      "cmath",     "numba", "numpy",   "hybrid",
+                                          "ml_dtypes", "mindspore", "torch", "builtins"};
   for (int i = 0; i < HY_COUNT(libraries); i++)
     if (strcmp(package, libraries[i]) == 0)
       return true;
@@ -115,7 +118,8 @@ static void parse_from(HyParser *p) {
   bool is_relative = false;
   while (hy_accept_token(p, ".") || hy_accept_token(p, "..."))
     is_relative = true;
-  bool is_known = !(is_relative && hy_at_token(p, "import")) && is_library(parse_module_name(p)) && !is_relative;
+  const char *package = is_relative && hy_at_token(p, "import") ? "" : parse_module_name(p);
+  bool is_known = is_library(package) && !is_relative;
   hy_expect_token(p, "import");
   if (hy_accept_token(p, "*")) {
     p->scope->imports_whole_library |= is_known;
@@ -125,7 +129,9 @@ static void parse_from(HyParser *p) {
   do {
     const char *member = hy_parse_name(p)->text;
     const char *name = hy_accept_token(p, "as") ? hy_parse_name(p)->text : member;
-    hy_bind_name(p, name, (HyBinding){.kind = is_known ? HY_BINDING_MEMBER : HY_BINDING_OPAQUE, .member = member});
+    hy_bind_name(
+        p, name,
+        (HyBinding){.kind = is_known ? HY_BINDING_MEMBER : HY_BINDING_OPAQUE, .package = package, .member = member});
   } while (hy_accept_token(p, ",") && !hy_at_token(p, ")"));
   if (is_bracketed)
     hy_expect_token(p, ")");
@@ -141,7 +147,8 @@ void hy_parse_import(HyParser *p) {
   do {
     const char *package = parse_module_name(p);
     const char *name = hy_accept_token(p, "as") ? hy_parse_name(p)->text : package;
-    hy_bind_name(p, name, (HyBinding){.kind = is_library(package) ? HY_BINDING_LIBRARY : HY_BINDING_OPAQUE});
+    hy_bind_name(p, name,
+                 (HyBinding){.kind = is_library(package) ? HY_BINDING_LIBRARY : HY_BINDING_OPAQUE, .package = package});
   } while (hy_accept_token(p, ","));
 }
 

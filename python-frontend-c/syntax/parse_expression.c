@@ -1,5 +1,6 @@
 /* Tokens and expressions. Chains of operators are read in loops, so only real nesting uses the stack. */
 #include "python-frontend-c/syntax/parser.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -167,7 +168,11 @@ static HyNode *parse_display(HyParser *p, int start, const char *bracket) {
   close_list(p, bracket);
   if (is_comprehension)
     return hy_unsupported_node(p, start, "comprehensions");
-  return is_tuple ? hy_syntax_node(p, HY_NODE_TUPLE, start, items.first, NULL) : items.first;
+  if (!is_tuple)
+    return items.first;
+  HyNode *tuple = hy_syntax_node(p, HY_NODE_TUPLE, start, items.first, NULL);
+  tuple->is_list = bracket[0] == ']';
+  return tuple;
 }
 
 /* braces: "{" (("**" binary | item [":" expression]) clauses [","])* "}", after its first brace */
@@ -185,24 +190,49 @@ static HyNode *parse_braces(HyParser *p, int start) {
   return hy_unsupported_node(p, start, "dictionaries and sets");
 }
 
+/* field: "{" expressions ... "}". One with a conversion or a format is a keyword, whose text is that. */
+__attribute__((noinline)) static HyNode *parse_field(const HyParser *p, HyStringPiece piece) {
+  const char *text = p->lexer.source->text;
+  HyParser *inner = hy_copy(p->arena, p, sizeof *p);
+  inner->lexer.at = piece.field_start + 1;
+  inner->lexer.bracket_count = 1;
+  inner->lexer.brackets[0] = piece.field_start;
+  if (text[inner->lexer.at + (int)strcspn(text + inner->lexer.at, "!#}")] != '}')
+    return hy_unsupported_node(inner, piece.field_start, "conversions in f-strings");
+  hy_take_token(inner);
+  HyNode *value = hy_parse_expression(inner);
+  if (inner->token.end == piece.field_end)
+    return value;
+  HyNode *field = hy_syntax_node(inner, HY_NODE_KEYWORD, piece.field_start, value, NULL);
+  int length = piece.field_end - 1 - inner->token.start;
+  field->text = hy_copy_text(p->arena, text + inner->token.start, length > 0 ? (size_t)length : 0);
+  return field;
+}
+
 /* strings: STRING+ */
 static HyNode *parse_strings(HyParser *p) {
-  HyNode *node = hy_syntax_node(p, HY_NODE_STRING, p->token.start, NULL, NULL);
-  HY_LIST(char) joined = {0};
+  int start = p->token.start;
+  HyNodeList parts = {0};
+  HyText joined = {.arena = p->arena};
+  bool has_bytes = false, has_fields = false;
   for (; p->token.kind == HY_TOKEN_STRING; hy_take_token(p)) {
-    HyNode part = {0};
-    hy_read_string(p->arena, p->lexer.source->text + p->token.start, p->token.end - p->token.start, &part);
-    if (part.kind != HY_NODE_STRING) {
-      node->kind = part.kind;
-      node->text = part.text;
-    }
-    for (const char *byte = part.text; *byte; byte++)
-      HY_PUSH(p->arena, &joined, *byte);
+    HyStringPiece piece = {0};
+    do {
+      piece = hy_read_string_piece(p->arena, &p->lexer, p->token, piece.field_end);
+      hy_append(&joined, "%s", piece.text);
+      hy_append_node(&parts, hy_syntax_node(p, HY_NODE_STRING, start, NULL, NULL));
+      parts.last->text = piece.text;
+      if (piece.field_end)
+        hy_append_node(&parts, parse_field(p, piece));
+      has_bytes |= piece.is_bytes;
+      has_fields |= piece.field_end > 0;
+    } while (piece.field_end);
   }
-  HY_PUSH(p->arena, &joined, '\0');
-  if (node->kind == HY_NODE_STRING)
-    node->text = joined.items;
-  node->end = p->previous_end;
+  if (has_bytes)
+    return hy_unsupported_node(p, start, "bytes");
+  HyNode *node =
+      hy_syntax_node(p, has_fields ? HY_NODE_FORMAT : HY_NODE_STRING, start, has_fields ? parts.first : NULL, NULL);
+  node->text = joined.data;
   return node;
 }
 
@@ -218,7 +248,7 @@ static HyNode *parse_atom(HyParser *p) {
   if (hy_accept_token(p, "{"))
     return parse_braces(p, first.start);
   if (hy_accept_token(p, "..."))
-    return hy_unsupported_node(p, first.start, "ellipses");
+    return hy_syntax_node(p, HY_NODE_ELLIPSIS, first.start, NULL, NULL);
   if (hy_accept_token(p, "None"))
     return hy_syntax_node(p, HY_NODE_NONE, first.start, NULL, NULL);
   if (first.kind != HY_TOKEN_NUMBER && !hy_at_token(p, "True") && !hy_at_token(p, "False"))

@@ -90,15 +90,35 @@ static HyNode *parse_assignment(HyParser *p) {
   return statement_node(p, HY_NODE_ASSIGN, start, targets.first, value);
 }
 
-/* simple: "pass" | "return" [expressions] | "assert" expression ["," expression] | import | assignment
- *       | ("break" | "continue" | "raise" | "del" | "global" | "nonlocal" | "type") ... */
+/* jump: "return" [expressions] | "raise" [expression ["from" expression]] | "break" | "continue" */
+static HyNode *parse_jump(HyParser *p) {
+  HyToken word = p->token;
+  bool is_return = hy_at_token(p, "return"), is_raise = hy_at_token(p, "raise"), is_break = hy_at_token(p, "break");
+  hy_take_token(p);
+  if (p->loop) {
+    p->loop->has_break |= is_break;
+    p->loop->has_return |= is_return;
+  }
+  if (is_return || is_raise) {
+    HyNode *value = at_statement_end(p) ? NULL : hy_parse_expressions(p);
+    if (is_raise && hy_accept_token(p, "from"))
+      hy_parse_expression(p);
+    return statement_node(p, is_return ? HY_NODE_RETURN : HY_NODE_RAISE, word.start, value, NULL);
+  }
+  if (!p->loop)
+    hy_syntax_error(&p->lexer, word.start, word.end, "'%s' is outside any loop", word.text);
+  return statement_node(p, is_break ? HY_NODE_BREAK : HY_NODE_CONTINUE, word.start, NULL, NULL);
+}
+
+/* simple: "pass" | jump | "assert" expression ["," expression] | import | assignment
+ *       | ("del" | "global" | "nonlocal" | "type") ... */
 static HyNode *parse_simple(HyParser *p) {
   HyToken first = p->token;
   p->operator_count = 0;
   if (hy_accept_token(p, "pass"))
     return statement_node(p, HY_NODE_PASS, first.start, NULL, NULL);
-  if (hy_accept_token(p, "return"))
-    return statement_node(p, HY_NODE_RETURN, first.start, at_statement_end(p) ? NULL : hy_parse_expressions(p), NULL);
+  if (hy_at_token(p, "return") || hy_at_token(p, "raise") || hy_at_token(p, "break") || hy_at_token(p, "continue"))
+    return parse_jump(p);
   if (hy_accept_token(p, "assert")) {
     HyNode *condition = hy_parse_expression(p);
     return statement_node(p, HY_NODE_ASSERT, first.start, condition,
@@ -107,16 +127,13 @@ static HyNode *parse_simple(HyParser *p) {
   if (hy_at_token(p, "import") || hy_at_token(p, "from")) {
     hy_parse_import(p);
     first.text = "import";
-  } else if (hy_accept_token(p, "raise") || hy_accept_token(p, "del") || hy_accept_token(p, "global") ||
-             hy_accept_token(p, "nonlocal")) {
+  } else if (hy_accept_token(p, "del") || hy_accept_token(p, "global") || hy_accept_token(p, "nonlocal")) {
     if (!at_statement_end(p))
       hy_parse_expressions(p);
-    if (hy_accept_token(p, "from"))
-      hy_parse_expression(p);
   } else if (at_soft_keyword(p, "type") && name_follows(p)) {
     while (!at_statement_end(p))
       hy_take_token(p);
-  } else if (!hy_accept_token(p, "break") && !hy_accept_token(p, "continue")) {
+  } else {
     return parse_assignment(p);
   }
   return host_node(p, first);
@@ -189,22 +206,35 @@ static HyNode *parse_if(HyParser *p) {
   return first;
 }
 
-/* for: "for" targets "in" expressions suite ["else" suite] */
+/* loop: suite ["else" suite] */
+static HyNode *parse_loop(HyParser *p, HyNode *node) {
+  HyNode *outer = p->loop;
+  p->loop = node;
+  node->c = parse_conditional_suite(p);
+  node->end = p->previous_end;
+  p->loop = outer;
+  if (outer)
+    outer->has_return |= node->has_return;
+  if (hy_accept_token(p, "else"))
+    node->otherwise = parse_conditional_suite(p);
+  return node;
+}
+
+/* for: "for" targets "in" expressions loop */
 static HyNode *parse_for(HyParser *p) {
   int start = p->token.start;
   hy_take_token(p);
   HyNode *target = hy_parse_targets(p);
   hy_bind_target(p, target, NULL);
   hy_expect_token(p, "in");
-  HyNode *node = statement_node(p, HY_NODE_FOR, start, target, hy_parse_expressions(p));
-  node->c = parse_conditional_suite(p);
-  node->end = p->previous_end;
-  HyToken word = p->token;
-  if (!hy_accept_token(p, "else"))
-    return node;
-  parse_conditional_suite(p);
-  word.text = "for ... else";
-  return host_node(p, word);
+  return parse_loop(p, statement_node(p, HY_NODE_FOR, start, target, hy_parse_expressions(p)));
+}
+
+/* while: "while" item loop */
+static HyNode *parse_while(HyParser *p) {
+  int start = p->token.start;
+  hy_take_token(p);
+  return parse_loop(p, statement_node(p, HY_NODE_WHILE, start, NULL, hy_parse_item(p)));
 }
 
 /* with: "with" expression ["as" target] ("," expression ["as" target])* suite */
@@ -224,16 +254,12 @@ static HyNode *parse_with(HyParser *p) {
   return node;
 }
 
-/* while: "while" item suite ["else" suite]
- * try: "try" suite ("except" ["*"] [expressions ["as" NAME]] suite)* ["else" suite] ["finally" suite] */
-static HyNode *parse_while_or_try(HyParser *p) {
+/* try: "try" suite ("except" ["*"] [expressions ["as" NAME]] suite)* ["else" suite] ["finally" suite] */
+static HyNode *parse_try(HyParser *p) {
   HyToken word = p->token;
-  bool is_try = hy_at_token(p, "try");
   hy_take_token(p);
-  if (!is_try)
-    hy_parse_item(p);
   parse_conditional_suite(p);
-  while (is_try && hy_accept_token(p, "except")) {
+  while (hy_accept_token(p, "except")) {
     hy_accept_token(p, "*");
     if (!hy_at_token(p, ":"))
       hy_parse_expressions(p);
@@ -243,7 +269,7 @@ static HyNode *parse_while_or_try(HyParser *p) {
   }
   if (hy_accept_token(p, "else"))
     parse_conditional_suite(p);
-  if (is_try && hy_accept_token(p, "finally"))
+  if (hy_accept_token(p, "finally"))
     parse_conditional_suite(p);
   return host_node(p, word);
 }
@@ -280,10 +306,13 @@ static void parse_body(HyParser *p, HyFunction *function) {
   HyFunction *outer = p->scope;
   bool was_conditional = p->is_conditional;
   bool was_guarded = p->in_main_guard;
+  HyNode *loop = p->loop;
   p->scope = function;
+  p->loop = NULL;
   p->is_conditional = p->in_main_guard = false;
   function->body = parse_suite(p, parse_line);
   p->scope = outer;
+  p->loop = loop;
   p->is_conditional = was_conditional;
   p->in_main_guard = was_guarded;
 }
@@ -349,8 +378,10 @@ static void parse_line(HyParser *p, HyNodeList *statements) {
     hy_append_node(statements, parse_for(p));
   else if (hy_at_token(p, "with"))
     hy_append_node(statements, parse_with(p));
-  else if (hy_at_token(p, "while") || hy_at_token(p, "try"))
-    hy_append_node(statements, parse_while_or_try(p));
+  else if (hy_at_token(p, "while"))
+    hy_append_node(statements, parse_while(p));
+  else if (hy_at_token(p, "try"))
+    hy_append_node(statements, parse_try(p));
   else if (at_soft_keyword(p, "match") && line_ends_in_colon(p))
     hy_append_node(statements, parse_match(p));
   else if (hy_at_token(p, "@") || hy_at_token(p, "def") || hy_at_token(p, "class") ||

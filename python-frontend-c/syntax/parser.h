@@ -15,6 +15,7 @@ typedef struct HyParser {
   int operator_count; /* In the current statement. */
   bool in_with_items;
   HyFunction *scope;
+  HyNode *loop;        /* The innermost in that scope. */
   bool is_conditional; /* The statement might not run, or might run again, when its scope does. */
   bool in_main_guard;  /* It does not run when the file is imported. */
 } HyParser;

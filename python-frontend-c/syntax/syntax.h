@@ -47,6 +47,9 @@ typedef enum HyNodeKind {
   HY_NODE_NAME,        /* text, interned */
   HY_NODE_INT,         /* integer */
   HY_NODE_FLOAT,       /* real */
+  HY_NODE_IMAGINARY,   /* real */
+  HY_NODE_ELLIPSIS,    /* */
+  HY_NODE_FORMAT,      /* a: list of strings, and of the fields of f-strings between them */
   HY_NODE_BOOL,        /* integer */
   HY_NODE_STRING,      /* text */
   HY_NODE_NONE,        /* */
@@ -72,7 +75,11 @@ typedef enum HyNodeKind {
   HY_NODE_ASSIGN,   /* a: list = b */
   HY_NODE_AUGMENT,  /* a op= b */
   HY_NODE_IF,       /* if a: b else: c */
-  HY_NODE_FOR,      /* for a in b: c */
+  HY_NODE_FOR,      /* for a in b: c else: otherwise */
+  HY_NODE_WHILE,    /* while b: c else: otherwise */
+  HY_NODE_BREAK,    /* */
+  HY_NODE_CONTINUE, /* */
+  HY_NODE_RAISE,    /* a, or NULL */
   HY_NODE_WITH,     /* with a: list: b */
   HY_NODE_RETURN,   /* a, or NULL */
   HY_NODE_ASSERT,   /* a, b or NULL */
@@ -82,13 +89,16 @@ typedef enum HyNodeKind {
 typedef struct HyNode {
   HyNodeKind kind : 8;
   HyOperator op : 8;
-  bool has_too_many_operators; /* Of a statement. */
-  int start, end;              /* Offsets in the text. */
+  bool has_too_many_operators;        /* Of a statement. */
+  bool has_break : 1, has_return : 1; /* Of a loop: its own `break`, and a `return` at any depth. */
+  bool is_list : 1;                   /* Of a tuple: it has square brackets. */
+  int start, end;                     /* Offsets in the text. */
   struct HyNode *a, *b, *c, *next;
   union {
     const char *text;
     uint64_t integer;
     double real;
+    const struct HyNode *otherwise;
   };
 } HyNode;
 
@@ -104,11 +114,12 @@ typedef enum HyBindingKind {
 
 typedef struct HyBinding {
   HyBindingKind kind;
-  bool is_edit; /* It changes the object, and assigns no name. */
+  bool is_edit;   /* It changes the object, and assigns no name. */
+  bool is_update; /* As `+=` is, which changes an array in place. */
   int offset;
   const HyNode *target, *value;
   const HyFunction *function;
-  const char *member;
+  const char *package, *member;
   const struct HyBinding *earlier; /* Of the same name. */
 } HyBinding;
 

@@ -203,6 +203,30 @@ bool hy_arguments_are_plain(const HyCallArguments *arguments) {
   return true;
 }
 
+static bool is_number(PyObject *object) {
+  return PyFloat_CheckExact(object) || PyLong_Check(object);
+}
+
+static bool may_have_parts(PyObject *object) {
+  if (is_number(object) || PyArray_Check(object))
+    return false;
+  bool is_list = PyList_CheckExact(object);
+  if (!is_list && !PyTuple_CheckExact(object))
+    return PyTuple_Check(object) || PyList_Check(object) || PyArray_IsScalar(object, ComplexFloating) ||
+           (!is_plain_value(object) && !hy_is_foreign_tensor(object));
+  for (Py_ssize_t i = 0; i < (is_list ? PyList_Size(object) : PyTuple_Size(object)); i++)
+    if (!is_number(is_list ? PyList_GetItem(object, i) : PyTuple_GetItem(object, i)))
+      return true;
+  return false;
+}
+
+bool hy_arguments_may_have_parts(const HyCallArguments *arguments) {
+  for (size_t position = 0; position < arguments->count; position++)
+    if (arguments->passed[position].object && may_have_parts(arguments->passed[position].object))
+      return true;
+  return false;
+}
+
 static bool convert_other(HyCallArguments *arguments, size_t position) {
   HyConverter *converter = &arguments->converter;
   PyObject *object = arguments->passed[position].object;

@@ -178,6 +178,47 @@ static bool run(const hybrid_executable *executable, const HyCallArguments *argu
   return !status || hy_raise();
 }
 
+/* The corner of the array that has that shape. */
+static PyObject *cut(PyObject *array, PyObject *shape) {
+  PyObject *sizes = PyObject_CallMethod(shape, "tolist", NULL);
+  PyObject *index = sizes ? PyTuple_New(PyList_Size(sizes)) : NULL;
+  for (Py_ssize_t axis = 0; index && axis < PyTuple_Size(index); axis++) {
+    PyObject *slice = PySlice_New(NULL, PyList_GetItem(sizes, axis), NULL);
+    if (!slice || PyTuple_SetItem(index, axis, slice) < 0)
+      Py_CLEAR(index);
+  }
+  PyObject *corner = index ? PyObject_GetItem(array, index) : NULL;
+  Py_XDECREF(sizes);
+  Py_XDECREF(index);
+  return corner;
+}
+
+/* A framework's scalar stays a tensor, which can be on a GPU and have a gradient. */
+static PyObject *present(const hybrid_executable *executable, PyObject *outputs, size_t position) {
+  HyPresentation how = hybrid_private_executable_presentation(executable, position);
+  PyObject *output = PyTuple_GetItem(outputs, (Py_ssize_t)position);
+  if (how.cut_to)
+    return cut(output, PyTuple_GetItem(outputs, how.cut_to));
+  if (!how.is_scalar || !PyArray_Check(output))
+    return Py_NewRef(output);
+  return how.is_weak ? PyObject_CallMethod(output, "item", NULL) : PyArray_Return((PyArrayObject *)Py_NewRef(output));
+}
+
+static PyObject *present_all(const hybrid_executable *executable, const Outputs *outputs) {
+  size_t count = outputs->count;
+  while (count && hybrid_private_executable_presentation(executable, count - 1).is_hidden)
+    count--;
+  if (!hybrid_executable_returns_tuple(executable))
+    return count ? present(executable, outputs->tuple, 0) : Py_NewRef(Py_None);
+  PyObject *results = PyTuple_New((Py_ssize_t)count);
+  for (size_t position = 0; results && position < count; position++) {
+    PyObject *result = present(executable, outputs->tuple, position);
+    if (!result || PyTuple_SetItem(results, (Py_ssize_t)position, result) < 0)
+      Py_CLEAR(results);
+  }
+  return results;
+}
+
 static PyObject *call_with(HyFunctionObject *function, HyCallArguments *arguments, const Place *place) {
   const hybrid_executable *executable = hy_select_code(function, arguments);
   if (!executable || (arguments->has_copies && !hy_check_originals(executable, arguments)))
@@ -185,12 +226,8 @@ static PyObject *call_with(HyFunctionObject *function, HyCallArguments *argument
   Outputs outputs;
   PyObject *returned = NULL;
   if (create_outputs(&outputs, executable, arguments, place->empty) && run(executable, arguments, &outputs, place) &&
-      (!arguments->has_copies || write_back(executable, arguments))) {
-    returned = outputs.tuple;
-    if (!hybrid_executable_returns_tuple(executable))
-      returned = outputs.count > 0 ? PyTuple_GetItem(outputs.tuple, 0) : Py_None;
-    Py_INCREF(returned);
-  }
+      (!arguments->has_copies || write_back(executable, arguments)))
+    returned = present_all(executable, &outputs);
   clear_outputs(&outputs);
   return returned;
 }
@@ -223,7 +260,9 @@ static PyObject *call(PyObject *object, PyObject *positional, PyObject *keywords
   Place place = {.options = HYBRID_RUN_OPTIONS};
   place.options.threads = self->threads;
   if (hy_arguments_bind(&arguments, function, positional, keywords)) {
-    if (!hy_arguments_are_plain(&arguments))
+    if ((function->needs && function->needs != Py_None) || hy_arguments_may_have_parts(&arguments))
+      returned = PyObject_CallMethod(object, "_call_flat", "(N)", hy_arguments_objects(&arguments));
+    else if (!hy_arguments_are_plain(&arguments))
       returned = PyObject_CallMethod(object, "_dispatch", "(N)", hy_arguments_objects(&arguments));
     else if (hy_arguments_convert(&arguments))
       returned = call_with(function, &arguments, &place);

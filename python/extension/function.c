@@ -116,9 +116,9 @@ static void hold_schedule(HyFunctionObject *self, PyObject *schedule) {
 static PyObject *configure(PyObject *object, PyObject *arguments) {
   PyObject *resolver, *guards, *defaults, *processor, *schedule;
   const char *machine = NULL;
-  int is_dynamic = false, defers_checks = false, math = HYBRID_MATH_DEFAULT;
-  if (!PyArg_ParseTuple(arguments, "OO!OOppizO", &resolver, &PyList_Type, &guards, &defaults, &processor, &is_dynamic,
-                        &defers_checks, &math, &machine, &schedule))
+  int is_dynamic = false, defers_checks = false, math = HYBRID_MATH_DEFAULT, language = HYBRID_LANGUAGE_PYTHON;
+  if (!PyArg_ParseTuple(arguments, "OO!OOppizOi", &resolver, &PyList_Type, &guards, &defaults, &processor, &is_dynamic,
+                        &defers_checks, &math, &machine, &schedule, &language))
     return NULL;
   HyFunctionObject *self = allocate();
   if (!self)
@@ -133,7 +133,8 @@ static PyObject *configure(PyObject *object, PyObject *arguments) {
   hold_schedule(self, schedule);
   /* The resolver numbers its scopes from 1, the kernel's own. */
   HyKernelSettings settings = {
-      self->resolver ? hy_resolve : NULL, self, (void *)1, is_dynamic, (hybrid_math)math, machine};
+      self->resolver ? hy_resolve : NULL, self, (void *)1, is_dynamic, (hybrid_math)math, machine,
+      (hybrid_language)language};
   self->kernel = hybrid_private_kernel_configure(((HyFunctionObject *)object)->kernel, &settings);
   return finish(self);
 }
@@ -169,6 +170,7 @@ static int traverse(PyObject *object, visitproc visit, void *arg) {
   Py_VISIT(self->resolver);
   Py_VISIT(self->guards);
   Py_VISIT(self->primal);
+  Py_VISIT(self->needs);
   return 0;
 }
 
@@ -184,6 +186,7 @@ static void deallocate(PyObject *object) {
   Py_XDECREF(self->processor);
   Py_XDECREF(self->schedule);
   Py_XDECREF(self->primal);
+  Py_XDECREF(self->needs);
   hy_free_instance(object);
 }
 
@@ -436,6 +439,7 @@ static PyMethodDef methods[] = {{"configure", configure, METH_VARARGS, NULL},
                                 {0}};
 
 static PyMemberDef members[] = {
+    {"needs", T_OBJECT, offsetof(HyFunctionObject, needs), 0, NULL},
     {"parameters", T_OBJECT_EX, offsetof(HyFunctionObject, names), READONLY, NULL},
     {"positional_count", T_PYSSIZET, offsetof(HyFunctionObject, by_position), READONLY, NULL},
     {"resolver", T_OBJECT, offsetof(HyFunctionObject, resolver), READONLY, NULL},

@@ -49,7 +49,9 @@ typedef struct HyFunctionObject {
   PyObject *resolver, *guards; /* Each may be NULL. */
   PyObject *processor;         /* Holds the text of `options.processor`. */
   PyObject *schedule;          /* Holds that of `options.schedule`. */
-  PyObject *primal;            /* For a derived one, the function whose outside names and options it uses. */
+  PyObject
+      *needs; /* What a call must be given besides its arguments: see hybrid._expansion. NULL or None for nothing. */
+  PyObject *primal; /* For a derived one, the function whose outside names and options it uses. */
   hybrid_compile_options options;
 } HyFunctionObject;
 
@@ -123,6 +125,8 @@ bool hy_arguments_take(HyCallArguments *arguments, const HyFunctionObject *funct
 PyObject *hy_arguments_objects(const HyCallArguments *arguments);
 /* False if an object may belong to a framework. */
 bool hy_arguments_are_plain(const HyCallArguments *arguments);
+/* True if one may be a list of tensors, a record, a function or a complex number. */
+bool hy_arguments_may_have_parts(const HyCallArguments *arguments);
 /* Fills `values`, with copies where they are needed. */
 bool hy_arguments_convert(HyCallArguments *arguments);
 /* After that, switches the tensors between the user's own arrays, with strides in bytes, and those that are run on. */

@@ -15,6 +15,10 @@ static bool read_symbol(PyObject *reply, HyConverter *converter, HySymbol *symbo
   case HY_SYMBOL_FUNCTION:
     symbol->function = ((HyFunctionObject *)payload)->kernel;
     return hy_convert(converter, defaults, &symbol->value);
+  case HY_SYMBOL_LIBRARY:
+    symbol->text = payload == Py_None ? NULL : PyUnicode_AsUTF8AndSize(payload, NULL);
+    return !PyErr_Occurred();
+  case HY_SYMBOL_PARAMETER:
   case HY_SYMBOL_BIG_INT:
   case HY_SYMBOL_INTRINSIC:
   case HY_SYMBOL_UNSUPPORTED:

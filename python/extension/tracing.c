@@ -27,12 +27,20 @@ static bool infer_results(KernelCall *call, HyFunctionObject *function) {
          hy_raise();
 }
 
+static bool has_known_shapes(const KernelCall *call, const HyFunctionObject *function) {
+  for (size_t position = 0; position < call->result_count; position++)
+    if (hybrid_private_executable_presentation(call->executable, position).cut_to)
+      return hy_refuse(function, HYBRID_TYPE_ERROR, HY_CUT_RESULT_CAUSE);
+  return true;
+}
+
 static KernelCall *create_call(PyObject *function, PyObject *objects) {
   KernelCall *call = PyMem_Calloc(1, sizeof *call);
   if (!call)
     return (KernelCall *)PyErr_NoMemory();
   if (hy_arguments_take(&call->arguments, (HyFunctionObject *)function, objects) &&
-      hy_arguments_convert(&call->arguments) && infer_results(call, (HyFunctionObject *)function))
+      hy_arguments_convert(&call->arguments) && infer_results(call, (HyFunctionObject *)function) &&
+      has_known_shapes(call, (HyFunctionObject *)function))
     return call;
   release_call(call);
   return NULL;

@@ -32,6 +32,8 @@ bool hy_dtype_from_numpy(PyArray_Descr *descr, DLDataType *dtype) {
     dtype->code = PyTypeNum_ISSIGNED(number) ? kDLInt : kDLUInt;
   else if (number == NPY_BOOL)
     dtype->code = HYBRID_DL_BOOL;
+  else if (number == NPY_CFLOAT || number == NPY_CDOUBLE)
+    dtype->code = kDLComplex;
   else if (number >= NPY_USERDEF && is_bfloat16(descr))
     *dtype = bfloat16;
   else
@@ -44,6 +46,8 @@ PyArray_Descr *hy_dtype_to_numpy(DLDataType dtype) {
                                    [kDLUInt] = {NPY_UINT8, NPY_UINT16, NPY_UINT32, NPY_UINT64},
                                    [kDLFloat] = {NPY_NOTYPE, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64},
                                    [HYBRID_DL_BOOL] = {NPY_BOOL}};
+  if (dtype.code == kDLComplex)
+    return PyArray_DescrFromType(dtype.bits == 64 ? NPY_CFLOAT : NPY_CDOUBLE);
   if (dtype.code != kDLBfloat)
     return PyArray_DescrFromType(numbers[dtype.code][__builtin_ctz(dtype.bits / 8)]);
   if (!bfloat16_descr) {
@@ -107,7 +111,8 @@ static bool convert_scalar(HyConverter *converter, PyObject *object, hybrid_valu
   if (!array)
     return false;
   *value = (hybrid_value){.kind = HYBRID_VALUE_SCALAR};
-  bool is_known = hy_dtype_from_numpy(PyArray_DESCR(array), &value->as.scalar.dtype);
+  bool is_known =
+      hy_dtype_from_numpy(PyArray_DESCR(array), &value->as.scalar.dtype) && value->as.scalar.dtype.code != kDLComplex;
   if (is_known)
     memcpy(&value->as.scalar.bits, PyArray_DATA(array), (size_t)PyArray_ITEMSIZE(array));
   Py_DECREF(array);

@@ -12,6 +12,7 @@ from hybrid._library import Library, load
 from hybrid._mlir import from_mlir
 from hybrid._native import HintWarning
 from hybrid._native import version as __version__
+from hybrid._seeds import seed
 from hybrid._sharding import ShardingWarning
 from hybrid._tuning import Dropped, Tuning
 
@@ -31,6 +32,7 @@ __all__ = [
     "from_source",
     "kernel",
     "load",
+    "seed",
     "synchronize",
 ]
 

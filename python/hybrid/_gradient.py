@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hybrid._dtypes import FLOATS, dtype_name
+from hybrid._expansion import Layout
 from hybrid._explanation import Explanation
 from hybrid._kernel_operator import TANGENT, Choice
 from hybrid._operator import Arguments, is_tensor, types_of, with_dtype_names
@@ -15,9 +16,6 @@ from hybrid._tuning import Tuning, tune
 
 if TYPE_CHECKING:
     from hybrid._kernel import Kernel, Stage
-
-Layout = int | None | tuple["Layout", ...]
-"""Positions in a flat sequence, nested as the user sees them."""
 
 
 class Plan(NamedTuple):
@@ -48,7 +46,7 @@ def _holds_floats(value: Any) -> bool:
 
 
 def _as_tensor(cotangent: Any) -> Any:
-    return np.asarray(cotangent) if isinstance(cotangent, np.generic) else cotangent
+    return np.asarray(cotangent) if isinstance(cotangent, np.generic | float) else cotangent
 
 
 def _match(layout: Layout, dout: Any) -> dict[int, Any]:
@@ -102,8 +100,9 @@ def push_forward(kernel: "Kernel", args: Sequence[Any], tangents: Sequence[Any],
         raise TypeError("jvp takes a tuple of arguments, and a tuple with a tangent or None for each")
     if len(args) != len(tangents):
         raise ValueError(f"jvp was given {len(args)} arguments, but {len(tangents)} tangents")
-    arguments = with_dtype_names(kernel._arrange(tuple(args), kwargs))
-    given = {position: _as_tensor(each) for position, each in enumerate(tangents) if each is not None}
+    kernel, arguments, layout = kernel._flatten(kernel._arrange(tuple(args), kwargs), repeats_seed=True)
+    arguments = with_dtype_names(arguments)
+    given = {at: _as_tensor(each) for pair in zip(layout, tangents, strict=False) for at, each in _match(*pair).items()}
     for position in given:
         if not _holds_floats(arguments[position]):
             raise TypeError(
@@ -187,7 +186,8 @@ class Vjp:
             error.add_note("vjp takes the kernel's arguments, and then the cotangent of its result.")
             raise
         given = tuple(at for at, name in enumerate(function.parameters) if at < count or name in kwargs)
-        plan = Plan(self._kernel, arguments, given, None)
+        kernel, arguments, layout = self._kernel._flatten(arguments, repeats_seed=True)
+        plan = Plan(kernel, arguments, tuple(layout[at] for at in given), None)
         for order, dout in enumerate(args[count:], 1):
             plan = _differentiate(plan, dout, own.get("wrt") if order == self._order else None)
         if self._schedule is None:

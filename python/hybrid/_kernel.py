@@ -6,11 +6,13 @@ import hashlib
 import linecache
 import math
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, Literal, NamedTuple, Self, overload
 
 from hybrid import _native, _sharding, _stored
+from hybrid._expansion import SEED, Expansion, Layout, Needs, find_needs, has_parts
 from hybrid._explanation import Explanation, Loop
 from hybrid._gradient import Vjp, push_forward
 from hybrid._kernel_operator import BATCH, GRADIENT, TANGENT, Choice, KernelOperator
@@ -25,12 +27,15 @@ from hybrid._wrappers import unwrap
 
 Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
 
-# In the order of hybrid_stage, hybrid_math and HyDerivedKind.
+# In the order of hybrid_stage, hybrid_language, hybrid_math and HyDerivedKind.
 _STAGES = ("hybrid", "affine", "scheduled", "llvm", "asm", "ptx")
+_LANGUAGES = ("python", "mindspore")
 _MATH_MODES = ("default", "exact", "fast")
 _KINDS = (GRADIENT, TANGENT, BATCH)
 # How many sets of values of its outside names a kernel keeps code for.
 _MAX_ENVIRONMENTS = 8
+_MAX_FLAT_KERNELS = 64
+_DRAWS = re.compile(r"\brandom\s*\.")
 
 
 class TypeEntry(NamedTuple):
@@ -54,6 +59,7 @@ class _Switches(NamedTuple):
     math: int = 0
     machine: str | None = None
     schedule: bytes | None = None
+    language: int = 0
 
 
 def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
@@ -67,6 +73,8 @@ def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
         switches["deferred"] = True
     if "math" in attrs:
         switches["math"] = position_of("math mode", attrs["math"], _MATH_MODES)
+    if "language" in attrs:
+        switches["language"] = position_of("language", attrs["language"], _LANGUAGES)
     return switches
 
 
@@ -83,6 +91,9 @@ class Kernel(KernelOperator):
         self._name = name
         self._function = None if isinstance(origin, Source) else origin
         self._switches = _Switches()
+        self._flat_kernels: dict[object, Kernel] = {}
+        self._inputs: dict[tuple[int, str], str] | None = None  # Of a flat kernel: see `Resolver`.
+        self._seed: int | None = None  # That of the latest call.
         self._environments: dict[_Switches, tuple[_native.Function, ...]] = {}
         self._derived: dict[Choice, Derived] = {}
         if self._function is not None:
@@ -99,7 +110,8 @@ class Kernel(KernelOperator):
         if self._function is None:
             text, file, _ = self._source
             linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-        return self._on_host(functools.partial(interpret, self), args, kwargs)
+        kernel, args, kwargs = self._question(args, kwargs)
+        return kernel._on_host(functools.partial(interpret, kernel), args, kwargs)
 
     @property
     def vjp(self) -> Vjp:
@@ -115,15 +127,19 @@ class Kernel(KernelOperator):
 
         Like `ir` and `schedule`, it takes `target="cuda"`, `arch="sm_90"` or `cpu="znver4"`, and needs no such machine.
         """
-        return self._explain(args, kwargs, self._aim(kwargs))
+        aim = self._aim(kwargs)
+        return Kernel._explain(*self._question(args, kwargs), aim)
 
     def ir(self, /, *args: Any, stage: Stage = "hybrid", **kwargs: Any) -> str:
         """The code for these arguments at one stage of compilation. The kernel is not run."""
-        return self._ir(args, kwargs, self._aim(kwargs), stage)
+        aim = self._aim(kwargs)
+        return Kernel._ir(*self._question(args, kwargs), aim, stage)
 
     def schedule(self, /, *args: Any, **kwargs: Any) -> str:
         """The steps that the loops go through for these arguments, as text. The kernel is not run."""
-        return self._refresh().schedule(args, kwargs, self._aim(kwargs))
+        aim = self._aim(kwargs)
+        kernel, args, kwargs = self._question(args, kwargs)
+        return kernel._refresh().schedule(args, kwargs, aim)
 
     def with_schedule(self, text: str) -> "Kernel":
         """A kernel that follows this schedule, which the planner completes. Its gradient does not follow it.
@@ -142,7 +158,7 @@ class Kernel(KernelOperator):
         Later calls with such arguments use the winner, in other processes too. Ctrl-C gives the best so far.
         """
         seconds = self._seconds(kwargs)
-        return tune(self, self._arrange(args, kwargs), seconds)
+        return tune(*self._flatten(self._arrange(args, kwargs))[:2], seconds)
 
     def export(
         self,
@@ -235,9 +251,42 @@ class Kernel(KernelOperator):
 
     def _configure(self) -> _native.Function:
         if self._function is None:
-            return self._parsed.configure(None, [], None, *self._switches)
-        resolver = Resolver(self._function)
-        return self._parsed.configure(resolver, resolver.guards, defaults_of(self._function), *self._switches)
+            needs = Needs(seed=bool(_DRAWS.search(self._source.text)))
+            function = self._parsed.configure(None, [], None, *self._switches)
+        else:
+            resolver = Resolver(self._function, self._inputs)
+            needs = Needs() if self._inputs is not None else find_needs(self._function, resolver.guard)
+            function = self._parsed.configure(resolver, resolver.guards, defaults_of(self._function), *self._switches)
+        needs = needs._replace(seed=needs.seed and SEED not in function.parameters)
+        function.needs = needs if any(needs) else None
+        return function
+
+    def _flatten(self, args: Arguments, repeats_seed: bool = False) -> tuple["Kernel", Arguments, tuple[Layout, ...]]:
+        """A kernel of tensors and numbers alone that does this call, its arguments, and where those given here went."""
+        function, is_nested = self._current, has_parts(args)
+        if not is_nested and not function.needs:
+            return self, args, tuple(range(len(args)))
+        expansion = Expansion(function, args)
+        if not is_nested:  # Otherwise the functions among the arguments may add to the needs, so they wait a round.
+            expansion.supply(function.needs, self._seed if repeats_seed else None)
+            self._seed = expansion.arguments[-1] if function.needs.seed else None
+        key = (function, expansion.text, *map(id, expansion.functions.values()))
+        if (flat := self._flat_kernels.get(key)) is None:
+            flat = Kernel(expansion.function(self._function or self))
+            flat._switches, flat._inputs = self._switches, None if is_nested else expansion.inputs
+            self._flat_kernels = dict([*self._flat_kernels.items(), (key, flat)][-_MAX_FLAT_KERNELS:])
+        flat._threads = self._threads
+        return *flat._flatten(tuple(expansion.arguments), repeats_seed)[:2], tuple(expansion.layout)
+
+    def _call_flat(self, args: Arguments) -> Any:
+        """What a call does if its arguments may have parts, or if it needs more than those."""
+        kernel, flat, _ = self._flatten(args)
+        return self._dispatch(args) if kernel is self else kernel(*flat)
+
+    def _question(self, args: Arguments, kwargs: dict[str, Any]) -> tuple["Kernel", Arguments, dict[str, Any]]:
+        """The kernel to ask about these arguments."""
+        kernel, flat, _ = self._flatten(self._arrange(args, kwargs), repeats_seed=True)
+        return (self, args, kwargs) if kernel is self else (kernel, flat, {})
 
     def _gradient(
         self, wanted: tuple[int, ...], seeds: tuple[int, ...], saved: tuple[int, ...] = (), result_count: int = -1
@@ -411,7 +460,8 @@ def kernel(
 
     `reg_info` is for `Custom`. In `compile_attrs`, "math" is "exact", "default" or "fast", and says what the compiler
     may reorder and fuse. With "checks" set to "deferred", a call on a GPU never waits for its checks, and a later one
-    raises their fault. MindSpore's own keys are ignored.
+    raises their fault. "language" is "python" or "mindspore", which keeps the errors of MindSpore's subset.
+    MindSpore's own keys are ignored.
     """
     switches = _read_compile_attrs(compile_attrs)
     if fn is None:

@@ -33,6 +33,7 @@ class Task:
 
 @final
 class Function:
+    needs: Any
     @property
     def parameters(self) -> tuple[str, ...]: ...
     @property

@@ -1,10 +1,11 @@
 """Tells the front end what a kernel's globals and closures hold, and records guards that notice a change."""
 
 import builtins
+import cmath
 import enum
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from types import FunctionType, NoneType
 from typing import Any, NamedTuple
 
@@ -14,7 +15,6 @@ from hybrid import _native, lang
 from hybrid._source import Source, loaded_names, source_of
 from hybrid._wrappers import unwrap
 
-_LIBRARIES = (builtins, math, np, lang)
 _VALUES = (NoneType, int, float, str, tuple, list, np.generic, np.dtype, lang.Dtype)
 _MAX_DEPTH = 101  # One more than the library takes, so that a list which holds itself is refused there.
 
@@ -29,6 +29,7 @@ class _Kind(enum.IntEnum):
     FUNCTION = 4
     UNSUPPORTED = 5
     BIG_INT = 6
+    PARAMETER = 7
 
 
 class _Symbol(NamedTuple):
@@ -44,6 +45,22 @@ class _Scope(NamedTuple):
     is_function: bool
     names: dict[str, bool]
     """`loaded_names` of the function that asks."""
+
+
+class Input(NamedTuple):
+    """Where an outside value is found."""
+
+    holder: Any
+    name: str
+    is_item: bool
+
+    def read(self) -> Any:
+        try:
+            return (
+                dict.get(self.holder, self.name, _native.MISSING) if self.is_item else getattr(self.holder, self.name)
+            )
+        except (AttributeError, ValueError):
+            return _native.MISSING
 
 
 def defaults_of(function: FunctionType) -> dict[str, object]:
@@ -62,31 +79,51 @@ def _snapshot(value: object, depth: int = 0) -> object:
     return value if is_frozen else items
 
 
+def record(names: tuple[str, ...], *items: object) -> object:
+    """In a kernel that stands for a call with a named tuple or a dataclass, it puts that together again."""
+    raise RuntimeError("'record' has a meaning only inside a kernel")
+
+
+def _libraries() -> dict[str, Any]:
+    """Those that need an import of their own count only once the program has made it."""
+    imported = {"random": sys.modules.get("numpy.random"), "numba": sys.modules.get("numba")}
+    always = {"builtins": builtins, "math": math, "cmath": cmath, "numpy": np, "lang": lang}
+    return always | {name: library for name, library in imported.items() if library}
+
+
+def library_name(value: object) -> str | None:
+    return next((name for name, library in _libraries().items() if library is value), None)
+
+
 def intrinsic_name(value: object) -> str | None:
-    """The name under which math, NumPy, hybrid.lang or the builtins offer this very function."""
+    """The library that offers this very function, a dot, and its name there."""
     name = getattr(value, "__name__", None) if callable(value) else None
-    if isinstance(name, str) and any(vars(library).get(name) is value for library in _LIBRARIES):
-        return name
-    return None
+    if not isinstance(name, str):
+        return None
+    return next(
+        (f"{owner}.{name}" for owner, library in _libraries().items() if vars(library).get(name) is value), None
+    )
 
 
 def _is_value(value: object) -> bool:
     return isinstance(value, _VALUES) or (isinstance(value, type) and issubclass(value, np.generic))
 
 
-def _is_helper(value: object) -> bool:
+def is_helper(value: object) -> bool:
     return isinstance(value, _native.Dispatcher) or (callable(value) and isinstance(unwrap(value), FunctionType))
 
 
 def hides_intrinsic(value: object, is_dotted: bool) -> bool:
     """Whether a global with an intrinsic's name takes its place. A logger called `log` does not."""
-    return is_dotted or _is_value(value) or _is_helper(value) or intrinsic_name(value) is not None
+    return is_dotted or _is_value(value) or is_helper(value) or intrinsic_name(value) is not None
 
 
 class Resolver:
     """Reads each outside name once, so all the code that is compiled through it sees the same values."""
 
-    def __init__(self, function: FunctionType) -> None:
+    def __init__(self, function: FunctionType, inputs: Mapping[tuple[int, str], str] | None = None) -> None:
+        """`inputs` names the parameter that stands for an outside value, by its holder's `id` and its name there."""
+        self._inputs = inputs or {}
         self.guards: list[tuple[object, str, bool, object]] = []
         self.scopes = {1: _Scope(function, True, loaded_names(function))}
         self._symbols: dict[tuple[int, str], _Symbol | None] = {}
@@ -99,22 +136,24 @@ class Resolver:
             self._symbols.setdefault((scope, name), self._look_up(self.scopes[scope], sys.intern(name)))
         return self._symbols[scope, name]
 
-    def _read(self, holder: Any, name: str, is_item: bool = False) -> Any:
-        try:
-            value = dict.get(holder, name, _native.MISSING) if is_item else getattr(holder, name)
-        except (AttributeError, ValueError):
-            value = _native.MISSING
-        value = _snapshot(value)
-        self.guards.append((holder, name, is_item, value))
+    def guard(self, place: Input) -> Any:
+        value = _snapshot(place.read())
+        self.guards.append((*place, value))
         return value
+
+    def _read(self, holder: Any, name: str) -> Any:
+        return self.guard(Input(holder, name, False))
 
     def _look_up(self, scope: _Scope, name: str) -> _Symbol | None:
         if not scope.is_function:
-            value = self._read(scope.holder, name)
+            place = Input(scope.holder, name, False)
         elif name in (free := scope.holder.__code__.co_freevars):
-            value = self._read(scope.holder.__closure__[free.index(name)], "cell_contents")
+            place = Input(scope.holder.__closure__[free.index(name)], "cell_contents", False)
         else:
-            value = self._read(scope.holder.__globals__, name, is_item=True)
+            place = Input(scope.holder.__globals__, name, True)
+        if parameter := self._inputs.get((id(place.holder), place.name)):
+            return _Symbol(_Kind.PARAMETER, parameter)
+        value = self.guard(place)
         is_dotted = scope.names.get(name if scope.is_function else f".{name}", False)
         if value is _native.MISSING:
             return None
@@ -128,11 +167,11 @@ class Resolver:
         has_fields = isinstance(value, enum.Enum) or (isinstance(value, tuple) and hasattr(value, "_fields"))
         if _is_value(value) and not (is_dotted and has_fields):
             return _Symbol(_Kind.VALUE, value)
-        if any(value is library for library in _LIBRARIES):
-            return _Symbol(_Kind.LIBRARY)
-        if name := intrinsic_name(value):
+        if name := library_name(value):
+            return _Symbol(_Kind.LIBRARY, name)
+        if name := "binding.record" if value is record else intrinsic_name(value):
             return _Symbol(_Kind.INTRINSIC, name)
-        if _is_helper(value):
+        if is_helper(value):
             return self._describe_helper(value)
         is_record = is_dotted or not (callable(value) or isinstance(value, Collection))
         if is_record and not isinstance(value, np.ndarray):

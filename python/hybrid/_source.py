@@ -46,10 +46,23 @@ _started = time.time()
 _known: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source | _FileLines]] = weakref.WeakKeyDictionary()
 
 
+def _lines_without_file(code: CodeType) -> list[str]:
+    """Of a function typed at the prompt of a Python that keeps them, or in a cell that `%%time` is running."""
+    if kept := getattr(linecache, "_getlines_from_code", lambda _: [])(code):
+        return list(kept)
+    frame = inspect.currentframe() if code.co_filename == "<timed exec>" else None
+    while frame:
+        text = frame.f_locals.get("expr")
+        if isinstance(text, str) and code in _code_in(text):
+            return text.splitlines(keepends=True)
+        frame = frame.f_back
+    return []
+
+
 def _read_file(function: FunctionType) -> _FileLines:
     file = function.__code__.co_filename
     linecache.checkcache(file)
-    lines = linecache.getlines(file, function.__globals__)
+    lines = linecache.getlines(file, function.__globals__) or _lines_without_file(function.__code__)
     # A notebook's cell has lines in the cache, but no time; a debugger may have written a file of the same name.
     entry = linecache.cache.get(file, ())
     modified = entry[1] if len(entry) == 4 else None

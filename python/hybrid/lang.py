@@ -15,10 +15,13 @@ __all__ = [
     "atan2",
     "attr",
     "bfloat16",
+    "bitcast",
     "block_realize",
     "cast",
     "ceil",
     "ceil_div",
+    "complex64",
+    "complex128",
     "const_range",
     "cos",
     "erf",
@@ -134,6 +137,11 @@ def cast(x: Any, dtype: Dtype | str, /) -> Any:
     _outside_kernel("cast")
 
 
+def bitcast(x: Any, dtype: Dtype | str, /) -> Any:
+    """The same bits as a number of another type, of equal width."""
+    _outside_kernel("bitcast")
+
+
 def promote(first: Dtype | str, second: Dtype | str, /) -> Dtype:
     """The wider of two types."""
     _outside_kernel("promote")
@@ -151,6 +159,8 @@ float16 = Dtype("float16")
 bfloat16 = Dtype("bfloat16")
 float32 = Dtype("float32")
 float64 = Dtype("float64")
+complex64 = Dtype("complex64")
+complex128 = Dtype("complex128")
 
 serial: _Loop = _Intrinsic("serial")
 parallel: _Loop = _Intrinsic("parallel")

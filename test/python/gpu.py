@@ -15,7 +15,7 @@ import pytest
 from hybrid._dtypes import numpy_dtype
 from hybrid._operator import CUDA, Memory
 
-DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}
+DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}
 # The simulator's devices. SM_80 has no memory pools.
 SM_90, SM_75, SM_80, SM_120, SM_100 = range(5)
 

@@ -153,7 +153,11 @@ def test_agrees_with_pytorch(order, dtype):
 def test_the_table_has_every_function_of_floats():
     declarations = {"allocate", "output_tensor", "promote", "attr", "block_realize", "Dtype", "Tensor"}
     loops = {"const_range", "grid", "parallel", "reduce", "serial", "unroll", "vec", "vectorize"}
-    names = {name for name in hybrid.lang.__all__ if not re.fullmatch(r"(u?int|b?float)\d+|popcount", name)}
+    names = {
+        name
+        for name in hybrid.lang.__all__
+        if not re.fullmatch(r"(u?int|b?float)\d+|complex\d+|popcount|bitcast", name)
+    }
     assert names - declarations - loops <= set(re.findall(r"\w+", " ".join(TABLE)))
 
 

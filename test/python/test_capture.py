@@ -287,8 +287,10 @@ def test_ipython_cells(run_script):
             "import numpy as np; print(k(np.zeros(1))[0])",
             "def helper():\\n    return 2",
             "print(k(np.zeros(1))[0])",
+            "%%capture\\n%%time\\n" + {SET_TO.format("3")!r},
+            "print(k(np.zeros(1))[0])",
         ]:
             shell.run_cell(cell, store_history=True).raise_error()
         """,
         IPYTHONDIR="ipython",
-    ) == ["1.0", "2.0"]
+    ) == ["1.0", "2.0", "3.0"]

@@ -237,5 +237,3 @@ def test_fma_rounds_once(dtype):
 def test_fma_takes_weak_numbers():
     for run in each_way(rows(["fma(p, 10, -1)", "fma(x[i], p, -1)", "fma(2, 3, 4)"], "float64", "x, p")):
         assert run(np.int32([10]), 0.1).tolist() == [[2**-54], [2**-54], [10]]
-    with pytest.raises(ValueError, match=r"fma\(\) needs a float, not an int32"):
-        hybrid.from_source(rows(["fma(x[i], 2, 1)"], "float64"))(np.int32([10]))

@@ -23,6 +23,7 @@ def test_every_operation_is_one_of_mlirs():
 def test_no_operation_is_spelt_out_elsewhere():
     """What is left is the start of some names, for hy_name_starts."""
     sources = [path for folder in ("lib", "python-frontend-c") for path in (ROOT / folder).rglob("*.[ch]")]
+    sources.remove(ROOT / "python-frontend-c/library/maths.c")  # Its "math.floor" is Python's.
     code = "".join(re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL) for path in sources if path != HEADER)
     spelt = set(re.findall(r'"((?:affine|arith|cf|func|gpu|math|memref|omp|scf|vector)\.[\w.]+)"', code))
     assert not spelt & set(NAMES.values())

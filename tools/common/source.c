@@ -61,12 +61,20 @@ void close_kernel(Source source) {
     hybrid_kernel_destroy(source.kernel);
 }
 
-bool load_kernel(const char *path, const char *name, const char *math, Source *kernel) {
+static bool choose_language(const char *word, hybrid_language *language) {
+  *language = strcmp(word, "mindspore") == 0 ? HYBRID_LANGUAGE_MINDSPORE : HYBRID_LANGUAGE_PYTHON;
+  return *language == HYBRID_LANGUAGE_MINDSPORE || strcmp(word, "python") == 0 ||
+         fail("unknown language '%s'; use python or mindspore", word);
+}
+
+bool load_kernel(const char *path, const char *name, const char *math, const char *language, Source *kernel) {
   if (strrchr(path, '.') && strcmp(strrchr(path, '.'), ".so") == 0)
-    return math ? fail("a built library's --math is settled") : load_built(path, name, kernel);
+    return math || language ? fail("a built library's %s is settled", math ? "--math" : "--language")
+                            : load_built(path, name, kernel);
   hybrid_source_options options = HYBRID_SOURCE_OPTIONS;
   Bytes source;
-  if ((math && !choose_math(math, &options.math)) || !read_file(path, &source))
+  if ((math && !choose_math(math, &options.math)) || (language && !choose_language(language, &options.language)) ||
+      !read_file(path, &source))
     return false;
   options.file = display_name(path);
   options.name = name;

@@ -13,8 +13,9 @@ typedef struct Source {
   bool is_mlir;            /* Then it declares its own types. */
 } Source;
 
-/* `name` may be NULL, for the only kernel in the file, and so may `math`, the value of --math. */
-bool load_kernel(const char *path, const char *name, const char *math, Source *kernel);
+/* `name` may be NULL, for the only kernel in the file, and so may `math` and `language`, the values of those options.
+ */
+bool load_kernel(const char *path, const char *name, const char *math, const char *language, Source *kernel);
 
 void close_kernel(Source source);
 

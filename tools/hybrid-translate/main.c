@@ -20,6 +20,7 @@ static const char help[] =
     "  --kernel NAME           Which kernel, if the file has several\n"
     "  --signature SIG         The arguments' types; a name or ? is a size known only at run time\n"
     "  --math MODE             What may be reordered and fused: exact (nothing), default or fast\n"
+    "  --language NAME         python, or mindspore to keep the errors of MindSpore's subset\n"
     "  --mlir-print-debuginfo  Keep source locations, so that hybrid-opt's messages point into FILE\n"
     "  --help, --version\n"
     "\n"
@@ -30,7 +31,7 @@ static const char help[] =
 
 typedef struct Request {
   bool import, to_llvm, to_ptx, locations;
-  const char *input, *output, *kernel, *signature, *math;
+  const char *input, *output, *kernel, *signature, *math, *language;
 } Request;
 
 static bool parse_request(char **arguments, Request *request) {
@@ -42,6 +43,7 @@ static bool parse_request(char **arguments, Request *request) {
       {"--kernel", .value = &request->kernel},
       {"--signature", .value = &request->signature},
       {"--math", .value = &request->math},
+      {"--language", .value = &request->language},
       {"-o", .value = &request->output},
       {0},
   };
@@ -52,8 +54,8 @@ static bool parse_request(char **arguments, Request *request) {
     return fail("give one of --import-hybrid, --mlir-to-llvmir and --mlir-to-ptx; see --help");
   if (!request->import && (request->kernel || request->signature || request->locations))
     return fail("--kernel, --signature and --mlir-print-debuginfo go only with --import-hybrid");
-  if (!request->import && request->math)
-    return fail("--math goes only with --import-hybrid");
+  if (!request->import && (request->math || request->language))
+    return fail("%s goes only with --import-hybrid", request->math ? "--math" : "--language");
   if (files.count > 1)
     return fail("unexpected argument '%s'; give one input file, and put a signature in quotes", files.items[1]);
   request->input = files.count ? files.items[0] : "-";
@@ -64,7 +66,7 @@ static bool parse_request(char **arguments, Request *request) {
 static bool import(const Request *request, char **text) {
   Source source = {0};
   hybrid_program *program = NULL;
-  bool done = load_kernel(request->input, request->kernel, request->math, &source) &&
+  bool done = load_kernel(request->input, request->kernel, request->math, request->language, &source) &&
               specialise(source, request->signature, &program) &&
               succeeded(hybrid_program_emit(program, HYBRID_STAGE_HYBRID, request->locations, NULL, text));
   hybrid_program_destroy(program);

@@ -83,11 +83,17 @@ static Element random_element(DLDataType dtype, uint64_t random) {
   return element;
 }
 
+DLDataType array_part_type(const Array *array) {
+  DLDataType dtype = array->dtype;
+  return dtype.code == kDLComplex ? (DLDataType){kDLFloat, dtype.bits / 2, 1} : dtype;
+}
+
 void array_fill_randomly(Array *array, uint64_t seed) {
-  size_t width = array->dtype.bits / 8;
+  DLDataType dtype = array_part_type(array);
+  size_t width = dtype.bits / 8;
   uint64_t state = next_random(&seed);
   for (size_t at = 0; at < array->bytes; at += width) {
-    Element element = random_element(array->dtype, next_random(&state));
+    Element element = random_element(dtype, next_random(&state));
     memcpy(array->data + at, &element, width);
   }
 }
@@ -103,8 +109,8 @@ static void print_float(double value, bool wide, FILE *stream) {
   fputs(text, stream);
 }
 
-static void print_element(const Array *array, int64_t position, FILE *stream) {
-  DLDataType dtype = array->dtype;
+static void print_part(const Array *array, int64_t position, FILE *stream) {
+  DLDataType dtype = array_part_type(array);
   Element element = {0};
   memcpy(&element, array->data + position * (dtype.bits / 8), dtype.bits / 8);
   int unused_bits = 64 - dtype.bits;
@@ -120,6 +126,18 @@ static void print_element(const Array *array, int64_t position, FILE *stream) {
     print_float(element.wide, true, stream);
   else
     print_float(dtype.bits == 16 ? (float)element.half : element.single, false, stream);
+}
+
+static void print_element(const Array *array, int64_t position, FILE *stream) {
+  if (array->dtype.code != kDLComplex) {
+    print_part(array, position, stream);
+    return;
+  }
+  fputs("complex(", stream);
+  print_part(array, 2 * position, stream);
+  fputs(", ", stream);
+  print_part(array, 2 * position + 1, stream);
+  fputc(')', stream);
 }
 
 static void print_axis(const Array *array, int axis, int64_t position, FILE *stream) {

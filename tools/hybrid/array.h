@@ -22,6 +22,9 @@ bool array_measure(Array *array);
 /* For a measured array. False if there is not enough memory. */
 bool array_allocate(Array *array);
 
+/* The dtype, or for complex numbers that of the real and the imaginary part. */
+DLDataType array_part_type(const Array *array);
+
 /* It points into `array`. */
 DLTensor array_as_tensor(Array *array);
 

@@ -22,6 +22,7 @@
 #define SCHEDULE_HELP "  --schedule FILE  Follow this schedule, which the planner completes\n"
 #define TARGET_HELP                                                                                                    \
   "  --math MODE      What may be reordered and fused: exact (nothing), default or fast\n"                             \
+  "  --language NAME  python, or mindspore to keep the errors of MindSpore's subset\n"                                 \
   "  --target NAME    cpu (the default) or cuda\n"                                                                     \
   "  --cpu NAME       The CPU to compile for, such as x86-64-v3; the default is this machine's\n"                      \
   "  --arch NAME      With --target cuda, the GPU to compile for, such as sm_90\n"
@@ -115,7 +116,7 @@ static const char tune_help[] =
 
 typedef struct Request {
   Words operands, outputs, wanted, signatures, names, schedules;
-  const char *signature, *target, *cpu, *arch, *math, *schedule_file, *seconds;
+  const char *signature, *target, *cpu, *arch, *math, *language, *schedule_file, *seconds;
   Bytes schedule;
   bool builds, bench, vjp, jvp, lists_dropped, reads_input;
   hybrid_compile_options options;
@@ -255,7 +256,7 @@ static bool open_kernel(Request *request, int position) {
   for (int i = 0; done && i < request->outputs.count; i++)
     done = !is_same_file(path, request->outputs.items[i]) || fail("-o would overwrite the source, '%s'", path);
   request->reads_input = done && strcmp(path, "-") == 0;
-  done = done && load_kernel(path, colon ? colon + 1 : NULL, request->math, &request->source);
+  done = done && load_kernel(path, colon ? colon + 1 : NULL, request->math, request->language, &request->source);
   free(path);
   return done;
 }
@@ -345,6 +346,7 @@ static bool perform(char **arguments, const char *command_help, bool (*command)(
       {"--cpu", .value = &request.cpu},
       {"--arch", .value = &request.arch},
       {"--math", .value = &request.math},
+      {"--language", .value = &request.language},
       {"--bench", .flag = &request.bench},
       {"--vjp", .flag = &request.vjp},
       {"--jvp", .flag = &request.jvp},

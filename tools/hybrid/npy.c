@@ -12,10 +12,11 @@ static const struct {
   const char *code;
   DLDataType dtype;
 } types[] = {
-    {"b1", {HYBRID_DL_BOOL, 8, 1}}, {"i1", {kDLInt, 8, 1}},    {"i2", {kDLInt, 16, 1}},   {"i4", {kDLInt, 32, 1}},
-    {"i8", {kDLInt, 64, 1}},        {"u1", {kDLUInt, 8, 1}},   {"u2", {kDLUInt, 16, 1}},  {"u4", {kDLUInt, 32, 1}},
-    {"u8", {kDLUInt, 64, 1}},       {"f2", {kDLFloat, 16, 1}}, {"f4", {kDLFloat, 32, 1}}, {"f8", {kDLFloat, 64, 1}},
-    {"V2", {kDLBfloat, 16, 1}},
+    {"b1", {HYBRID_DL_BOOL, 8, 1}}, {"i1", {kDLInt, 8, 1}},      {"i2", {kDLInt, 16, 1}},
+    {"i4", {kDLInt, 32, 1}},        {"i8", {kDLInt, 64, 1}},     {"u1", {kDLUInt, 8, 1}},
+    {"u2", {kDLUInt, 16, 1}},       {"u4", {kDLUInt, 32, 1}},    {"u8", {kDLUInt, 64, 1}},
+    {"f2", {kDLFloat, 16, 1}},      {"f4", {kDLFloat, 32, 1}},   {"f8", {kDLFloat, 64, 1}},
+    {"V2", {kDLBfloat, 16, 1}},     {"c8", {kDLComplex, 64, 1}}, {"c16", {kDLComplex, 128, 1}},
 };
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 
@@ -109,7 +110,8 @@ static bool take_dtype(Reader *reader) {
       return true;
     }
   }
-  return refuse(reader, "its dtype, '%s', is not a bool, an integer or a float of up to 64 bits", text);
+  return refuse(reader, "its dtype, '%s', is not a bool, an integer or a float of up to 64 bits, or a pair of floats",
+                text);
 }
 
 static bool take_order(Reader *reader) {
@@ -161,7 +163,7 @@ static bool find_header(Reader *reader, const char *file, size_t size) {
 }
 
 static void copy_data(Array *array, const char *data, bool big_endian) {
-  size_t last_byte = array->dtype.bits / 8 - 1U;
+  size_t last_byte = array_part_type(array).bits / 8 - 1U;
   if (array->dtype.code == HYBRID_DL_BOOL) {
     for (size_t i = 0; i < array->bytes; i++)
       array->data[i] = (char)(data[i] != 0);

@@ -290,11 +290,20 @@ static MlirValue lower_for_gpu(Lowering *lowering, MlirOperation op, HyValueSpan
                   : HY_NO_VALUE;
 }
 
+static bool is_gamma(MlirOperation op) {
+  return hy_is(op, HY_HYBRID_GAMMA) || hy_is(op, HY_HYBRID_LGAMMA);
+}
+
 /* Null if the operation stays. */
 static MlirValue replacement(Lowering *lowering, MlirOperation op) {
   HyBuilder *b = &lowering->b;
   HyValues operands = hy_operand_list(b->arena, op);
   MlirValue x = operands.items[0];
+  if (is_gamma(op)) /* The vector library has neither. */
+    return call_for_each_lane(
+        lowering,
+        hy_format(b->arena, "%s%cgamma", hy_is_device_code(op) ? "__nv_" : "", hy_is(op, HY_HYBRID_GAMMA) ? 't' : 'l'),
+        HY_VALUES(x));
   if (hy_is(op, HY_MATH_IPOWI))
     return integer_power(b, x, operands.items[1]);
   if (!hy_is_float(hy_type(x)) || (hy_bits(hy_type(x)) != 32 && hy_bits(hy_type(x)) != 64))
@@ -328,7 +337,7 @@ static bool run(HyArena *arena, MlirOperation module) {
                            {HY_ATTR_PASSTHROUGH, hy_parse_attr(&lowering.b, "[\"nobuiltin\"]")});
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    if (!hy_name_starts(*op, "math.") && !hy_is(*op, HY_ARITH_REMF))
+    if (!hy_name_starts(*op, "math.") && !hy_is(*op, HY_ARITH_REMF) && !is_gamma(*op))
       continue;
     lowering.b = hy_before(arena, *op);
     MlirValue value = replacement(&lowering, *op);

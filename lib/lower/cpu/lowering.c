@@ -6,6 +6,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     /* These read the maps and the bounds of affine operations. */
     &hy_read_words,
     &hy_group_accesses,
+    &hy_leave_idle_loops, /* Before a poll gives every iteration something to do. */
     &hy_place_polls,
     &hy_shield_constants, /* The next pass folds what it can. */
     HY_UPSTREAM_PASS("lower-affine"),
@@ -17,6 +18,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     &hy_add_entry_points, /* From here on a function has the call's state, through which it can fail. */
     &hy_lower_arithmetic, /* It lets any multiply fuse, so it must not see the maths functions' own. */
     &hy_lower_math,
+    &hy_lower_prints,
     &hy_split_functions, /* It measures blocks with their maths expanded. */
     &hy_outline_tasks,
     /* Every function now exists, so each can count its stack, and tensors can become pointers. */

@@ -6,7 +6,8 @@
 /* The passes without "gpu" in their names treat host code as they do on a CPU. */
 const HyPass *const hy_gpu_lowering_passes[] = {
     &hy_gpu_lower_matrices, /* It needs the half types, and the attributes of affine loops. */
-    &hy_shield_constants,   /* The next pass folds what it can. */
+    &hy_leave_idle_loops,
+    &hy_shield_constants, /* The next pass folds what it can. */
     HY_UPSTREAM_PASS("lower-affine"),
     &hy_gpu_place_maths, /* It moves operations into and out of launches, while each is still one operation. */
     &hy_lower_halves,

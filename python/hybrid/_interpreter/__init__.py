@@ -16,9 +16,7 @@ import numpy as np
 from .._kernel import Kernel
 from .halves import Sums
 from .linker import Linker
-from .machine import Machine
-
-FAULTS = (IndexError, ZeroDivisionError, AssertionError, MemoryError, ValueError)
+from .machine import FAULTS, Machine
 
 
 def interpret(
@@ -38,12 +36,17 @@ def interpret(
     try:
         with np.errstate(all="ignore"):
             result = call_by_name(linker.runnable(linker.helper(kernel)), values)
-    except FAULTS as error:
-        raise located(error, linker) from None
     except (RecursionError, SyntaxError) as error:
         if isinstance(error, SyntaxError) and not error.msg.startswith("too many"):
             raise  # The text is for a later Python than this one.
         raise ValueError(f"'{kernel.__name__}' is nested too deeply for Python to interpret") from None
+    except UnboundLocalError as error:
+        name = re.findall(r"'\w+'", str(error))[0]
+        raise located(
+            ValueError(f"{name} is read before it is assigned").with_traceback(error.__traceback__), linker
+        ) from None
+    except FAULTS as error:
+        raise located(error, linker) from None
     originals = {id(values[name]): value for name, value in given.items()}
     if type(result) is tuple:
         return tuple(originals.get(id(tensor), tensor) for tensor in result)
@@ -74,4 +77,5 @@ def located(error: Exception, linker: Linker) -> Exception:
     caret = re.sub(r"[^\t]", " ", before) + "^"
     message = f"{source.file}:{last.tb_lineno}:{len(before) + 1}: error: {error}\n{text}\n{caret}"
     last.tb_next = None
-    return type(error)(message).with_traceback(error.__traceback__)
+    kind = next(kind for kind in FAULTS if isinstance(error, kind))
+    return kind(message).with_traceback(error.__traceback__)

@@ -64,4 +64,5 @@ def exact_version(name: str, usual: Function) -> Function:
 
 
 def name_of_intrinsic(function: Any) -> str | None:
-    return next((name for name, known in FUNCTIONS.items() if known is function), None)
+    name = next((name for name, known in FUNCTIONS.items() if known is function), None)
+    return name and name.rpartition(".")[2].removesuffix("imum")

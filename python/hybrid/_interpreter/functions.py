@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Native, also_on_arrays, is_array, to_integer
 from .operators import OPERATORS, arithmetic, unary, width_of
 from .values import (
     DTYPES,
@@ -21,6 +22,7 @@ from .values import (
     promote,
     round_float,
     unify,
+    weak_complex,
     weak_float,
     weak_int,
 )
@@ -88,13 +90,57 @@ def extreme(direction: int) -> Function:
     return lambda *values: functools.reduce(of_two, values[0] if len(values) == 1 else values)
 
 
-REAL_FUNCTIONS = "log exp sqrt tanh sin cos tan expm1 log1p log2 exp2".split()
-FUNCTIONS: dict[str, Any] = {
-    **DTYPES,
+def reduction(on_numbers: Function, on_arrays: Function) -> Function:
+    """NumPy's `min` or `max`, which a kernel may also give two numbers."""
+    native = Native(on_arrays)
+    return lambda first, *rest, **keywords: (
+        native(first, *rest, **keywords) if is_array(first) or not rest else on_numbers(first, *rest)
+    )
+
+
+def round_to_places(x: Any, decimals: Any = None) -> Any:
+    return rounding(np.rint)(x) if decimals is None else type(number(x))(np.round(number(x), int(decimals)))
+
+
+def logarithm(x: Any, base: Any = None) -> Any:
+    return real(np.log)(x) if base is None else OPERATORS["Div"](logarithm(x), logarithm(base))
+
+
+def outside_domain(function: Function, at_poles: float) -> Function:
+    def apply(value: Any) -> Any:
+        try:
+            return function(value)
+        except OverflowError:
+            return math.inf
+        except ValueError:
+            return math.copysign(math.inf, value if at_poles != at_poles else 1) if value == 0 else at_poles
+
+    return apply
+
+
+def bitcast(x: Any, dtype: Any) -> Any:
+    return number(np.array(number(x)).view(dtype_of(dtype).kind))
+
+
+def total(items: Any, start: Any = 0) -> Any:
+    return functools.reduce(OPERATORS["Add"], items, start)
+
+
+def float_power(x: Any, y: Any) -> Any:
+    return OPERATORS["Pow"](x if {type(number(x)), type(number(y))} & FLOATS else weak_float(x), y)
+
+
+REAL_FUNCTIONS = "exp sqrt tanh sin cos tan expm1 log1p log2 exp2 log10 sinh cosh cbrt".split()
+INVERSES = "sin cos tan sinh cosh tanh".split()
+ELEMENTWISE: dict[str, Any] = {
+    **{f"a{name}": real(getattr(np, f"arc{name}")) for name in INVERSES},
     **{name: real(getattr(np, name)) for name in REAL_FUNCTIONS},
     **{name: rounding(getattr(np, name)) for name in ("floor", "ceil", "trunc")},
-    "round": rounding(np.rint),
-    "atan": real(np.arctan),
+    "round": round_to_places,
+    "log": logarithm,
+    "erfc": real(math.erfc),
+    "gamma": real(outside_domain(math.gamma, math.nan)),
+    "lgamma": real(outside_domain(math.lgamma, math.inf)),
     "erf": real(math.erf),
     "rsqrt": real(lambda value: 1 / np.sqrt(value)),
     "sigmoid": real(sigmoid),
@@ -108,26 +154,47 @@ FUNCTIONS: dict[str, Any] = {
     "abs": unary(abs),
     "sign": unary(sign),
     "popcount": popcount,
+    "minimum": extreme(-1),
+    "maximum": extreme(1),
+    "cast": lambda x, dtype: dtype_of(dtype)(x),
+    "bitcast": bitcast,
+}
+NUMPY_NAMES = {**{f"a{name}": f"arc{name}" for name in (*INVERSES, "tan2")}, "popcount": ""}
+FUNCTIONS: dict[str, Any] = {
+    **DTYPES,
+    **{
+        name: also_on_arrays(each, getattr(np, NUMPY_NAMES.get(name, name), None) if name != "cast" else None)
+        for name, each in ELEMENTWISE.items()
+    },
     "min": extreme(-1),
     "max": extreme(1),
     "len": len,
     "int": weak_int,
     "float": weak_float,
-    "cast": lambda x, dtype: dtype_of(dtype)(x),
+    "complex": weak_complex,
     "promote": promote,
+    "sum": total,
+    "any": any,
+    "all": all,
+    "tuple": tuple,
+    "list": tuple,
+    "divmod": lambda x, y: (OPERATORS["FloorDiv"](x, y), OPERATORS["Mod"](x, y)),
+    "math.pow": float_power,
 }
+FUNCTIONS |= {f"math.{name}": to_integer(FUNCTIONS[name]) for name in ("floor", "ceil", "trunc")}
+FUNCTIONS |= {f"numpy.{name}": reduction(FUNCTIONS[name], getattr(np, name)) for name in ("min", "max")}
+FUNCTIONS |= {f"numpy.{name}": Native(getattr(np, name)) for name in ("sum", "any", "all")}
 
 # What `math`, NumPy and the builtins call them.
 OTHER_NAMES = {
-    "arctan": "atan",
-    "arctan2": "atan2",
+    **{theirs: ours for ours, theirs in NUMPY_NAMES.items()},
     "absolute": "abs",
     "fabs": "abs",
     "pow": "power",
     "rint": "round",
     "around": "round",
-    "minimum": "min",
-    "maximum": "max",
+    "promote_types": "promote",
+    "prange": "parallel",
     "bitwise_count": "popcount",
     "bool_": "bool",
     "vec": "vectorize",

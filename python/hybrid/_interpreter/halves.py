@@ -85,15 +85,17 @@ class Sums:
     def watch(self, path: str, span: Span, steps: Iterable[Any]) -> Iterator[Any]:
         loop = calls_in(path), span
         outer: dict[int, Any] = dict.fromkeys(self.axes.get(loop, ()))  # For each axis, where the earlier ones are.
-        for step in steps:
-            for axis, before in outer.items():
-                outer[axis] = step[:axis] if axis else ()
-                if outer[axis] != before:
-                    self.finish(loop, axis)
-                    self.runs[loop, axis] = Run()
-            yield step
-        for axis in outer:
-            self.finish(loop, axis)
+        try:
+            for step in steps:
+                for axis, before in outer.items():
+                    outer[axis] = step[:axis] if axis else ()
+                    if outer[axis] != before:
+                        self.finish(loop, axis)
+                        self.runs[loop, axis] = Run()
+                yield step
+        finally:
+            for axis in outer:
+                self.finish(loop, axis)
 
     def finish(self, loop: Place, axis: int) -> None:
         if run := self.runs.pop((loop, axis), None):
@@ -104,7 +106,9 @@ class Sums:
     def apply(self, path: str, span: Span, operation: Callable[[Any, Any], Any], *operands: Any) -> Any:
         owner = self.owners.get((calls_in(path), span))
         run = owner and self.runs.get(owner)
-        operands = tuple(self.load(each, ()) if type(each) is np.ndarray else each for each in operands)
+        operands = tuple(
+            self.load(each, ()) if type(each) is np.ndarray and not each.ndim else each for each in operands
+        )
         kind = next((kind for each in operands if (kind := KIND_OF_ELEMENT.get(type(each))) in HALVES), None)
         if not run or not kind:
             return operation(*operands)

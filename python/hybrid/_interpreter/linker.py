@@ -16,23 +16,27 @@ import numpy as np
 
 from .. import lang
 from .._kernel import Kernel
-from .._outside import hides_intrinsic, intrinsic_name
+from .._outside import hides_intrinsic, intrinsic_name, library_name, record
 from .._source import Source, loaded_names, source_of
 from .._wrappers import unwrap
-from .functions import OTHER_NAMES
+from .arrays import Libraries, Native, from_numpy
+from .functions import FUNCTIONS, OTHER_NAMES
 from .machine import Machine, Site
 from .rewrite import PREFIX, Rewriter
 from .syntax import assigned_names, local_names
-from .values import KIND_OF_ELEMENT, dtype_of, number
+from .values import KIND_OF_ELEMENT, Dtype, dtype_of, number
 
 Scope = Callable[[str], Any]  # Raises KeyError for a name that it does not bind.
-LIBRARIES = ("builtins", "math", "numpy", "ml_dtypes", "hybrid", "mindspore")
+LIBRARIES = ("builtins", "math", "cmath", "numba", "numpy", "ml_dtypes", "hybrid", "mindspore")
 PURE_BUILTINS: dict[str, Any] = {f.__name__: f for f in (abs, min, max, len, round, pow, int, float)}
 LIBRARY_CONSTANTS = {name: getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")}
 
 
+@dataclass
 class Library:
     """A module such as `math`, whose attributes are the intrinsics."""
+
+    name: str
 
 
 @dataclass
@@ -68,6 +72,10 @@ def statements_of(body: list[Any]) -> Iterator[ast.stmt]:
                 yield from statements_of(getattr(statement, block, []))
 
 
+def name_of_ufunc(function: Any) -> str:
+    return next(name for name, known in FUNCTIONS.items() if known is function)
+
+
 def no_names(name: str) -> Any:
     raise KeyError(name)
 
@@ -75,6 +83,7 @@ def no_names(name: str) -> Any:
 class Linker:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
+        self.libraries = Libraries()
         self.helpers: dict[int, Helper] = {}
         self.named_tuples: dict[int, tuple[Any, Any]] = {}  # Each plain tuple that stands for one, and the original.
         self.sources: dict[types.CodeType, Source] = {}
@@ -99,23 +108,45 @@ class Linker:
             return number(value)
         if isinstance(value, np.ndarray):
             return np.asarray(value)
+        if value is record:
+            return self.record
         if isinstance(value, float):
             return float(value)
         if isinstance(value, lang.Dtype):
             return dtype_of(value.__name__)
         if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
             return dtype_of(value)
-        name = intrinsic_name(value) or ""
-        return self.intrinsic(name) if self.has_intrinsic(name) else value
+        library, _, name = (intrinsic_name(value) or "").partition(".")
+        return self.library_member(library, name) if name else value
 
-    def member(self, owner: Any, name: str) -> Any:
-        if type(owner) is float and name == "dtype":
-            return dtype_of("float64")
-        if not (isinstance(owner, Library) or any(owner is module for module in (math, np, lang))):
-            return getattr(owner, name)
+    def record(self, names: tuple[str, ...], *items: Any) -> Any:
+        self.named_tuples[id(items)] = items, types.SimpleNamespace(**dict(zip(names, items, strict=True)))
+        return items
+
+    def library_member(self, library: str, name: str) -> Any:
         if name in LIBRARY_CONSTANTS:
             return LIBRARY_CONSTANTS[name]
-        return self.intrinsic(name) if self.has_intrinsic(name) else owner
+        is_plain = library not in ("cmath", "random") and self.has_intrinsic(name)
+        if self.has_intrinsic(f"{library}.{name}") or is_plain:
+            return self.intrinsic(f"{library}.{name}" if self.has_intrinsic(f"{library}.{name}") else name)
+        if library != "random" and name in ("lang", "ops", "random"):
+            return Library(name)
+        return self.libraries.find(library, name)
+
+    def member(self, owner: Any, name: str) -> Any:
+        if library := owner.name if isinstance(owner, Library) else library_name(owner):
+            return self.library_member(library, name)
+        if isinstance(owner, Dtype):
+            return owner if name == "type" else getattr(np.dtype(owner.kind), name)
+        if isinstance(owner, Native) or self.machine.is_intrinsic(owner):
+            function = owner.function if isinstance(owner, Native) else getattr(np, name_of_ufunc(owner))
+            return Native(getattr(function, name))
+        if type(owner) in (bool, int, float, complex) and not hasattr(owner, name):
+            owner = np.asarray(owner)[()]
+        found = getattr(owner, name)
+        if not isinstance(owner, np.ndarray | np.generic | complex | float | int):
+            return found
+        return owner.reshape(-1) if name == "flat" else Native(found) if callable(found) else from_numpy(found)  # type: ignore[union-attr]
 
     def attribute(self, owner: Any, name: str) -> Any:
         _, owner = self.named_tuples.get(id(owner), (None, owner))
@@ -159,10 +190,14 @@ class Linker:
 
     def imported(self, statement: ast.Import | ast.ImportFrom, name: str) -> Any:
         if isinstance(statement, ast.ImportFrom):
-            return self.member(Library(), name) if is_library(statement.module) else no_names(name)
+            return (
+                self.library_member((statement.module or "").partition(".")[0], name)
+                if is_library(statement.module)
+                else no_names(name)
+            )
         if name == "pdb":
             return importlib.import_module(name)
-        return Library() if is_library(name) else no_names(name)
+        return Library(name.partition(".")[0]) if is_library(name) else no_names(name)
 
     def evaluate(self, statement: ast.stmt, name: str, scope: Scope) -> Any:
         """Runs one assignment under Python's own rules, where only constants and maths functions have names."""
@@ -221,8 +256,8 @@ class Linker:
                     names[name] = preferred[name]
                 elif self.has_intrinsic(name):
                     names[name] = self.intrinsic(name)
-                elif name in ("math", "np", "numpy"):
-                    names[name] = Library()
+                elif name in ("math", "cmath", "np", "numpy"):
+                    names[name] = Library("numpy" if name == "np" else name)
         return names
 
     def runnable(self, helper: Helper) -> Any:
@@ -263,6 +298,8 @@ class Linker:
         return function
 
     def call(self, site: Site, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if function == self.record:
+            return self.record(*arguments)
         if self.machine.is_intrinsic(function):
             return self.machine.exact(("exact", *site[1:]), function)(*arguments, **keywords)
         return self.machine.inline(site, self.runnable(self.helper(function)), arguments, keywords)

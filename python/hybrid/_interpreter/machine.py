@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import COMPLEX, FromEnd, Native, checked_index, is_array, to_numpy
 from .exact import exact_version, name_of_intrinsic
 from .functions import FUNCTIONS
 from .halves import Sums, Unrounded
@@ -16,28 +17,33 @@ from .values import DTYPES, HALVES, KIND_OF_ELEMENT, TYPED_FLOATS, TYPED_INTEGER
 
 Site = tuple[str, int, int, int, int]  # What it is, then where it starts and ends.
 WEAK_KINDS = {"int64": int, "float64": float, "bool": bool}
+FAULTS = (IndexError, ZeroDivisionError, AssertionError, MemoryError, ValueError, TypeError, RuntimeError)
 ORDINARY = frozenset((TYPED_FLOATS | TYPED_INTEGERS) - HALVES)
-
-
-class FromEnd(int):
-    """A negative literal index, the only kind that counts from the end."""
-
-
-def checked_index(tensor: Any, index: Any) -> tuple[Any, ...]:
-    parts = []
-    for axis, (part, size) in enumerate(zip(index if type(index) is tuple else (index,), tensor.shape, strict=False)):
-        if type(part) is slice:
-            parts.append(part)
-            continue
-        position: Any = int(part) + (size if type(part) is FromEnd else 0)
-        if not 0 <= position < size:
-            raise IndexError(f"index {int(part)} is out of range for axis {axis}, of size {size}")
-        parts.append(position)
-    return tuple(parts)
 
 
 def fail(message: object = "assertion failed") -> None:
     raise AssertionError(message)
+
+
+def throw(name: str, *parts: object) -> None:
+    message = ", ".join(map(str, parts))
+    if error := next((error for error in FAULTS if error.__name__ == name), None):
+        raise error(message or name)
+    raise RuntimeError(f"{name}: {message}" if parts else name)
+
+
+def elements(items: Any) -> Any:
+    return map(number, items) if is_array(items) and items.ndim == 1 else items
+
+
+def side_by_side(*sequences: Any, strict: bool = False) -> Any:
+    """A tuple stays one, since a loop over it is unrolled."""
+    zipped = zip(*map(elements, sequences), strict=strict)
+    return tuple(zipped) if tuple in map(type, sequences) else zipped
+
+
+def backwards(items: Any) -> Any:
+    return items[::-1]
 
 
 class Machine:
@@ -55,6 +61,10 @@ class Machine:
             **dict.fromkeys(("range", "parallel", "vectorize", "reduce", "unroll", "serial"), self.loop),
             "const_range": lambda *bounds: tuple(range(*map(int, bounds))),
             "grid": self.grid,
+            "ndindex": self.grid,
+            "zip": side_by_side,
+            "enumerate": lambda items, start=0: side_by_side(itertools.count(int(start)), items),
+            "reversed": backwards,
             "allocate": self.allocate,
             "output_tensor": self.allocate,
         }
@@ -70,11 +80,14 @@ class Machine:
             "from_end": FromEnd,
             "slice": slice,
             "tuple": tuple,
+            "elements": elements,
             "fail": fail,
+            "throw": throw,
+            "update": self.update,
         }
 
     def is_intrinsic(self, value: Any) -> bool:
-        return callable(value) and value in self.intrinsics.values()
+        return isinstance(value, Native) or (callable(value) and value in self.intrinsics.values())
 
     def allocate(self, shape: Any, dtype: Any = "float32", scope: Any = None) -> Any:
         sizes = [int(size) for size in (shape if type(shape) is tuple else (shape,))]
@@ -88,7 +101,7 @@ class Machine:
 
     def load(self, base: Any, index: Any) -> Any:
         """An element, a view, or part of a tuple."""
-        if type(base) is tuple:
+        if type(base) is not np.ndarray:
             return base[index]
         for part in index if type(index) is tuple else (index,):
             if type(part) is not int or part < 0:
@@ -120,10 +133,21 @@ class Machine:
                 else:
                     return
         index = checked_index(tensor, index)
-        kind = KIND_OF_ELEMENT[tensor.dtype.type]
-        if kind in HALVES:
+        kind = KIND_OF_ELEMENT.get(tensor.dtype.type, tensor.dtype.type)
+        if is_array(value) or type(value) is tuple:
+            given = to_numpy(value)
+            tensor[index] = given.copy() if is_array(given) and np.may_share_memory(given, tensor) else given
+            return
+        if kind in HALVES and len(index) == tensor.ndim and all(type(part) is int for part in index):
             self.sums.store(value, tensor, index)
         tensor[index] = adopt(value, kind)
+
+    def update(self, old: Any, new: Any) -> Any:
+        """What a name holds after `+=`, which changes an array in place."""
+        if type(old) is not np.ndarray:
+            return new
+        self.store(new, old, ... if old.ndim else ())
+        return old
 
     def typed(self, value: Any, site: Site) -> Any:
         """The value in the type that the checker gave this place."""
@@ -137,7 +161,9 @@ class Machine:
         def visit(item: Any) -> Any:
             if type(item) is tuple:
                 return tuple(map(visit, item))
-            if isinstance(item, Unrounded):  # It has its type already.
+            if isinstance(item, COMPLEX):  # It has two entries, and NumPy finds its type.
+                next(remaining, None)
+            if isinstance(item, (Unrounded, *COMPLEX)):  # It has its type already.
                 next(remaining, None)
                 return item
             if type(item) in KIND_OF_ELEMENT or isinstance(item, int) or (type(item) is np.ndarray and item.ndim == 0):
@@ -160,14 +186,16 @@ class Machine:
         return itertools.product(*(range(int(size)) for size in sizes))
 
     def iterate(self, items: Any) -> Any:
-        return self.unrolled(items) if type(items) is tuple else items
+        return self.unrolled(items) if isinstance(items, tuple) else elements(items)
 
     def unrolled(self, items: tuple[Any, ...]) -> Iterator[Any]:
         outside = self.path
-        for count, item in enumerate(items):
-            self.path = f"{outside}/#{count}"
-            yield item
-        self.path = outside
+        try:
+            for count, item in enumerate(items):
+                self.path = f"{outside}/#{count}"
+                yield item
+        finally:  # A loop that is left early drops its generator.
+            self.path = outside
 
     def inline(self, site: Site, helper: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
         outside = self.path

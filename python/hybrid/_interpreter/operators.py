@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import also_on_arrays, is_array, refusing_zero
 from .values import (
     FLOATS,
     HALVES,
@@ -52,8 +53,8 @@ def arithmetic(on_integers: Callable[[int, int], int] | None, on_floats: Binary)
     """`on_integers` is exact, and its result wraps. `on_floats` works in NumPy's float32 or float64."""
 
     def apply(left: Any, right: Any) -> Any:
-        if not on_integers and isinstance(left, int) and isinstance(right, int):
-            left = convert(left, float)
+        if not on_integers and not (kinds := {type(number(left)), type(number(right))}) & FLOATS:
+            left, right = (convert(side, float if kinds & {int, bool} else np.float64) for side in (left, right))
         left, right = unify(left, right)
         kind = type(left)
         if kind not in FLOATS and on_integers:
@@ -129,8 +130,12 @@ def widest_power(base: Any, exponent: Any) -> Any:
         return np.power(np.float64(base), np.float64(exponent))
 
 
+def contains(item: Any, items: Any) -> bool:
+    return bool(item in items) if is_array(items) else any(OPERATORS["Eq"](item, other) for other in items)
+
+
 # By the name of each one's class in `ast`.
-OPERATORS: dict[str, Callable[..., Any]] = {
+ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "Add": ring_operator(operator.add),
     "Sub": ring_operator(operator.sub),
     "Mult": ring_operator(operator.mul),
@@ -149,12 +154,39 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "LtE": comparison(operator.le),
     "Gt": comparison(operator.gt),
     "GtE": comparison(operator.ge),
-    "Is": operator.is_,
-    "IsNot": operator.is_not,
-    "In": lambda item, items: any(OPERATORS["Eq"](item, other) for other in items),
-    "NotIn": lambda item, items: not OPERATORS["In"](item, items),
     "UAdd": unary(operator.pos),
     "USub": unary(operator.neg),
     "Invert": unary(operator.invert, wrap),
+}
+ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mult": np.multiply,
+    "Div": np.divide,
+    "FloorDiv": refusing_zero(np.floor_divide),
+    "Mod": refusing_zero(np.mod),
+    "Pow": np.power,
+    "BitAnd": np.bitwise_and,
+    "BitOr": np.bitwise_or,
+    "BitXor": np.bitwise_xor,
+    "LShift": np.left_shift,
+    "RShift": np.right_shift,
+    "Eq": np.equal,
+    "NotEq": np.not_equal,
+    "Lt": np.less,
+    "LtE": np.less_equal,
+    "Gt": np.greater,
+    "GtE": np.greater_equal,
+    "UAdd": np.positive,
+    "USub": np.negative,
+    "Invert": np.invert,
+}
+OPERATORS: dict[str, Callable[..., Any]] = {
+    **{name: also_on_arrays(ON_NUMBERS[name], ON_ARRAYS[name]) for name in ON_NUMBERS},
+    "MatMult": np.matmul,
+    "Is": operator.is_,
+    "IsNot": operator.is_not,
+    "In": contains,
+    "NotIn": lambda item, items: not contains(item, items),
     "Not": operator.not_,
 }

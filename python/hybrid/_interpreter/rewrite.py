@@ -119,7 +119,11 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        return call("load", node, self.visit(node.value), self.index(node.slice))
+        return call("load", node, self.visit(node.value), self.whole_index(node.slice))
+
+    def whole_index(self, node: ast.expr) -> ast.expr:
+        """A list is one index, an array of positions."""
+        return ast.Tuple([self.index(node)], ast.Load()) if isinstance(node, ast.List) else self.index(node)
 
     def index(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Tuple | ast.List):
@@ -139,6 +143,11 @@ class Rewriter(ast.NodeTransformer):
         failure = ast.Expr(call("fail", node, *([node.msg] if node.msg else [])))
         return ast.copy_location(ast.If(ast.UnaryOp(ast.Not(), self.visit(node.test)), [failure], []), node)
 
+    def visit_Raise(self, node: ast.Raise) -> ast.stmt:
+        made = node.exc if isinstance(node.exc, ast.Call) else ast.Call(node.exc or constant(None), [], [])
+        name = ast.unparse(made.func).rpartition(".")[2]
+        return ast.copy_location(ast.Expr(call("throw", node, constant(name), *made.args)), node)
+
     def visit_With(self, node: ast.With) -> list[ast.stmt]:
         return self.block(node.body)
 
@@ -157,7 +166,7 @@ class Rewriter(ast.NodeTransformer):
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
         if isinstance(node.target, ast.Name):
             value = self.operate(node.op, node, read(node.target.id), self.visit(node.value))
-            return self.stored(node.target, value, node)
+            return self.stored(node.target, call("update", node, read(node.target.id), value), node)
         return self.updated(node.target, node.op, node.value, node)
 
     def updated(self, target: Any, operator: ast.operator, operand: ast.expr, at: ast.stmt) -> list[ast.stmt]:
@@ -166,7 +175,7 @@ class Rewriter(ast.NodeTransformer):
         new = self.operate(operator, at, old, self.visit(operand))
         return [
             assign(tensor, self.visit(target.value), at),
-            assign(index, self.index(target.slice), at),
+            assign(index, self.whole_index(target.slice), at),
             ast.copy_location(ast.Expr(call("store", target, new, read(tensor), read(index))), at),
         ]
 
@@ -174,14 +183,14 @@ class Rewriter(ast.NodeTransformer):
         if isinstance(target, ast.Name):
             return [assign(target.id, self.typed(value, site_of("assignment", target), at), at)]
         if isinstance(target, ast.Subscript):
-            store = call("store", target, value, self.visit(target.value), self.index(target.slice))
+            store = call("store", target, value, self.visit(target.value), self.whole_index(target.slice))
             return [ast.copy_location(ast.Expr(store), at)]
         if isinstance(target, ast.Starred):
             return self.stored(target.value, call("tuple", at, value), at)
         if not isinstance(target, ast.Tuple | ast.List):  # In an arm that the checker dropped.
             return [ast.copy_location(ast.Pass(), at)]
         pattern = ast.Tuple([], ast.Store())
-        statements: list[ast.stmt] = [ast.copy_location(ast.Assign([pattern], value), at)]
+        statements: list[ast.stmt] = [ast.copy_location(ast.Assign([pattern], call("elements", at, value)), at)]
         for part in target.elts:
             name = ast.Name(self.temporary(), ast.Store())
             pattern.elts.append(ast.Starred(name, ast.Store()) if isinstance(part, ast.Starred) else name)
@@ -191,7 +200,9 @@ class Rewriter(ast.NodeTransformer):
     def visit_For(self, node: ast.For) -> ast.stmt:
         function = self.outside_value(node.iter.func) if isinstance(node.iter, ast.Call) else None
         span = node.lineno, node.col_offset
+        target, node.target = node.target, ast.Name(item := self.temporary(), ast.Store())
         self.generic_visit(node)
+        node.body[:0] = self.stored(target, read(item), node)
         if function not in (self.machine.loop, self.machine.grid):
             node.iter = call("iterate", node.iter, node.iter)
         if span in self.machine.sums.spans:

@@ -51,6 +51,8 @@ class Dtype:
         return self._kind
 
     def __call__(self, value: Any) -> Any:
+        if type(value) is np.ndarray and value.ndim:
+            return value.astype(self.kind)
         is_unrounded = getattr(value, "kind", None) is self.kind  # A cast to its own type does not end a sum.
         return value if is_unrounded else convert(value, self.kind)
 
@@ -69,6 +71,8 @@ DTYPES = {
     for name, kind in {
         **{kind.__name__: kind for kind in TYPED_INTEGERS | TYPED_FLOATS},
         "bool": bool,
+        "complex64": np.complex64,
+        "complex128": np.complex128,
         "bfloat16": BFLOAT16,
     }.items()
 }
@@ -82,6 +86,8 @@ def dtype_of(value: Any) -> Dtype:
     """The dtype that a name, a dtype, or the builtin `int` or `float` stands for."""
     if isinstance(value, Dtype):
         return value
+    if value is weak_complex:
+        return DTYPES["complex128"]
     if value is weak_int or value is weak_float:
         return DTYPES["int64" if value is weak_int else "float64"]
     return DTYPES[value if value in DTYPES else np.dtype(value).name]
@@ -93,7 +99,9 @@ def number(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray):
         value = value[()]
-    elif not isinstance(value, int | np.generic):  # A sum that is not yet rounded.
+    if isinstance(value, complex | np.complexfloating):
+        return value
+    if not isinstance(value, int | np.generic):  # A sum that is not yet rounded.
         return value.kind(float(value))
     return int(value) if isinstance(value, int) else KIND_OF_ELEMENT[type(value)](value)
 
@@ -139,8 +147,8 @@ def convert(value: Any, kind: Kind) -> Any:
     if type(value) is kind and kind is not int:
         return value
     value = value.exact if type(value) is Saturated and kind in FLOATS else number(value)
-    if kind is bool:
-        return bool(value)
+    if kind in (bool, np.complex64, np.complex128):
+        return kind(value)
     if type(value) in FLOATS:
         return round_float(float(value), kind) if kind in FLOATS else saturate(float(value), kind)
     if kind not in FLOATS:
@@ -163,11 +171,17 @@ def weak_float(value: Any) -> Any:
     return float(value) if isinstance(value, str) else convert(value, float)
 
 
+def weak_complex(*parts: Any) -> Any:
+    return complex(*map(number, parts))
+
+
 def unify(left: Any, right: Any) -> tuple[Any, Any]:
-    """Two operands of arithmetic in the one type that it is done in. The checker has refused two unlike typed ones."""
+    """Two operands of arithmetic in the one type that it is done in."""
     first, second = type(number(left)), type(number(right))
     kind: Kind
-    if first in TYPED_FLOATS or second in TYPED_FLOATS:
+    if first is not second and not {first, second} & {bool, int, float}:
+        kind = promote(first, second).kind
+    elif first in TYPED_FLOATS or second in TYPED_FLOATS:
         kind = first if first in TYPED_FLOATS else second
     elif float in (first, second):
         kind = float

@@ -13,18 +13,11 @@ def calls(a, n):
     a[0] = scale(1, x=2)
     a[0] = sqrt(1, 2)
     a[0] = sqrt(x=1)
-    a[0] = max(a)
     a[0] = a(0)
-    a[0] = mixed(a[0], n[0])
     a[0] = forever(a[0])
     a[0] = partial(a[0])
     a[0] = uneven(a[0])
     total(a[0])
-    return a[0]
-
-
-def mixed(x, y):
-    return x + y
 
 
 def forever(x):
@@ -51,17 +44,13 @@ def total(*values):
 # CHECK: errors-calls.py:12:21: error: scale() has no keyword 'fctor'; did you mean 'factor'?
 # CHECK: errors-calls.py:13:21: error: scale() is given 'x' twice
 # CHECK: errors-calls.py:14:12: error: sqrt() takes 1 argument, but 2 are given
-# CHECK: errors-calls.py:15:17: error: sqrt() takes no keywords
-# CHECK: errors-calls.py:16:12: error: max() takes two or more numbers, or a tuple of them, and not a tensor of rank 1
-# CHECK: errors-calls.py:17:12: error: 'a' is a tensor of rank 1, but a function is needed here
-# CHECK: errors-calls.py:27:12: error: cannot add float32 and int32; write float32(y)
-# CHECK: errors-calls.py:18:12: note: in this call of 'mixed'
-# CHECK: errors-calls.py:31:12: error: this call of 'forever' is recursive, and a kernel cannot recurse
-# CHECK: errors-calls.py:19:12: note: in this call of 'forever'
-# CHECK: errors-calls.py:34:5: error: 'partial' returns a float32 on some paths and nothing on others
-# CHECK: errors-calls.py:20:12: note: in this call of 'partial'
-# CHECK: errors-calls.py:40:5: error: the function returns a tuple of 2 on one side of this run-time condition and a float32 on the other; only numbers may differ
-# CHECK: errors-calls.py:21:12: note: in this call of 'uneven'
-# CHECK: errors-calls.py:45:11: error: '*' and '**' parameters are not supported in a kernel
-# CHECK: errors-calls.py:22:5: note: in this call of 'total'
-# CHECK: errors-calls.py:23:12: error: a kernel returns tensors, not a scalar; store it in an output_tensor((1,), dtype)
+# CHECK: errors-calls.py:15:17: error: sqrt() takes no keywords but 'out'
+# CHECK: errors-calls.py:16:12: error: 'a' is a tensor of rank 1, but a function is needed here
+# CHECK: errors-calls.py:24:12: error: this call of 'forever' is recursive, and a kernel cannot recurse
+# CHECK: errors-calls.py:17:12: note: in this call of 'forever'
+# CHECK: errors-calls.py:27:5: error: 'partial' returns a float32 on some paths and nothing on others
+# CHECK: errors-calls.py:18:12: note: in this call of 'partial'
+# CHECK: errors-calls.py:33:5: error: the function returns a tuple of 2 on one side of this run-time condition and a float32 on the other; return the same kinds of thing
+# CHECK: errors-calls.py:19:12: note: in this call of 'uneven'
+# CHECK: errors-calls.py:38:11: error: '*' and '**' parameters are not supported in a kernel; pass a tuple
+# CHECK: errors-calls.py:20:5: note: in this call of 'total'

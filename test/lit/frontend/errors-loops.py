@@ -12,9 +12,6 @@ def loops(a, n):
     # CHECK: :[[#@LINE+1]]:26: error: a loop's step cannot be 0
     for i in range(0, 4, 0):
         pass
-    # CHECK: :[[#@LINE+1]]:26: error: a loop's step must be constant: it cannot depend on tensor data or on an outer loop
-    for i in range(0, 4, n[0]):
-        pass
     # CHECK: :[[#@LINE+1]]:26: error: a bound of const_range must be known at compile time, but this comes from a parameter or a size that is given only at run time
     for i in const_range(len(a)):
         pass
@@ -27,9 +24,6 @@ def loops(a, n):
         pass
     # CHECK: :[[#@LINE+1]]:9: error: cannot unpack a tuple of 1 into 2 names
     for i, j in grid(a.shape):
-        pass
-    # CHECK: :[[#@LINE+1]]:14: error: cannot loop over a tensor; loop over range(len(a)) and index it
-    for x in a:
         pass
     # CHECK: :[[#@LINE+1]]:9: error: a loop's variable must be a name
     for a[0] in range(4):

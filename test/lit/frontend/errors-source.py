@@ -55,24 +55,22 @@ refused(body("a[0] + 1 = 2"))
 refused(body("a[0] = min(x=1, 2)"))
 # CHECK-NEXT: status 1 <stdin>:2:5: error: a tuple cannot be the target of '+='
 refused(body("a[0], a[1] += 1"))
-# CHECK-NEXT: status 1 <stdin>:2:5: error: cannot assign to an attribute
+# CHECK-NEXT: status 1 <stdin>:2:5: error: cannot assign to an attribute; write x = x.reshape(...)
 refused(body("a.shape = 1"))
-# CHECK-NEXT: status 1 <stdin>:2:12: error: '@' is not supported; a kernel works on single elements, so write the loops
+# CHECK-NEXT: status 1 <stdin>:2:12: error: 'a[0]' is a float32, but an array is needed here
 refused(body("a[0] = a[0] @ a[1]"))
-# CHECK-NEXT: status 1 <stdin>:2:12: error: 'is' compares only with None, or two flags or dtypes; write '=='
+# CHECK-NEXT: status 1 <stdin>:2:12: error: 'is' compares only with None, or two flags, dtypes or arrays; write '=='
 refused(body("a[0] = a[0] is 1"))
 # CHECK-NEXT: status 1 <stdin>:2:23: error: the literal 9223372036854775808 does not fit in int64; only uint64 holds it
 refused(body("a[0] = int64(1) + 9223372036854775808"))
-# CHECK-NEXT: status 1 <stdin>:2:5: error: 'return' cannot stand under a run-time condition inside a loop
-refused(body("for i in const_range(2):", "    if a[i] > 0:", "        return", "    a[i] = 1"))
-# CHECK-NEXT: status 1 <stdin>:3:12: error: 't' cannot be returned, because its shape or its existence depends on tensor data or on a run-time condition
+# CHECK-NEXT: status 1 <stdin>:3:12: error: 't' cannot be returned, because nothing limits its shape before the kernel runs; make an array of the largest size, and return a slice of it such as keep[:count]
 refused(body("t = allocate((int(a[0]),))", "return t"))
 # CHECK-NEXT: status 1 <stdin>:2:20: error: a grid has at most 100 axes
 refused(body("for at in grid((1,) * 500):", "    pass"))
-# CHECK-NEXT: status 1 <stdin>:3:12: error: 'np.hypot' is not available in a kernel
-refused("import numpy as np\n" + body("a[0] = np.hypot(1, 2)"))
-# CHECK-NEXT: status 1 <stdin>:3:12: error: 'N' is an int, which has no attribute 'real'
-refused("N = 3\n" + body("a[0] = N.real"))
+# CHECK-NEXT: status 1 <stdin>:3:12: error: 'np.unique' is not available in a kernel; sort outside the kernel, or write an insertion sort or a merge sort with 'while'
+refused("import numpy as np\n" + body("a[0] = np.unique(a)"))
+# CHECK-NEXT: status 1 <stdin>:3:12: error: 'N' is an int, which has no attribute 'shapes' in a kernel
+refused("N = 3\n" + body("a[0] = N.shapes"))
 # CHECK-NEXT: status 1 <stdin>:2:12: error: this call of 'exp' is recursive, and a kernel cannot recurse; to call the built-in of that name, rename the function
 refused("def exp(x):\n    return exp(x)\n" + body("a[0] = exp(a[1])"))
 # CHECK-NEXT: status 1 hybrid-translate: error: <stdin> is larger than the limit of 16 MiB of source

@@ -2,8 +2,8 @@
 
 func.func @no_rule(%x: memref<f32> {hybrid.written}) -> memref<f32> {
   %old = hybrid.load %x[] : memref<f32>
-  // expected-error @below {{cannot differentiate 'math.cbrt'}}
-  %new = math.cbrt %old : f32
+  // expected-error @below {{cannot differentiate 'math.sincos'}}
+  %new, %other = math.sincos %old : f32
   hybrid.store %new, %x[] : memref<f32>
   return %x : memref<f32>
 }
@@ -24,7 +24,7 @@ func.func @through_bits(%x: memref<f32> {hybrid.written}) -> memref<f32> {
 // No gradient passes through a number parameter, so no rule is needed.
 func.func @off_the_path(%x: memref<f32> {hybrid.written}, %scale: f32) -> memref<f32> {
   %old = hybrid.load %x[] : memref<f32>
-  %root = math.cbrt %scale : f32
+  %root = math.sincos %scale : f32
   %new = arith.mulf %old, %root : f32
   hybrid.store %new, %x[] : memref<f32>
   return %x : memref<f32>

@@ -1,0 +1,407 @@
+/* A variable whose array depends on the path taken. The IR has no pointers, so it holds a number that selects one of
+ * the arrays that it is ever given, and each access tests that number.
+ *
+ *   for t in range(n):            for t in range(n):
+ *     x = step(x)           =>      new = first if x is not first else second
+ *                                   new[:] = step(x); x = new
+ *
+ * An array that is made inside a loop or a branch, and that such a variable carries out, takes one of a few buffers in
+ * the variable's scope: any that no variable holds. So nothing is copied, and names alias as they do in Python. */
+#include "ir/access.h"
+#include "ir/clone.h"
+#include "python-frontend-c/arrays/array.h"
+
+/* Scopes */
+
+/* The open scope of that level. `*loop` becomes the outermost run-time loop inside it, or NULL. */
+static const HyScope *scope_at(const HyEmitter *e, int level, const HyLoop **loop) {
+  *loop = NULL;
+  for (const HyFrame *frame = e->pass.frame; frame; frame = frame->caller)
+    for (const HyScope *scope = frame->scope; scope; scope = scope->outer) {
+      if (scope->level <= level)
+        return scope;
+      *loop = scope->loop && scope->loop->first.ptr ? scope->loop : *loop;
+    }
+  HY_ASSERT(!"a kernel's scope is open");
+  return NULL;
+}
+
+/* In the scope's own block, before the statement that is open. */
+static HyBuilder builder_in(HyEmitter *e, const HyScope *scope, const char *name) {
+  const HyLoop *loop;
+  scope_at(e, scope->level, &loop);
+  HyBuilder b = hy_here_named(e, name);
+  b.block = scope->block;
+  b.before = loop && mlirOperationGetBlock(loop->first).ptr == scope->block.ptr ? loop->first : HY_NO_OP;
+  return b;
+}
+
+/* True if the builder's place comes after the value is made. */
+static bool is_visible(const HyEmitter *e, const HyScope *scope, const HyBuilder *b, MlirValue value) {
+  MlirOperation op = hy_definer(value);
+  MlirBlock block = op.ptr ? mlirOperationGetBlock(op) : mlirBlockArgumentGetOwner(value);
+  if (block.ptr == scope->block.ptr)
+    return !op.ptr || !b->before.ptr || mlirOperationIsBeforeInBlock(op, b->before);
+  for (; block.ptr; block = op.ptr ? mlirOperationGetBlock(op) : (MlirBlock){NULL}) {
+    for (int arm = scope->branch_depth; arm < e->pass.open_arms.count; arm++)
+      if (e->pass.open_arms.items[arm].ptr == block.ptr)
+        return false;
+    op = mlirBlockGetParentRegion(block).ptr ? mlirBlockGetParentOperation(block) : HY_NO_OP;
+    if (block.ptr == scope->block.ptr || op.ptr == e->pass.discarded.ptr)
+      return false;
+  }
+  return true;
+}
+
+/* The value, computed again at the builder's place if need be. Null if it cannot be. */
+static MlirValue hoist(HyEmitter *e, const HyScope *scope, HyBuilder *b, MlirValue value, HyMap *map) {
+  if (is_visible(e, scope, b, value) || !hy_same(hy_mapped(map, value), value))
+    return hy_mapped(map, value);
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || !hy_is_speculatable(op) || !hy_spend(e, 1))
+    return HY_NO_VALUE;
+  for (int i = 0; i < hy_operand_count(op); i++)
+    if (!hoist(e, scope, b, hy_operand(op, i), map).ptr)
+      return HY_NO_VALUE;
+  return hy_result(hy_clone(b, op, map));
+}
+
+/* Buffers */
+
+/* Their open sizes are filled in when the walk reaches the site. */
+static void make_buffers(HyEmitter *e, HySite *site, const char *name) {
+  const HyLoop *loop;
+  const HyScope *home = scope_at(e, site->home_level - 1, &loop);
+  HyBuilder b = builder_in(e, home, name);
+  HyObject sizes[HY_MAX_RANK];
+  MlirValue values[HY_MAX_RANK];
+  for (int axis = 0; axis < site->rank; axis++) {
+    sizes[axis] = hy_weak_int(site->shape[axis] == HY_DYNAMIC ? 0 : site->shape[axis]);
+    values[axis] = hy_ir_value(e, sizes[axis]);
+  }
+  site->pass = e->pass_number;
+  site->buffers = HY_NEW(&e->pass.arena, HyStorage *, HY_MOST_BUFFERS);
+  for (int i = 0; i < site->buffer_count; i++) {
+    HyStorage *buffer = site->buffers[i] = hy_new_storage(e, HY_IN_MEMORY, site->dtype, site->rank, sizes);
+    buffer->name = name;
+    buffer->site = site;
+    buffer->buffer = i;
+    buffer->loop_depth = home->loop_depth;
+    buffer->branch_depth = home->branch_depth;
+    hy_allocate(e, &b, buffer, site->shape, values);
+  }
+}
+
+/* False if that changes what the site knew. */
+static bool describe_site(HySite *site, HyDtype dtype, int rank, const HyObject *sizes) {
+  int64_t shape[HY_MAX_RANK];
+  hy_static_shape(rank, sizes, shape);
+  bool is_same = site->dtype == dtype && site->rank == rank;
+  for (int axis = 0; axis < rank; axis++) {
+    is_same &= site->shape[axis] == shape[axis];
+    site->shape[axis] = shape[axis];
+  }
+  site->dtype = dtype;
+  site->rank = rank;
+  return is_same;
+}
+
+static bool size_buffers(HyEmitter *e, const HySite *site, const HyObject *sizes) {
+  const HyLoop *loop;
+  const HyScope *home = scope_at(e, site->home_level - 1, &loop);
+  HyBuilder b = hy_before(&e->pass.arena, hy_definer(site->buffers[0]->memref));
+  for (int axis = 0, open = 0; axis < site->rank; axis++) {
+    HyObject size = sizes[axis];
+    if (site->shape[axis] == HY_DYNAMIC) {
+      MlirValue value = hoist(e, home, &b, hy_ir_value(e, size), &(HyMap){0});
+      if (!value.ptr)
+        return false;
+      size.ir = size.known ? size.ir : value;
+      MlirValue zero = hy_ir_value(e, hy_weak_int(0));
+      for (int i = 0; i < site->buffer_count && site->buffers[i]; i++)
+        mlirOperationSetOperand(hy_definer(site->buffers[i]->memref), open, hy_binary(&b, HY_ARITH_MAXSI, value, zero));
+      open++;
+    }
+    for (int i = 0; i < site->buffer_count && site->buffers[i]; i++)
+      ((HyObject *)site->buffers[i]->sizes)[axis] = size;
+  }
+  return true;
+}
+
+/* For each buffer of a site, whether something holds it; and how many things might. */
+typedef struct Uses {
+  const HySite *site;
+  HyObject is_held[HY_MOST_BUFFERS];
+  int holders;
+} Uses;
+
+static void note_use(HyEmitter *e, Uses *uses, int buffer, HyObject selector, int number) {
+  uses->is_held[buffer] = hy_do(e, HY_DO_OR, uses->is_held[buffer], hy_do_test(e, selector, HY_EQUAL, number));
+}
+
+static void note_value(HyEmitter *e, Uses *uses, const HyObject *value) {
+  for (int i = 0; value->kind == HY_OBJECT_TUPLE && i < value->count; i++)
+    note_value(e, uses, &value->items[i]);
+  if (value->kind != HY_OBJECT_TENSOR)
+    return;
+  const HyStorage *storage = value->tensor->storage;
+  if (storage->kind == HY_RESHAPED)
+    note_value(e, uses, &storage->operands[0]);
+  bool holds = false;
+  HY_EACH (option, storage->options) {
+    if (option->tensor->storage->site == uses->site)
+      note_use(e, uses, option->tensor->storage->buffer, storage->selector, option->number);
+    holds |= option->tensor->storage->site == uses->site;
+  }
+  uses->holders += holds;
+}
+
+static void note_held(HyEmitter *e, Uses *uses, const HyHeld *held) {
+  HyObject selector = HY_NONE;
+  HY_EACH (form, held->slot->forms) {
+    if (form->site != uses->site)
+      continue;
+    selector = selector.kind == HY_OBJECT_NONE ? hy_load_cell(e, held->selector, HY_WEAK_INT) : selector;
+    note_use(e, uses, form->buffer, selector, form->number);
+  }
+  uses->holders += selector.kind != HY_OBJECT_NONE;
+}
+
+static Uses *find_uses(HyEmitter *e, const HySite *site) {
+  Uses *uses = HY_NEW(&e->pass.arena, Uses, 1);
+  uses->site = site;
+  for (int i = 0; i < HY_MOST_BUFFERS; i++)
+    uses->is_held[i] = hy_weak_bool(false);
+  HyObjects values = {0};
+  HyHelds helds = {0};
+  if (site->loop)
+    hy_find_holders(e, &values, &helds);
+  HY_EACH (value, values)
+    note_value(e, uses, value);
+  HY_EACH (held, helds)
+    note_held(e, uses, *held);
+  return uses;
+}
+
+static HyObject finish_choice(HyEmitter *e, HyStorage *choice) {
+  if (choice->options.count == 1)
+    return hy_tensor_object(choice->options.items[0].tensor);
+  HY_EACH (option, choice->options)
+    choice->is_contiguous &= hy_is_whole_view(option->tensor) && option->tensor->storage->is_contiguous;
+  HY_PUSH(&e->pass.arena, &e->pass.selectors, choice);
+  return hy_whole_tensor(e, choice);
+}
+
+HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, const HyObject *sizes) {
+  bool is_same = describe_site(site, dtype, rank, sizes);
+  e->pass.must_repeat |= !is_same;
+  if (site->pass != e->pass_number || !is_same)
+    make_buffers(e, site, e->pass.tensor_name);
+  if (!size_buffers(e, site, sizes)) {
+    hy_ask_to_specialise(e, NULL);
+    hy_refuse(
+        e, NULL,
+        "this array outlives the iteration or the branch that makes it, so its shape cannot depend on those; make "
+        "one of the largest size beforehand, and use a slice of it");
+  }
+  const Uses *uses = find_uses(e, site);
+  if (uses->holders >= HY_MOST_BUFFERS)
+    return hy_refuse(e, NULL, "more than %d names may hold this array from earlier iterations", HY_MOST_BUFFERS - 1);
+  HyStorage *choice = hy_new_storage(e, HY_CHOSEN, dtype, rank, sizes);
+  for (int i = site->buffer_count - 1; i >= 0; i--) {
+    HyObject number = hy_weak_int(site->number + i);
+    choice->selector = choice->options.count ? hy_do_select(e, uses->is_held[i], choice->selector, number) : number;
+    HY_PUSH(&e->pass.arena, &choice->options,
+            (HyOption){site->number + i, hy_whole_tensor(e, site->buffers[i]).tensor});
+  }
+  if (uses->holders >= site->buffer_count) {
+    site->buffer_count = uses->holders + 1;
+    e->pass.must_repeat = true;
+  }
+  return finish_choice(e, choice);
+}
+
+/* Variables */
+
+/* Moves the memory to the variable's scope, unless it lasts that long already. */
+static void outlive(HyEmitter *e, const HyHeld *held, const HyStorage *memory) {
+  if (memory->loop_depth <= held->scope->loop_depth && memory->branch_depth <= held->scope->branch_depth)
+    return;
+  HySite *site = memory->site;
+  const HyLoop *loop;
+  scope_at(e, held->scope->level, &loop);
+  site->home_level = held->scope->level + 1;
+  site->loop = loop && memory->loop_depth > loop->loop_depth ? loop->slot : site->loop;
+  site->buffer_count = site->buffer_count ? site->buffer_count : 1;
+  describe_site(site, memory->dtype, memory->rank, memory->sizes);
+  e->pass.must_repeat = true;
+}
+
+static bool is_same_form(const HyForm *a, const HyForm *b) {
+  bool is_same =
+      a->site == b->site && a->buffer == b->buffer && a->is_whole == b->is_whole && a->storage_rank == b->storage_rank;
+  for (int axis = 0; is_same && axis < a->storage_rank; axis++)
+    is_same = a->along[axis] == b->along[axis] && a->has_step[axis] == b->has_step[axis];
+  return is_same;
+}
+
+static int number_of_form(HyEmitter *e, const HyHeld *held, const HyTensor *view) {
+  const HyStorage *memory = view->storage;
+  HyForm form = {0, memory->site, memory->buffer, memory->rank, hy_is_whole_view(view)};
+  for (int axis = 0; axis < memory->rank; axis++) {
+    form.along[axis] = view->axes[axis].along;
+    form.has_step[axis] = form.along[axis] >= 0 && !hy_equals_int(view->axes[axis].step, 1);
+  }
+  HY_EACH (known, held->slot->forms)
+    if (is_same_form(known, &form))
+      return known->number;
+  form.number = form.is_whole ? memory->site->number + memory->buffer : ++e->forms;
+  HY_PUSH(&e->arena, &held->slot->forms, form);
+  e->pass.must_repeat = true;
+  return form.number;
+}
+
+static MlirValue cell_in(HyEmitter *e, const HyHeld *held, MlirValue *cell) {
+  if (!cell->ptr) {
+    HyBuilder b = hy_at_start(&e->pass.arena, held->scope->block);
+    b.location = hy_here_named(e, held->name).location;
+    MlirType type = mlirMemRefTypeContiguousGet(hy_index_type(&b), 0, NULL, mlirAttributeGetNull());
+    *cell = hy_emit_allocate(&b, held->name, type, (HyValueSpan){0});
+  }
+  return *cell;
+}
+
+static void hold_view(HyEmitter *e, HyHeld *held, const HyTensor *view) {
+  outlive(e, held, view->storage);
+  hy_store_cell(e, held->selector, hy_weak_int(number_of_form(e, held, view)));
+  for (int axis = 0; axis < view->storage->rank && !hy_is_whole_view(view); axis++) {
+    hy_store_cell(e, cell_in(e, held, &held->starts[axis]), view->axes[axis].start);
+    hy_store_cell(e, cell_in(e, held, &held->steps[axis]), view->axes[axis].step);
+  }
+}
+
+static void hold_choice(HyEmitter *e, HyHeld *held, const HyTensor *tensor) {
+  HY_EACH (option, tensor->storage->options) {
+    HyObject is_chosen = hy_do_test(e, tensor->storage->selector, HY_EQUAL, option->number);
+    HyArm *arms = hy_open_if(e);
+    hold_view(e, held, hy_view(e, option->tensor, tensor->axes, tensor->rank, tensor->sizes).tensor);
+    hy_close_if(e, arms, is_chosen);
+  }
+}
+
+/* A size stays a plain value for as long as every array that the variable is given has it. */
+static void hold_size(HyEmitter *e, HyHeld *held, int axis, HyObject size, bool is_first) {
+  HyObject *usual = &held->shape.sizes[axis];
+  bool *varies = &held->slot->size_varies[axis];
+  if (is_first) {
+    *usual = size;
+    HyBuilder b = builder_in(e, held->scope, held->name);
+    if (!size.known && !*varies)
+      usual->ir = hoist(e, held->scope, &b, size.ir, &(HyMap){0});
+  }
+  if (!*varies && ((!usual->known && !usual->ir.ptr) || !hy_same_number(e, *usual, size)))
+    hy_learn(e, varies);
+  if (*varies)
+    hy_store_cell(e, cell_in(e, held, &held->sizes[axis]), size);
+}
+
+bool hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor) {
+  bool is_first = !held->selector.ptr;
+  if (is_first) {
+    held->dtype = hy_dtype_of(tensor);
+    held->shape.rank = tensor->rank;
+    cell_in(e, held, &held->selector);
+  }
+  if (held->dtype != hy_dtype_of(tensor) || held->shape.rank != tensor->rank)
+    return !hy_failed(hy_refuse(
+        e, NULL,
+        "'%s' is %s of rank %d on one path and %s of rank %d on another, but a loop or a run-time "
+        "condition must keep both; convert one with .astype(), or use a new name",
+        held->name, hy_dtype_name(held->dtype), held->shape.rank, hy_dtype_name(hy_dtype_of(tensor)), tensor->rank));
+  for (int axis = 0; axis < tensor->rank; axis++)
+    hold_size(e, held, axis, tensor->sizes[axis], is_first);
+  if (tensor->storage->kind == HY_RESHAPED)
+    return !hy_failed(hy_refuse(
+        e, NULL, "'%s' cannot carry a reshaped view through a loop or a run-time condition; give it a .copy()",
+        held->name));
+  if (tensor->storage->kind == HY_COMPUTED)
+    hy_keep_in_memory(e, tensor);
+  else
+    (tensor->storage->kind == HY_CHOSEN ? hold_choice : hold_view)(e, held, tensor);
+  return true;
+}
+
+/* NULL if the variable cannot hold it here, since its site is yet to run. */
+static HyStorage *memory_of(HyEmitter *e, const HyHeld *held, const HyForm *form) {
+  HySite *site = form->site;
+  if (site->pass != e->pass_number && site->loop) {
+    const HyLoop *loop;
+    scope_at(e, site->home_level - 1, &loop);
+    if (loop && loop->slot == site->loop)
+      make_buffers(e, site, held->name);
+  }
+  bool exists = site->pass == e->pass_number && (!form->buffer || form->buffer < site->buffer_count);
+  HyStorage *memory = exists ? site->buffers[form->buffer] : NULL;
+  return memory && memory->dtype == held->dtype && memory->rank == form->storage_rank ? memory : NULL;
+}
+
+static const HyTensor *view_in_form(HyEmitter *e, HyHeld *held, const HyForm *form, HyStorage *memory,
+                                    const HyObject *sizes) {
+  HyReach *axes = HY_NEW(&e->pass.arena, HyReach, memory->rank);
+  for (int axis = 0; axis < memory->rank; axis++) {
+    axes[axis] = hy_whole_reach(form->along[axis]);
+    axes[axis].is_whole = form->is_whole;
+    if (!form->is_whole)
+      axes[axis].start = hy_load_cell(e, cell_in(e, held, &held->starts[axis]), HY_WEAK_INT);
+    if (form->has_step[axis])
+      axes[axis].step = hy_load_cell(e, cell_in(e, held, &held->steps[axis]), HY_WEAK_INT);
+  }
+  HyTensor view = {memory, axes, held->shape.rank, sizes, !form->is_whole};
+  return hy_copy(&e->pass.arena, &view, sizeof view);
+}
+
+HyObject hy_read_held(HyEmitter *e, HyHeld *held) {
+  HyStorage *choice = hy_new_storage(e, HY_CHOSEN, held->dtype, held->shape.rank, held->shape.sizes);
+  HyObject *sizes = (HyObject *)choice->sizes;
+  for (int axis = 0; axis < choice->rank; axis++) {
+    if (!held->slot->size_varies[axis])
+      continue;
+    sizes[axis] = hy_load_cell(e, cell_in(e, held, &held->sizes[axis]), HY_WEAK_INT);
+    sizes[axis].interval.low = 0;
+  }
+  choice->name = held->name;
+  choice->selector = hy_load_cell(e, held->selector, HY_WEAK_INT);
+  HY_EACH (form, held->slot->forms) {
+    HyStorage *memory = memory_of(e, held, form);
+    bool fits = !form->is_whole || form->storage_rank == choice->rank;
+    for (int axis = 0; axis < form->storage_rank; axis++)
+      fits &= form->along[axis] < choice->rank;
+    if (memory && fits)
+      HY_PUSH(&e->pass.arena, &choice->options, (HyOption){form->number, view_in_form(e, held, form, memory, sizes)});
+  }
+  /* With no option yet, this pass will be repeated. */
+  return choice->options.count ? finish_choice(e, choice)
+                               : hy_filled(e, hy_some_element(e, held->dtype), choice->rank, sizes);
+}
+
+/* The number of the whole buffer that it is, or a failure. */
+static HyObject identity_of(HyEmitter *e, const HyTensor *tensor) {
+  const HyStorage *storage = tensor->storage;
+  hy_keep_in_memory(e, tensor);
+  bool is_whole = hy_is_whole_view(tensor) && !tensor->is_view && storage->kind != HY_RESHAPED;
+  HY_EACH (option, storage->options)
+    is_whole &= !option->tensor->is_view;
+  if (!is_whole)
+    return hy_refuse(e, NULL, "'is' compares whole arrays, but not views; keep a flag that says which is which");
+  return storage->kind == HY_CHOSEN ? storage->selector : hy_weak_int(storage->site->number + storage->buffer);
+}
+
+HyObject hy_is_same_array(HyEmitter *e, const HyTensor *x, const HyTensor *y) {
+  HyObject first = identity_of(e, x), second = identity_of(e, y);
+  if (hy_failed(first) || hy_failed(second))
+    return HY_FAILED;
+  /* A variable that a loop changes looks fixed until the walk has found that out. */
+  HyObject answer = hy_do_compare(e, HY_EQUAL, first, second);
+  answer.known = answer.known ? HY_WHEN_SPECIALISED : answer.known;
+  return answer;
+}
