@@ -82,6 +82,17 @@ static bool move_outward(HyArena *arena, MlirOperation loop, HyOps band) {
   return hy_propose_order(arena, order);
 }
 
+/* Checks that still need loops of their own take one launch, and are not distributed over several. */
+static void hoist_checks(HyArena *arena, MlirOperation loop) {
+  if (!hy_propose(arena, loop, &hy_hoist_checks_step, HY_OPERANDS({loop})).taken)
+    return;
+  MlirOperation checks = HY_NO_OP;
+  HY_EACH_OP (op, mlirOperationGetBlock(loop))
+    checks = hy_next(op).ptr == loop.ptr ? op : checks;
+  if (hy_is_loop(checks) && hy_loop_depth(checks))
+    hy_propose(arena, loop, &hy_launch_step, HY_OPERANDS({checks}));
+}
+
 static bool part_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   HyOps loops = hy_child_loops(arena, parent);
@@ -99,7 +110,7 @@ static bool part_inside(HyArena *arena, MlirOperation parent) {
     changed = true;
     /* Tensor cores take no checks, and here they share a launch with the test. */
     if (!band.count && holds_product(arena, loop))
-      hy_propose(arena, loop, &hy_hoist_checks_step, HY_OPERANDS({loop}));
+      hoist_checks(arena, loop);
     HyOutcome outcome =
         move_outward(arena, loop, band) ? hy_propose(arena, loop, &hy_apart_step, HY_OPERANDS({loop})) : (HyOutcome){0};
     if (outcome.made.count)
