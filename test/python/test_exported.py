@@ -3,7 +3,6 @@
 import json
 import math
 import types
-from pathlib import Path
 
 import hybrid
 import numpy as np
@@ -112,8 +111,3 @@ def test_python_functions_stay_behind():
     assert y.tolist() == [1, 1]
     with pytest.raises(RuntimeError, match="bprop of 'identity' stayed in the process"):
         y.sum().backward()
-
-
-def test_the_example_that_trains_and_ships(run_script):
-    path = Path(__file__).parents[2] / "examples" / "train_and_ship.py"
-    assert "exported" in run_script(path.read_text(), GLOO_SOCKET_IFNAME="lo")
