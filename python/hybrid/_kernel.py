@@ -163,7 +163,7 @@ class Kernel(KernelOperator):
     def export(
         self,
         path: str | os.PathLike[str],
-        signature: str | Sequence[str] = "",
+        signature: str | Sequence[str],
         target: Target = "cpu",
         *,
         cpu: str | None = None,
@@ -172,7 +172,8 @@ class Kernel(KernelOperator):
     ) -> None:
         """Writes a shared library (`.so`) or an object file (`.o`), and a C header beside it.
 
-        It has code for each signature, and for each CPU in a list such as "x86-64,x86-64-v4".
+        It has code for each signature, and for each CPU in a list such as "x86-64,x86-64-v4". A kernel from MLIR has
+        its own types, and takes the signature "".
         """
         position_of("target", target, TARGETS)
         signatures = [signature] if isinstance(signature, str) else list(signature)

@@ -117,13 +117,13 @@ def test_the_best_cpu_that_the_machine_has_is_chosen(tmp_path):
           return
         }"""
     )
-    dot.export(tmp_path / "libf.so", cpu="x86-64,x86-64-v3", name="dot")
+    dot.export(tmp_path / "libf.so", "", cpu="x86-64,x86-64-v3", name="dot")
     for hidden, expected in ("", 2**-11 + 2**-24), ("glibc.cpu.hwcaps=-AVX2", 2**-11):
         command = [sys.executable, "-c", f"{script}; print(float(s[0]))"]
         printed = subprocess.check_output(command, cwd=tmp_path, env={**os.environ, "GLIBC_TUNABLES": hidden})
         assert float(printed) == expected or " fma" not in Path("/proc/cpuinfo").read_text()
     with pytest.raises(ValueError, match="all x86-64 or all AArch64"):
-        dot.export(tmp_path / "f.o", cpu="x86-64,aarch64")
+        dot.export(tmp_path / "f.o", "", cpu="x86-64,aarch64")
 
 
 def test_a_rebuilt_library_is_loaded_again(tmp_path):
