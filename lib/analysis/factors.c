@@ -24,6 +24,7 @@ typedef struct Search {
   HyMap axes;      /* From a tensor to an array of nodes. */
   HyMap sizes;     /* From a value to the node whose size it is. */
   HyMap positions; /* From a value to the node whose loop's variable it is. */
+  HyMap units;     /* From a test for a size of 1, as broadcasting makes, to that size's node. */
 } Search;
 
 static Node *root(Node *node) {
@@ -101,6 +102,7 @@ bool hy_factor_cuts(const HyFactor *factor, MlirValue tensor) {
 
 static void use_as_number(Search *search, MlirOperation op, MlirValue value) {
   Node *size = find(&search->sizes, value), *position = find(&search->positions, value);
+  size = size ? size : find(&search->units, value);
   if (size && !size->reader.ptr)
     size->reader = op;
   if (position)
@@ -192,6 +194,11 @@ static bool visit_comparison(Search *search, MlirOperation op) {
     return is_bound && (is_zero(y) || merge_with_size(search, &search->positions, x, y));
   if (find(&search->positions, y))
     return false;
+  int64_t constant = 0;
+  if (predicate == HY_EQ && find(&search->sizes, x) && hy_constant_int(y, &constant) && constant == 1) {
+    hy_map_put(search->arena, &search->units, hy_result(op).ptr, find(&search->sizes, x));
+    return true;
+  }
   return is_zero(x) || is_zero(y) || merge_with_size(search, &search->sizes, x, y);
 }
 
@@ -207,8 +214,33 @@ static bool visit_choice(Search *search, MlirOperation op) {
   return is_same;
 }
 
+/* A part may have one element where the whole has more. True if that changes nothing, as the sizes are equal: in
+ * `0 if size == 1 else i`, in a choice between two sizes, and in `size == other or size == 1`. */
+static bool visit_broadcast(Search *search, MlirOperation op, Node *unit) {
+  MlirValue last = hy_operand(op, hy_operand_count(op) - 1);
+  Node *other = NULL;
+  if (hy_is(op, HY_ARITH_ORI)) {
+    MlirOperation test = hy_definer(hy_operand(op, 0));
+    if (hy_is(test, HY_ARITH_CMPI) && hy_int_attr(test, HY_ATTR_PREDICATE, -1) == HY_EQ &&
+        find(&search->sizes, hy_operand(test, 1)))
+      other = find(&search->sizes, hy_operand(test, 0));
+  } else if (hy_is(op, HY_ARITH_SELECT) && is_zero(hy_operand(op, 1))) {
+    other = find(&search->positions, last);
+  } else if (hy_is(op, HY_ARITH_SELECT) && merge_with_size(search, &search->sizes, hy_operand(op, 1), last)) {
+    other = find(&search->sizes, last);
+  }
+  if (!other)
+    return false;
+  merge(search, other, root(unit));
+  alias(search, hy_result(op), last);
+  return true;
+}
+
 /* False if it uses its operands as numbers. */
 static bool visit(Search *search, MlirOperation op) {
+  for (int i = 0; i < hy_operand_count(op); i++)
+    if (find(&search->units, hy_operand(op, i)) && !hy_is(op, HY_HYBRID_STORE))
+      return visit_broadcast(search, op, find(&search->units, hy_operand(op, i)));
   int64_t axis = 0;
   if (is_source_loop(op))
     return visit_loop(search, op);

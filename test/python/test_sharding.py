@@ -42,7 +42,9 @@ def check_factors(kernel, *args):
 def kernel_of(body, **attrs):
     lines = "n, m = x.shape", "y = output_tensor((n, m), x.dtype)", "s = output_tensor((m,), x.dtype)"
     lines += *body.split(";"), "return y, s"
-    return hybrid.from_source("def f(x, w):\n" + "".join(f"    {line}\n" for line in lines), compile_attrs=attrs)
+    return hybrid.from_source(
+        "import numpy as np\ndef f(x, w):\n" + "".join(f"    {line}\n" for line in lines), compile_attrs=attrs
+    )
 
 
 ROWS = "for i in range(n):; for j in range(m):;  "
@@ -56,6 +58,7 @@ COLUMNS = "for j in range(m):; t = 0.0; for i in range(n):;  t += x[i, j]; "
         ROWS + "s[j] -= x[i, j] * w[j]",
         ROWS + "s[int64(abs(x[i, j])) % 2] += x[i, j]",
         "assert n == len(x) and n > 0;for i in range(n):; row = x[i]; for j in range(m):;  y[i, j] = row[j]",
+        "y[:] = np.exp(x) * w + x",
         COLUMNS + "s[j] = -t * w[j] / 3.0 + t",
     ],
 )
@@ -66,7 +69,7 @@ def test_rows_that_may_be_cut(body):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (ROWS + "y[i, j] = x[i, j] + i", "loop 'i' .*:5.* uses its variable for more"),
+        (ROWS + "y[i, j] = x[i, j] + i", "loop 'i' .*:6.* uses its variable for more"),
         (ROWS + "y[i, j] = x[i, j] / n", "length that is used as a number"),
         (ROWS + "y[i, j] = x[i, j] - x[0, j]", "picks its own elements of 'x' along axis 0"),
         (ROWS + "s[j] = max(s[j], x[i, j])", "loop 'i' .* carries 's'"),
@@ -85,6 +88,7 @@ def test_rows_that_may_be_cut(body):
         ("for i in range(1, n):; y[i, 0] = x[i, 0]", "does not count from 0 by 1"),
         ("for i in range(n):; for k in range(n):;  y[i, 0] += x[k, 0]", "loop 'k' .* same axis as loop 'i'"),
         ("for i in range(n):; y[i, i] = x[i, i]", "ties two axes"),
+        (ROWS + "y[i, j] = 0.0 if n == 1 else x[i, j]", "used as a number"),
         ("assert n > 2;" + ROWS + "y[i, j] = x[i, j]", "used as a number"),
     ],
 )
