@@ -235,6 +235,17 @@ def test_a_compiled_graph_follows_an_outside_name():
         assert function(torch.ones(1)) == shifted(torch.ones(1)) == 1 + offset
 
 
+def test_a_compiled_graph_refuses_an_outside_array():
+    gains = np.ones(2, np.float32)
+
+    @hybrid.kernel
+    def scaled(a):
+        return a * gains
+
+    with pytest.raises(Exception, match="pass it as an argument"):
+        compiled(lambda a: scaled(a))(torch.ones(2))
+
+
 def test_a_repeated_call_of_a_custom_operator_asks_for_its_shape_again():
     sizes = [1]
     head = Custom(lambda a: a[: sizes[0]], lambda shape: (sizes[0],), same, "pyfunc")

@@ -146,5 +146,12 @@ def call(operator: Operator, args: Arguments) -> Any:
 
 def call_in_graph(key: str, /, *args: Any, **kwargs: Any) -> Any:
     """Dynamo and torch.fx put this in their graphs as it is. The stage after Dynamo traces through to the operators."""
+    operator = operator_for(key)
+    needs = getattr(operator._current, "needs", None)
+    if needs and needs.inputs:
+        raise TypeError(
+            f"'{operator._title()}' reads an array from outside, and a compiled graph would "
+            "not see it change; pass it as an argument"
+        )
     given = (_native.MISSING if each is ... else each for each in args)
-    return operator_for(key)._call(*given, **{name: each for name, each in kwargs.items() if each is not ...})
+    return operator._call(*given, **{name: each for name, each in kwargs.items() if each is not ...})
