@@ -56,6 +56,7 @@ class Function:
         math: int,
         machine: str | None,
         schedule: bytes | None,
+        language: int,
         /,
     ) -> Function: ...
     def derive(

@@ -48,7 +48,7 @@ _known: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source | _FileLi
 
 def _lines_without_file(code: CodeType) -> list[str]:
     """Of a function typed at the prompt of a Python that keeps them, or in a cell that `%%time` is running."""
-    if kept := getattr(linecache, "_getlines_from_code", lambda _: [])(code):
+    if hasattr(linecache, "_getlines_from_code") and (kept := linecache._getlines_from_code(code)):
         return list(kept)
     frame = inspect.currentframe() if code.co_filename == "<timed exec>" else None
     while frame:

@@ -54,7 +54,7 @@ def test_defaults_and_keywords(k):
         (lambda: k(ONES, 1.0, scale=1.0), "'scale' twice"),
         (lambda: k(ONES, scael=1.0), "no parameter 'scael'"),
         (lambda: k(ONES, {}), "'scale' is of type 'dict'"),
-        (lambda: k(ONES, (1, [ONES])), "tuple with an item that is of type 'ndarray'"),
+        (lambda: k(ONES, (1, [{}])), "tuple with an item that is of type 'dict'"),
     ]:
         with pytest.raises(TypeError, match=rf":\d+:1: error: .*{cause}.*\n.*def affine"):
             call()
@@ -73,8 +73,8 @@ def test_numpy_scalars_are_typed(dtype):
     x = np.ones(3, dtype)
     assert affine(x, dtype(3)).tolist() == affine(x, np.array(3, dtype)).tolist() == [3, 3, 3]
     assert compiles_of(lambda: affine(x, dtype(4))) == 0
-    with pytest.raises(ValueError, match="int16"):
-        affine(x, np.int16(3))
+    with pytest.raises(ValueError, match="cannot store a complex"):
+        affine(x, np.complex64(3))
 
 
 def test_compile_time_parameters():

@@ -163,7 +163,7 @@ def test_recursion_is_refused():
         first(k)
 
 
-@pytest.mark.parametrize("value,word", [(np.ones(3), "ndarray"), (lambda: 0, "lambda"), ((1 << 70,), "int64")])
+@pytest.mark.parametrize("value,word", [({}, "dict"), (lambda: 0, "lambda"), ((1 << 70,), "int64")])
 def test_values_that_cannot_be_captured(value, word):
     @hybrid.kernel
     def k(x):

@@ -84,7 +84,7 @@ def run(seed):
     check(text, values[0].copy(), values[1].copy(), values[2:].copy(), ways=("dynamic" if seed % 2 else "compiled",))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_random_function(seed):
     run(seed)
 

@@ -149,7 +149,7 @@ def header(descr="'<f4'", shape="(2,)"):
         (b"\x93NUMPY\x04\x00", "version 4"),
         (header()[:30], "ends inside its header"),
         (header() + b"1234567", "has 7 bytes of data, and its shape needs 8"),
-        (header(descr="'<c8'"), "its dtype, '<c8', is not"),
+        (header(descr="'<f16'"), "its dtype, '<f16', is not"),
         (header(descr="'|O'"), "its dtype, '|O', is not"),
         (header(descr="[('x', '<f4')]"), "holds records"),
         (header(shape="(-1,)"), "header is damaged"),

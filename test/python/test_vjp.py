@@ -332,7 +332,7 @@ def test_several_results_defaults_and_keywords():
         (np.ones(2), ValueError, "returns 5 tensors, but 'dout' holds 1"),
         ((np.ones(3), *[None] * 4), ValueError, "axis 0 of 'dout' has size 3, but that of the result has 2"),
         ((np.ones(2, "f"), *[None] * 4), ValueError, "must be a float64 tensor of rank 1"),
-        ((1.0, *[None] * 4), TypeError, "must be a float64 tensor of rank 1"),
+        (("1", *[None] * 4), TypeError, "must be a float64 tensor of rank 1"),
         ((None, np.ones(()), *[None] * 3), TypeError, "must be None, since the result holds int32"),
     ],
 )

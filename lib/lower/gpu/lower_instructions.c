@@ -61,10 +61,6 @@ static bool lower_address(HyBuilder *b, MlirOperation op) {
 static bool run(HyArena *arena, MlirOperation module) {
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
-    if (hy_is(*op, HY_HYBRID_PRINT)) {
-      hy_error(mlirOperationGetLocation(*op), "print() works only on the CPU; call .interpret, or store the values");
-      return false;
-    }
     if (!hy_is(*op, HY_HYBRID_PTX) && !hy_is(*op, HY_HYBRID_ADDRESS))
       continue;
     HyBuilder b = hy_before(arena, *op);
