@@ -102,9 +102,10 @@ static HyValues carried_vectors(HyArena *arena, MlirOperation loop) {
   return cells;
 }
 
+/* An odd vector is padded later, and is then stored with its padding. */
 static MlirValue stack_room(Poller *poller, MlirType type) {
   HyBuilder b = hy_at_start(poller->arena, hy_body(poller->root));
-  return hy_stack_space_here(&b, (int64_t)hy_lanes(type) * hy_bits(type) / CHAR_BIT, 1);
+  return hy_stack_space_here(&b, (int64_t)hy_round_up_to_power_of_two(hy_lanes(type)) * hy_bits(type) / CHAR_BIT, 1);
 }
 
 /* A call may change every vector register. LLVM answers by keeping a loop's vectors in memory throughout, unless they
