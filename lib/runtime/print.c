@@ -21,8 +21,8 @@ void hy_print_text(uint64_t text) {
 
 /* As Python does: the fewest digits that give the number back, with an exponent only if it is very large or small. */
 static void print_shortest(double value, bool is_single) {
-  if (value - value != 0) {
-    dprintf(OUTPUT, value != value ? "nan" : value > 0 ? "inf" : "-inf");
+  if (!__builtin_isfinite(value)) {
+    dprintf(OUTPUT, __builtin_isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
     return;
   }
   char text[40];

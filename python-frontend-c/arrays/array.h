@@ -114,7 +114,7 @@ HyObject hy_as_array(HyEmitter *e, HyObject object);
 void hy_widen_shape(HyEmitter *e, HyShape *shape, const HyTensor *tensor);
 HyObject hy_broadcast_to(HyEmitter *e, const HyTensor *tensor, int rank, const HyObject *sizes);
 /* Applies a function of numbers to each element. Operands that are not arrays are passed as they are. */
-HyObject hy_map(HyEmitter *e, const HyIntrinsic *function, const HyObject *operands, int count);
+HyObject hy_map(HyEmitter *e, const HyIntrinsic *function, const HyObject *given, int count);
 HyObject hy_map_operator(HyEmitter *e, HyOperator op, const HyObject *operands, int count);
 /* An operator as an intrinsic: its `variant` says which. */
 HyObject hy_call_operator(HyEmitter *e, const HyIntrinsic *self, const HyObject *arguments, int count);
@@ -176,7 +176,8 @@ void hy_unswitch_choices(HyEmitter *e);
 
 /* An attribute such as `.T`. False if there is none of that name. */
 bool hy_array_attribute(HyEmitter *e, HyObject owner, const char *name, HyObject *value);
-HyObject hy_declare_tensor(HyEmitter *e, HyObject shape, HyDtype dtype, bool is_output);
+/* `given` is the shape, as the user wrote it. */
+HyObject hy_declare_tensor(HyEmitter *e, HyObject given, HyDtype dtype, bool is_output);
 HyObject hy_array_of_tuple(HyEmitter *e, HyObject tuple, HyObject dtype);
 HyObject hy_mesh_subscript(HyEmitter *e, const HyNode *index);
 /* `np.add.outer` and the like. False if there is no such method. */

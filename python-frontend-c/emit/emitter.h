@@ -437,7 +437,7 @@ typedef struct HyCallee {
 } HyCallee;
 
 HyCallee hy_evaluate_callee(HyEmitter *e, const HyNode *node);
-HyObject hy_call(HyEmitter *e, HyCallee callee, const HyNode *call);
+HyObject hy_call(HyEmitter *e, HyCallee method, const HyNode *call);
 /* Binds the parameters of the current frame's function, runs its body and gives its result. */
 HyObject hy_run_function(HyEmitter *e, const HyObject *arguments);
 
@@ -504,7 +504,7 @@ typedef struct HyExit {
 
 /* `exit` says how the statements before them ended, and is updated. */
 void hy_run_statements(HyEmitter *e, const HyNode *first, HyExit *exit);
-void hy_run_loop(HyEmitter *e, const HyNode *loop, HyExit *exit);
+void hy_run_loop(HyEmitter *e, const HyNode *node, HyExit *exit);
 /* A `return`, `break` or `continue`. */
 void hy_run_jump(HyEmitter *e, const HyNode *node, HyExit *exit);
 /* Leaves the function, or the iteration that is open in it, once its result is stored. */
