@@ -9,6 +9,7 @@ import gpu_patterns
 import numerics
 import patterns
 import states
+import waves
 from generate import FAMILY_WEIGHTS, GPU_WEIGHTS, NEVER_MUTATED, proposals
 from gradients import smoothed
 from machines import small_machine
@@ -87,6 +88,8 @@ def adapted(case, chooser):
 
 def weights_for(kind, seed, on_gpu):
     general = GPU_WEIGHTS if on_gpu else FAMILY_WEIGHTS
+    if kind != "whole":  # The other kinds need floats.
+        general = {family: weight for family, weight in general.items() if family is not waves.factorisation}
     if kind == "spellings" and random.Random(f"general {seed}").random() < 0.3:
         return {patterns.normalisation: 2, patterns.attention: 1, patterns.chain: 1}
     if kind in ("kinks", "serial"):

@@ -150,9 +150,11 @@ def test_result_of_a_computed_shape():
             if row.sum() > 0:
                 kept[count] = row
                 count += 1
-        return kept[:count], count, m[0, : at[0]] * 2
+        return kept[:count], count, (m * 2)[0, : at[0]]
     """
     check(body("m, at", statements), reals(7, 4), integers(4, 1))
+    with pytest.raises(ValueError, match="nothing limits its shape"):
+        check(body("m, at", "return m[0, : at[0]] * 2"), reals(7, 4), integers(4, 1))
 
 
 def test_row_arithmetic_allocates_nothing():
