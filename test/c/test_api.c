@@ -232,7 +232,7 @@ static void test_bad_source_and_options(void) {
 
   hybrid_program *program = NULL;
   FAILS(hybrid_program_from_signature(kernel, "int32[N]", &program), TYPE, "'y'");
-  FAILS(hybrid_program_from_signature(kernel, "int32[N], int8[N]", &program), VALUE, "divide.py:5:");
+  FAILS(hybrid_program_from_signature(kernel, "int32[N], int32[]", &program), VALUE, "divide.py:5:");
   SUCCEEDS(hybrid_program_from_signature(kernel, "int32[N], int32[N]", &program));
   char *text = NULL;
   hybrid_compile_options options = HYBRID_COMPILE_OPTIONS;

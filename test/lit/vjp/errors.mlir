@@ -24,7 +24,7 @@ func.func @through_bits(%x: memref<f32> {hybrid.written}) -> memref<f32> {
 // No gradient passes through a number parameter, so no rule is needed.
 func.func @off_the_path(%x: memref<f32> {hybrid.written}, %scale: f32) -> memref<f32> {
   %old = hybrid.load %x[] : memref<f32>
-  %root = math.sincos %scale : f32
+  %root, %other = math.sincos %scale : f32
   %new = arith.mulf %old, %root : f32
   hybrid.store %new, %x[] : memref<f32>
   return %x : memref<f32>
