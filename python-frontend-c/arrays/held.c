@@ -224,7 +224,7 @@ HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, con
 /* Variables */
 
 /* Moves the memory to the variable's scope, unless it lasts that long already. */
-static void outlive(HyEmitter *e, const HyHeld *held, const HyStorage *memory) {
+static void outlive(HyEmitter *e, const HyHeld *held, HyStorage *memory) {
   if (memory->loop_depth <= held->scope->loop_depth && memory->branch_depth <= held->scope->branch_depth)
     return;
   HySite *site = memory->site;
@@ -234,6 +234,9 @@ static void outlive(HyEmitter *e, const HyHeld *held, const HyStorage *memory) {
   site->loop = loop && memory->loop_depth > loop->loop_depth ? loop->slot : site->loop;
   site->buffer_count = site->buffer_count ? site->buffer_count : 1;
   describe_site(site, memory->dtype, memory->rank, memory->sizes);
+  /* For the rest of this pass too, or a later loop that passes it on would be taken for the one that makes it. */
+  memory->loop_depth = held->scope->loop_depth;
+  memory->branch_depth = held->scope->branch_depth;
   e->pass.must_repeat = true;
 }
 

@@ -182,3 +182,16 @@ def test_row_arithmetic_allocates_nothing():
 def test_refusal_says_what_to_write(statements, words):
     with pytest.raises(ValueError, match=words):
         hybrid.from_source(body("m, v, at", statements))(M.copy(), V.copy(), AT.copy())
+
+
+def test_a_later_loop_passes_on_an_array_from_an_earlier_one():
+    statements = """
+        u, v = a + b, b
+        for i in range(3):
+            for j in range(2):
+                v = v[::-1] + a
+        for i in range(3):
+            u, v = v, u
+        return u * 1, v * 1
+    """
+    check(body("a, b", statements), reals(5), reals(5))
