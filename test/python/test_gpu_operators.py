@@ -16,7 +16,7 @@ def described(array):
 
 # These are planned by how many threads the device needs, so their small sizes get a small device.
 SMALL_DEVICE = dict.fromkeys(
-    ["channelwise_convolution", "fading_attention", "bilinear_warp"],
+    ["channelwise_convolution", "fading_attention", "bilinear_warp", "pooled_lookup", "sparse_product"],
     "multiprocessors=1,multiprocessor_threads=2048,launch_work=1000",
 )
 

@@ -63,8 +63,9 @@ def test_unusual_tensors():
     for other, error, message in (a.to_sparse(), TypeError, "dense"), (a.to("meta"), ValueError, "different devices"):
         with pytest.raises(error, match=message):
             matmul(a, other)
+    assert square(torch.tensor([1j])) == -1
     with pytest.raises(TypeError, match="dtype"):
-        square(a.to(torch.complex64))
+        square(a.to(torch.float8_e5m2))
 
 
 def test_a_write_is_seen_by_the_caller_and_by_autograd():
@@ -152,6 +153,7 @@ def test_forward_mode_follows_a_bprop():
 
 def test_vmap_compiles_one_kernel_and_calls_it_once():
     fresh, a, b = hybrid.kernel(matmul.__wrapped__), leaf(2, 5, 3).detach(), leaf(4, 3, 2).detach()
+    torch.func.vjp(fresh, a[:, 0], b[0])  # What one item needs is compiled first.
     before = hybrid.cache_info().compiles
     with Recorder() as recorder:
         found = torch.vmap(torch.vmap(fresh, (1, None)), (None, 0))(a, b)
