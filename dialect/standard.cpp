@@ -101,8 +101,8 @@ static LogicalResult decomposeSoftmax(RewriterBase &rewriter, linalg::SoftmaxOp 
   if (!isa<FloatType>(op.getInputOperandType().getElementType()))
     return failure();
   Operation *before = op->getPrevNode();
-  FailureOr<SmallVector<Value>> results = op.decomposeOperation(rewriter);
-  if (failed(results))
+  std::optional<SmallVector<Value>> results = op.decomposeOperation(rewriter);
+  if (!results)
     return failure();
   for (Operation *made = op->getPrevNode(), *next; made != before; made = next) {
     next = made->getPrevNode();

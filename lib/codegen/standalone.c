@@ -7,14 +7,36 @@
 #include <inttypes.h>
 #include <string.h>
 
-void hy_use_runtime_names(HyCodegen *codegen) {
 #define SYMBOL_NAMES(name, function) {name, #function},
-  static const char *const names[][2] = {HY_RUNTIME_SYMBOLS(SYMBOL_NAMES)};
+static const char *const names[][2] = {HY_RUNTIME_SYMBOLS(SYMBOL_NAMES)};
+
+void hy_use_runtime_names(HyCodegen *codegen) {
   for (int i = 0; i < HY_COUNT(names); i++) {
     LLVMValueRef function = LLVMGetNamedFunction(codegen->module, names[i][0]);
     if (function)
       LLVMSetValueName2(function, names[i][1], strlen(names[i][1]));
   }
+}
+
+/* The calls keep OpenMP's names, which readers of the IR look for. Each is a local function that jumps to ours, so
+ * that it meets no other OpenMP runtime in the program. */
+static void forward_to_runtime(const HyCodegen *codegen) {
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(codegen->context);
+  for (int i = 0; i < HY_COUNT(names); i++) {
+    LLVMValueRef local = LLVMGetNamedFunction(codegen->module, names[i][0]);
+    if (!local || strcmp(names[i][0], names[i][1]) == 0)
+      continue;
+    LLVMTypeRef type = LLVMGlobalGetValueType(local);
+    LLVMValueRef *arguments = HY_NEW(codegen->arena, LLVMValueRef, LLVMCountParams(local));
+    LLVMGetParams(local, arguments);
+    LLVMSetLinkage(local, LLVMInternalLinkage);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(codegen->context, local, ""));
+    LLVMValueRef ours = LLVMAddFunction(codegen->module, names[i][1], type);
+    LLVMValueRef call = LLVMBuildCall2(builder, type, ours, arguments, LLVMCountParams(local), "");
+    LLVMSetTailCallKind(call, LLVMTailCallKindMustTail); /* This passes on variable arguments too. */
+    LLVMBuildRet(builder, LLVMGetTypeKind(LLVMGetReturnType(type)) == LLVMVoidTypeKind ? NULL : call);
+  }
+  LLVMDisposeBuilder(builder);
 }
 
 static const char *name_of(LLVMValueRef global) {
@@ -83,7 +105,7 @@ bool hy_make_standalone(HyCodegen *codegen, MlirOperation module) {
     return false;
   /* Host code is still of use where the kernels need a libdevice that is missing. */
   hy_embed_gpu_code(codegen, module);
-  hy_use_runtime_names(codegen);
+  forward_to_runtime(codegen);
   suit_any_relocation_model(codegen);
   return true;
 }
