@@ -12,11 +12,13 @@ typedef struct HyBlock {
   MlirOperation launch;
   int threads;
   HyLinear thread, lane;
-  HyLinear first[2];  /* The warp's first row and column in the tile. */
-  int fragment_pitch; /* From one of its fragments to the next below. */
-  MlirValue shared;   /* The address of shared memory. */
-  HyMap host;         /* For each staged factor or tensor, what the host has made for it. */
-  HyMap steps_done;   /* For each pipeline, a cell. */
+  HyLinear warp, group;    /* Their numbers, for what a whole warp does alike. */
+  HyLinear first[2];       /* The warp's first row and column in the tile. */
+  int fragment_pitch;      /* From one of its fragments to the next below. */
+  MlirValue shared;        /* The address of shared memory. */
+  HyMap host;              /* For each staged factor or tensor, what the host has made for it. */
+  HyMap steps_done;        /* For each pipeline, a cell. */
+  struct HyRunner *holder; /* Set in a step whose earlier one's stage has yet to be given back. */
 
   HyPoint *point;        /* The batch's. */
   HyLinear number, part; /* Of the tile, and of this block among those that share it. */
@@ -67,6 +69,12 @@ void hy_prepare_pipelines(HyBuilder *b, HyBlock *block);
 /* Its extent must be open. With `overlaps`, the body does not await its products, which may run on into the next step.
  */
 void hy_run_steps(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, bool overlaps, HyStepBody *body, void *data);
+/* True if its warps need no barrier, and may be a step apart. */
+bool hy_lets_warps_drift(const HyBlock *block, const HyPipeline *pipeline);
+/* In a body that overlaps, once it has awaited the products of the step before: frees that step's stage early. */
+void hy_free_earlier_stage(HyBuilder *b, HyBlock *block);
+/* Waits for the products that a pipeline's last step has left running. */
+void hy_await_cells(HyBuilder *b, const HyBlock *block, const HyPipeline *pipeline, const HyMap *cells);
 /* Runs one whose steps only multiply, and adds to the cells that the map has for each symbol. */
 void hy_run_products(HyBuilder *b, HyBlock *block, const HyPipeline *pipeline, const HyMap *cells);
 MlirValue hy_start_of(HyBuilder *b, const HyBlock *block, const HyStaged *staged, MlirValue stage);

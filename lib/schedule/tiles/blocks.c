@@ -182,6 +182,8 @@ static void place_warp(HyBuilder *b, HyBlock *block) {
       hy_linear_constant(block->tiling->in_groups ? HY_GROUP_WARPS : numbers->block[HY_RIGHT] / numbers->own[HY_RIGHT]);
   HyLinear down = hy_linear_scale(b->arena, hy_quotient(b, warp, across), numbers->own[HY_LEFT]),
            within = hy_remainder(b, warp, across);
+  block->warp = hy_agreed_by_warp(b, warp);
+  block->group = hy_agreed_by_warp(b, hy_quotient(b, warp, hy_linear_constant(HY_GROUP_WARPS)));
   block->fragment_pitch = HY_FRAGMENT_ROWS * (block->tiling->in_groups ? HY_GROUP_WARPS : 1);
   if (block->tiling->in_groups) {
     block->first[HY_LEFT] =

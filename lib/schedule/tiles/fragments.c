@@ -192,9 +192,9 @@ static void multiply_rows_in_group(HyBuilder *b, const Pair *p, int row, MlirVal
   int count = p->columns / HY_FRAGMENT_COLUMNS * SUMS;
   HyValues operands = {0};
   add_values(arena, &operands, sums, adds ? count : 0);
-  HyLinear group = hy_quotient(b, p->block->thread, hy_linear_constant(HY_GROUP_WARPS * HY_WARP_THREADS));
-  HyLinear first = hy_linear_shift(hy_linear_scale(arena, group, (int64_t)GROUP_ROWS * row_fragments(p->block)),
-                                   (int64_t)row * GROUP_ROWS);
+  HyLinear first =
+      hy_linear_shift(hy_linear_scale(arena, p->block->group, (int64_t)GROUP_ROWS * row_fragments(p->block)),
+                      (int64_t)row * GROUP_ROWS);
   HyText text = {.arena = arena};
   hy_append(&text, "wgmma.fence.sync.aligned;");
   for (int step = 0; step < p->steps; step++) {

@@ -100,6 +100,17 @@ MlirValue hy_from_other_lane(HyBuilder *b, MlirValue value, int bits) {
   return whole;
 }
 
+HyLinear hy_agreed_by_warp(HyBuilder *b, HyLinear index) {
+  MlirValue own = hy_as_i32(b, index);
+  MlirOperation first =
+      hy_ptx(b, "shfl.sync.idx.b32 $0, $1, 0, 31, 0xffffffff;", HY_VALUES(own), HY_TYPES(hy_type(own)), 0);
+  return hy_linear_atom(b->arena, hy_convert(b, HY_ARITH_INDEX_CASTUI, hy_result(first), hy_index_type(b)));
+}
+
+MlirValue hy_is_elected(HyBuilder *b) {
+  return hy_result(hy_ptx(b, "elect.sync _|$0, 0xffffffff;", (HyValueSpan){0}, HY_TYPES(hy_int_type(b, 1)), 0));
+}
+
 MlirValue hy_in_any_thread(HyBuilder *b, MlirValue condition) {
   MlirOperation count =
       hy_ptx(b, "bar.red.popc.u32 $0, 0, $1;", HY_VALUES(condition), HY_TYPES(hy_int_type(b, WORD_BITS)), 0);

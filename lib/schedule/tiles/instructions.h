@@ -23,6 +23,11 @@ void hy_store_lanes(HyBuilder *b, HyValueSpan values, MlirValue tensor, const Hy
 
 /* The value in the lane whose number differs in these bits. */
 MlirValue hy_from_other_lane(HyBuilder *b, MlirValue value, int bits);
+/* An index below 2^31 on which a warp agrees. The assembler then knows so, and keeps what follows from it in the
+ * registers that a warp shares. */
+HyLinear hy_agreed_by_warp(HyBuilder *b, HyLinear index);
+/* True in one lane of the warp, from sm_90 on. A bulk copy under any other test is assembled as a loop over lanes. */
+MlirValue hy_is_elected(HyBuilder *b);
 /* A barrier that tells whether the condition holds in any thread of the block. */
 MlirValue hy_in_any_thread(HyBuilder *b, MlirValue condition);
 /* Within 2 ULP, and 0 for what would be subnormal. */

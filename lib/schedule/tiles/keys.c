@@ -23,6 +23,7 @@ typedef struct Sweeper {
   const HySweepTiling *tiling;
   const HySweep *sweep;
   int keys, count; /* In a step, and a thread's scores of them. */
+  bool overlaps;   /* A step's last product runs on until the next step's scores are awaited. */
   Points rows;
   HyLinear last_lower, first_upper; /* Between these, every row needs every key. */
   HyMap cells;                      /* For each row fold's symbol, a cell for each of the thread's rows. */
@@ -262,7 +263,8 @@ static void add_product(HyBuilder *b, const Sweeper *s, const HyUse *use, MlirVa
   HyValues sums = is_apart ? (HyValues){0} : old;
   hy_multiply(b, s->block, use, stage, terms, &sums);
   hy_commit_products(b, s->block);
-  hy_await_sums(b, s->block, &sums);
+  if (!s->overlaps)
+    hy_await_sums(b, s->block, &sums);
   for (int i = 0; i < sums.count && is_apart; i++)
     sums.items[i] = hy_binary(b, HY_ARITH_ADDF, old.items[i], sums.items[i]);
   hy_write_cells(b, sums, *cells);
@@ -285,6 +287,7 @@ static void emit_step(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, M
     b = hy_open_guard(&b, hy_in_any_thread(&b, hy_cmpi(&b, HY_NE, any, hy_i32(&b, 0))));
   }
   compute_scores(&b, s, stage);
+  hy_free_earlier_stage(&b, block);
   narrow_mask(&b, s, true);
   if (s->sweep->weighting.sums.count)
     weigh(&b, s);
@@ -315,6 +318,14 @@ static HyPoint *row_point(HyBuilder *b, HyBlock *block, int row) {
   return point;
 }
 
+/* Every step must begin by awaiting scores, and so must not be skipped. */
+static bool can_overlap(const Sweeper *s) {
+  const HyPipeline *pipeline = s->tiling->pipeline;
+  return hy_lets_warps_drift(s->block, pipeline) && s->tiling->scores.count && !s->tiling->deep.count &&
+         !s->sweep->domain.conditions.count && pipeline->uses.count == 1 &&
+         pipeline->uses.items[0].product.factors[HY_LEFT].pieces < HY_MOST_PIECES;
+}
+
 void hy_run_sweep(HyBuilder *b, HyBlock *block, const HySweepTiling *sweep) {
   HyExtent *keys = sweep->pipeline->moving;
   Sweeper s = {block, sweep, sweep->sweep, keys->tile, hy_rows_of_thread(block) * keys->tile / QUAD};
@@ -329,7 +340,10 @@ void hy_run_sweep(HyBuilder *b, HyBlock *block, const HySweepTiling *sweep) {
     hy_map_put(b->arena, &s.cells, fold->symbol.ptr,
                row_cells(b, &s, hy_neutral(b, fold->combiner, hy_type(fold->symbol))));
   s.references = *row_cells(b, &s, hy_float(b, mlirF32TypeGet(b->context), -INFINITY));
-  hy_run_steps(*b, block, sweep->pipeline, false, emit_step, &s);
+  s.overlaps = can_overlap(&s);
+  hy_run_steps(*b, block, sweep->pipeline, s.overlaps, emit_step, &s);
+  if (s.overlaps)
+    hy_await_cells(b, block, sweep->pipeline, &block->sums);
   HY_EACH (fold, s.sweep->folds) {
     HyValues values = hy_read_cells(b, *(const HyValues *)hy_map_get(&s.cells, fold->symbol.ptr));
     for (int row = 0; row < values.count; row++)

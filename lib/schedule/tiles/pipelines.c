@@ -12,11 +12,11 @@
 #include "schedule/gpu/launch.h"
 #include "schedule/tiles/block.h"
 
-typedef struct Runner {
+typedef struct HyRunner {
   HyBlock *block;
   const HyPipeline *pipeline;
   bool has_bulk, has_async, has_barriers;
-  HyLinear begin, steps;
+  HyLinear begin, steps, step;
   MlirValue done; /* The steps of its earlier runs, since an mbarrier's phases go on from those. */
 } Runner;
 
@@ -120,7 +120,8 @@ static Fetches start_copies(HyBuilder *b, const Runner *r, HyLinear step, bool r
   move_to(b, r, step);
   HyBuilder wanted = r->has_bulk || r->has_async ? hy_open_guard(b, hy_below(b, step, r->steps)) : *b;
   if (r->has_bulk) {
-    HyBuilder first = where_zero(&wanted, r->block->thread);
+    HyBuilder first = where_zero(&wanted, r->block->warp);
+    first = hy_open_guard(&first, hy_is_elected(&first));
     if (!r->has_barriers && !resident)
       await_stage(&first, r, step, true);
     ask_for(first, r, step, resident, HY_IN_BULK);
@@ -155,6 +156,18 @@ static void count_steps(HyBuilder *b, Runner *r) {
   HyLinear share = hy_groups_of(b->arena, r->steps, tiling->numbers.parts);
   r->begin = hy_product(b, share, r->block->part);
   r->steps = hy_least(b, share, hy_linear_add(b->arena, r->steps, -1, r->begin));
+}
+
+bool hy_lets_warps_drift(const HyBlock *block, const HyPipeline *pipeline) {
+  return block->tiling->in_groups && pipeline->stages > HY_FEWEST_STAGES &&
+         !hy_has_route(pipeline, HY_ASYNCHRONOUSLY) && !hy_has_route(pipeline, HY_THROUGH_REGISTERS);
+}
+
+void hy_free_earlier_stage(HyBuilder *b, HyBlock *block) {
+  const Runner *r = block->holder;
+  if (r)
+    release(hy_open_guard(b, hy_below(b, hy_linear_constant(0), r->step)), r, hy_linear_shift(r->step, -1));
+  block->holder = NULL;
 }
 
 void hy_run_steps(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, bool overlaps, HyStepBody *body,
@@ -192,17 +205,18 @@ void hy_run_steps(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, bool 
   if (r.has_bulk)
     await_stage(&inside, &r, step, false);
   move_to(&inside, &r, step);
+  r.step = step;
+  block->holder = overlaps && r.has_bulk && !r.has_barriers ? &r : NULL;
   body(inside, block, pipeline, stage_of(&inside, &r, step), data);
   finish_copies(&inside, &r, hy_linear_shift(step, ahead), fetches);
   if (leaves_products)
     run_ptx(&inside, hy_format(b.arena, "wgmma.wait_group.sync.aligned %d;", overlaps));
-  if (r.has_bulk && !r.has_barriers) {
-    release(hy_open_guard(&inside, overlaps ? hy_below(&inside, zero, step) : HY_NO_VALUE), &r,
-            hy_linear_shift(step, -overlaps));
-    if (overlaps) {
-      run_ptx(&b, "wgmma.wait_group.sync.aligned 0;");
-      release(b, &r, hy_linear_shift(r.steps, -1));
-    }
+  hy_free_earlier_stage(&inside, block);
+  if (r.has_bulk && !r.has_barriers && overlaps) {
+    run_ptx(&b, "wgmma.wait_group.sync.aligned 0;");
+    release(b, &r, hy_linear_shift(r.steps, -1));
+  } else if (r.has_bulk && !r.has_barriers) {
+    release(inside, &r, step);
   }
   if (counter.ptr)
     hy_store(&b, turn_of(&b, &r, r.steps), counter, NULL);
@@ -218,13 +232,17 @@ static void multiply_all(HyBuilder b, HyBlock *block, const HyPipeline *pipeline
   hy_commit_products(&b, block);
 }
 
-void hy_run_products(HyBuilder *b, HyBlock *block, const HyPipeline *pipeline, const HyMap *cells) {
-  hy_open_extent(b, block, block->point, pipeline->moving);
-  hy_run_steps(*b, block, pipeline, true, multiply_all, (void *)cells);
+void hy_await_cells(HyBuilder *b, const HyBlock *block, const HyPipeline *pipeline, const HyMap *cells) {
   HY_EACH (use, pipeline->uses) {
     const HyValues *own = hy_map_get(cells, use->product.sum.ptr);
     HyValues sums = hy_read_cells(b, *own);
     hy_await_sums(b, block, &sums);
     hy_write_cells(b, sums, *own);
   }
+}
+
+void hy_run_products(HyBuilder *b, HyBlock *block, const HyPipeline *pipeline, const HyMap *cells) {
+  hy_open_extent(b, block, block->point, pipeline->moving);
+  hy_run_steps(*b, block, pipeline, true, multiply_all, (void *)cells);
+  hy_await_cells(b, block, pipeline, cells);
 }
