@@ -4,6 +4,7 @@
 import argparse
 import dataclasses
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +97,7 @@ def cells_for(code: Compiled, arch: int) -> list[object]:
     ]
 
 
-def print_row(cells: list[object]) -> None:
+def print_row(cells: Sequence[object]) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 

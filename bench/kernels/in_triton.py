@@ -1,8 +1,14 @@
-"""The operators of tensor_cores.py in Triton, with the usual care: tiles in strips for the second-level cache, tensor
-maps on Hopper, `exp2`, and masks only on the diagonal. Every size is a multiple of its tile."""
+"""An addition, and the operators of tensor_cores.py with the usual care: tiles in strips for the second-level cache,
+tensor maps on Hopper, `exp2`, and masks only on the diagonal. Every size is a multiple of its tile."""
 
 import triton
 import triton.language as tl
+
+
+@triton.jit
+def add(a, b, c, N: tl.constexpr):
+    at = tl.program_id(0) * N + tl.arange(0, N)
+    tl.store(c + at, tl.load(a + at) + tl.load(b + at))
 
 
 @triton.jit
