@@ -85,7 +85,7 @@ typedef struct HyPresentation {
 } HyPresentation;
 
 #define HY_CUT_RESULT_CAUSE                                                                                            \
-  "a result's shape depends on data, which a traced call or a gradient cannot follow; return the whole array and the " \
+  "a result's shape depends on data, which a traced or batched call cannot follow; return the whole array and the "    \
   "count, and cut it outside the kernel"
 
 HYBRID_API HyPresentation hybrid_private_executable_presentation(const hybrid_executable *executable, size_t position);
@@ -122,7 +122,8 @@ typedef struct HyNumbers {
 typedef enum HyDerivedKind {
   HY_GRADIENT, /* Takes a cotangent for each of `values`, then `saved`. Returns a gradient for each of `parameters`. */
   HY_TANGENT,  /* Takes a tangent for each of `parameters`. Returns one for each of `values`. */
-  HY_BATCH     /* Each of `parameters`, and each output, has one more axis in front. */
+  HY_BATCH,    /* Each of `parameters`, and each output, has one more axis in front. */
+  HY_WHOLE     /* No result is cut. They form a tuple, which ends with the shapes that they would be cut to. */
 } HyDerivedKind;
 
 /* A tensor that a kernel leaves behind is numbered by its position among the results, or else by the complement of its
@@ -145,9 +146,10 @@ HYBRID_API bool hybrid_private_program_reads(const hybrid_program *program, size
 /* ---- Reports ---- */
 
 /* What the kernel gives for any sizes and integers in place of these, as JSON: [results, written, returns a tuple,
- * fixed]. A result is [sizes, dtype, argument, same_as]. A size is a number, ["size", parameter, axis], ["number",
- * parameter], [name of an `arith` operation, operands...], or null if it has no such form. `written` and `fixed` list
- * parameters; the answer holds only for the present sizes or value of a fixed one. */
+ * fixed, cuts]. A result is [sizes, dtype, argument, same_as]. A size is a number, ["size", parameter, axis],
+ * ["number", parameter], [name of an `arith` operation, operands...], or null if it has no such form. `written` and
+ * `fixed` list parameters; the answer holds only for the present sizes or value of a fixed one. A cut is [result, the
+ * result that has its shape]. */
 HYBRID_API hybrid_status hybrid_private_kernel_formulas(const hybrid_kernel *kernel, const hybrid_value *arguments,
                                                         size_t count, char **json);
 

@@ -2,12 +2,11 @@
 #include "api/error.h"
 #include "api/gradient.h"
 #include "api/kernel.h"
+#include "ir/tensor_type.h"
 
-static MlirType type_of(const hybrid_program *program, MlirValue model, const HyArgument *given) {
-  MlirAttribute layout = given->is_strided && given->rank
-                             ? mlirStridedLayoutAttrGet(program->context, 0, given->rank, given->strides)
-                             : (MlirAttribute){NULL};
-  return mlirMemRefTypeGet(hy_element_type(hy_type(model)), given->rank, given->sizes, layout, (MlirAttribute){NULL});
+static MlirType type_of(MlirValue model, const HyArgument *given) {
+  return hy_tensor_type(hy_element_type(hy_type(model)), given->dtype, given->rank, given->sizes,
+                        given->is_strided ? given->strides : NULL);
 }
 
 static hybrid_status refuse_companion(HyArena *arena, const HyPrototype *prototype, const char *name,
@@ -31,7 +30,7 @@ static hybrid_status find_tensor(const HyPrototype *prototype, const char *name,
   const HyFormal *formal = position < 0 ? &prototype->formals.items[~position] : NULL;
   *type = formal ? (HyReturned){formal->type.dtype, formal->type.rank} : prototype->results.items[position];
   *number = formal ? ~formal->slot : position;
-  if (!hy_dtype_is_float(type->dtype))
+  if (!hy_has_gradient(type->dtype))
     return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, "'%s' must be None, since the %s holds %s", name,
                              formal ? "argument" : "result", hy_dtype_name(type->dtype));
   return HYBRID_OK;
@@ -50,7 +49,8 @@ static hybrid_status find_companion(HyArena *arena, const hybrid_program *progra
   MlirBlock body = hy_body(hy_program_function(program));
   MlirValue tensor =
       number < 0 ? mlirBlockGetArgument(body, ~number) : hy_operand(mlirBlockGetTerminator(body), number);
-  companion->type = type_of(program, tensor, given);
+  companion->type = type_of(tensor, given);
+  companion->cut_to = due.cut_to;
   return HYBRID_OK;
 }
 
@@ -58,10 +58,12 @@ static hybrid_status step_to_gradient(HyArena *arena, hybrid_program *program, c
                                       const HyArgument *given) {
   const HyDerivedChoice *choice = &step->choice;
   HyPrototype *prototype = program->prototype;
-  if (choice->result_count >= 0 && choice->result_count != prototype->results.count)
+  int shown = 0;
+  HY_EACH (result, prototype->results)
+    shown += result->role != HY_RETURNS_SHAPE;
+  if (choice->result_count >= 0 && choice->result_count != shown)
     return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' returns %d tensor%s, but 'dout' holds %d",
-                             prototype->name, prototype->results.count, prototype->results.count == 1 ? "" : "s",
-                             choice->result_count);
+                             prototype->name, shown, shown == 1 ? "" : "s", choice->result_count);
   HyVjpRequest request = {0};
   hybrid_status status = HYBRID_OK;
   for (int i = 0; !status && i < choice->parameters.count; i++)
@@ -106,7 +108,7 @@ static hybrid_status step_to_batch(HyArena *arena, hybrid_program *program, cons
     if (!has_items(arguments, *position))
       return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' has no axis for the batch", formal->name);
     MlirValue item = mlirBlockGetArgument(hy_body(hy_program_function(program)), formal->slot);
-    HY_PUSH(arena, &mapped, (HyCompanion){~formal->slot, type_of(program, item, &arguments.items[*position])});
+    HY_PUSH(arena, &mapped, (HyCompanion){~formal->slot, type_of(item, &arguments.items[*position])});
     formal->type = hy_argument_copy(&prototype->arena, &arguments.items[*position]);
   }
   return hy_take_batch(arena, program, mapped);
@@ -143,6 +145,10 @@ HyArguments hy_item_arguments(HyArena *arena, const HyDerivation *derivation, Hy
 
 static hybrid_status take_step(HyArena *arena, hybrid_program *program, const HyDerivation *step,
                                HyArguments arguments) {
+  if (step->choice.kind == HY_WHOLE) {
+    hy_take_whole_results(program);
+    return HYBRID_OK;
+  }
   HyArgument *given = HY_NEW(arena, HyArgument, step->count);
   for (int i = 0, at = step->first; i < step->count; i++, at++)
     given[i] = at < arguments.count ? arguments.items[at] : (HyArgument){.kind = HY_ARGUMENT_DEFAULT};
@@ -160,8 +166,8 @@ static hybrid_status take_step(HyArena *arena, hybrid_program *program, const Hy
 
 hybrid_status hy_derive(hybrid_program *program, const HyDerivation *derivation, HyArguments arguments) {
   HyArena arena = {0};
-  hybrid_status status = hy_prototype_check_traceable(program->prototype, true);
-  if (!status && derivation->earlier)
+  hybrid_status status = HYBRID_OK;
+  if (derivation->earlier)
     status = hy_derive(program, derivation->earlier, before_step(&arena, derivation, arguments));
   status = status ? status : take_step(&arena, program, derivation, arguments);
   hy_arena_free(&arena);
@@ -209,14 +215,15 @@ static bool names_parameters(const hybrid_kernel *kernel, const HyDerivedChoice 
 
 hybrid_status hybrid_private_kernel_derive(const hybrid_kernel *kernel, const HyDerivedChoice *choice,
                                            hybrid_kernel **derived) {
-  static const char *const suffixes[] = {[HY_GRADIENT] = "vjp", [HY_TANGENT] = "jvp", [HY_BATCH] = "batched"};
-  if ((unsigned)choice->kind > HY_BATCH || !names_parameters(kernel, choice))
+  static const char *const suffixes[] = {
+      [HY_GRADIENT] = "_vjp", [HY_TANGENT] = "_jvp", [HY_BATCH] = "_batched", [HY_WHOLE] = ""};
+  if ((unsigned)choice->kind > HY_WHOLE || !names_parameters(kernel, choice))
     return hybrid_private_kernel_fail(kernel, HYBRID_VALUE_ERROR, "a kernel cannot be derived from it in this way");
   HyArena arena = {0};
   HyDerivation step = {.earlier = kernel->derivation,
                        .choice = *choice,
                        .first = (int)hybrid_kernel_parameter_count(kernel),
-                       .name = hy_format(&arena, "%s_%s", hybrid_kernel_name(kernel), suffixes[choice->kind])};
+                       .name = hy_format(&arena, "%s%s", hybrid_kernel_name(kernel), suffixes[choice->kind])};
   if (choice->kind != HY_BATCH)
     step.count = choice->kind == HY_TANGENT ? choice->parameters.count : choice->values.count + choice->saved.count;
   step.names = HY_NEW(&arena, const char *, step.count);

@@ -39,27 +39,12 @@ static bool read_tensor(MlirValue tensor, MlirAttribute dtype_name, HyArgument *
          hy_read_dtype(mlirShapedTypeGetElementType(hy_type(tensor)), dtype_name, &argument->dtype);
 }
 
-static bool read_size_names(HyArena *arena, MlirAttribute names, HyArgument *argument) {
-  if (!names.ptr)
-    return true;
-  if (!mlirAttributeIsAArray(names) || mlirArrayAttrGetNumElements(names) != argument->rank)
-    return false;
-  for (int axis = 0; axis < argument->rank; axis++) {
-    MlirAttribute name = mlirArrayAttrGetElement(names, axis);
-    if (!mlirAttributeIsAString(name))
-      return false;
-    MlirStringRef text = mlirStringAttrGetValue(name);
-    argument->size_names[axis] = text.length ? hy_copy_text(arena, text.data, text.length) : NULL;
-  }
-  return true;
-}
-
 static bool read_type(HyArena *arena, MlirOperation function, int position, HyArgument *argument) {
   MlirValue value = mlirBlockGetArgument(hy_body(function), position);
   MlirAttribute dtype_name = hy_signature_attr(function, "arg_attrs", position, HY_ATTR_DTYPE);
   if (mlirTypeIsAShaped(hy_type(value)))
     return read_tensor(value, dtype_name, argument) &&
-           read_size_names(arena, hy_signature_attr(function, "arg_attrs", position, HY_ATTR_SIZES), argument);
+           hy_read_size_names(arena, hy_signature_attr(function, "arg_attrs", position, HY_ATTR_SIZES), argument);
   *argument = (HyArgument){.kind = HY_ARGUMENT_WEAK, .dtype = HY_INT64};
   if (mlirTypeIsAIndex(hy_type(value)))
     return true;

@@ -1,8 +1,7 @@
 /* A kernel's factors as JSON, for frameworks that spread tensors over devices. */
 #include "analysis/factors.h"
 
-#include "api/kernel.h"
-#include "api/program.h"
+#include "api/report.h"
 #include "support/text.h"
 
 /* False for a temporary. */
@@ -42,7 +41,8 @@ static void append_factor(HyText *text, const hybrid_program *program, const HyF
   hy_append(text, "]");
 }
 
-static const char *describe(HyArena *arena, const hybrid_program *program) {
+static const char *describe(HyArena *arena, const hybrid_program *program, const hybrid_value *values, size_t count) {
+  (void)values, (void)count;
   HyFactors factors = hy_factors(arena, mlirBlockGetFirstOperation(hy_body(program->module)));
   HyText text = {.arena = arena};
   HY_EACH (factor, factors) {
@@ -54,13 +54,5 @@ static const char *describe(HyArena *arena, const hybrid_program *program) {
 
 hybrid_status hybrid_private_kernel_factors(const hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                             char **json) {
-  HyArena arena = {0};
-  hybrid_program *program = NULL;
-  *json = NULL;
-  hybrid_status status = hy_kernel_emit_for_any_size(kernel, arguments, count, &program);
-  if (!status)
-    status = hy_return_text(describe(&arena, program), json);
-  hybrid_program_destroy(program);
-  hy_arena_free(&arena);
-  return status;
+  return hy_report_on_kernel(kernel, arguments, count, describe, json);
 }

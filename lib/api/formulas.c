@@ -1,7 +1,5 @@
 /* A kernel's results as formulas in its arguments' sizes, for frameworks that trace with symbolic shapes. */
-#include "api/error.h"
-#include "api/kernel.h"
-#include "api/program.h"
+#include "api/report.h"
 #include "ir/ir.h"
 
 #include <inttypes.h>
@@ -101,7 +99,7 @@ static bool is_fixed(const HyFormal *formal, const hybrid_value *value) {
 
 static const char *describe(HyArena *arena, const hybrid_program *program, const hybrid_value *values, size_t count) {
   const HyPrototype *prototype = program->prototype;
-  HyText results = {.arena = arena}, written = {.arena = arena}, fixed = {.arena = arena};
+  HyText results = {.arena = arena}, written = {.arena = arena}, fixed = {.arena = arena}, cuts = {.arena = arena};
   append_results(arena, &results, program);
   for (int position = 0; position < prototype->formals.count; position++) {
     if (prototype->formals.items[position].is_written)
@@ -109,21 +107,14 @@ static const char *describe(HyArena *arena, const hybrid_program *program, const
     if (is_fixed(&prototype->formals.items[position], hy_value_at(values, count, position)))
       hy_append(&fixed, "%s%d", fixed.length ? "," : "", position);
   }
-  return hy_format(arena, "[[%s],[%s],%s,[%s]]", hy_text_of(&results), hy_text_of(&written),
-                   prototype->returns_tuple ? "true" : "false", hy_text_of(&fixed));
+  for (int position = 0; position < prototype->results.count; position++)
+    if (prototype->results.items[position].cut_to)
+      hy_append(&cuts, "%s[%d,%d]", cuts.length ? "," : "", position, prototype->results.items[position].cut_to);
+  return hy_format(arena, "[[%s],[%s],%s,[%s],[%s]]", hy_text_of(&results), hy_text_of(&written),
+                   prototype->returns_tuple ? "true" : "false", hy_text_of(&fixed), hy_text_of(&cuts));
 }
 
 hybrid_status hybrid_private_kernel_formulas(const hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
                                              char **json) {
-  HyArena arena = {0};
-  hybrid_program *program = NULL;
-  *json = NULL;
-  hybrid_status status = hy_kernel_emit_for_any_size(kernel, arguments, count, &program);
-  if (!status)
-    status = hy_prototype_check_traceable(program->prototype, false);
-  if (!status)
-    status = hy_return_text(describe(&arena, program, arguments, count), json);
-  hybrid_program_destroy(program);
-  hy_arena_free(&arena);
-  return status;
+  return hy_report_on_kernel(kernel, arguments, count, describe, json);
 }

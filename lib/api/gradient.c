@@ -16,7 +16,7 @@ hybrid_status hy_vary_parameter(HyArena *arena, const HyPrototype *prototype, in
     return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR, "'%s' has no parameter at position %d", prototype->name,
                              position);
   const HyFormal *formal = &prototype->formals.items[position];
-  if (formal->type.kind != HY_ARGUMENT_TENSOR || !hy_dtype_is_float(formal->type.dtype))
+  if (formal->type.kind != HY_ARGUMENT_TENSOR || !hy_has_gradient(formal->type.dtype))
     return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, "'%s' is not a tensor of floats, so it has no gradient",
                              formal->name);
   HY_EACH (earlier, request->wanted)
@@ -64,20 +64,49 @@ hybrid_status hy_take_gradient(HyArena *arena, hybrid_program *program, const Hy
   return status;
 }
 
+/* The tangent of a result that is cut is cut alike, so the shapes follow the tangents. */
 hybrid_status hy_take_tangent(HyArena *arena, hybrid_program *program, const HyJvpRequest *request) {
+  HyPrototype *prototype = program->prototype;
+  HyJvpRequest full = {request->tangents};
+  int count = request->wanted.count, *cuts = HY_NEW(arena, int, count);
+  HY_EACH (position, request->wanted)
+    HY_PUSH(arena, &full.wanted, *position);
+  for (int i = 0; i < count; i++) {
+    int position = request->wanted.items[i];
+    if (position >= 0 && prototype->results.items[position].cut_to) {
+      cuts[i] = full.wanted.count;
+      HY_PUSH(arena, &full.wanted, prototype->results.items[position].cut_to);
+    }
+  }
   HyMessages messages = {.arena = arena};
   hy_messages_listen(&messages, program->context);
-  hybrid_status status = finish_step(program, &messages, hy_jvp(arena, hy_program_function(program), request));
-  describe_derivatives(program->prototype, request->wanted.items, request->wanted.count);
+  hybrid_status status = finish_step(program, &messages, hy_jvp(arena, hy_program_function(program), &full));
+  describe_derivatives(prototype, full.wanted.items, full.wanted.count);
+  for (int i = 0; i < count; i++)
+    if ((prototype->results.items[i].cut_to = cuts[i]))
+      prototype->results.items[cuts[i]].role = HY_RETURNS_SHAPE;
   return status;
+}
+
+void hy_take_whole_results(hybrid_program *program) {
+  HY_EACH (result, program->prototype->results) {
+    result->cut_to = 0;
+    result->role = result->role == HY_RETURNS_SHAPE ? HY_RETURNS_TENSOR : result->role;
+  }
+  program->prototype->returns_tuple = true;
 }
 
 hybrid_status hy_take_batch(HyArena *arena, hybrid_program *program, HyCompanions mapped) {
   HyPrototype *prototype = program->prototype;
+  HY_EACH (result, prototype->results)
+    if (result->cut_to)
+      return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, HY_CUT_RESULT_CAUSE);
   HyMessages messages = {.arena = arena};
   hy_messages_listen(&messages, program->context);
-  HY_EACH (result, prototype->results)
+  HY_EACH (result, prototype->results) {
     result->rank = result->argument < 0 ? result->rank + 1 : prototype->formals.items[result->argument].type.rank;
+    result->role = HY_RETURNS_TENSOR;
+  }
   return finish_step(program, &messages, hy_batch(arena, hy_program_function(program), mapped));
 }
 
@@ -122,11 +151,28 @@ static hybrid_status copy_program(hybrid_program *program, hybrid_program *copy)
   return copy->module.ptr ? HYBRID_OK : hy_fail(HYBRID_RUNTIME_ERROR, "the program could not be copied");
 }
 
+static HyDtype dtype_in_slot(const HyPrototype *prototype, int slot) {
+  const HyFormal *formal = prototype->formals.items;
+  while (formal->slot != slot)
+    formal++;
+  return formal->type.dtype;
+}
+
+/* The function's argument says all but whether its last axis holds the parts of complex numbers. */
+static void read_companion(HyArena *arena, hybrid_program *program, int slot, HyDtype dtype) {
+  HyPrototype *prototype = program->prototype;
+  hy_read_formal(prototype, arena, hy_program_function(program), slot);
+  HyArgument *type = &prototype->formals.items[prototype->formals.count - 1].type;
+  type->dtype = dtype;
+  type->rank -= hy_dtype_is_complex(dtype);
+}
+
 static hybrid_status differentiate_as_asked(HyArena *arena, hybrid_program *program, const hybrid_vjp_options *options,
                                             bool is_forward) {
   HyPrototype *prototype = program->prototype;
   HyVjpRequest request = hy_whole_request(arena, hy_program_function(program));
-  hybrid_status status = hy_prototype_check_traceable(prototype, true);
+  hybrid_status status = HYBRID_OK;
+  const HyReturned *results = prototype->results.items;
   if (options->wanted)
     request.wanted.count = 0;
   for (size_t i = 0; !status && options->wanted && i < options->wanted_count; i++)
@@ -139,7 +185,9 @@ static hybrid_status differentiate_as_asked(HyArena *arena, hybrid_program *prog
     status = hy_take_gradient(arena, program, &request);
   }
   for (int i = 0; !status && i < (is_forward ? request.wanted.count : request.seeds.count); i++)
-    hy_read_formal(prototype, arena, hy_program_function(program), prototype->argument_slots + i);
+    read_companion(arena, program, prototype->argument_slots + i,
+                   is_forward ? dtype_in_slot(prototype, request.wanted.items[i])
+                              : results[request.seeds.items[i].tensor].dtype);
   hy_prototype_finish(prototype);
   return status;
 }

@@ -24,11 +24,17 @@ hybrid_status hy_derive(hybrid_program *program, const HyDerivation *derivation,
 /* The steps. Each replaces the program's function, and updates all of
  * its prototype but the new parameters. */
 
+/* A complex number is differentiated as its two parts. */
+static inline bool hy_has_gradient(HyDtype dtype) {
+  return hy_dtype_is_float(hy_dtype_of_parts(dtype));
+}
+
 MlirOperation hy_program_function(const hybrid_program *program);
 /* From the position of a parameter to that of the function's argument, which joins those that are varied. */
 hybrid_status hy_vary_parameter(HyArena *arena, const HyPrototype *prototype, int position, HyVjpRequest *request);
 hybrid_status hy_take_gradient(HyArena *arena, hybrid_program *program, const HyVjpRequest *request);
 hybrid_status hy_take_tangent(HyArena *arena, hybrid_program *program, const HyJvpRequest *request);
 hybrid_status hy_take_batch(HyArena *arena, hybrid_program *program, HyCompanions mapped);
+void hy_take_whole_results(hybrid_program *program);
 
 #endif

@@ -111,35 +111,52 @@ hybrid_status hy_import_into(hybrid_program *program, const hybrid_kernel *kerne
   return status;
 }
 
-/* Release 0.1.0 took a module of one function whatever the name in the options was. */
-static const char *name_to_choose(const hybrid_program *program, const char *name) {
-  return hy_next(mlirBlockGetFirstOperation(hy_body(program->module))).ptr ? name : NULL;
+/* A module that has been parsed, and the function that is meant. */
+typedef struct Parsed {
+  HyArena arena;
+  hybrid_source_options options;
+  hybrid_program *program;
+  MlirOperation function;
+} Parsed;
+
+/* Whatever it returns, end_parse must follow. Forks are blocked until then. */
+static hybrid_status begin_parse(Parsed *parsed, const char *text, size_t length, const hybrid_source_options *given,
+                                 HyKernelChoice choice, bool takes_any_name) {
+  *parsed = (Parsed){0};
+  hy_block_fork();
+  hybrid_status status = hy_read_source_options(given, &parsed->options);
+  if (status)
+    return status;
+  parsed->program = hy_program_create();
+  status = hy_parse_into(parsed->program, text, length, parsed->options.file);
+  if (status)
+    return status;
+  MlirOperation first = mlirBlockGetFirstOperation(hy_body(parsed->program->module));
+  const char *name = takes_any_name && first.ptr && !hy_next(first).ptr ? NULL : parsed->options.name;
+  return choose(&parsed->arena, parsed->program, name, choice, &parsed->function);
+}
+
+static hybrid_status end_parse(Parsed *parsed, hybrid_status status) {
+  hy_allow_fork();
+  hybrid_program_destroy(parsed->program);
+  hy_arena_free(&parsed->arena);
+  return status;
 }
 
 hybrid_status hybrid_program_from_dialect(const char *text, size_t length, const hybrid_source_options *given,
                                           hybrid_program **program) {
   if (!hy_clear_result(program) || !text)
     return HY_FAIL_NULL();
-  hybrid_source_options options;
-  hybrid_status status = hy_read_source_options(given, &options);
-  if (status)
-    return status;
-  HyArena arena = {0};
-  MlirOperation function;
-  hy_block_fork();
-  hybrid_program *created = hy_program_create();
-  status = hy_parse_into(created, text, length, options.file);
-  status = status ? status : choose(&arena, created, name_to_choose(created, options.name), HY_ONLY_KERNEL, &function);
-  status = status ? status : import_function(&arena, created, function, (HyArguments){0});
-  if (!status)
-    hy_record_settings(created->module, &(HyKernelSettings){.math = options.math});
-  hy_allow_fork();
-  hy_arena_free(&arena);
-  if (status)
-    hybrid_program_destroy(created);
-  else
-    *program = created;
-  return status;
+  Parsed parsed;
+  /* Release 0.1.0 took a module of one function whatever the name in the options was. */
+  hybrid_status status = begin_parse(&parsed, text, length, given, HY_ONLY_KERNEL, true);
+  status = status ? status : import_function(&parsed.arena, parsed.program, parsed.function, (HyArguments){0});
+  if (!status) {
+    hy_record_settings(parsed.program->module, &(HyKernelSettings){.math = parsed.options.math});
+    *program = parsed.program;
+    parsed.program = NULL;
+  }
+  return end_parse(&parsed, status);
 }
 
 static hybrid_kernel *make_kernel(const hybrid_program *parsed, MlirOperation function, const char *text, size_t length,
@@ -162,22 +179,11 @@ static hybrid_kernel *make_kernel(const hybrid_program *parsed, MlirOperation fu
 
 static hybrid_status create_kernel(const char *text, size_t length, const hybrid_source_options *given,
                                    HyKernelChoice choice, hybrid_kernel **kernel) {
-  hybrid_source_options options;
-  hybrid_status status = hy_read_source_options(given, &options);
-  if (status)
-    return status;
-  HyArena arena = {0};
-  MlirOperation function;
-  hy_block_fork();
-  hybrid_program *parsed = hy_program_create();
-  status = hy_parse_into(parsed, text, length, options.file);
-  status = status ? status : choose(&arena, parsed, options.name, choice, &function);
+  Parsed parsed;
+  hybrid_status status = begin_parse(&parsed, text, length, given, choice, false);
   if (!status)
-    *kernel = make_kernel(parsed, function, text, length, &options);
-  hy_allow_fork();
-  hybrid_program_destroy(parsed);
-  hy_arena_free(&arena);
-  return status;
+    *kernel = make_kernel(parsed.program, parsed.function, text, length, &parsed.options);
+  return end_parse(&parsed, status);
 }
 
 hybrid_status hybrid_kernel_from_mlir(const char *text, size_t length, const hybrid_source_options *options,

@@ -50,8 +50,10 @@ static MlirValue add_tangent_argument(Forward *forward, HyCompanion companion) {
   return tangent;
 }
 
-/* An output of zeros, as early as the sizes of the tensor are known. */
+/* An output of zeros, as early as the sizes of the tensor are known. A tensor of integers stands for itself. */
 static MlirValue declare_result(Forward *forward, MlirValue tensor) {
+  if (!hy_is_float(hy_type(tensor)))
+    return tensor;
   HyBuilder b = hy_definer(tensor).ptr ? hy_after(forward->arena, hy_definer(tensor))
                                        : hy_at_start(forward->arena, hy_body(forward->function));
   HyLinear *sizes = HY_NEW(b.arena, HyLinear, hy_rank(tensor));
@@ -123,6 +125,8 @@ static void return_tangents(Forward *forward, HyValues results, HyOps outputs) {
   }
   mlirOperationSetOperands(end, results.count, results.items);
   HY_EACH (output, outputs) {
+    if (!hy_is_float(hy_type(hy_result(*output))))
+      continue; /* It is still an output only because it is wanted. */
     b = hy_before(forward->arena, *output);
     hy_replace(*output, hy_temporary_like(&b, "", hy_result(*output), hy_element_type(hy_type(hy_result(*output)))));
   }

@@ -4,7 +4,7 @@
 
 #include "autodiff/vjp.h"
 
-/* Every tensor that it names holds floats, and no argument has two tangents. */
+/* An argument that has a tangent holds floats, and has only one. A wanted output of integers is returned as it is. */
 typedef struct HyJvpRequest {
   HyCompanions tangents; /* Of arguments. They follow the arguments. */
   HY_LIST(int) wanted;   /* The tensors whose tangents are the new results, numbered as in HyCompanion. */

@@ -18,6 +18,7 @@ typedef struct Job {
   MlirOperation kernel;
   const HyVjpRequest *request;
   HyWinners winners;
+  HyLinear **corners; /* For each seed: the sizes of the corner that it goes with, in the kernel's values, or NULL. */
 } Job;
 
 static MlirValue argument(MlirOperation function, int position) {
@@ -60,19 +61,46 @@ static bool is_seeded_once(const Job *job, MlirValue tensor) {
   return count == 1;
 }
 
+/* The kernel's last results are the shapes of the corners, which it now reads before it returns. */
+static HyLinear **read_corners(const Job *job) {
+  HyCompanions seeds = job->request->seeds;
+  HyLinear **corners = HY_NEW(job->arena, HyLinear *, seeds.count + job->request->saved.count);
+  HyBuilder b = hy_before(job->arena, mlirBlockGetTerminator(hy_body(job->kernel)));
+  for (int i = 0, position = seeds.count + job->request->saved.count; i < seeds.count; i++) {
+    if (!seeds.items[i].cut_to)
+      continue;
+    MlirValue whole = left_behind(job, i), shape = left_behind(job, position++);
+    corners[i] = HY_NEW(job->arena, HyLinear, hy_rank(whole));
+    for (int axis = 0; axis < hy_rank(whole); axis++) {
+      hy_find_size(job->arena, whole, axis, &corners[i][axis]);
+      if (axis >= hy_static_size(shape, 0)) /* The axis of a complex number's parts. */
+        continue;
+      MlirValue size = hy_load(&b, shape, (HyLinear[]){hy_linear_constant(axis)});
+      corners[i][axis] = hy_linear_atom(job->arena, hy_convert(&b, HY_ARITH_INDEX_CAST, size, hy_index_type(&b)));
+    }
+  }
+  return corners;
+}
+
 static void take_companions(const Job *job, HySweep *sweep, HyBuilder *b, MlirOperation gradient) {
   int seeds = job->request->seeds.count;
-  for (int i = 0; i < seeds + job->request->saved.count; i++)
-    check_shape(b, argument(gradient, argument_count(job->kernel) + i), recalled_sizes(sweep, b, left_behind(job, i)));
+  for (int i = 0; i < seeds + job->request->saved.count; i++) {
+    MlirValue tensor = left_behind(job, i);
+    check_shape(b, argument(gradient, argument_count(job->kernel) + i),
+                job->corners[i] ? hy_recall_index(sweep, NULL, job->corners[i], hy_rank(tensor))
+                                : recalled_sizes(sweep, b, tensor));
+  }
   for (int i = 0; i < seeds + job->request->saved.count; i++) {
     HyTensor *tensor = hy_tensor(sweep, left_behind(job, i));
     MlirValue given = argument(gradient, argument_count(job->kernel) + i);
     if (i >= seeds)
       tensor->saved = given;
-    else if (!tensor->adjoint.ptr && is_seeded_once(job, tensor->value) && hy_keeps_adjoint(sweep, tensor))
+    else if (!tensor->adjoint.ptr && !job->corners[i] && is_seeded_once(job, tensor->value) &&
+             hy_keeps_adjoint(sweep, tensor))
       tensor->adjoint = given;
     else if (hy_is_active(sweep, tensor->value))
-      hy_transfer(*b, given, hy_adjoint_of(sweep, tensor), recalled_sizes(sweep, b, tensor->value), true);
+      hy_transfer(*b, given, hy_adjoint_of(sweep, tensor),
+                  job->corners[i] ? hy_sizes(b, given) : recalled_sizes(sweep, b, tensor->value), true);
   }
 }
 
@@ -147,10 +175,14 @@ MlirOperation hy_vjp(HyArena *arena, MlirOperation function, const HyVjpRequest 
     HY_PUSH(arena, &returned, seed->tensor);
   HY_EACH (saved, request->saved)
     HY_PUSH(arena, &returned, saved->tensor);
+  HY_EACH (seed, request->seeds)
+    if (seed->cut_to)
+      HY_PUSH(arena, &returned, seed->cut_to);
   hy_prepare(arena, function, returned.items, returned.count);
   Job job = {arena, function, request, hy_track_winners(arena, function)};
   MlirOperation gradient = HY_NO_OP;
   for (int round = 1;; round++) {
+    job.corners = read_corners(&job);
     HySweep sweep = {.arena = arena, .kernel = function, .winners = job.winners};
     gradient = sweep_kernel(&job, &sweep, model);
     if (!gradient.ptr || round == MOST_ROUNDS ||

@@ -8,6 +8,7 @@
 typedef struct HyCompanion {
   int tensor;    /* The position of a result, or the complement of that of an argument. */
   MlirType type; /* Of that tensor's rank and element. If it is null, the tensor's shape, C-contiguous. */
+  int cut_to;    /* For a cotangent of only a corner of a result: the later result that holds its shape. Otherwise 0. */
 } HyCompanion;
 
 typedef HY_LIST(HyCompanion) HyCompanions;

@@ -1,6 +1,5 @@
 #include "call/prototype.h"
 
-#include "api/binding.h"
 #include "api/error.h"
 #include "call/overlap.h"
 
@@ -62,22 +61,6 @@ hybrid_status hy_prototype_fail(const HyPrototype *prototype, hybrid_status stat
   hy_fail_one(diagnostic);
   hy_arena_free(&arena);
   return status;
-}
-
-hybrid_status hy_prototype_check_traceable(const HyPrototype *prototype, bool is_derived) {
-  bool is_complex = false;
-  HY_EACH (formal, prototype->formals)
-    is_complex |= formal->type.kind == HY_ARGUMENT_TENSOR && hy_dtype_is_complex(formal->type.dtype);
-  HY_EACH (result, prototype->results) {
-    if (result->cut_to)
-      return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR, HY_CUT_RESULT_CAUSE);
-    is_complex |= hy_dtype_is_complex(result->dtype);
-  }
-  if (is_complex && is_derived)
-    return hy_prototype_fail(prototype, HYBRID_TYPE_ERROR,
-                             "a kernel that takes or returns complex tensors cannot be differentiated or batched; pass "
-                             "their real and imaginary parts, and form the complex numbers inside it");
-  return HYBRID_OK;
 }
 
 /* Types */

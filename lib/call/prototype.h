@@ -57,9 +57,6 @@ hybrid_status hy_prototype_check(const HyPrototype *prototype, const hybrid_valu
 hybrid_status hy_prototype_check_writes(const HyPrototype *prototype, const hybrid_value *arguments,
                                         const DLTensor *outputs, bool strides_count_bytes);
 
-/* Refuses results whose shapes depend on data; and, for a derivative or a batch, complex tensors too. */
-hybrid_status hy_prototype_check_traceable(const HyPrototype *prototype, bool is_derived);
-
 /* True for a result that the caller allocates. */
 static inline bool hy_result_is_new(const HyPrototype *prototype, int position) {
   return prototype->results.items[position].argument < 0 && prototype->results.items[position].same_as == position;

@@ -3,20 +3,13 @@
 #include "codegen/ptx.h"
 #include "dialect/shim.h"
 #include "runtime/runtime.h"
+#include "support/hash.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define SYMBOL_NAMES(name, function) {name, #function},
 static const char *const names[][2] = {HY_RUNTIME_SYMBOLS(SYMBOL_NAMES)};
-
-void hy_use_runtime_names(HyCodegen *codegen) {
-  for (int i = 0; i < HY_COUNT(names); i++) {
-    LLVMValueRef function = LLVMGetNamedFunction(codegen->module, names[i][0]);
-    if (function)
-      LLVMSetValueName2(function, names[i][1], strlen(names[i][1]));
-  }
-}
 
 /* The calls keep OpenMP's names, which readers of the IR look for. Each is a local function that jumps to ours, so
  * that it meets no other OpenMP runtime in the program. */
@@ -80,9 +73,7 @@ static void make_weak(const HyCodegen *codegen, LLVMValueRef global, uint64_t di
 
 static void suit_any_relocation_model(const HyCodegen *codegen) {
   char *text = LLVMPrintModuleToString(codegen->module);
-  uint64_t digest = 0xcbf29ce484222325; /* FNV-1a, which keeps the symbols of two modules apart. */
-  for (const char *at = text; *at; at++)
-    digest = (digest ^ (unsigned char)*at) * 0x100000001b3;
+  uint64_t digest = hy_hash_text(text, strlen(text)); /* It keeps the symbols of two modules apart. */
   LLVMDisposeMessage(text);
   for (LLVMValueRef global = LLVMGetFirstGlobal(codegen->module); global; global = LLVMGetNextGlobal(global)) {
     make_weak(codegen, global, digest);

@@ -1,8 +1,8 @@
 /* A built library's object: the kernel, the runtime, and exported functions that hand their arguments to it. */
 #include "export/export.h"
 
+#include "codegen/codegen_llvm.h"
 #include "codegen/ptx.h"
-#include "codegen/standalone.h"
 #include "export/manifest.h"
 #include "ir/diagnostics.h"
 #include "lower/common/emit.h"
@@ -66,8 +66,17 @@ static void require_features(const HyCodegen *codegen, HyVersion *version) {
       set_features(codegen, function, used);
 }
 
+/* A function of the runtime that the module calls gets the name that the runtime defines. */
+static void rename_callee(const HyCodegen *codegen, const char *called, const char *defined) {
+  LLVMValueRef function = LLVMGetNamedFunction(codegen->module, called);
+  if (function)
+    LLVMSetValueName2(function, defined, strlen(defined));
+}
+
 static bool link_runtime(HyCodegen *codegen) {
-  hy_use_runtime_names(codegen);
+#define RENAME(name, function) rename_callee(codegen, name, #function);
+  HY_RUNTIME_SYMBOLS(RENAME)
+#undef RENAME
   const unsigned char *bytes = is_x86(codegen) ? hy_runtime_x86_64 : hy_runtime_aarch64;
   unsigned size = is_x86(codegen) ? hy_runtime_x86_64_size : hy_runtime_aarch64_size;
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)bytes, size, "runtime");

@@ -38,5 +38,13 @@ void hy_add_to_manifest(HyText *manifest, const HyPrototype *prototype, const ch
     add_number(manifest, result->rank);
     add_number(manifest, result->argument);
     add_number(manifest, result->same_as);
+    if (result->role == HY_RETURNS_SCALAR || result->role == HY_RETURNS_WEAK)
+      add(manifest, result->role == HY_RETURNS_WEAK ? "number" : "scalar");
+    if (result->role == HY_RETURNS_SHAPE)
+      add(manifest, "shape");
+    if (result->cut_to) {
+      add(manifest, "cut");
+      add_number(manifest, result->cut_to);
+    }
   }
 }

@@ -3,7 +3,8 @@
  *
  *   "kernel", its name, the start of its C functions' names, "cpu" or "cuda", file, line, "tuple" or "single"
  *   "read", "written", "fixed" or "default", then a parameter's name and its type as in a signature
- *   "result", its dtype, its rank, the parameter that it is or -1, and the first result that is the same tensor
+ *   "result", its dtype, its rank, the parameter that it is or -1, and the first result that is the same tensor;
+ *     then perhaps "number" or "scalar" for a weak or typed one, "shape", or "cut" and the result that has its shape
  *
  * A kernel has one such group for each signature. */
 #ifndef HY_EXPORT_MANIFEST_H

@@ -22,6 +22,9 @@ const char *hy_argument_name(HyArena *arena, MlirOperation function, int positio
 /* The dtype of an element type that `name`, a `hybrid.dtype` or null, goes with. False if there is none. */
 bool hy_read_dtype(MlirType type, MlirAttribute name, HyDtype *dtype);
 
+/* Gives a tensor's axes the names in a `hybrid.sizes`, which may be null. False if that does not fit its rank. */
+bool hy_read_size_names(HyArena *arena, MlirAttribute names, HyArgument *argument);
+
 typedef struct HyImport {
   /* One for each argument of the function. One that is HY_ARGUMENT_DEFAULT becomes the declared type, and a size that
    * the function fixes is filled in. A constant leaves the function's arguments. */

@@ -62,7 +62,7 @@ static bool read_layout(Parameter *parameter) {
   return true;
 }
 
-static bool read_size_names(HyArena *arena, MlirAttribute names, HyArgument *argument) {
+bool hy_read_size_names(HyArena *arena, MlirAttribute names, HyArgument *argument) {
   if (names.ptr && (!mlirAttributeIsAArray(names) || mlirArrayAttrGetNumElements(names) != argument->rank))
     return false;
   for (int axis = 0; names.ptr && axis < argument->rank; axis++) {
@@ -93,7 +93,7 @@ static bool read_declared(HyRaiser *r, Parameter *parameter, int position) {
     declared->sizes[axis] =
         hy_static_size(parameter->old, axis) < 0 ? HY_DYNAMIC : hy_static_size(parameter->old, axis);
   return read_layout(parameter) &&
-         read_size_names(r->arena, hy_signature_attr(r->old, HY_ATTR_ARG_ATTRS, position, HY_ATTR_SIZES), declared);
+         hy_read_size_names(r->arena, hy_signature_attr(r->old, HY_ATTR_ARG_ATTRS, position, HY_ATTR_SIZES), declared);
 }
 
 /* The caller's types */

@@ -96,11 +96,16 @@ bool hy_loaded_shapes(const HyLoadedCode *code, HySlot *slots, HyFault *fault) {
 
 /* The library takes only C-contiguous tensors, so any other goes by way of a copy. */
 
-static int64_t count_if_scattered(const HySlot *slot, int rank) {
+/* In elements. A slot counts the parts of complex ones. */
+static int64_t stride_of(const HySlot *slot, const HyArgument *type, int axis) {
+  return slot->strides[axis] / (hy_dtype_is_complex(type->dtype) ? 2 : 1);
+}
+
+static int64_t count_if_scattered(const HySlot *slot, const HyArgument *type) {
   int64_t count = 1;
   bool is_dense = true;
-  for (int axis = rank - 1; axis >= 0; count *= slot->sizes[axis--])
-    is_dense &= slot->sizes[axis] == 1 || slot->strides[axis] == count;
+  for (int axis = type->rank - 1; axis >= 0; count *= slot->sizes[axis--])
+    is_dense &= slot->sizes[axis] == 1 || stride_of(slot, type, axis) == count;
   return is_dense ? 0 : count;
 }
 
@@ -113,7 +118,7 @@ static char *transfer(char *dense, char *scattered, const HySlot *slot, const Hy
     return dense + bytes;
   }
   for (int64_t i = 0; i < slot->sizes[axis]; i++)
-    dense = transfer(dense, scattered + i * slot->strides[axis] * bytes, slot, type, axis + 1, gathers);
+    dense = transfer(dense, scattered + i * stride_of(slot, type, axis) * bytes, slot, type, axis + 1, gathers);
   return dense;
 }
 
@@ -122,7 +127,7 @@ static bool push_inputs(Frame *frame, const HyPrototype *prototype, const HySlot
     if (formal->slot < 0)
       continue;
     const HySlot *slot = &slots[formal->slot];
-    int64_t count = formal->type.is_strided ? count_if_scattered(slot, formal->type.rank) : 0;
+    int64_t count = formal->type.is_strided ? count_if_scattered(slot, &formal->type) : 0;
     if (count) {
       copies[formal->slot] = calloc((size_t)count, (size_t)hy_dtype_bytes(formal->type.dtype));
       if (!copies[formal->slot])

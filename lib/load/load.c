@@ -62,6 +62,11 @@ static bool read_result(Reader *reader, HyPrototype *prototype) {
   HyReturned result = {.rank = take_number(reader)};
   result.argument = take_number(reader);
   result.same_as = take_number(reader);
+  result.role = take_if(reader, "number")   ? HY_RETURNS_WEAK
+                : take_if(reader, "scalar") ? HY_RETURNS_SCALAR
+                : take_if(reader, "shape")  ? HY_RETURNS_SHAPE
+                                            : HY_RETURNS_TENSOR;
+  result.cut_to = take_if(reader, "cut") ? take_number(reader) : 0;
   bool is_known = hy_dtype_from_name(dtype, strlen(dtype), &result.dtype);
   HY_PUSH(reader->arena, &prototype->results, result);
   return is_known;

@@ -1,6 +1,8 @@
 /* Making storages and views, and reading and writing their elements. */
 #include "python-frontend-c/arrays/array.h"
 
+#include "ir/tensor_type.h"
+
 /* The sites of one node, in the order in which it makes arrays. */
 typedef struct Sites {
   HY_LIST(HySite *) list;
@@ -95,18 +97,7 @@ bool hy_is_whole_view(const HyTensor *tensor) {
 /* Memory */
 
 MlirType hy_memory_type(HyEmitter *e, HyDtype dtype, int rank, const int64_t *shape, const int64_t *strides) {
-  int64_t sizes[HY_MAX_RANK + 1], steps[HY_MAX_RANK + 1];
-  int parts = hy_dtype_is_complex(dtype) ? 2 : 1;
-  for (int axis = 0; axis < rank; axis++) {
-    sizes[axis] = shape[axis];
-    steps[axis] = !strides || strides[axis] == HY_DYNAMIC ? HY_DYNAMIC : (int64_t)((uint64_t)strides[axis] * parts);
-  }
-  sizes[rank] = 2;
-  steps[rank] = 1;
-  MlirAttribute none = mlirAttributeGetNull();
-  MlirAttribute layout =
-      strides && rank ? mlirStridedLayoutAttrGet(e->request->context, 0, rank + parts - 1, steps) : none;
-  return mlirMemRefTypeGet(hy_ir_type(e, hy_typed(hy_dtype_of_parts(dtype))), rank + parts - 1, sizes, layout, none);
+  return hy_tensor_type(hy_ir_type(e, hy_typed(hy_dtype_of_parts(dtype))), dtype, rank, shape, strides);
 }
 
 /* A size that cannot be, alone or with those before it, is left to fail at run time: the code may never run. */

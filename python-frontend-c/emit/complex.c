@@ -155,14 +155,17 @@ static HyObject of_log10(HyEmitter *e, HyObject z) {
   return divide(e, of_log(e, z), constant(M_LN10));
 }
 
-/* The larger part comes from a sum, so nothing cancels. */
+/* The larger part comes from a sum, so nothing cancels. Signs are chosen without `abs`, which has no slope on an axis.
+ */
 static HyObject of_sqrt(HyEmitter *e, HyObject z) {
-  HyObject x = z.items[0], y = z.items[1], half = multiply(e, HY_CALL(e, "abs", x), constant(0.5));
+  HyObject x = z.items[0], y = z.items[1], is_left = hy_do_test(e, x, HY_LESS, 0);
+  HyObject half = multiply(e, hy_do_select(e, is_left, negate(e, x), x), constant(0.5));
   HyObject larger = HY_CALL(e, "sqrt", add(e, half, multiply(e, of_abs(e, z), constant(0.5))));
-  HyObject smaller = divide(e, HY_CALL(e, "abs", y), add(e, larger, larger));
-  smaller = hy_do_select(e, hy_do_test(e, larger, HY_EQUAL, 0), larger, smaller);
-  HyObject is_left = hy_do_test(e, x, HY_LESS, 0), real = hy_do_select(e, is_left, smaller, larger);
-  return hy_make_complex(e, real, hy_do(e, HY_DO_COPY_SIGN, hy_do_select(e, is_left, larger, smaller), y));
+  HyObject is_zero = hy_do_test(e, larger, HY_EQUAL, 0),
+           side = hy_do(e, HY_DO_COPY_SIGN, hy_small_number(y.type, 1), y);
+  HyObject smaller = hy_do_select(e, is_zero, multiply(e, y, constant(0)), divide(e, y, add(e, larger, larger)));
+  HyObject real = hy_do_select(e, is_left, multiply(e, smaller, side), larger);
+  return hy_make_complex(e, real, hy_do_select(e, is_left, multiply(e, larger, side), smaller));
 }
 
 static HyObject of_sinh(HyEmitter *e, HyObject z) {

@@ -1,6 +1,8 @@
 /* What a parsed source tells its users: lines, names and functions. */
 #include "python-frontend-c/syntax/syntax.h"
 
+#include "support/hash.h"
+
 #include <string.h>
 
 HySource *hy_source_parse(HySourceText text, HyDiagnostics *diagnostics) {
@@ -48,9 +50,7 @@ HyPlace hy_source_place(const HySource *source, int offset) {
 }
 
 static const char **name_slot(const HyNames *names, const char *text, size_t length) {
-  uint64_t hash = UINT64_C(0xcbf29ce484222325);
-  for (size_t i = 0; i < length; i++)
-    hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+  uint64_t hash = hy_hash_text(text, length);
   for (hash ^= hash >> 32;; hash++) {
     const char **slot = &names->slots[hash & (names->capacity - 1)];
     if (!*slot || (strncmp(*slot, text, length) == 0 && !(*slot)[length]))

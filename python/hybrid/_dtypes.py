@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
+COMPLEXES = ("complex64", "complex128")
+INEXACT = (*FLOATS, *COMPLEXES)
+"""The dtypes that have gradients."""
 INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
-_NAMES = frozenset(("bool", *INTEGERS, *FLOATS, "complex64", "complex128"))
+_NAMES = frozenset(("bool", *INTEGERS, *INEXACT))
 
 
 def dtype_name(value: Any) -> str | None:

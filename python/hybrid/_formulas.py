@@ -57,7 +57,9 @@ class Formulas:
     """Reads what `_native.Function.formulas` gives."""
 
     def __init__(self, text: str) -> None:
-        self._results, self.written, self.is_tuple, self.fixed = json.loads(text)
+        self._results, self.written, self.is_tuple, self.fixed, cuts = json.loads(text)
+        self.cuts: dict[int, int] = dict(cuts)
+        """From each result of which only a corner counts, to the hidden one that has its shape."""
 
     def results(self, args: Sequence[Any]) -> list[Result]:
         return [(self._shape(sizes, args), dtype, argument, first) for sizes, dtype, argument, first in self._results]

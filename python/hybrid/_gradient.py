@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hybrid._dtypes import FLOATS, dtype_name
+from hybrid._dtypes import INEXACT, dtype_name
 from hybrid._expansion import Layout
 from hybrid._explanation import Explanation
 from hybrid._kernel_operator import TANGENT, Choice
@@ -42,11 +42,11 @@ def _positions(layout: Layout) -> list[int]:
 
 
 def _holds_floats(value: Any) -> bool:
-    return is_tensor(value) and dtype_name(value.dtype) in FLOATS
+    return is_tensor(value) and dtype_name(value.dtype) in INEXACT
 
 
 def _as_tensor(cotangent: Any) -> Any:
-    return np.asarray(cotangent) if isinstance(cotangent, np.generic | float) else cotangent
+    return np.asarray(cotangent) if isinstance(cotangent, np.generic | float | complex) else cotangent
 
 
 def _match(layout: Layout, dout: Any) -> dict[int, Any]:
@@ -110,9 +110,10 @@ def push_forward(kernel: "Kernel", args: Sequence[Any], tangents: Sequence[Any],
                 "floats; pass a number as a tensor of rank 0 to give it one"
             )
     formulas = kernel._formulas(types_of(arguments))
-    floats = [at for at, (_, dtype, _, _) in enumerate(formulas.results_of_any_size(0)) if dtype in FLOATS]
+    dtypes = [each[1] for at, each in enumerate(formulas.results_of_any_size(0)) if at not in formulas.cuts.values()]
+    floats = [at for at, dtype in enumerate(dtypes) if dtype in INEXACT]
     found = kernel._derive(Choice(TANGENT, tuple(given), tuple(floats)))(*arguments, *given.values())
-    results = [found[floats.index(at)] if at in floats else None for at in range(len(formulas.results_of_any_size(0)))]
+    results = [found[floats.index(at)] if at in floats else None for at in range(len(dtypes))]
     return tuple(results) if formulas.is_tuple else next(iter(results), None)
 
 
@@ -120,7 +121,7 @@ class Vjp:
     """The vector-Jacobian product of a kernel: `f.vjp(*args, dout)` gives one gradient for each argument.
 
     `dout` is the cotangent of the result, or a tuple of them with None for an integer result. An argument that is not
-    a tensor of floats gets None, and so does one that the keyword `wrt`, a name or several, leaves out.
+    a tensor of real or complex floats gets None, and so does one that the keyword `wrt`, a name or several, leaves out.
     """
 
     _schedule: str | None = None  # One that release 0.1.0 pickled has none of its own.

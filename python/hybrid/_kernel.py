@@ -15,7 +15,7 @@ from hybrid import _native, _sharding, _stored
 from hybrid._expansion import SEED, Expansion, Layout, Needs, find_needs, has_parts
 from hybrid._explanation import Explanation, Loop
 from hybrid._gradient import Vjp, push_forward
-from hybrid._kernel_operator import BATCH, GRADIENT, TANGENT, Choice, KernelOperator
+from hybrid._kernel_operator import BATCH, GRADIENT, TANGENT, WHOLE, Choice, KernelOperator
 from hybrid._operator import Arguments, TensorType, types_of
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
@@ -31,7 +31,7 @@ Stage = Literal["hybrid", "affine", "scheduled", "llvm", "asm", "ptx"]
 _STAGES = ("hybrid", "affine", "scheduled", "llvm", "asm", "ptx")
 _LANGUAGES = ("python", "mindspore")
 _MATH_MODES = ("default", "exact", "fast")
-_KINDS = (GRADIENT, TANGENT, BATCH)
+_KINDS = (GRADIENT, TANGENT, BATCH, WHOLE)
 # How many sets of values of its outside names a kernel keeps code for.
 _MAX_ENVIRONMENTS = 8
 _MAX_FLAT_KERNELS = 64
@@ -296,7 +296,8 @@ class Kernel(KernelOperator):
         return self._derive(Choice(GRADIENT, wanted, seeds, saved, result_count))
 
     def _derive(self, choice: Choice) -> "Kernel":
-        return self._derived.get(choice) or self._derived.setdefault(choice, Derived(self, choice))
+        schedule = self._switches.schedule if choice.kind == WHOLE else None  # Only that has the same loops.
+        return self._derived.get(choice) or self._derived.setdefault(choice, Derived(self, choice, schedule))
 
     def _store(self, function: _native.Function) -> _stored.Json:
         """One of its functions as data. Raises NotStorable."""
@@ -350,7 +351,8 @@ class Derived(Kernel):
     """What `Kernel._derive` gives."""
 
     def __init__(self, primal: Kernel, choice: Choice, schedule: bytes | None = None) -> None:
-        super().__init__(Source("", "", 1), f"{primal._name}_{choice.kind}" if primal._name else None)
+        suffix = "" if choice.kind == WHOLE else f"_{choice.kind}"
+        super().__init__(Source("", "", 1), primal._name + suffix if primal._name else None)
         self._primal = primal
         self._choice = choice
         self._threads = primal._threads
@@ -398,6 +400,8 @@ class Derived(Kernel):
         )
         factors, names = self._primal._own_factors(args), self._primal._result_numbers(args)
         values, saved = (tuple(each if each < 0 else names[each] for each in part) for part in (values, saved))
+        if kind == WHOLE:
+            return factors
         if kind == BATCH:
             return _sharding.of_batch(factors, parameters, [each for each in names if each >= 0])
         if kind == GRADIENT:

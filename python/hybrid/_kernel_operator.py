@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hybrid import _frameworks, _native
-from hybrid._dtypes import FLOATS
+from hybrid._dtypes import INEXACT
 from hybrid._formulas import Formulas, NoFormula, Result
 from hybrid._operator import (
     CPU,
     Arguments,
     Backward,
+    CutResultError,
     Memory,
     Operator,
     Outline,
@@ -30,7 +31,7 @@ from hybrid._operator import (
 from hybrid._sharding import Factor
 from hybrid._stored import NotStorable
 
-GRADIENT, TANGENT, BATCH = "vjp", "jvp", "batched"
+GRADIENT, TANGENT, BATCH, WHOLE = "vjp", "jvp", "batched", "whole"
 
 _MAX_REMEMBERED = 256
 
@@ -176,14 +177,22 @@ class KernelOperator(Operator, _native.Dispatcher):
             raise NoFormula
         return tied
 
+    def _uncut(self, formulas: Formulas) -> Formulas:
+        if formulas.cuts:
+            raise CutResultError(self._title(), formulas.cuts, formulas.is_tuple)
+        return formulas
+
+    def _whole(self) -> Any:
+        return self._derive(Choice(WHOLE, ()))
+
     def _outline(self, args: Arguments) -> Outline:
         if has_open_sizes(args):
             if has_open_rank(args):
                 raise ValueError(f"'{self._title()}' needs to know the rank of each tensor when the graph is compiled")
-            formulas = self._remember("formulas", args, _read)
+            formulas = self._uncut(self._remember("formulas", args, _read))
             return make_outline(args, formulas.results_of_any_size(-1), formulas.written, formulas.is_tuple)
         try:
-            formulas = self._formulas(args)
+            formulas = self._uncut(self._formulas(args))
             return make_outline(args, formulas.results(args), formulas.written, formulas.is_tuple)
         except NoFormula:
             return make_outline(args, *self._refresh().outline(tuple(_map_integers(int, value) for value in args)))
@@ -209,7 +218,7 @@ class KernelOperator(Operator, _native.Dispatcher):
     def _values_to_keep(self, args: Arguments, outline: Outline, wanted: tuple[int, ...]) -> tuple[int, ...]:
         parameters, seeds = _tensor_parameters(args), _seeds(args, outline)
         types = outline.value_types(tensors_in(args))
-        floats = tuple(seed for seed, each in zip(seeds, types, strict=True) if each.dtype in FLOATS)
+        floats = tuple(seed for seed, each in zip(seeds, types, strict=True) if each.dtype in INEXACT)
         find = functools.partial(self._find_reused, tuple(parameters[position] for position in wanted), floats)
         return tuple(seeds.index(seed) for seed in self._remember(("reused", wanted), args, find))
 
@@ -232,7 +241,7 @@ class KernelOperator(Operator, _native.Dispatcher):
         self, args: Arguments, outline: Outline, wanted: tuple[int, ...], kept: tuple[int, ...]
     ) -> Pullback | None:
         parameters = _tensor_parameters(args)
-        seeds = tuple(number for number, each in enumerate(outline.outputs) if each.dtype in FLOATS)
+        seeds = tuple(number for number, each in enumerate(outline.outputs) if each.dtype in INEXACT)
         gradient = self._gradient(tuple(parameters[position] for position in wanted), seeds, kept)
         is_all_floats = len(seeds) == len(outline.outputs)
 
@@ -263,7 +272,7 @@ class KernelOperator(Operator, _native.Dispatcher):
         parameters, seeds = _tensor_parameters(types), _seeds(types, outline)
         given = {parameters[position]: each for position, each in enumerate(tangents) if each is not None}
         values = outline.value_types(tensors_in(types))
-        floats = tuple(seed for seed, each in zip(seeds, values, strict=True) if each.dtype in FLOATS)
+        floats = tuple(seed for seed, each in zip(seeds, values, strict=True) if each.dtype in INEXACT)
         found = (
             self._derive(Choice(TANGENT, tuple(given), floats))._dispatch((*args, *given.values())) if floats else ()
         )

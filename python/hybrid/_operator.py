@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybrid import _frameworks, _native
-from hybrid._dtypes import dtype_name, numpy_dtype
+from hybrid._dtypes import COMPLEXES, dtype_name, numpy_dtype
 from hybrid._sharding import Factor, Rule
 from hybrid._targets import Aim
 
@@ -88,6 +88,29 @@ class Outline(NamedTuple):
     def outputs_in(self, returned: Any) -> list[Any]:
         results = returned if self.is_tuple else (returned,)
         return [results[self.results.index(number)] for number in range(len(self.outputs))]
+
+
+class CutResultError(TypeError):
+    """A call has no outline, since a result's shape depends on data."""
+
+    def __init__(self, title: str, cuts: Mapping[int, int], is_tuple: bool) -> None:
+        super().__init__(
+            f"the shape of a result of '{title}' depends on data, which a traced or batched call cannot "
+            "follow; return the whole array and the count, and cut it outside the kernel"
+        )
+        self._cuts, self._is_tuple = cuts, is_tuple
+
+    def call_and_cut(self, whole: "Operator", args: Arguments) -> Any:
+        """Makes the call for the whole results, and takes slices of those, which their framework can follow."""
+        results, framework = whole._dispatch(args), _frameworks.find(args, whole)
+        assert framework
+        shown = list(results[: len(results) - len(self._cuts)])
+        for position, shape in self._cuts.items():
+            sizes = framework.read_sizes(results[shape])
+            if sizes is None:
+                raise TypeError(*self.args) from None
+            shown[position] = shown[position][tuple(map(slice, sizes))]
+        return tuple(shown) if self._is_tuple else shown[0]
 
 
 class Memory:
@@ -341,6 +364,10 @@ class Operator:
         """For TensorTypes: False if other sizes and numbers would change nothing but the sizes of the results."""
         raise NotImplementedError
 
+    def _whole(self) -> "Operator | None":
+        """One that cuts no result. It returns a tuple, which ends with the shapes that they would be cut to."""
+        return None
+
     def _is_opaque(self) -> bool:
         """True if there is no kernel behind it."""
         return False
@@ -386,7 +413,8 @@ class Operator:
 
         Every written tensor must be mapped. None if it takes a call for each item.
         """
-        ranks = [len(each.shape) for each in (*outline.outputs, *(tensors_in(args)[at] for at in mapped))]
+        extended = (*outline.outputs, *(tensors_in(args)[at] for at in mapped))
+        ranks = [len(each.shape) + (each.dtype in COMPLEXES) for each in extended]
         if self._is_opaque() or self._bprop_for(args) or max(ranks) >= MAX_RANK:
             return None
         kernel, arranged = self._as_kernel(args)
@@ -440,10 +468,15 @@ class Operator:
     def _dispatch(self, args: Arguments) -> Any:
         """Hands a call to the framework that its tensors belong to."""
         shortcut = shortcuts.get(type(args[0])) if args else None
-        if shortcut and (returned := shortcut(self, args)) is not NotImplemented:
-            return returned
-        framework = _frameworks.find(args, self)
-        return framework.call(self, args) if framework else self._execute(with_dtype_names(args), NUMPY)
+        try:
+            if shortcut and (returned := shortcut(self, args)) is not NotImplemented:
+                return returned
+            framework = _frameworks.find(args, self)
+            return framework.call(self, args) if framework else self._execute(with_dtype_names(args), NUMPY)
+        except CutResultError as error:
+            if (whole := self._whole()) is None:
+                raise TypeError(*error.args) from None
+            return error.call_and_cut(whole, args)
 
 
 NUMPY = Memory()

@@ -109,3 +109,18 @@ def _sin_and_cos_bprop(x, out, dout):
 trigonometry = ops.Custom(sin_and_cos, lambda s: (s, s), lambda d: (d, d), "pyfunc", _sin_and_cos_bprop)
 reverse_gradient = ops.Custom(identity, bprop=lambda a, out, dout: (-dout,))
 list_product = ops.Custom(product, func_type="akg")
+
+
+@hybrid.kernel
+def positives(x):
+    keep, count = np.empty_like(x), 0
+    for value in x:
+        if value > 0:
+            keep[count] = value * value
+            count += 1
+    return keep[:count], count
+
+
+@hybrid.kernel
+def rotate(z, angle):
+    return z * z * np.exp(1j * angle) + np.conj(z), abs(z)

@@ -1,4 +1,4 @@
-"""Lists, records, functions and global arrays as inputs, random numbers, and results that are not whole arrays."""
+"""Lists, records, functions and global arrays as inputs, and random numbers."""
 
 import dataclasses
 from typing import NamedTuple
@@ -36,16 +36,6 @@ def dropout(x):
     for i in range(len(x)):
         y[i] = x[i] if np.random.random() < 0.75 else 0.0
     return y
-
-
-@hybrid.kernel
-def positives(x):
-    keep, count = np.empty_like(x), 0
-    for value in x:
-        if value > 0:
-            keep[count] = value
-            count += 1
-    return keep[:count], count
 
 
 def test_lists_of_arrays():
@@ -99,14 +89,3 @@ def test_autograd_sees_the_same_random_numbers():
     dropout(x)
     y.sum().backward()
     assert torch.equal(x.grad, y)
-
-
-def test_a_cut_result_under_pytorch():
-    torch = pytest.importorskip("torch")
-    kept, count = positives(torch.tensor([1.0, -2.0, 3.0]))
-    assert (kept.tolist(), int(count)) == ([1.0, 3.0], 2)
-
-
-def test_a_cut_result_has_no_gradient():
-    with pytest.raises((TypeError, ValueError), match="count"):
-        positives.vjp(reals(3), (reals(3), None))

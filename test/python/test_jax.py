@@ -11,8 +11,10 @@ from operators import (
     list_product,
     matmul,
     needs_julia,
+    positives,
     recurrence,
     reverse_gradient,
+    rotate,
     square,
     trigonometry,
 )
@@ -178,3 +180,47 @@ def test_a_schedule_holds_under_jit():
     with pytest.raises(ValueError, match="unroll nowhere"):
         jax.jit(matmul.with_schedule("unroll nowhere"))(A, B)
     assert square.tune(jnp.asarray(X), seconds=0).tried == 1
+
+
+def test_complex_arrays_follow_jaxs_convention():
+    def theirs(z, angle):
+        return z * z * jnp.exp(1j * angle) + jnp.conj(z), abs(z)
+
+    arguments = jnp.asarray(X + 1j * A[0]), jnp.asarray(A[1])
+    cotangents = jnp.asarray(A[1] - 2j * X), jnp.asarray(X)
+
+    def derivatives(function):
+        gradients = jax.vjp(function, *arguments)[1](cotangents)
+        return *gradients, *jax.jvp(function, arguments, cotangents)[1]
+
+    for found, expected in zip(derivatives(jax.jit(rotate)), derivatives(theirs), strict=True):
+        close(found, expected)
+
+
+def test_a_cut_result_has_derivatives_outside_jit():
+    x = jnp.asarray([1.0, -2.0, 3.0])
+    close(positives(x)[0], [1, 9])
+    close(jax.grad(lambda x: positives(x)[0].sum())(x), [2, 0, 6])
+    close(jax.jvp(lambda x: positives(x)[0], (x,), (x,))[1], [2, 18])
+    for call in jax.jit(positives), lambda x: jax.vmap(positives)(x[None]):
+        with pytest.raises(TypeError, match="return the whole array and the count"):
+            call(x)
+
+
+def test_vmap_of_a_number_that_is_returned():
+    total = hybrid.from_source("def total(x):\n    return float(x.sum())")
+    close(jax.vmap(total)(jnp.asarray(A)), A.sum(1))
+    close(jax.vmap(jax.grad(total))(jnp.asarray(A)), np.ones_like(A))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float64_result_that_jax_narrows_has_derivatives():
+    cubes = hybrid.from_source("def cubes(x):\n    y = np.zeros(len(x))\n    y += x * x\n    return y * x")
+
+    def loss(x):
+        return cubes(x).sum()
+
+    close(jax.grad(loss)(X), 3 * X * X)
+    close(jax.vmap(jax.jit(jax.grad(loss)))(A), 3 * A * A)
+    close(jax.grad(lambda x: jax.jit(jax.grad(loss))(x).sum())(X), 6 * X)
+    close(jax.jit(jax.hessian(loss))(X), np.diag(6 * X))

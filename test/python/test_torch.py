@@ -11,8 +11,10 @@ from operators import (
     list_product,
     matmul,
     needs_julia,
+    positives,
     recurrence,
     reverse_gradient,
+    rotate,
     same,
     scale_in_place,
     square,
@@ -21,6 +23,7 @@ from operators import (
 from pages import run_page
 
 torch = pytest.importorskip("torch")
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
 AT = torch.tensor([2, 0, 2])
@@ -153,12 +156,45 @@ def test_forward_mode_follows_a_bprop():
 
 def test_vmap_compiles_one_kernel_and_calls_it_once():
     fresh, a, b = hybrid.kernel(matmul.__wrapped__), leaf(2, 5, 3).detach(), leaf(4, 3, 2).detach()
-    torch.func.vjp(fresh, a[:, 0], b[0])  # What one item needs is compiled first.
     before = hybrid.cache_info().compiles
     with Recorder() as recorder:
         found = torch.vmap(torch.vmap(fresh, (1, None)), (None, 0))(a, b)
     torch.testing.assert_close(found, a.transpose(0, 1) @ b[:, None])
     assert hybrid.cache_info().compiles - before == recorder.count == 1
+
+
+def test_vmap_under_autograd_has_gradients():
+    x, rate = leaf(2, 3, 4), leaf(2, 3)
+    assert torch.autograd.gradcheck(torch.vmap(recurrence), (x, rate), fast_mode=True)
+
+
+def test_complex_tensors_follow_pytorchs_convention():
+    z, angle = leaf(3, dtype=torch.complex128), leaf(3)
+    assert torch.autograd.gradcheck(rotate, (z, angle), check_forward_ad=True, check_batched_grad=False)
+    assert torch.autograd.gradgradcheck(lambda z: rotate(z.conj(), angle)[0].conj(), (z,), fast_mode=True)
+    torch.testing.assert_close(torch.vmap(rotate, (0, None))(z[None], angle)[0][0], rotate(z, angle)[0])
+
+
+@pytest.mark.parametrize("needs_gradient", [False, True])
+def test_a_conjugate_view_is_read_as_its_values(needs_gradient):
+    z, angle = leaf(3, dtype=torch.complex128).detach().requires_grad_(needs_gradient), torch.zeros(3).double()
+    torch.testing.assert_close(rotate(z.conj(), angle)[0], z.conj() ** 2 + z)
+
+
+def test_a_cut_result_has_derivatives():
+    x = torch.tensor([1.0, -2.0, 3.0], dtype=torch.float64, requires_grad=True)
+    for given in x.detach(), x:
+        kept, count = positives(given)
+        assert (kept.tolist(), int(count)) == ([1.0, 9.0], 2)
+    assert torch.autograd.gradcheck(lambda x: positives(x)[0], (x,), check_forward_ad=True)
+    assert torch.func.grad(lambda x: positives(x)[0].sum())(x).tolist() == [2, 0, 6]
+
+
+def test_a_cut_result_is_neither_traced_nor_batched():
+    x = torch.tensor([1.0, -2.0, 3.0])
+    for call in compiled(positives), lambda x: torch.vmap(positives)(x[None]), lambda x: make_fx(positives)(x):
+        with pytest.raises((TypeError, RuntimeError), match="return the whole array and the count"):
+            call(x)
 
 
 def test_vmap_of_a_write_and_of_a_python_function():

@@ -6,24 +6,19 @@
 #include "pipeline/pipelines.h"
 #include "schedule/apply.h"
 #include "schedule/step.h"
+#include "support/hash.h"
 
 #include <string.h>
 
 /* LLVM cannot be stopped, so it is not given code that is both long and far longer than the default's. */
 enum { MANY_OPERATIONS = 4000, MOST_GROWTH = 4 };
 
-static uint64_t hash_of(HyText text) {
-  uint64_t hash = UINT64_C(0xCBF29CE484222325);
-  for (size_t i = 0; i < text.length; i++)
-    hash = (hash ^ (unsigned char)text.data[i]) * UINT64_C(0x100000001B3);
-  return hash;
-}
-
 /* The attributes that go say how the code was reached, and are no part of it. */
 static uint64_t hash_code(HyJob *job) {
   hy_remove_attr(hy_job_function(job), HY_ATTR_TAKEN_STEPS);
   hy_remove_attr(job->module, HY_ATTR_CANDIDATE);
-  return hash_of(hy_job_print(job, false));
+  HyText text = hy_job_print(job, false);
+  return hy_hash_text(text.data, text.length);
 }
 
 static bool is_seen(const HyWorkshop *workshop, uint64_t hash) {

@@ -1,6 +1,7 @@
 """Finds the framework that a call's tensors belong to. Its module here is imported only then.
 
-Each module has `call(operator, args)` and `memory_of(tensor)`.
+Each module has `call(operator, args)` and `memory_of(tensor)`. One whose `call` asks for an outline also has
+`read_sizes(tensor)`, which gives the integers in a vector, or None if a tracer or a batch hides them.
 """
 
 import importlib

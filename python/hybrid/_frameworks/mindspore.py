@@ -17,7 +17,7 @@ import numpy as np
 
 from hybrid import _native, ops
 from hybrid._custom.rules import Rule
-from hybrid._dtypes import FLOATS, dtype_name, item_bytes, numpy_dtype
+from hybrid._dtypes import INEXACT, dtype_name, item_bytes, numpy_dtype
 from hybrid._operator import (
     OPEN_RANK,
     Arguments,
@@ -297,21 +297,28 @@ def _gradient_resolver(forward: Resolver, count: int) -> Resolver:
         operator, args = forward(given[:count])
         kernel, args = operator._as_kernel(args)
         types = _result_types(kernel._outline(args), tensors_in(args))
-        wanted = tuple(at for at, each in enumerate(args) if is_tensor(each) and each.dtype in FLOATS)
-        seeds = tuple(at for at, each in enumerate(types) if each.dtype in FLOATS)
+        wanted = tuple(at for at, each in enumerate(args) if is_tensor(each) and each.dtype in INEXACT)
+        seeds = tuple(at for at, each in enumerate(types) if each.dtype in INEXACT)
         return kernel._gradient(wanted, seeds), (*args, *given[count:])
 
     return resolve
 
 
-def _is_float(value: Any) -> Any:
-    return isinstance(value, ms.Tensor) and value.dtype in (ms.float16, ms.bfloat16, ms.float32, ms.float64)
+def _is_inexact(value: Any) -> Any:
+    return isinstance(value, ms.Tensor) and value.dtype in (
+        ms.float16,
+        ms.bfloat16,
+        ms.float32,
+        ms.float64,
+        ms.complex64,
+        ms.complex128,
+    )
 
 
 def _spread(values: Any, found: Any, used: int) -> Any:
     gradients: Any = ()
     for value in values:
-        if _is_float(value):
+        if _is_inexact(value):
             gradients += (found[used],)
             used += 1
         elif isinstance(value, (list, tuple)):
@@ -327,7 +334,7 @@ def _differentiate(gradient: Any, args: Any, out: Any, dout: Any) -> Any:
     given = dout if isinstance(out, tuple) else (dout,)
     cotangents: Any = ()
     for position in range(len(results)):
-        if _is_float(results[position]):
+        if _is_inexact(results[position]):
             cotangents += (given[position],)
     return _spread(args, gradient(*args, *cotangents), 0)[0]
 
@@ -393,7 +400,7 @@ def _eager_bprop(operator: Operator, template: Arguments) -> Callable[..., Any]:
             assert number is not None
             cotangents[number] = each if cotangents[number] is None or each is None else cotangents[number] + each
         kept: dict[Any, Any] = dict(zip(numbers, out, strict=True))
-        wanted = tuple(position for position, each in enumerate(tensors) if _is_float(each) or each.is_complex())
+        wanted = tuple(position for position, each in enumerate(tensors) if _is_inexact(each))
         request = Backward(with_tensors(template, tensors), types, outline, wanted, kept, cotangents, ms.ops.zeros_like)
         found = dict(zip(wanted, operator._backward(request), strict=True))
         return tuple(ms.ops.zeros_like(t) if found.get(at) is None else found[at] for at, t in enumerate(tensors))
@@ -414,6 +421,10 @@ class _MindSporeMemory(BorrowedMemory):
 
 def memory_of(tensor: Any) -> BorrowedMemory:
     return _MindSporeMemory()
+
+
+def read_sizes(tensor: Any) -> list[int]:
+    return [int(each) for each in tensor.asnumpy()]
 
 
 @ms.ops.constexpr

@@ -14,7 +14,7 @@ from hybrid._frameworks.jax.primitive import primitive, run, vary_alike
 from hybrid._frameworks.jax.sites import site_of
 from hybrid._operator import Arguments, BorrowedMemory, Operator, map_tensors, shortcuts, tensors_in, with_dtype_names
 
-__all__ = ["call", "derivatives", "memory_of"]
+__all__ = ["call", "derivatives", "memory_of", "read_sizes"]
 
 
 class _JaxMemory(BorrowedMemory):
@@ -24,6 +24,13 @@ class _JaxMemory(BorrowedMemory):
 
 def memory_of(tensor: Any) -> BorrowedMemory:
     return _JaxMemory()
+
+
+def read_sizes(tensor: Any) -> list[int] | None:
+    try:
+        return [int(each) for each in tensor]
+    except jax.errors.ConcretizationTypeError:
+        return None
 
 
 def _is_weak(tensor: Any, dtypes: Sequence[str]) -> bool:

@@ -3,9 +3,10 @@
 In forward mode it runs the kernel's Jacobian-vector product. In reverse mode JAX transposes it into the gradient.
 """
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -14,15 +15,21 @@ from jax._src import dispatch
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from hybrid._dtypes import FLOATS
+from hybrid._dtypes import INEXACT
 from hybrid._frameworks.jax.primitive import batch_size, for_batch, infer, map_over, primitive, to_front
 from hybrid._frameworks.jax.sharding import sharded_like
-from hybrid._frameworks.jax.sites import Site
+from hybrid._frameworks.jax.sites import Site, narrowed
 from hybrid._operator import Backward, tensors_in, with_tensors
 
 _linear = Primitive("hybrid_tangent")
 _linear.multiple_results = True
 dispatch.prim_requires_devices_during_lowering.add(_linear)
+
+
+def _conjugate(tensor: Any, dtype: Any) -> Any:
+    """A kernel's gradient is the conjugate transpose, and JAX wants the plain one. A bprop is written for JAX."""
+    tensor = jnp.asarray(tensor, dtype)
+    return jnp.conj(tensor) if jnp.iscomplexobj(tensor) else tensor
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,29 +44,41 @@ class _Map:
     def floats(self) -> list[int]:
         """The values whose tangents it gives."""
         types = self.site.value_types()
-        return [number for number, each in enumerate(types) if each.dtype in FLOATS or each.dtype.startswith("complex")]
+        return [number for number, each in enumerate(types) if each.dtype in INEXACT]
 
     def split(self, operands: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any], Sequence[Any]]:
         count = len(tensors_in(self.site.args))
         return operands[:count], operands[count : count + len(self.kept)], operands[count + len(self.kept) :]
 
     def pull(self, tensors: Sequence[Any], kept: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-        """From a cotangent or None for each of `floats`, to one for each varied tensor."""
-        site, given = self.site, dict(zip(self.floats, cotangents, strict=True))
-        request = Backward(
-            with_tensors(site.args, tensors),
-            site.args,
-            site.outline,
-            self.varied,
-            dict(zip(self.kept, kept, strict=True)),
-            [given.get(number) for number in range(len(site.value_types()))],
-            jnp.zeros_like,
-        )
-        found = zip(site.operator._backward(request), (tensors[position] for position in self.varied), strict=True)
-        return [
-            None if each is None else sharded_like(jnp.asarray(each, model.dtype), jax.typeof(model))
-            for each, model in found
-        ]
+        """From a cotangent or None for each of `floats`, to one for each varied tensor.
+
+        Where JAX has narrowed a value to 32 bits, the kernel's gradient takes a wide cotangent, and computes it again.
+        """
+        site, types = self.site, self.site.value_types()
+        given, saved = dict(zip(self.floats, cotangents, strict=True)), dict(zip(self.kept, kept, strict=True))
+        is_kernel = not site.operator._bprop_for(site.args)
+        inexact = (each for each in (*types, *tensors_in(site.args)) if each.dtype in INEXACT)
+        is_narrowed = is_kernel and any(narrowed(each).name != each.dtype for each in inexact)
+        with jax.enable_x64(True) if is_narrowed else contextlib.nullcontext():
+            if is_kernel:
+                given = {at: _conjugate(each, types[at].dtype) for at, each in given.items() if each is not None}
+                saved = {at: each for at, each in saved.items() if each.dtype.name == types[at].dtype}
+            request = Backward(
+                with_tensors(site.args, tensors),
+                site.args,
+                site.outline,
+                self.varied,
+                saved,
+                [given.get(number) for number in range(len(types))],
+                jnp.zeros_like,
+            )
+            found = zip(site.operator._backward(request), (tensors[position] for position in self.varied), strict=True)
+            convert: Callable[[Any, Any], Any] = _conjugate if is_kernel else jnp.asarray
+            return [
+                None if each is None else sharded_like(convert(each, model.dtype), jax.typeof(model))
+                for each, model in found
+            ]
 
     def push(self, *operands: Any) -> list[Any]:
         site, (tensors, kept, tangents) = self.site, self.split(operands)

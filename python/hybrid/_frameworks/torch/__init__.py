@@ -21,6 +21,7 @@ from hybrid._frameworks.torch.tensors import (
     memory_on,
     place_of,
     profiled,
+    read_sizes,
     share,
     type_of,
     under_autocast,
@@ -37,7 +38,7 @@ from hybrid._operator import (
     with_tensors,
 )
 
-__all__ = ["call", "call_in_graph", "memory_of", "plans"]
+__all__ = ["call", "call_in_graph", "memory_of", "plans", "read_sizes"]
 
 _ORIGIN = np.zeros(1, np.uint8)
 _traced_by_fx: set[Operator] = set()  # A graph may name one by its token, and run at any later time.

@@ -115,6 +115,21 @@ class _Eager(_Derivatives):
         return tuple(values)
 
 
+def _may_differentiate(tensors: Sequence[torch.Tensor]) -> bool:
+    """False where the only transform is `vmap`, and autograd wants nothing of the tensors inside it."""
+    transforms = torch._C._functorch.get_interpreter_stack() or ()
+    if forward_ad._current_level >= 0 or any(
+        each.key() != torch._C._functorch.TransformType.Vmap for each in transforms
+    ):
+        return True
+    return any(_unwrapped(each).requires_grad for each in tensors)
+
+
+def _unwrapped(tensor: torch.Tensor) -> torch.Tensor:
+    is_wrapped = torch._C._functorch.is_batchedtensor(tensor)
+    return _unwrapped(torch._C._functorch.get_unwrapped(tensor)) if is_wrapped else tensor
+
+
 class _Transformable(_Derivatives):
     """The same, in the form that torch.func needs."""
 
@@ -127,7 +142,8 @@ class _Transformable(_Derivatives):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         request, *tensors = inputs
-        _save(ctx, request, tensors, output, [each.is_floating_point() for each in tensors])
+        is_needed = _may_differentiate(tensors)
+        _save(ctx, request, tensors, output, [is_needed and _is_inexact(each) for each in tensors])
 
 
 @functools.lru_cache(1024)

@@ -129,7 +129,7 @@ def _is_unseen() -> bool:
 def _are_plain(tensors: Sequence[Any]) -> bool:
     try:
         for each in tensors:
-            if type(each) not in PLAIN_TENSORS or not each.data_ptr() or each.is_neg():
+            if type(each) not in PLAIN_TENSORS or not each.data_ptr() or each.is_neg() or each.is_conj():
                 return False
     except RuntimeError:  # It has no memory.
         return False
@@ -144,7 +144,7 @@ def _shortcut(operator: Operator, args: Arguments) -> Any:
         for value in args:
             kind = type(value)
             if kind is _Tensor or kind is _Parameter:
-                if not value.data_ptr() or value.is_neg():
+                if not value.data_ptr() or value.is_neg() or value.is_conj():
                     return NotImplemented
                 key += value.dtype, value.ndim, value.requires_grad, value.get_device()
             elif kind is float or kind is int:

@@ -116,6 +116,15 @@ def memory_of(tensor: torch.Tensor) -> Memory:
     return memory_on(tensor.device)
 
 
+def read_sizes(tensor: torch.Tensor) -> list[int] | None:
+    if torch._C._is_tracing() or torch._subclasses.fake_tensor.is_fake(tensor):
+        return None
+    try:
+        return [int(each) for each in tensor]
+    except RuntimeError:  # It is batched, or has no memory.
+        return None
+
+
 def share(array: Any) -> torch.Tensor:
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
@@ -174,4 +183,4 @@ def are_real(tensors: Sequence[torch.Tensor]) -> bool:
 
 
 def _is_lazy(tensor: torch.Tensor) -> bool:
-    return bool(tensor.is_neg() or tensor._is_zerotensor())
+    return bool(tensor.is_neg() or tensor.is_conj() or tensor._is_zerotensor())
