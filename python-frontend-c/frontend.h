@@ -140,6 +140,9 @@ typedef struct HyArgument {
   const char *size_names[HY_MAX_RANK]; /* Dynamic sizes of one name are equal. NULL for no name. */
   bool is_strided;                     /* Otherwise C-contiguous, and `strides` is not read. */
   int64_t strides[HY_MAX_RANK];        /* In elements, or HY_DYNAMIC. The offset is always 0. */
+  /* For a tensor: 0, or how many parameters back the first one is that gets the very same array. The function takes
+   * both, and uses only that one. */
+  int alias_distance;
   HyConstant constant;
   /* For an int or float `constant`: it is only a specialisation of a weak number, so the kernel must mean, and be
    * checked as, what it would with HY_ARGUMENT_WEAK. */

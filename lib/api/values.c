@@ -11,11 +11,23 @@ enum { MAX_TUPLE_DEPTH = 100, MAX_TUPLE_LENGTH = 1 << 24 };
 static const HyRefusal accepted = {HYBRID_OK, NULL};
 
 static const DLDataType dlpack_types[HY_DTYPE_COUNT] = {
-    [HY_BOOL] = {HYBRID_DL_BOOL, 8, 1}, [HY_INT8] = {kDLInt, 8, 1},           [HY_INT16] = {kDLInt, 16, 1},
-    [HY_INT32] = {kDLInt, 32, 1},       [HY_INT64] = {kDLInt, 64, 1},         [HY_UINT8] = {kDLUInt, 8, 1},
-    [HY_UINT16] = {kDLUInt, 16, 1},     [HY_UINT32] = {kDLUInt, 32, 1},       [HY_UINT64] = {kDLUInt, 64, 1},
-    [HY_FLOAT16] = {kDLFloat, 16, 1},   [HY_BFLOAT16] = {kDLBfloat, 16, 1},   [HY_FLOAT32] = {kDLFloat, 32, 1},
-    [HY_FLOAT64] = {kDLFloat, 64, 1},   [HY_COMPLEX64] = {kDLComplex, 64, 1}, [HY_COMPLEX128] = {kDLComplex, 128, 1},
+    [HY_BOOL] = {HYBRID_DL_BOOL, 8, 1},
+    [HY_INT8] = {kDLInt, 8, 1},
+    [HY_INT16] = {kDLInt, 16, 1},
+    [HY_INT32] = {kDLInt, 32, 1},
+    [HY_INT64] = {kDLInt, 64, 1},
+    [HY_UINT8] = {kDLUInt, 8, 1},
+    [HY_UINT16] = {kDLUInt, 16, 1},
+    [HY_UINT32] = {kDLUInt, 32, 1},
+    [HY_UINT64] = {kDLUInt, 64, 1},
+    [HY_FLOAT16] = {kDLFloat, 16, 1},
+    [HY_BFLOAT16] = {kDLBfloat, 16, 1},
+    [HY_FLOAT32] = {kDLFloat, 32, 1},
+    [HY_FLOAT64] = {kDLFloat, 64, 1},
+    [HY_COMPLEX64] = {kDLComplex, 64, 1},
+    [HY_COMPLEX128] = {kDLComplex, 128, 1},
+    [HY_FLOAT8_E4M3FN] = {HYBRID_DL_FLOAT8_E4M3FN, 8, 1},
+    [HY_FLOAT8_E5M2] = {HYBRID_DL_FLOAT8_E5M2, 8, 1},
 };
 
 DLDataType hy_dtype_to_dlpack(HyDtype dtype) {
@@ -102,27 +114,10 @@ static HyRefusal read_tensor(HyArena *arena, const DLTensor *tensor, HyArgument 
 
 /* Constants */
 
-static double half_to_double(uint16_t bits) {
-  int exponent = (bits >> 10) & 31;
-  int fraction = bits & 1023;
-  double magnitude = exponent == 0 ? ldexp(fraction, -24) : ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31)
-    magnitude = fraction ? NAN : INFINITY;
-  return bits >> 15 ? -magnitude : magnitude;
-}
-
 static HyConstant scalar_constant(HyDtype dtype, uint64_t bits) {
   HyConstant constant = {.kind = HY_CONSTANT_SCALAR, .dtype = dtype};
-  union {
-    uint32_t bits;
-    float value;
-  } single = {.bits = (uint32_t)(dtype == HY_BFLOAT16 ? bits << 16 : bits)};
-  if (dtype == HY_FLOAT64)
-    memcpy(&constant.real, &bits, sizeof bits);
-  else if (dtype == HY_FLOAT16)
-    constant.real = half_to_double((uint16_t)bits);
-  else if (hy_dtype_is_float(dtype))
-    constant.real = single.value;
+  if (hy_dtype_is_float(dtype))
+    constant.real = hy_dtype_decode(dtype, bits);
   else
     constant.integer = dtype == HY_BOOL ? (uint8_t)bits != 0 : hy_dtype_wrap(dtype, (int64_t)bits);
   return constant;

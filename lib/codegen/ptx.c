@@ -18,6 +18,8 @@ enum { MOST_OPTIMIZED = 60000, MATHS_FUNCTION_SIZE = 80, BLOCK_SIZE = 8 };
 
 /* It brought products by warp groups and bulk copies. */
 enum { HOPPER_PTX_VERSION = 80 };
+/* It brought one warp's products of float8. */
+enum { FLOAT8_PTX_VERSION = 84 };
 
 static MlirOperation device_module(MlirOperation module) {
   HY_EACH_OP (op, hy_body(module))
@@ -155,6 +157,14 @@ HyCudaNeeds hy_gpu_needs(MlirOperation module, const HyGpu *gpu) {
   return needs;
 }
 
+static bool multiplies_float8_in_warps(HyArena *arena, MlirOperation module) {
+  HyOps instructions = hy_collect(arena, device_module(module), HY_LLVM_INLINE_ASM);
+  HY_EACH (instruction, instructions)
+    if (strstr(hy_text_attr(*instruction, HY_ATTR_ASM_STRING), ".row.col.f32.e"))
+      return true;
+  return false;
+}
+
 /* The oldest version of PTX that will do, so that older drivers still take what they can. */
 static bool choose_target(HyCodegen *codegen, MlirOperation module, const HyGpu *gpu) {
   HyCudaNeeds needs = hy_gpu_needs(module, gpu);
@@ -164,6 +174,8 @@ static bool choose_target(HyCodegen *codegen, MlirOperation module, const HyGpu 
     return false;
   }
   int version = (int)hy_max(gpu->ptx_version, needs.is_exact || needs.has_tensor_maps ? HOPPER_PTX_VERSION : 0);
+  if (version < FLOAT8_PTX_VERSION && multiplies_float8_in_warps(codegen->arena, module))
+    version = FLOAT8_PTX_VERSION;
   codegen->cpu = (HyCpu){.name = hy_format(codegen->arena, "%s%s", gpu->name, needs.is_exact ? "a" : ""),
                          .triple = "nvptx64-nvidia-cuda",
                          .features = hy_format(codegen->arena, "+ptx%d", version)};

@@ -233,8 +233,9 @@ static hybrid_status run(HyArena *arena, HyJuliaFunction function, const DLTenso
 hybrid_status hybrid_private_julia_run(HyJuliaFunction function, const DLTensor *tensors, size_t input_count,
                                        size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (tensors[i].dtype.code == kDLBfloat)
-      return hy_fail(HYBRID_TYPE_ERROR, "Julia has no bfloat16, so '%s' cannot take it", function.name);
+    if (tensors[i].dtype.code == kDLBfloat || tensors[i].dtype.code > HYBRID_DL_BOOL)
+      return hy_fail(HYBRID_TYPE_ERROR, "Julia has no %s, so '%s' cannot take it", hybrid_dtype_name(tensors[i].dtype),
+                     function.name);
   HyArena arena = {0};
   pthread_mutex_lock(&busy);
   hybrid_status status = find_worker(&arena);

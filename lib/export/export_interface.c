@@ -133,7 +133,7 @@ static const char *c_type(HyArena *arena, HyDtype dtype) {
   if (hy_dtype_is_integer(dtype))
     return hy_format(arena, "%s_t", hy_dtype_name(dtype));
   if (hy_dtype_is_half(dtype))
-    return "uint16_t";
+    return hy_dtype_bytes(dtype) == 1 ? "uint8_t" : "uint16_t";
   return hy_dtype_of_parts(dtype) == HY_FLOAT32 ? "float" : "double";
 }
 

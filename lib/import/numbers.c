@@ -3,10 +3,10 @@
 #include "dialect/shim.h"
 #include "import/raiser.h"
 #include "ir/clone.h"
+#include "ir/dtypes.h"
 #include "ir/math_mode.h"
 #include "support/text.h"
 
-#include <float.h>
 #include <math.h>
 
 static MlirType result_type(MlirOperation op) {
@@ -231,10 +231,10 @@ static bool raise_is_normal(HyRaiser *r, MlirOperation op) {
   HyBuilder *b = &r->b;
   MlirValue size = hy_unary(b, HY_MATH_ABSF, hy_raised_operand(r, op, 0));
   MlirType type = hy_type(size);
-  double least = mlirTypeIsAF64(type) ? DBL_MIN : mlirTypeIsAF16(type) ? 0x1p-14 : FLT_MIN;
-  MlirValue is_large = hy_cmpf(b, HY_OGE, size, hy_float(b, type, least));
-  return hy_bind_value(r, hy_result(op),
-                       hy_binary(b, HY_ARITH_ANDI, is_large, hy_cmpf(b, HY_OLT, size, hy_float(b, type, INFINITY))));
+  HyFloatFormat format = hy_float_format(hy_float_dtype(type));
+  MlirValue is_large = hy_cmpf(b, HY_OGE, size, hy_float(b, type, format.least_normal));
+  MlirValue is_finite = hy_cmpf(b, HY_OLE, size, hy_float(b, type, format.largest));
+  return hy_bind_value(r, hy_result(op), hy_binary(b, HY_ARITH_ANDI, is_large, is_finite));
 }
 
 /* The power is taken in a type that holds the exponent exactly. */
@@ -243,7 +243,7 @@ static bool raise_integer_exponent(HyRaiser *r, MlirOperation op) {
   MlirValue x = hy_raised_operand(r, op, 0), exponent = hy_raised_operand(r, op, 1);
   MlirType type = hy_type(x), wide = mlirF64TypeGet(b->context);
   int64_t known = 0;
-  if (hy_constant_int(exponent, &known) && known >= -256 && known <= 256)
+  if (hy_constant_int(exponent, &known) && known >= -256 && known <= 256 && hy_bits(type) > 8)
     return hy_bind_value(r, hy_result(op), hy_binary(b, HY_MATH_POWF, x, hy_float(b, type, (double)known)));
   x = mlirTypeIsAF64(type) ? x : hy_convert(b, HY_ARITH_EXTF, x, wide);
   exponent =

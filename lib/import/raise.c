@@ -3,6 +3,7 @@
 #include "ir/access.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "ir/dtypes.h"
 #include "ir/loop.h"
 #include "support/text.h"
 
@@ -65,8 +66,7 @@ bool hy_is_buffer(MlirValue value) {
 }
 
 MlirType hy_number_type(MlirType old) {
-  if (mlirTypeIsAIndex(old) || mlirTypeIsAF16(old) || mlirTypeIsABF16(old) || mlirTypeIsAF32(old) ||
-      mlirTypeIsAF64(old))
+  if (mlirTypeIsAIndex(old) || hy_is_float_dtype(old))
     return old;
   unsigned bits = mlirTypeIsAInteger(old) ? mlirIntegerTypeGetWidth(old) : 0;
   bool is_usual = bits == 1 || (bits >= 8 && bits <= 128 && !(bits & (bits - 1)));

@@ -4,6 +4,7 @@
 #include "import/raiser.h"
 #include "ir/access.h"
 #include "ir/diagnostics.h"
+#include "ir/dtypes.h"
 #include "support/text.h"
 
 #include <mlir-c/AffineMap.h>
@@ -32,10 +33,7 @@ bool hy_read_dtype(MlirType type, MlirAttribute name, HyDtype *dtype) {
   if (!number.ptr)
     return false;
   if (hy_is_float(number)) {
-    *dtype = mlirTypeIsABF16(type) ? HY_BFLOAT16
-             : hy_bits(type) == 16 ? HY_FLOAT16
-             : hy_bits(type) == 32 ? HY_FLOAT32
-                                   : HY_FLOAT64;
+    *dtype = hy_float_dtype(number);
     return true;
   }
   if (name.ptr) {
@@ -194,18 +192,9 @@ static bool read_parameters(Signature *signature) {
 
 /* The new arguments */
 
-static MlirType type_of_dtype(MlirContext context, HyDtype dtype) {
-  if (!hy_dtype_is_float(dtype))
-    return mlirIntegerTypeGet(context, (unsigned)hy_dtype_bits(dtype));
-  return dtype == HY_FLOAT64   ? mlirF64TypeGet(context)
-         : dtype == HY_FLOAT32 ? mlirF32TypeGet(context)
-         : dtype == HY_FLOAT16 ? mlirF16TypeGet(context)
-                               : mlirBF16TypeGet(context);
-}
-
 /* HY_DYNAMIC is also MLIR's mark for what is open. */
 static MlirType type_of_argument(MlirContext context, const HyArgument *given) {
-  MlirType element = type_of_dtype(context, given->dtype);
+  MlirType element = hy_type_of_dtype(context, given->dtype);
   if (given->kind != HY_ARGUMENT_TENSOR)
     return given->kind == HY_ARGUMENT_WEAK && given->dtype == HY_INT64 ? mlirIndexTypeGet(context) : element;
   MlirAttribute none = {NULL};
@@ -249,7 +238,7 @@ static void bind_number(HyRaiser *r, const Parameter *parameter) {
   is_number(given, &dtype);
   MlirValue x = parameter->value;
   if (given->kind == HY_ARGUMENT_TENSOR)
-    x = hy_read_element(r, hy_whole(r, x), NULL, type_of_dtype(r->b.context, dtype));
+    x = hy_read_element(r, hy_whole(r, x), NULL, hy_type_of_dtype(r->b.context, dtype));
   if (given->kind == HY_ARGUMENT_CONSTANT)
     x = dtype == HY_FLOAT64 ? hy_float(&r->b, mlirF64TypeGet(r->b.context), given->constant.real)
                             : hy_known_index(r, given->constant.integer);

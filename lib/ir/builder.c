@@ -1,5 +1,9 @@
 #include "ir/builder.h"
 
+#include "ir/dtypes.h"
+
+#include <math.h>
+
 static HyBuilder builder(HyArena *arena, MlirBlock block, MlirOperation before, MlirOperation located) {
   return (HyBuilder){arena, mlirOperationGetContext(located), block, before, mlirOperationGetLocation(located)};
 }
@@ -96,7 +100,10 @@ MlirValue hy_int(HyBuilder *b, MlirType type, int64_t value) {
   return constant(b, type, mlirIntegerAttrGet(hy_element_type(type), value));
 }
 
+/* To the passes an infinity is the start of a minimum or a maximum, so a type that has none gets its largest. */
 MlirValue hy_float(HyBuilder *b, MlirType type, double value) {
+  if (isinf(value) && hy_is_float_dtype(hy_element_type(type)))
+    value = copysign(hy_float_format(hy_float_dtype(type)).greatest, value);
   return constant(b, type, mlirFloatAttrDoubleGet(b->context, hy_element_type(type), value));
 }
 

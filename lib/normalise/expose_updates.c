@@ -252,7 +252,7 @@ static bool is_worth_dropping(HyArena *arena, const Copy *copy) {
     const HyAccess *use = &copy->uses.items[i];
     bool has_own_loop = hy_enclosing(use->op, HY_AFFINE_FOR).ptr != loop.ptr;
     if ((use->writes && !hy_update_of(arena, use, &(HyUpdate){0})) ||
-        (has_own_loop && !(hy_is_float(type) && hy_bits(type) == 16)))
+        (has_own_loop && !(hy_is_float(type) && hy_bits(type) <= 16)))
       return false;
   }
   return loop.ptr;

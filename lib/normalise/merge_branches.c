@@ -136,7 +136,7 @@ static MlirValue forward_through(HyArena *arena, MlirBlock block, MlirValue scal
 static bool forward_half(HyArena *arena, MlirOperation declaration) {
   MlirValue scalar = hy_result(declaration);
   MlirOperation loop = hy_enclosing(declaration, HY_AFFINE_FOR);
-  if (!loop.ptr || hy_rank(scalar) || !hy_is_float(hy_type(scalar)) || hy_bits(hy_type(scalar)) != 16)
+  if (!loop.ptr || hy_rank(scalar) || !hy_is_float(hy_type(scalar)) || hy_bits(hy_type(scalar)) > 16)
     return false;
   HyOps users = hy_users(arena, scalar);
   HY_EACH (user, users)

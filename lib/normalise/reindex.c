@@ -70,7 +70,7 @@ static bool reduces_halves(HyArena *arena, MlirOperation loop) {
   HY_EACH (product, products)
     for (int i = 0; i < 2; i++) {
       MlirOperation factor = hy_definer(hy_operand(*product, i));
-      if (hy_is(factor, HY_ARITH_EXTF) && hy_bits(hy_type(hy_operand(factor, 0))) == 16 &&
+      if (hy_is(factor, HY_ARITH_EXTF) && hy_bits(hy_type(hy_operand(factor, 0))) <= 16 &&
           hy_enclosing(hy_parent(loop), HY_AFFINE_FOR).ptr)
         return !hy_is_independent(arena, loop, loop);
     }

@@ -59,7 +59,7 @@ static bool only_updates(HyArena *arena, MlirOperation loop, HyAccesses accesses
 
 static bool widen(HyArena *arena, MlirOperation loop, HyAccesses accesses) {
   MlirType type = hy_type(accesses.items[0].tensor);
-  if (!hy_is_float(type) || hy_bits(type) != 16)
+  if (!hy_is_float(type) || hy_bits(type) > 16)
     return false;
   HyDependences dependences = hy_dependences_among(arena, loop, accesses);
   if (dependences.carry != HY_REDUCING)

@@ -2,6 +2,8 @@
 
 #include "ir/builder.h"
 
+#include <math.h>
+
 /* MLIR's numbers for them. */
 typedef enum Mode { TO_NEAREST_EVEN, DOWNWARD, UPWARD, TOWARD_ZERO, TO_NEAREST_AWAY } Mode;
 
@@ -23,7 +25,9 @@ static MlirValue round_in_mode(HyBuilder *b, MlirValue x, MlirType narrow, Mode 
     return nearest;
   MlirValue size = magnitude(b, x, wide);
   MlirValue nearest_size = magnitude(b, nearest, wide);
-  MlirValue grew = hy_cmpf(b, HY_OGT, nearest_size, size);
+  /* Where there is no infinity, a NaN follows the largest float. */
+  MlirValue is_finite = hy_cmpf(b, HY_OLT, size, hy_float(b, wide, INFINITY));
+  MlirValue grew = hy_binary(b, HY_ARITH_ANDI, hy_not(b, hy_cmpf(b, HY_OLE, nearest_size, size)), is_finite);
   MlirValue inner = hy_select(b, grew, step(b, nearest, -1), nearest);
   if (mode == TOWARD_ZERO)
     return inner;

@@ -1,5 +1,6 @@
 #include "support/dtype.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -7,9 +8,9 @@ static const struct {
   const char *name;
   int bits;
 } dtypes[HY_DTYPE_COUNT] = {
-    {"bool", 1},      {"int8", 8},     {"int16", 16},   {"int32", 32},     {"int64", 64},
-    {"uint8", 8},     {"uint16", 16},  {"uint32", 32},  {"uint64", 64},    {"float16", 16},
-    {"bfloat16", 16}, {"float32", 32}, {"float64", 64}, {"complex64", 64}, {"complex128", 128},
+    {"bool", 1},     {"int8", 8},       {"int16", 16},       {"int32", 32},        {"int64", 64},      {"uint8", 8},
+    {"uint16", 16},  {"uint32", 32},    {"uint64", 64},      {"float16", 16},      {"bfloat16", 16},   {"float32", 32},
+    {"float64", 64}, {"complex64", 64}, {"complex128", 128}, {"float8_e4m3fn", 8}, {"float8_e5m2", 8},
 };
 
 const char *hy_dtype_name(HyDtype dtype) {
@@ -46,12 +47,16 @@ bool hy_dtype_is_integer(HyDtype dtype) {
   return hy_dtype_is_signed(dtype) || hy_dtype_is_unsigned(dtype);
 }
 
+static bool is_float8(HyDtype dtype) {
+  return dtype == HY_FLOAT8_E4M3FN || dtype == HY_FLOAT8_E5M2;
+}
+
 bool hy_dtype_is_float(HyDtype dtype) {
-  return dtype >= HY_FLOAT16 && dtype <= HY_FLOAT64;
+  return (dtype >= HY_FLOAT16 && dtype <= HY_FLOAT64) || is_float8(dtype);
 }
 
 bool hy_dtype_is_half(HyDtype dtype) {
-  return dtype == HY_FLOAT16 || dtype == HY_BFLOAT16;
+  return dtype == HY_FLOAT16 || dtype == HY_BFLOAT16 || is_float8(dtype);
 }
 
 bool hy_dtype_is_complex(HyDtype dtype) {
@@ -68,10 +73,15 @@ HyDtype hy_dtype_as_complex(HyDtype dtype) {
   return hy_dtype_promote(hy_dtype_of_parts(dtype), HY_FLOAT32) == HY_FLOAT32 ? HY_COMPLEX64 : HY_COMPLEX128;
 }
 
-/* True if `wide` can stand for every value of `narrow`. As in NumPy, float64 can stand for anything. */
+/* True if `wide` can stand for every value of `narrow`. As in NumPy, float64 can stand for anything. As in
+ * ml_dtypes, a float8 can stand for an integer of 8 bits, and float16 cannot for a float8. */
 static bool holds(HyDtype wide, HyDtype narrow) {
   if (wide == narrow || narrow == HY_BOOL || wide == HY_FLOAT64)
     return true;
+  if (is_float8(wide))
+    return narrow == HY_INT8 || narrow == HY_UINT8;
+  if (is_float8(narrow) && wide == HY_FLOAT16)
+    return false;
   if (hy_dtype_is_float(narrow) && !hy_dtype_is_float(wide))
     return false;
   if (hy_dtype_is_signed(narrow) && hy_dtype_is_unsigned(wide))
@@ -93,28 +103,44 @@ HyDtype hy_dtype_promote(HyDtype a, HyDtype b) {
   return HY_FLOAT64;
 }
 
-/* `digits` counts the significand's bits, and the exponents are those of frexp for the normal numbers. */
-static double round_to_format(double value, int digits, int min_exponent, int max_exponent) {
-  if (!isfinite(value))
-    return value;
-  int exponent = 0;
-  (void)frexp(value, &exponent);
-  int unit = (exponent < min_exponent ? min_exponent : exponent) - digits;
-  double rounded = ldexp(nearbyint(ldexp(value, -unit)), unit);
-  return fabs(rounded) >= ldexp(1, max_exponent) ? copysign(INFINITY, value) : rounded;
+HyFloatFormat hy_float_format(HyDtype dtype) {
+  switch (dtype) {
+  case HY_FLOAT8_E4M3FN:
+    return (HyFloatFormat){3, 7, 448, 0x1p-6, 448};
+  case HY_FLOAT8_E5M2:
+    return (HyFloatFormat){2, 15, 57344, 0x1p-14, INFINITY};
+  case HY_FLOAT16:
+    return (HyFloatFormat){10, 15, 65504, 0x1p-14, INFINITY};
+  case HY_BFLOAT16:
+    return (HyFloatFormat){7, 127, 0x1.FEp127, FLT_MIN, INFINITY};
+  case HY_FLOAT32:
+    return (HyFloatFormat){23, 127, FLT_MAX, FLT_MIN, INFINITY};
+  default:
+    return (HyFloatFormat){52, 1023, DBL_MAX, DBL_MIN, INFINITY};
+  }
+}
+
+double hy_dtype_decode(HyDtype dtype, uint64_t bits) {
+  HyFloatFormat format = hy_float_format(dtype);
+  uint64_t sign = UINT64_C(1) << (hy_dtype_bits(dtype) - 1), one = UINT64_C(1) << format.fraction_bits;
+  uint64_t fraction = bits & (one - 1);
+  int exponent = (int)((bits & (sign - 1)) >> format.fraction_bits);
+  double size = ldexp((double)(exponent ? one + fraction : fraction),
+                      (exponent ? exponent : 1) - format.bias - format.fraction_bits);
+  if (size > format.largest)
+    size = fraction ? NAN : INFINITY;
+  return bits & sign ? -size : size;
 }
 
 double hy_dtype_round(HyDtype dtype, double value) {
-  switch (dtype) {
-  case HY_FLOAT16:
-    return round_to_format(value, 11, -13, 16);
-  case HY_BFLOAT16:
-    return round_to_format(value, 8, -125, 128);
-  case HY_FLOAT32:
-    return round_to_format(value, 24, -125, 128);
-  default:
+  HyFloatFormat format = hy_float_format(dtype);
+  if (isnan(value) || format.largest == DBL_MAX)
     return value;
+  if (isfinite(value)) {
+    int unit = ilogb(fmax(fabs(value), format.least_normal)) - format.fraction_bits;
+    value = ldexp(nearbyint(ldexp(value, -unit)), unit);
   }
+  return fabs(value) > format.largest ? copysign(isinf(format.greatest) ? INFINITY : NAN, value) : value;
 }
 
 int64_t hy_dtype_wrap(HyDtype dtype, int64_t value) {

@@ -1,4 +1,5 @@
 /* The type rules: what may serve as what, and how numbers change type. */
+#include "ir/dtypes.h"
 #include "python-frontend-c/arrays/array.h"
 
 #include <math.h>
@@ -169,10 +170,7 @@ static HyObject round_to_odd(HyEmitter *e, HyObject x) {
 /* The float that `math.floor` or the like made an integer of. Using it keeps a NaN, and the digits of a huge value. */
 static HyObject float_behind(HyObject x) {
   MlirValue value = hy_operand(hy_definer(hy_operand(hy_definer(x.ir), 0)), 0);
-  MlirType type = hy_type(value);
-  HyDtype half = mlirTypeIsABF16(type) ? HY_BFLOAT16 : HY_FLOAT16;
-  HyDtype wide = hy_bits(type) == 32 ? HY_FLOAT32 : HY_FLOAT64;
-  return hy_computed(hy_typed(hy_bits(type) == 16 ? half : wide), value, x);
+  return hy_computed(hy_typed(hy_float_dtype(hy_type(value))), value, x);
 }
 
 static HyObject integer_to_real(HyEmitter *e, HyObject x, HyNumberType type) {

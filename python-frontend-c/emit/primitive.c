@@ -1,4 +1,5 @@
 /* Single operations on numbers. Each folds when its operands are known, so whatever is built of them folds too. */
+#include "ir/dtypes.h"
 #include "python-frontend-c/emit/emitter.h"
 
 #include <math.h>
@@ -6,19 +7,7 @@
 
 MlirType hy_ir_type(HyEmitter *e, HyNumberType type) {
   MlirContext context = e->request->context;
-  switch (type.dtype) {
-  case HY_FLOAT16:
-    return mlirF16TypeGet(context);
-  case HY_BFLOAT16:
-    return mlirBF16TypeGet(context);
-  case HY_FLOAT32:
-    return mlirF32TypeGet(context);
-  case HY_FLOAT64:
-    return mlirF64TypeGet(context);
-  default:
-    return hy_same_type(type, HY_WEAK_INT) ? mlirIndexTypeGet(context)
-                                           : mlirIntegerTypeGet(context, (unsigned)hy_dtype_bits(type.dtype));
-  }
+  return hy_same_type(type, HY_WEAK_INT) ? mlirIndexTypeGet(context) : hy_type_of_dtype(context, type.dtype);
 }
 
 MlirValue hy_ir_value(HyEmitter *e, HyObject number) {

@@ -97,6 +97,8 @@ HY_INTRINSIC(classify) {
     return hy_made_from(hy_weak_bool(is_finite), x);
   if (strcmp(self->name, "isnan") == 0)
     return hy_do_compare(e, HY_NOT_EQUAL, x, x);
+  if (isfinite(hy_float_format(x.type.dtype).greatest))
+    return is_finite ? hy_do_compare(e, HY_EQUAL, x, x) : hy_made_from(hy_weak_bool(false), x);
   return hy_do_compare(e, is_finite ? HY_LESS : HY_EQUAL, magnitude(e, x), hy_real_object(x.type, INFINITY));
 }
 

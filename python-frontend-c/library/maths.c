@@ -2,8 +2,6 @@
 #include "python-frontend-c/emit/builtin.h"
 #include "python-frontend-c/library/library.h"
 
-#include <float.h>
-
 /* Converts the first two arguments to the float type in which they meet. */
 static bool read_reals(HyEmitter *e, const HyObject *arguments, HyObject *x, HyObject *y) {
   *x = hy_as_number(e, arguments[0]);
@@ -87,17 +85,13 @@ HY_INTRINSIC(heaviside) {
   return hy_do_select(e, hy_do_test(e, x, HY_EQUAL, 0), at_zero, step);
 }
 
-static double largest_of(HyDtype dtype) {
-  return dtype == HY_FLOAT64 ? DBL_MAX : dtype == HY_FLOAT32 ? FLT_MAX : dtype == HY_FLOAT16 ? 65504 : 0x1.FEp127;
-}
-
 HY_INTRINSIC(nan_to_num) {
   HyObject x = hy_as_number(e, arguments[0]);
   if (hy_failed(x) || !hy_is_real(x))
     return x;
   if (!hy_is_none(arguments[1]))
     return hy_refuse(e, NULL, "nan_to_num() takes no 'copy' in a kernel; store its result");
-  double largest = largest_of(x.type.dtype);
+  double largest = hy_float_format(x.type.dtype).largest;
   HyObject result = HY_CALL(e, "where", HY_CALL(e, "isnan", x), hy_or_else(arguments[2], hy_weak_int(0)), x);
   for (int sign = 1; sign >= -1; sign -= 2)
     result = HY_CALL(e, "where", hy_do_compare(e, HY_EQUAL, x, hy_real_object(x.type, sign * (double)INFINITY)),
@@ -287,7 +281,7 @@ HY_INTRINSIC(next_after) {
   if (!read_reals(e, arguments, &x, &y))
     return HY_FAILED;
   int width = hy_dtype_bits(x.type.dtype);
-  HyObject whole = hy_dtype_object(width == 64 ? HY_INT64 : width == 32 ? HY_INT32 : HY_INT16);
+  HyObject whole = hy_dtype_object(width == 64 ? HY_INT64 : width == 32 ? HY_INT32 : width == 16 ? HY_INT16 : HY_INT8);
   HyObject is_zero = hy_do_test(e, x, HY_EQUAL, 0), rises = hy_do_compare(e, HY_LESS, x, y);
   HyObject grows = hy_do(e, HY_DO_OR, is_zero, hy_do(e, HY_DO_XOR, rises, hy_do_test(e, x, HY_LESS, 0)));
   HyObject bits = hy_plus(e, HY_CALL(e, "bitcast", magnitude(e, x), whole),
@@ -394,12 +388,9 @@ HY_INTRINSIC(float_limits) {
   if (!hy_as_dtype(e, arguments[0], &dtype) || !hy_dtype_is_float(hy_dtype_of_parts(dtype)))
     return hy_refuse_object(e, &arguments[0], "a float dtype");
   dtype = hy_dtype_of_parts(dtype);
-  double eps = dtype == HY_FLOAT64   ? DBL_EPSILON
-               : dtype == HY_FLOAT32 ? FLT_EPSILON
-               : dtype == HY_FLOAT16 ? 0x1p-10
-                                     : 0x1p-7;
-  double tiny = dtype == HY_FLOAT64 ? DBL_MIN : dtype == HY_FLOAT16 ? 0x1p-14 : FLT_MIN;
-  double values[] = {eps, largest_of(dtype), -largest_of(dtype), tiny, tiny};
+  HyFloatFormat format = hy_float_format(dtype);
+  double values[] = {ldexp(1, -format.fraction_bits), format.largest, -format.largest, format.least_normal,
+                     format.least_normal};
   HyObject items[HY_COUNT(fields)];
   for (int i = 0; i < HY_COUNT(fields); i++)
     items[i] = i < HY_COUNT(values) ? hy_real_object(hy_typed(dtype), values[i]) : hy_weak_int(hy_dtype_bits(dtype));

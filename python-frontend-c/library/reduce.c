@@ -144,7 +144,7 @@ static HyObject extreme_of(HyEmitter *e, const Reduction *reduction, bool is_min
   hy_demand(e, hy_do_test(e, count_terms(e, reduction), HY_GREATER, 0), "ValueError",
             "an empty array has no least or greatest element", NULL);
   int64_t lowest = hy_dtype_is_signed(dtype) ? INT64_MIN >> (64 - hy_dtype_bits(dtype)) : 0;
-  HyObject start = hy_dtype_is_float(dtype) ? hy_weak_float(is_min ? INFINITY : -INFINITY)
+  HyObject start = hy_dtype_is_float(dtype) ? hy_weak_float((is_min ? 1 : -1) * hy_float_format(dtype).greatest)
                                             : hy_integer_object(hy_typed(dtype), is_min ? ~lowest : lowest);
   return run_fold(e, reduction, is_min ? "minimum" : "maximum", dtype, start, NULL);
 }
@@ -239,6 +239,10 @@ HY_INTRINSIC(multiply_as) {
   return hy_times(e, first, hy_cast_scalar(e, arguments[1], (HyDtype)self->variant));
 }
 
+static bool is_float8(HyDtype dtype) {
+  return hy_dtype_is_float(dtype) && hy_dtype_bits(dtype) == 8;
+}
+
 HY_INTRINSIC(matmul) {
   if (!hy_is_array(&arguments[0]) || !hy_is_array(&arguments[1]))
     return hy_refuse_object(e, &arguments[hy_is_array(&arguments[0])], "an array");
@@ -246,6 +250,7 @@ HY_INTRINSIC(matmul) {
   if (hy_failed(a) || hy_failed(b))
     return HY_FAILED;
   HyDtype dtype = hy_dtype_promote(hy_dtype_of(a.tensor), hy_dtype_of(b.tensor));
+  dtype = is_float8(dtype) ? HY_FLOAT32 : dtype; /* As in NumPy, where few such sums would fit. */
   int left = a.tensor->rank, right = b.tensor->rank, inner = right > 1 ? right - 2 : 0;
   HyObject length = a.tensor->sizes[left - 1];
   hy_demand_same_size(e, length, b.tensor->sizes[inner], "the inner sizes of a product differ: {} and {}");
@@ -262,6 +267,15 @@ HY_INTRINSIC(matmul) {
              : HY_FAILED;
 }
 
+/* Unlike `@`, it keeps a float8. */
+static HyObject dot_product(HyEmitter *e, HyObject a, HyObject b) {
+  HyObject product = HY_CALL(e, "matmul", a, b);
+  if (hy_failed(product))
+    return product;
+  HyDtype dtype = hy_dtype_promote(hy_dtype_of(a.tensor), hy_dtype_of(b.tensor));
+  return is_float8(dtype) ? as_dtype(e, product, dtype) : product;
+}
+
 HY_INTRINSIC(dot) {
   HyObject a = arguments[0].kind == HY_OBJECT_TUPLE ? hy_as_array(e, arguments[0]) : arguments[0];
   HyObject b = arguments[1].kind == HY_OBJECT_TUPLE ? hy_as_array(e, arguments[1]) : arguments[1];
@@ -271,7 +285,7 @@ HY_INTRINSIC(dot) {
     return hy_refuse(e, NULL,
                      "the second operand of %s() has at most 2 axes in a kernel; write '@' for a batch, or the loops",
                      self->name);
-  return HY_CALL(e, "matmul", a, self->variant ? HY_CALL(e, "transpose", b) : b);
+  return dot_product(e, a, self->variant ? HY_CALL(e, "transpose", b) : b);
 }
 
 static HyObject flattened(HyEmitter *e, HyObject array) {
@@ -280,7 +294,7 @@ static HyObject flattened(HyEmitter *e, HyObject array) {
 
 HY_INTRINSIC(vdot) {
   HyObject a = HY_CALL(e, "conj", flattened(e, arguments[0]));
-  return HY_CALL(e, "matmul", a, flattened(e, arguments[1]));
+  return dot_product(e, a, flattened(e, arguments[1]));
 }
 
 HY_INTRINSIC(outer) {

@@ -5,24 +5,45 @@
 
 enum { MAX_DEPTH = 100 };
 
-static const DLDataType bfloat16 = {kDLBfloat, 16, 1};
-
 /* dtypes */
 
-/* Once found, it is kept for good, as the type is. */
-static PyArray_Descr *bfloat16_descr;
+/* One that NumPy has only from the ml_dtypes package. Once found, `descr` is kept for good, as the type is. */
+typedef struct Added {
+  DLDataType dtype;
+  PyArray_Descr *descr;
+} Added;
 
-static bool find_bfloat16(PyObject *ml_dtypes) {
-  PyObject *type = ml_dtypes ? PyObject_GetAttrString(ml_dtypes, "bfloat16") : NULL;
-  bool is_found = type && PyArray_DescrConverter(type, &bfloat16_descr);
+static Added added[] = {{{kDLBfloat, 16, 1}}, {{HYBRID_DL_FLOAT8_E4M3FN, 8, 1}}, {{HYBRID_DL_FLOAT8_E5M2, 8, 1}}};
+enum { ADDED_COUNT = sizeof added / sizeof *added };
+
+static bool find_descr(Added *row, PyObject *ml_dtypes) {
+  PyObject *type = ml_dtypes ? PyObject_GetAttrString(ml_dtypes, hybrid_dtype_name(row->dtype)) : NULL;
+  bool is_found = type && PyArray_DescrConverter(type, &row->descr);
   Py_XDECREF(type);
   return is_found;
 }
 
-static bool is_bfloat16(PyArray_Descr *descr) {
-  if (!bfloat16_descr && !find_bfloat16(PyDict_GetItemString(PyImport_GetModuleDict(), "ml_dtypes")))
-    PyErr_Clear();
-  return bfloat16_descr && descr->type_num == bfloat16_descr->type_num;
+static bool added_from_numpy(PyArray_Descr *descr, DLDataType *dtype) {
+  for (Added *row = added; row < added + ADDED_COUNT; row++) {
+    if (!row->descr && !find_descr(row, PyDict_GetItemString(PyImport_GetModuleDict(), "ml_dtypes")))
+      PyErr_Clear();
+    if (row->descr && descr->type_num == row->descr->type_num) {
+      *dtype = row->dtype;
+      return true;
+    }
+  }
+  return false;
+}
+
+static PyArray_Descr *added_to_numpy(Added *row) {
+  if (!row->descr) {
+    PyObject *ml_dtypes = PyImport_ImportModule("ml_dtypes");
+    bool is_found = find_descr(row, ml_dtypes);
+    Py_XDECREF(ml_dtypes);
+    if (!is_found)
+      return NULL;
+  }
+  return (PyArray_Descr *)Py_NewRef((PyObject *)row->descr);
 }
 
 bool hy_dtype_from_numpy(PyArray_Descr *descr, DLDataType *dtype) {
@@ -34,8 +55,8 @@ bool hy_dtype_from_numpy(PyArray_Descr *descr, DLDataType *dtype) {
     dtype->code = HYBRID_DL_BOOL;
   else if (number == NPY_CFLOAT || number == NPY_CDOUBLE)
     dtype->code = kDLComplex;
-  else if (number >= NPY_USERDEF && is_bfloat16(descr))
-    *dtype = bfloat16;
+  else if (number >= NPY_USERDEF)
+    return added_from_numpy(descr, dtype);
   else
     return number == NPY_FLOAT || number == NPY_DOUBLE || number == NPY_HALF;
   return true;
@@ -48,16 +69,10 @@ PyArray_Descr *hy_dtype_to_numpy(DLDataType dtype) {
                                    [HYBRID_DL_BOOL] = {NPY_BOOL}};
   if (dtype.code == kDLComplex)
     return PyArray_DescrFromType(dtype.bits == 64 ? NPY_CFLOAT : NPY_CDOUBLE);
-  if (dtype.code != kDLBfloat)
-    return PyArray_DescrFromType(numbers[dtype.code][__builtin_ctz(dtype.bits / 8)]);
-  if (!bfloat16_descr) {
-    PyObject *ml_dtypes = PyImport_ImportModule("ml_dtypes");
-    bool is_found = find_bfloat16(ml_dtypes);
-    Py_XDECREF(ml_dtypes);
-    if (!is_found)
-      return NULL;
-  }
-  return (PyArray_Descr *)Py_NewRef((PyObject *)bfloat16_descr);
+  for (Added *row = added; row < added + ADDED_COUNT; row++)
+    if (row->dtype.code == dtype.code)
+      return added_to_numpy(row);
+  return PyArray_DescrFromType(numbers[dtype.code][__builtin_ctz(dtype.bits / 8)]);
 }
 
 /* Values */

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-FLOATS = ("float16", "bfloat16", "float32", "float64")
+FLOATS = ("float16", "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e5m2")
+ML_DTYPES = {"bfloat16": 2, "float8_e4m3fn": 1, "float8_e5m2": 1}  # NumPy has them from ml_dtypes. With their bytes.
 COMPLEXES = ("complex64", "complex128")
 INEXACT = (*FLOATS, *COMPLEXES)
 """The dtypes that have gradients."""
@@ -39,12 +40,12 @@ def _name_of(dtype: np.dtype[Any]) -> str:
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
+    if name in ML_DTYPES:
         import ml_dtypes
 
-        name = ml_dtypes.bfloat16.__name__  # The import registers it with NumPy.
+        name = getattr(ml_dtypes, name).__name__  # The import registers it with NumPy.
     return np.dtype(name)
 
 
 def item_bytes(name: str) -> int:
-    return 2 if name == "bfloat16" else np.dtype(name).itemsize
+    return ML_DTYPES.get(name) or np.dtype(name).itemsize

@@ -28,6 +28,8 @@ __all__ = [
     "exp",
     "exp2",
     "expm1",
+    "float8_e4m3fn",
+    "float8_e5m2",
     "float16",
     "float32",
     "float64",
@@ -155,6 +157,8 @@ uint8 = Dtype("uint8")
 uint16 = Dtype("uint16")
 uint32 = Dtype("uint32")
 uint64 = Dtype("uint64")
+float8_e4m3fn = Dtype("float8_e4m3fn")
+float8_e5m2 = Dtype("float8_e5m2")
 float16 = Dtype("float16")
 bfloat16 = Dtype("bfloat16")
 float32 = Dtype("float32")

@@ -15,7 +15,7 @@ import pytest
 from hybrid._dtypes import numpy_dtype
 from hybrid._operator import CUDA, Memory
 
-DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}
+DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6, "bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12}
 # The simulator's devices. SM_80 has no memory pools.
 SM_90, SM_75, SM_80, SM_120, SM_100 = range(5)
 
@@ -128,7 +128,7 @@ class Array:
         self.address = self.buffer.address + self.offset
         sizes = ctypes.c_int64 * model.ndim
         steps = sizes(*(stride // model.itemsize for stride in model.strides))
-        dtype = DLPACK_CODES[model.dtype.kind], 8 * model.itemsize, 1
+        dtype = DLPACK_CODES.get(model.dtype.name) or DLPACK_CODES[model.dtype.kind], 8 * model.itemsize, 1
         self.tensor = ManagedTensor(self.address, (CUDA, device), model.ndim, *dtype, sizes(*model.shape), steps)
 
     def __dlpack_device__(self):

@@ -101,7 +101,7 @@ def test_every_dtype(dtype):
     np.testing.assert_array_equal(duplicate(x), x, strict=True)
 
 
-@pytest.mark.parametrize("dtype", [np.clongdouble, np.longdouble, object, "U1", "datetime64[s]", ml_dtypes.float8_e5m2])
+@pytest.mark.parametrize("dtype", [np.clongdouble, np.longdouble, object, "U1", "datetime64[s]", ml_dtypes.int4])
 def test_other_dtypes_are_refused(dtype):
     with pytest.raises(TypeError, match="argument 'x' has dtype"):
         duplicate(np.zeros(3, dtype))

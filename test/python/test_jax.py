@@ -34,6 +34,14 @@ def close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [jnp.float8_e4m3fn, jnp.float8_e5m2])
+def test_float8(dtype):
+    x = jnp.array([1.5, -3, 0.125], dtype)
+    for found in square(x), jax.jit(square)(x):
+        assert found.dtype == dtype and found.tolist() == (x * x).tolist()
+    assert jax.grad(lambda x: square(x).astype("float32").sum())(x).tolist() == [3, -6, 0.25]
+
+
 def test_native_code_is_called_without_python(tmp_path):
     op = aot_scale(tmp_path)
     function = jax.jit(lambda a, x: (matmul(a, B), op(x, 2.0), list_product([x, x])))

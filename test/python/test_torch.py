@@ -56,6 +56,18 @@ def test_strided_tensors_give_tensors(dtype):
     assert torch.equal(square.interpret(a), a * a)
 
 
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_float8(dtype):
+    a = torch.arange(256, dtype=torch.uint8).view(dtype).reshape(16, 16).T
+    due = (a.float() * a.float()).to(dtype)
+    for found in square(a), square.interpret(a), compiled(square)(a):
+        assert found.dtype == dtype
+        torch.testing.assert_close(found.float(), due.float(), rtol=0, atol=0, equal_nan=True)
+    x = torch.tensor([1.5, -3]).to(dtype).requires_grad_()
+    square(x).float().sum().backward()
+    assert x.grad.dtype == dtype and x.grad.tolist() == [3, -6]
+
+
 def test_unusual_tensors():
     a = torch.ones(2, 2)
     assert matmul(a, torch._neg_view(a)).sum() == -8 and matmul(np.ones((2, 2), "f"), a, scale=2).sum() == 16
@@ -68,7 +80,7 @@ def test_unusual_tensors():
             matmul(a, other)
     assert square(torch.tensor([1j])) == -1
     with pytest.raises(TypeError, match="dtype"):
-        square(a.to(torch.float8_e5m2))
+        square(a.to(torch.float8_e5m2fnuz))
 
 
 def test_a_write_is_seen_by_the_caller_and_by_autograd():

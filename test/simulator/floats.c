@@ -17,6 +17,13 @@ typedef union Bits {
 double sim_decode(Type type, uint64_t bits) {
   if (type.bits == 64)
     return (Bits){.wide_bits = bits}.wide;
+  if (type.kind == '4') {
+    int exponent = (int)(bits >> 3 & 15), fraction = (int)(bits & 7);
+    double magnitude = (bits & 127) == 127 ? NAN : exponent ? ldexp(8 + fraction, exponent - 10) : ldexp(fraction, -9);
+    return bits >> 7 & 1 ? -magnitude : magnitude;
+  }
+  if (type.kind == '5')
+    bits <<= 8; /* It is the top of a float16. */
   if (type.kind == 't')
     bits &= ~(uint64_t)TF32_UNUSED;
   if (type.bits == 32 || type.kind == 'h')

@@ -43,6 +43,10 @@ bool sim_read_type(const char *word, Type *type) {
     *type = (Type){'p', 1};
     return true;
   }
+  if (strcmp(word, "e4m3") == 0 || strcmp(word, "e5m2") == 0) {
+    *type = (Type){word[1], 8};
+    return true;
+  }
   char kind = *word;
   if (strncmp(word, "bf16", 4) == 0 || strcmp(word, "tf32") == 0)
     kind = *word++ == 'b' ? 'h' : 't';

@@ -56,7 +56,8 @@ typedef unsigned __int128 Modifiers;
 enum { LANES = 32, WARPGROUP = 128, MOST_THREADS = 1024, GARBAGE = 0xFF, WORD_BYTES = 4 };
 
 typedef struct Type {
-  char kind; /* 'b', 'u', 's', 'f', 'h' for bfloat16, 't' for tf32, or 'p' for a predicate. */
+  char kind; /* 'b', 'u', 's', 'f', 'h' for bfloat16, 't' for tf32, '4' for e4m3, '5' for e5m2, or 'p' for a predicate.
+              */
   uint8_t bits;
   bool is_pair; /* Two 16-bit numbers in one register. */
 } Type;
@@ -250,7 +251,7 @@ static inline uint64_t sim_extend(Type type, uint64_t bits) {
 }
 
 static inline bool sim_is_float(Type type) {
-  return type.kind == 'f' || type.kind == 'h' || type.kind == 't';
+  return type.kind == 'f' || type.kind == 'h' || type.kind == 't' || type.kind == '4' || type.kind == '5';
 }
 
 double sim_decode(Type type, uint64_t bits);

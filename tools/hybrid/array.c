@@ -66,9 +66,24 @@ static double fraction(uint64_t random, int bits) {
   return (double)(random >> (64 - bits)) / (double)(UINT64_C(1) << bits);
 }
 
+static bool is_float8(DLDataType dtype) {
+  return dtype.code == HYBRID_DL_FLOAT8_E4M3FN || dtype.code == HYBRID_DL_FLOAT8_E5M2;
+}
+
+/* A float8_e5m2 is the top of a float16. A float8_e4m3fn, one bit further down, is 256 times that float16. */
+static float float8_value(DLDataType dtype, uint64_t bits) {
+  if (dtype.code == HYBRID_DL_FLOAT8_E5M2)
+    return (float)(Element){bits << 8}.half;
+  return (bits & 0x7F) == 0x7F ? NAN : 256 * (float)(Element){(bits & 0x80) << 8 | (bits & 0x7F) << 7}.half;
+}
+
 static Element random_element(DLDataType dtype, uint64_t random) {
   Element element = {0};
-  if (dtype.code == kDLBfloat) {
+  if (is_float8(dtype)) {
+    bool is_e5m2 = dtype.code == HYBRID_DL_FLOAT8_E5M2;
+    element.half = (_Float16)(fraction(random, 11) / (is_e5m2 ? 1 : 256));
+    element.bits >>= is_e5m2 ? 8 : 7;
+  } else if (dtype.code == kDLBfloat) {
     element.single = (float)fraction(random, 8);
     element.bits >>= 16;
   } else if (dtype.code != kDLFloat) {
@@ -120,6 +135,8 @@ static void print_part(const Array *array, int64_t position, FILE *stream) {
     fprintf(stream, "%" PRIu64, element.bits);
   else if (dtype.code == kDLInt)
     fprintf(stream, "%" PRId64, (int64_t)(element.bits << unused_bits) >> unused_bits);
+  else if (is_float8(dtype))
+    print_float(float8_value(dtype, element.bits), false, stream);
   else if (dtype.code == kDLBfloat)
     print_float((Element){element.bits << 16}.single, false, stream);
   else if (dtype.bits == 64)

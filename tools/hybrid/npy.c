@@ -12,11 +12,23 @@ static const struct {
   const char *code;
   DLDataType dtype;
 } types[] = {
-    {"b1", {HYBRID_DL_BOOL, 8, 1}}, {"i1", {kDLInt, 8, 1}},      {"i2", {kDLInt, 16, 1}},
-    {"i4", {kDLInt, 32, 1}},        {"i8", {kDLInt, 64, 1}},     {"u1", {kDLUInt, 8, 1}},
-    {"u2", {kDLUInt, 16, 1}},       {"u4", {kDLUInt, 32, 1}},    {"u8", {kDLUInt, 64, 1}},
-    {"f2", {kDLFloat, 16, 1}},      {"f4", {kDLFloat, 32, 1}},   {"f8", {kDLFloat, 64, 1}},
-    {"V2", {kDLBfloat, 16, 1}},     {"c8", {kDLComplex, 64, 1}}, {"c16", {kDLComplex, 128, 1}},
+    {"b1", {HYBRID_DL_BOOL, 8, 1}},
+    {"i1", {kDLInt, 8, 1}},
+    {"i2", {kDLInt, 16, 1}},
+    {"i4", {kDLInt, 32, 1}},
+    {"i8", {kDLInt, 64, 1}},
+    {"u1", {kDLUInt, 8, 1}},
+    {"u2", {kDLUInt, 16, 1}},
+    {"u4", {kDLUInt, 32, 1}},
+    {"u8", {kDLUInt, 64, 1}},
+    {"f2", {kDLFloat, 16, 1}},
+    {"f4", {kDLFloat, 32, 1}},
+    {"f8", {kDLFloat, 64, 1}},
+    {"V2", {kDLBfloat, 16, 1}},
+    {"c8", {kDLComplex, 64, 1}},
+    {"c16", {kDLComplex, 128, 1}},
+    {"V1", {HYBRID_DL_FLOAT8_E4M3FN, 8, 1}},
+    {"f1", {HYBRID_DL_FLOAT8_E5M2, 8, 1}},
 };
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 

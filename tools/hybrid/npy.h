@@ -1,5 +1,5 @@
-/* NumPy's .npy format, versions 1 to 3. A two-byte void is a bfloat16, since that is how NumPy saves ml_dtypes' type.
- */
+/* NumPy's .npy format, versions 1 to 3. A two-byte void is a bfloat16, a one-byte void a float8_e4m3fn and a one-byte
+ * float a float8_e5m2, since that is how NumPy saves ml_dtypes' types. */
 #ifndef HY_TOOLS_HYBRID_NPY_H
 #define HY_TOOLS_HYBRID_NPY_H
 

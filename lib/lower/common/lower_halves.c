@@ -1,4 +1,5 @@
-/* Needs: no affine operations. Leaves: each float16 and bfloat16 as an i16, computed on in float32.
+/* Needs: no affine operations. Leaves: each float of 16 or 8 bits, here all called halves, as an integer of its
+ * width, computed on in float32.
  *
  * float32 is wide enough that rounding twice gives what rounding once would, for + - * / and sqrt. LLVM's own handling
  * of the half types calls a library for each lane.
@@ -7,10 +8,13 @@
  *                                          %z = round(%s) : i16
  */
 #include "ir/clone.h"
+#include "ir/dtypes.h"
 #include "lower/common/emit.h"
 #include "lower/common/passes.h"
 #include "rewrite/rounding.h"
 #include "target/gpu.h"
+
+#include <math.h>
 
 typedef struct Halves {
   HyBuilder b;
@@ -19,7 +23,7 @@ typedef struct Halves {
 } Halves;
 
 static bool is_half(MlirType type) {
-  return !mlirTypeIsAMemRef(type) && hy_is_float(type) && hy_bits(type) == 16;
+  return !mlirTypeIsAMemRef(type) && hy_is_float(type) && hy_bits(type) <= 16;
 }
 
 static MlirType f32_like(HyBuilder *b, MlirValue model) {
@@ -45,16 +49,45 @@ static MlirValue widen_f16_by_hand(HyBuilder *b, MlirValue bits, MlirType f32) {
   return hy_reinterpret(b, hy_binary(b, HY_ARITH_ORI, result, sign), f32);
 }
 
-/* From here on a half is used only through bit casts, which stay valid when its type becomes i16. */
+static MlirValue widen_f16(Halves *halves, MlirValue bits) {
+  HyBuilder *b = &halves->b;
+  MlirType f32 = f32_like(b, bits);
+  if (halves->native_f16)
+    return hy_convert(b, HY_ARITH_EXTF, hy_reinterpret(b, bits, hy_shaped_like(mlirF16TypeGet(b->context), f32)), f32);
+  return widen_f16_by_hand(b, hy_resize_integer(b, bits, 32), f32);
+}
+
+/* The float16 of a 256th of it, which has the same fields and so the same subnormals. Only a NaN carries into the
+ * fifth bit of the exponent. */
+static MlirValue e4m3_as_scaled_f16(HyBuilder *b, MlirValue bits) {
+  bits = hy_convert(b, HY_ARITH_EXTSI, bits, hy_shaped_like(hy_int_type(b, 16), hy_type(bits)));
+  bits = with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHLI, bits, 7), ~0x4000);
+  return hy_binary(b, HY_ARITH_ORI, bits, with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_ADDI, bits, 0x80), 0x4000));
+}
+
+/* From here on a half is used only through bit casts, which stay valid when its type becomes an integer. */
 static MlirValue widen(Halves *halves, MlirValue x) {
   HyBuilder *b = &halves->b;
   MlirType f32 = f32_like(b, x);
   MlirValue bits = hy_as_integer(b, x);
-  bool is_f16 = mlirTypeIsAF16(hy_element_type(hy_type(x)));
-  if (is_f16 && halves->native_f16)
-    return hy_convert(b, HY_ARITH_EXTF, hy_reinterpret(b, bits, hy_type(x)), f32);
-  bits = hy_convert(b, HY_ARITH_EXTUI, bits, hy_shaped_like(hy_int_type(b, 32), f32));
-  return is_f16 ? widen_f16_by_hand(b, bits, f32) : hy_reinterpret(b, with_int(b, HY_ARITH_SHLI, bits, 16), f32);
+  switch (hy_float_dtype(hy_type(x))) {
+  case HY_FLOAT8_E4M3FN: {
+    MlirValue scaled = widen_f16(halves, e4m3_as_scaled_f16(b, bits));
+    return hy_binary(b, HY_ARITH_MULF, scaled, hy_float(b, f32, 256));
+  }
+  case HY_FLOAT8_E5M2:
+    return widen_f16(halves, with_int(b, HY_ARITH_SHLI, hy_resize_integer(b, bits, 16), 8));
+  case HY_FLOAT16:
+    return widen_f16(halves, bits);
+  default:
+    return hy_reinterpret(b, with_int(b, HY_ARITH_SHLI, hy_resize_integer(b, bits, 32), 16), f32);
+  }
+}
+
+/* The bits of a float's infinity, or of its largest number if it has none. All above are NaN. */
+static int greatest_bits(HyDtype dtype) {
+  HyFloatFormat format = hy_float_format(dtype);
+  return (1 << (hy_dtype_bits(dtype) - 1)) - (isinf(format.greatest) ? 1 << format.fraction_bits : 2);
 }
 
 /* Drops `count` bits, to nearest and ties to even. */
@@ -64,31 +97,38 @@ static MlirValue round_off(HyBuilder *b, MlirValue bits, int count) {
   return with_int(b, HY_ARITH_SHRUI, sum, count);
 }
 
-static MlirValue narrow_f16_by_hand(HyBuilder *b, MlirValue x) {
+/* For a dtype with fewer exponents than float32. */
+static MlirValue narrow_by_hand(HyBuilder *b, MlirValue x, HyDtype dtype) {
+  HyFloatFormat format = hy_float_format(dtype);
+  int width = hy_dtype_bits(dtype), dropped = 23 - format.fraction_bits, rebias = 127 - format.bias;
   MlirValue bits = hy_as_integer(b, x);
   MlirValue magnitude = with_int(b, HY_ARITH_ANDI, bits, 0x7FFFFFFF);
-  MlirValue normal = round_off(b, with_int(b, HY_ARITH_SUBI, magnitude, 112 << 23), 13);
-  /* Beside 0.5, float32's last place is float16's smallest subnormal, so the addition does the rounding. */
-  MlirValue aligned =
-      hy_binary(b, HY_ARITH_ADDF, hy_reinterpret(b, magnitude, hy_type(x)), hy_float(b, hy_type(x), 0.5));
-  MlirValue subnormal = with_int(b, HY_ARITH_SUBI, hy_as_integer(b, aligned), 126 << 23);
-  MlirValue result =
-      hy_select(b, is_above(b, magnitude, (113 << 23) - 1), with_int(b, HY_ARITH_MINSI, normal, 0x7C00), subnormal);
-  result = hy_select(b, is_above(b, magnitude, 0x7F800000), hy_int(b, hy_type(bits), 0x7E00), result);
-  return hy_binary(b, HY_ARITH_ORI, result, with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRUI, bits, 16), 0x8000));
+  MlirValue normal = round_off(b, with_int(b, HY_ARITH_SUBI, magnitude, rebias << 23), dropped);
+  normal = with_int(b, HY_ARITH_MINSI, normal, greatest_bits(dtype) + !isinf(format.greatest));
+  /* Beside this number, float32's last place is the dtype's smallest subnormal, so the addition does the rounding. */
+  MlirValue anchor = hy_float(b, hy_type(x), ldexp(format.least_normal, dropped));
+  MlirValue aligned = hy_binary(b, HY_ARITH_ADDF, hy_reinterpret(b, magnitude, hy_type(x)), anchor);
+  MlirValue subnormal = with_int(b, HY_ARITH_SUBI, hy_as_integer(b, aligned), (rebias + 1 + dropped) << 23);
+  MlirValue result = hy_select(b, is_above(b, magnitude, ((rebias + 1) << 23) - 1), normal, subnormal);
+  if (isinf(format.greatest)) {
+    MlirValue nan = hy_int(b, hy_type(bits), greatest_bits(dtype) + (1 << (format.fraction_bits - 1)));
+    result = hy_select(b, is_above(b, magnitude, 0x7F800000), nan, result);
+  }
+  MlirValue sign = with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRUI, bits, 32 - width), 1 << (width - 1));
+  return hy_resize_integer(b, hy_binary(b, HY_ARITH_ORI, result, sign), width);
 }
 
-/* Gives the i16. */
+/* Gives the integer. */
 static MlirValue narrow(Halves *halves, MlirValue x, MlirType half) {
   HyBuilder *b = &halves->b;
-  bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
-  if (!is_f16 && !halves->native_bf16) {
+  HyDtype dtype = hy_float_dtype(half);
+  if (dtype == HY_BFLOAT16 && !halves->native_bf16) {
     MlirValue rounded = round_off(b, hy_as_integer(b, x), 16);
     MlirValue nan = hy_int(b, hy_type(rounded), 0x7FC0);
     return hy_resize_integer(b, hy_select(b, hy_cmpf(b, HY_UNO, x, x), nan, rounded), 16);
   }
-  if (is_f16 && !halves->native_f16)
-    return hy_resize_integer(b, narrow_f16_by_hand(b, x), 16);
+  if (hy_bits(half) == 8 || (dtype == HY_FLOAT16 && !halves->native_f16))
+    return narrow_by_hand(b, x, dtype);
   /* The fence keeps LLVM from moving the arithmetic back to float16. */
   MlirValue fenced = hy_call_intrinsic(b, "llvm.arithmetic.fence", HY_VALUES(x), hy_type(x));
   return hy_as_integer(b, hy_convert(b, HY_ARITH_TRUNCF, fenced, half));
@@ -104,7 +144,7 @@ static MlirValue round_to_odd_f32(HyBuilder *b, MlirValue x) {
   return hy_reinterpret(b, bits, hy_type(nearest));
 }
 
-/* The same for an integer. Only bfloat16 needs it: float16 is infinite long before float32 is inexact. */
+/* The same for an integer. Only bfloat16 needs it: the others overflow long before float32 is inexact. */
 static MlirValue integer_to_odd_f32(HyBuilder *b, const char *conversion, MlirValue x) {
   MlirType f64 = hy_shaped_like(mlirF64TypeGet(b->context), hy_type(x));
   MlirValue wide = hy_convert(b, conversion, x, f64);
@@ -134,11 +174,11 @@ static MlirValue fma_to_odd(HyBuilder *b, MlirValue x, MlirValue y, MlirValue z)
 
 /* A product of two bfloat16 can leave the range of float32. */
 static MlirValue half_fma(HyBuilder *b, MlirType half, MlirValue *operands) {
-  bool is_f16 = mlirTypeIsAF16(hy_element_type(half));
-  for (int i = 0; i < 3 && !is_f16; i++)
+  bool is_bf16 = hy_float_dtype(half) == HY_BFLOAT16;
+  for (int i = 0; i < 3 && is_bf16; i++)
     operands[i] = hy_convert(b, HY_ARITH_EXTF, operands[i], hy_shaped_like(mlirF64TypeGet(b->context), half));
   MlirValue result = fma_to_odd(b, operands[0], operands[1], operands[2]);
-  return is_f16 ? result : round_to_odd_f32(b, result);
+  return is_bf16 ? round_to_odd_f32(b, result) : result;
 }
 
 /* The operation's result, in float32 if it was a half. */
@@ -163,6 +203,20 @@ static MlirValue compute(Halves *halves, MlirOperation op) {
   return hy_result(hy_rebuild(b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(result)));
 }
 
+/* These change only the sign bit, of a NaN too. Gives the integer, or null for any other operation. */
+static MlirValue change_sign(HyBuilder *b, MlirOperation op) {
+  if (!hy_is(op, HY_ARITH_NEGF) && !hy_is(op, HY_MATH_ABSF) && !hy_is(op, HY_MATH_COPYSIGN))
+    return HY_NO_VALUE;
+  MlirValue bits = hy_as_integer(b, hy_operand(op, 0));
+  int rest = (1 << (hy_bits(hy_type(bits)) - 1)) - 1;
+  if (hy_is(op, HY_ARITH_NEGF))
+    return with_int(b, HY_ARITH_XORI, bits, ~rest);
+  bits = with_int(b, HY_ARITH_ANDI, bits, rest);
+  if (hy_is(op, HY_MATH_ABSF))
+    return bits;
+  return hy_binary(b, HY_ARITH_ORI, bits, with_int(b, HY_ARITH_ANDI, hy_as_integer(b, hy_operand(op, 1)), ~rest));
+}
+
 static bool computes_on_halves(MlirOperation op) {
   if (hy_result_count(op) != 1 || hy_operand_count(op) == 0 || hy_is(op, HY_ARITH_SELECT) ||
       hy_is(op, HY_ARITH_BITCAST))
@@ -176,18 +230,18 @@ static bool computes_on_halves(MlirOperation op) {
 static MlirType as_integers(HyBuilder *b, MlirType type) {
   if (mlirTypeIsAMemRef(type))
     return hy_with_element(type, as_integers(b, hy_element_type(type)));
-  return is_half(type) ? hy_shaped_like(hy_int_type(b, 16), type) : type;
+  return is_half(type) ? hy_shaped_like(hy_int_type(b, hy_bits(type)), type) : type;
 }
 
 static MlirAttribute constant_bits(HyBuilder *b, MlirAttribute value, MlirType type) {
   bool is_vector = mlirTypeIsAVector(type);
-  MlirType i16 = hy_int_type(b, 16);
+  MlirType integer = hy_int_type(b, hy_bits(type));
   MlirAttribute dense = is_vector ? value : mlirDenseElementsAttrSplatGet(hy_vector_type(type, 1), value);
-  const int16_t *bits = mlirDenseElementsAttrGetRawData(dense);
+  const void *bits = mlirDenseElementsAttrGetRawData(dense);
   if (!is_vector)
-    return mlirIntegerAttrGet(i16, bits[0]);
+    return mlirIntegerAttrGet(integer, hy_bits(type) == 8 ? *(const int8_t *)bits : *(const int16_t *)bits);
   size_t count = mlirDenseElementsAttrIsSplat(dense) ? 1 : (size_t)hy_lanes(type);
-  return mlirDenseElementsAttrRawBufferGet(hy_shaped_like(i16, type), count * sizeof *bits, bits);
+  return mlirDenseElementsAttrRawBufferGet(hy_shaped_like(integer, type), count * (size_t)hy_bytes(type), bits);
 }
 
 /* An atomic maximum or minimum of halves becomes one of integers, which says where the NaNs begin. */
@@ -197,14 +251,14 @@ static void mark_atomic(HyBuilder *b, MlirOperation op, MlirType half) {
   if (kind != MAXIMUMF && kind != MINIMUMF)
     return;
   hy_set_attr(op, HY_ATTR_KIND, hy_i64_attr(b, kind == MAXIMUMF ? MAXS : MINS));
-  hy_set_int_attr(op, HY_ATTR_INFINITY, mlirTypeIsAF16(half) ? 0x7C00 : 0x7F80);
+  hy_set_int_attr(op, HY_ATTR_INFINITY, greatest_bits(hy_float_dtype(half)));
 }
 
 static void retype(HyBuilder *b, MlirOperation op) {
   HyValues values = hy_values_made_by(b->arena, op);
   HY_EACH (value, values) {
     MlirType type = hy_type(*value);
-    if (!hy_is_float(type) || hy_bits(type) != 16)
+    if (!hy_is_float(type) || hy_bits(type) > 16)
       continue;
     if (hy_is(op, HY_MEMREF_ATOMIC_RMW))
       mark_atomic(b, op, type);
@@ -229,8 +283,10 @@ static bool run(HyArena *arena, MlirOperation module) {
       halves.native_f16 = cpu.fused_multiply_add || hy_is_device_code(op);
       halves.native_bf16 = gpu.capability >= 80 && hy_is_device_code(op);
       MlirType type = hy_type(hy_result(op));
-      MlirValue result = compute(&halves, op);
-      hy_replace(op, is_half(type) ? narrow(&halves, result, type) : result);
+      MlirValue result = change_sign(&halves.b, op);
+      if (!result.ptr)
+        result = is_half(type) ? narrow(&halves, compute(&halves, op), type) : compute(&halves, op);
+      hy_replace(op, result);
       continue;
     }
     if (!hy_is(op, HY_LLVM_BITCAST)) /* It makes the operands of tensor cores. */
@@ -242,6 +298,6 @@ static bool run(HyArena *arena, MlirOperation module) {
 }
 
 const HyPass hy_lower_halves = {.name = "hybrid-lower-halves",
-                                .summary = "Hold float16 and bfloat16 as integers, and compute in float32",
+                                .summary = "Hold floats of 16 and 8 bits as integers, and compute in float32",
                                 .anchor = HY_BUILTIN_MODULE,
                                 .run = run};

@@ -82,11 +82,11 @@ static MlirValue with_int(HyBuilder *b, const char *name, MlirValue x, int64_t c
 
 /* Halves as integers in their own order, in which a NaN beats every number. */
 static MlirValue rank_of_half(HyBuilder *b, MlirValue bits, int64_t infinity, bool seeks_greatest) {
-  MlirValue sign = with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRSI, bits, 15), INT16_MAX);
+  int sign_bit = hy_bits(hy_type(bits)) - 1, most = (1 << sign_bit) - 1;
+  MlirValue sign = with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_SHRSI, bits, sign_bit), most);
   MlirValue rank = hy_binary(b, HY_ARITH_XORI, bits, seeks_greatest ? sign : with_int(b, HY_ARITH_XORI, sign, -1));
-  MlirValue is_nan =
-      hy_cmpi(b, HY_SGT, with_int(b, HY_ARITH_ANDI, bits, INT16_MAX), hy_int(b, hy_type(bits), infinity));
-  return hy_select(b, is_nan, hy_int(b, hy_type(bits), INT16_MAX), rank);
+  MlirValue is_nan = hy_cmpi(b, HY_SGT, with_int(b, HY_ARITH_ANDI, bits, most), hy_int(b, hy_type(bits), infinity));
+  return hy_select(b, is_nan, hy_int(b, hy_type(bits), most), rank);
 }
 
 static MlirValue combine(HyBuilder *b, MlirOperation op, MlirValue old, MlirValue value) {

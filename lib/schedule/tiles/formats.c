@@ -1,6 +1,7 @@
 #include "schedule/tiles/formats.h"
 
 #include "analysis/narrow.h"
+#include "ir/dtypes.h"
 #include "ir/math_mode.h"
 #include "lower/common/emit.h"
 
@@ -10,9 +11,11 @@
 enum { WEIGHT_LIFT = 1 << 14, HALF_WHOLES = 2048 };
 
 MlirType hy_matrix_type(MlirContext context, HyMatrixKind kind) {
-  if (kind == HY_MATRIX_F16 || kind == HY_MATRIX_BF16)
-    return kind == HY_MATRIX_F16 ? mlirF16TypeGet(context) : mlirBF16TypeGet(context);
-  return kind == HY_MATRIX_TF32 ? mlirF32TypeGet(context) : mlirIntegerTypeGet(context, 8);
+  static const HyDtype dtypes[] = {[HY_MATRIX_F16] = HY_FLOAT16,     [HY_MATRIX_BF16] = HY_BFLOAT16,
+                                   [HY_MATRIX_TF32] = HY_FLOAT32,    [HY_MATRIX_S8] = HY_INT8,
+                                   [HY_MATRIX_U8] = HY_UINT8,        [HY_MATRIX_E4M3] = HY_FLOAT8_E4M3FN,
+                                   [HY_MATRIX_E5M2] = HY_FLOAT8_E5M2};
+  return hy_type_of_dtype(context, dtypes[kind]);
 }
 
 static bool is_within(HyRange range, int64_t low, int64_t high) {
@@ -33,7 +36,8 @@ static bool is_small_whole(MlirValue value) {
 
 static bool is_float16_value(MlirValue value) {
   MlirOperation op = hy_definer(value);
-  if (mlirTypeIsAF16(hy_type(value)) || (mlirTypeIsAF32(hy_type(value)) && is_small_whole(value)))
+  if (mlirTypeIsAF16(hy_type(value)) || hy_bits(hy_type(value)) == 8 ||
+      (mlirTypeIsAF32(hy_type(value)) && is_small_whole(value)))
     return true;
   if (hy_is(op, HY_ARITH_EXTF) || hy_is(op, HY_ARITH_NEGF) || hy_is(op, HY_MATH_ABSF))
     return is_float16_value(hy_operand(op, 0));
@@ -57,6 +61,23 @@ static bool choose_integers(HyFactor *factors) {
     if (!is_within(range, INT8_MIN, INT8_MAX) && !is_within(range, 0, UINT8_MAX))
       return false;
     factors[side].kind = range.high > INT8_MAX ? HY_MATRIX_U8 : HY_MATRIX_S8;
+  }
+  return true;
+}
+
+/* Their instructions may keep only 14 bits of a sum, and no layout takes them from a sweep's registers. Elsewhere they
+ * are widened to float16, which holds them exactly. */
+static bool choose_float8(const HyProgram *program, HyFactor *factors, bool is_fused) {
+  if (is_fused || hy_math_mode(program->a->root) != HY_MATH_FAST ||
+      program->gpu.capability < hy_matrix_format(HY_MATRIX_E4M3).capability)
+    return false;
+  for (int side = 0; side < 2; side++) {
+    MlirValue value = factors[side].value;
+    while (hy_is(hy_definer(value), HY_ARITH_EXTF))
+      value = hy_operand(hy_definer(value), 0);
+    if (hy_bits(hy_type(value)) != 8)
+      return false;
+    factors[side].kind = hy_float_dtype(hy_type(value)) == HY_FLOAT8_E5M2 ? HY_MATRIX_E5M2 : HY_MATRIX_E4M3;
   }
   return true;
 }
@@ -92,7 +113,7 @@ double hy_choose_formats(HyProgram *program, HyFactor *factors, bool is_fused) {
   factors[HY_LEFT].pieces = factors[HY_RIGHT].pieces = 1;
   double lift = 0;
   if (mlirTypeIsAF32(type))
-    lift = choose_floats(program, factors, is_fused);
+    lift = choose_float8(program, factors, is_fused) ? 1 : choose_floats(program, factors, is_fused);
   else if (!hy_is_float(type) && hy_bits(type) == 32)
     lift = choose_integers(factors);
   return hy_matrix_format(factors[HY_LEFT].kind).capability <= program->gpu.capability ? lift : 0;

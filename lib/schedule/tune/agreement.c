@@ -2,6 +2,7 @@
  * sum that nearly cancels keeps the rounding errors of its larger terms. */
 #include "schedule/tune/agreement.h"
 
+#include "support/dtype.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -29,8 +30,24 @@ static bool advance(Cursor *cursor) {
   return false;
 }
 
+/* HY_BOOL for what is compared bit for bit. */
+static HyDtype float_dtype(DLDataType type) {
+  switch (type.code) {
+  case kDLFloat:
+    return type.bits == 16 ? HY_FLOAT16 : type.bits == 32 ? HY_FLOAT32 : HY_FLOAT64;
+  case kDLBfloat:
+    return HY_BFLOAT16;
+  case HYBRID_DL_FLOAT8_E4M3FN:
+    return HY_FLOAT8_E4M3FN;
+  case HYBRID_DL_FLOAT8_E5M2:
+    return HY_FLOAT8_E5M2;
+  default:
+    return HY_BOOL;
+  }
+}
+
 static bool is_float(DLDataType dtype) {
-  return dtype.code == kDLFloat || dtype.code == kDLBfloat;
+  return float_dtype(dtype) != HY_BOOL;
 }
 
 static uint64_t bits_at(const char *element, DLDataType dtype) {
@@ -39,32 +56,13 @@ static uint64_t bits_at(const char *element, DLDataType dtype) {
   return bits;
 }
 
-static double from_half(uint64_t bits) {
-  int exponent = (int)(bits >> 10) & 31;
-  double fraction = (double)(bits & 1023);
-  double size = exponent == 31 ? (fraction != 0 ? NAN : INFINITY)
-                : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                               : ldexp(fraction, -24);
-  return bits >> 15 ? -size : size;
-}
-
 static double float_at(const char *element, DLDataType dtype) {
-  uint64_t bits = bits_at(element, dtype);
-  if (dtype.code == kDLFloat && dtype.bits == 16)
-    return from_half(bits);
-  union {
-    uint64_t long_bits;
-    double wide;
-    uint32_t short_bits;
-    float narrow;
-  } number = {bits};
-  if (dtype.bits == 64)
-    return number.wide;
-  number.short_bits = (uint32_t)(dtype.code == kDLBfloat ? bits << 16 : bits);
-  return number.narrow;
+  return hy_dtype_decode(float_dtype(dtype), bits_at(element, dtype));
 }
 
 static double tolerance_of(DLDataType dtype) {
+  if (dtype.bits == 8)
+    return ldexp(1, -hy_float_format(float_dtype(dtype)).fraction_bits);
   return dtype.code == kDLBfloat ? 0x1p-5 : dtype.bits == 16 ? 0x1p-7 : dtype.bits == 32 ? 0x1p-10 : 0x1p-26;
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from .._seeds import draw_seed
-from .values import KIND_OF_ELEMENT, Dtype, dtype_of, number, weak_complex, weak_float, weak_int
+from .values import HALVES, KIND_OF_ELEMENT, Dtype, dtype_of, number, promote, weak_complex, weak_float, weak_int
 
 Function = Callable[..., Any]
 COMPLEX = (complex, np.complexfloating)
 WEAK = (bool, int, float, complex)
+SUMS = ("sum", "prod", "mean", "var", "std", "trace", "matmul", "dot", "inner", "vdot")
 
 
 class FromEnd(int):
@@ -47,11 +49,35 @@ def from_numpy(value: Any, is_weak: bool = False) -> Any:
     return number(value) if type(value) in KIND_OF_ELEMENT else value
 
 
+def summing_in_float32(function: Function) -> Function:
+    """NumPy may round each step of a half-precision sum, and ml_dtypes always does. The language rounds once."""
+    owner = getattr(function, "__self__", None)
+    if type(owner) is np.ndarray:
+        return functools.partial(summing_in_float32(getattr(np, function.__name__)), owner)
+
+    def apply(*arguments: Any, **keywords: Any) -> Any:
+        kinds = [each.dtype for each in arguments if type(each) is np.ndarray]
+        named = [each for each in (*arguments, keywords.get("dtype")) if isinstance(each, np.dtype | str)]
+        kind = dtype_of(named[0] if named else functools.reduce(promote, kinds)).kind if kinds else None
+        if kind not in HALVES or "out" in keywords:
+            return function(*arguments, **keywords)
+
+        def widened(each: Any) -> Any:
+            if type(each) is np.ndarray:
+                return each.astype(np.float32)
+            return np.float32 if isinstance(each, np.dtype | str) else each
+
+        wide = function(*map(widened, arguments), **{name: widened(each) for name, each in keywords.items()})
+        return wide if function is np.matmul and np.dtype(kind).itemsize == 1 else wide.astype(kind)
+
+    return apply
+
+
 class Native:
     """A function or a method of a library. An elementwise one keeps weak numbers weak, as the language does."""
 
     def __init__(self, function: Function) -> None:
-        self.function = function
+        self.function = summing_in_float32(function) if getattr(function, "__name__", "") in SUMS else function
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         given = to_numpy(arguments)

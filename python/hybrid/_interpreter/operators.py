@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import also_on_arrays, is_array, refusing_zero
+from .arrays import also_on_arrays, is_array, refusing_zero, summing_in_float32
 from .values import (
     FLOATS,
     HALVES,
@@ -183,7 +183,7 @@ ON_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: also_on_arrays(ON_NUMBERS[name], ON_ARRAYS[name]) for name in ON_NUMBERS},
-    "MatMult": np.matmul,
+    "MatMult": summing_in_float32(np.matmul),
     "Is": operator.is_,
     "IsNot": operator.is_not,
     "In": contains,

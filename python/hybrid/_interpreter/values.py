@@ -12,20 +12,23 @@ from typing import Any
 
 import numpy as np
 
+from .._dtypes import ML_DTYPES
+
 Kind = Any  # The class of a number: int, float, bool or a NumPy scalar type.
 
 INTEGER_LIMITS: dict[Kind, tuple[int, int]] = {int: (-(1 << 63), (1 << 63) - 1)} | {
     kind: (int(np.iinfo(kind).min), int(np.iinfo(kind).max))
     for kind in (np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
 }
-HALVES: set[Kind] = {np.float16}
 try:
     import ml_dtypes
 except ImportError:
-    BFLOAT16: Kind = None
+    ADDED: dict[str, Kind] = dict.fromkeys(ML_DTYPES)
 else:
-    BFLOAT16 = ml_dtypes.bfloat16
-    HALVES.add(BFLOAT16)
+    ADDED = {name: getattr(ml_dtypes, name) for name in ML_DTYPES}
+HALVES: set[Kind] = {np.float16, *filter(None, ADDED.values())}  # Half precision or less.
+# For those that ml_dtypes may round twice, by way of float32: the digits, and the exponent of the least subnormal.
+GRIDS = {ADDED["bfloat16"]: (8, -133), ADDED["float8_e4m3fn"]: (4, -9), ADDED["float8_e5m2"]: (3, -16)}
 TYPED_FLOATS: set[Kind] = {np.float32, np.float64, *HALVES}
 TYPED_INTEGERS: set[Kind] = set(INTEGER_LIMITS) - {int}
 FLOATS: set[Kind] = {float, *TYPED_FLOATS}
@@ -73,7 +76,7 @@ DTYPES = {
         "bool": bool,
         "complex64": np.complex64,
         "complex128": np.complex128,
-        "bfloat16": BFLOAT16,
+        **ADDED,
     }.items()
 }
 # NumPy has two classes for some 64-bit integers, and `dtype.name` is slow.
@@ -136,8 +139,9 @@ def float_rounded_to_odd(value: int) -> float:
 
 
 def round_float(value: float, kind: Kind) -> Any:
-    if kind is BFLOAT16 and value and abs(value) < 2.0**128:  # ml_dtypes would round twice, by way of float32.
-        step = 2.0 ** max(math.frexp(value)[1] - 8, -133)
+    if kind in GRIDS and value and abs(value) < 2.0**128:
+        digits, least = GRIDS[kind]
+        step = 2.0 ** max(math.frexp(value)[1] - digits, least)
         value = math.copysign(round(value / step) * step, value)
     return kind(value)
 
@@ -192,6 +196,11 @@ def unify(left: Any, right: Any) -> tuple[Any, Any]:
 
 def promote(first: Any, second: Any) -> Dtype:
     names = {dtype_of(first).name, dtype_of(second).name}
+    if float8 := sorted(name for name in names if name.startswith("float8")):
+        other = (names - {float8[0]} or names).pop()
+        if other in (float8[0], "bool", "int8", "uint8", "bfloat16"):
+            return DTYPES["bfloat16" if other == "bfloat16" else float8[0]]
+        return promote("float32", "float32" if other in float8 else other)
     if "bfloat16" not in names:
         return dtype_of(np.result_type(*names))
     if names == {"bfloat16", "float16"}:

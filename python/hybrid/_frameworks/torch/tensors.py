@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hybrid._dtypes import dtype_name, numpy_dtype
+from hybrid._dtypes import ML_DTYPES, dtype_name, numpy_dtype
 from hybrid._operator import (
     CPU,
     CUDA,
@@ -83,8 +83,8 @@ class TorchMemory(Memory):
 
     def to_numpy(self, tensor: Any) -> Any:
         copy = tensor.detach().to("cpu", copy=True)
-        if copy.dtype == torch.bfloat16:
-            return copy.view(torch.int16).numpy().view(numpy_dtype("bfloat16"))
+        if (name := str(copy.dtype).removeprefix("torch.")) in ML_DTYPES:
+            return copy.view(torch.int16 if copy.itemsize == 2 else torch.int8).numpy().view(numpy_dtype(name))
         return copy.resolve_conj().numpy()
 
     def from_numpy(self, array: Any) -> Any:
@@ -126,8 +126,8 @@ def read_sizes(tensor: torch.Tensor) -> list[int] | None:
 
 
 def share(array: Any) -> torch.Tensor:
-    if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    if array.dtype.name in ML_DTYPES:
+        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
     return torch.from_numpy(array)
 
 
