@@ -3,6 +3,7 @@
 #include "api/error.h"
 #include "api/program.h"
 #include "api/slow_loops.h"
+#include "api/wide_arithmetic.h"
 #include "call/deferred.h"
 #include "schedule/gpu/traffic.h"
 
@@ -80,6 +81,9 @@ static void add_advice(hybrid_explanation *explanation, HyJob *job) {
   HyRemarks advice = hy_advise(&explanation->arena, job, explanation->loops.items, explanation->loops.count);
   HY_EACH (remark, advice)
     HY_PUSH(&explanation->arena, &explanation->remarks, *remark);
+  HyRemarks wide = hy_find_wide_arithmetic(&explanation->arena, job->program);
+  HY_EACH (remark, wide)
+    HY_PUSH(&explanation->arena, &explanation->remarks, *remark);
   summarise_loops(explanation);
 }
 
@@ -154,7 +158,8 @@ static const char *phrase(Table *table, const HyRemark *remark) {
 
 /* Loops that the compiler made, such as those that fill a tensor, have no name and are not the user's concern. */
 static bool is_for_user(const HyRemark *remark) {
-  return *remark->variable || is_about(remark, "check") || is_about(remark, "loop") || is_about(remark, "plainer");
+  return *remark->variable || is_about(remark, "check") || is_about(remark, "loop") || is_about(remark, "plainer") ||
+         is_about(remark, "float64");
 }
 
 /* NULL where a remark adds nothing to the table. */
@@ -306,7 +311,7 @@ hybrid_status hybrid_private_program_explain_halves(hybrid_program *program, hyb
   HyOps ops = hy_collect(&job.arena, job.module, NULL);
   HY_EACH (op, ops)
     has_halves |=
-        hy_result_count(*op) && hy_is_float(hy_type(hy_result(*op))) && hy_bits(hy_type(hy_result(*op))) == 16;
+        hy_result_count(*op) && hy_is_float(hy_type(hy_result(*op))) && hy_bits(hy_type(hy_result(*op))) <= 16;
   return hy_job_end(&job, has_halves ? explain(&job, HY_PIPELINE_AFFINE, explanation) : HYBRID_OK);
 }
 

@@ -116,3 +116,20 @@ def test_launches_and_waits_are_those_of_a_call():
 def test_an_explanation_is_still_made_from_a_table_and_loops():
     explanation = hybrid.Explanation("table\n", [hybrid.Loop(2, "i", True, 8, 0, "")])
     assert (str(explanation), explanation.temporary_bytes, explanation.loops[0].advice) == ("table", 0, "")
+
+
+@pytest.mark.parametrize(
+    ("statement", "dtype", "is_pointed_out"),
+    [
+        ("y[i] = x[i] * at[i]", np.float32, True),
+        ("y[i] = sin(i * 0.1)", np.float32, True),
+        ("y[i] = x[i] * float32(at[i])", np.float32, False),
+        ("y[i] = x[i] * (1 / sqrt(len(x))) + 0.1", np.float32, False),
+        ("y[i] = x[i] * at[i]", np.float64, False),
+    ],
+)
+def test_needless_float64_is_pointed_out(statement, dtype, is_pointed_out):
+    x, y, at = arguments()
+    text = str(kernel(OVER + statement)._with(dynamic=True).explain(x.astype(dtype), y.astype(dtype), at))
+    assert bool(re.search(r"y\[i\] =.*(\n +\|.*)*float64: no tensor needs it", text)) == is_pointed_out
+    assert text.count("| float64") == is_pointed_out
