@@ -40,6 +40,15 @@ ENDLESS = {
         "for i in parallel(len(x)):\n for j in range(x[i, 1]):\n  x[i, 0] = x[i, 0] * 3 + j",
         "np.array([[1, 0]] * 4095 + [[1, 2**62]])",
     ),
+    "while": ("while x[0] > 0:\n x[0] = x[0] * 0.5 + 1", "np.ones(1)"),
+    "while on threads": (
+        "for i in range(len(x)):\n v = x[i]\n while v > 0:\n  v = v * 0.5 + 1\n x[i] = v",
+        "np.ones(10**5)",
+    ),
+    "while in one task": (
+        "for i in range(len(x)):\n v = x[i]\n while v > 0:\n  v = v * 0.5 + 1\n x[i] = v",
+        "np.r_[np.zeros(10**5), 1]",
+    ),
     "checks before an output": (
         "for i in range(n):\n assert i * i != 2\ny = output_tensor((n % 7,), x.dtype)\nreturn y",
         "np.ones(1)",
