@@ -4,6 +4,7 @@
 #include "analysis/variation.h"
 #include "ir/diagnostics.h"
 #include "ir/math_mode.h"
+#include "ir/rounds.h"
 
 static bool address_varies(const HyVariation *variation, const HyAccess *access) {
   for (int axis = 0; axis < access->rank; axis++)
@@ -88,7 +89,7 @@ static HyDependences without_hints(HyArena *arena, MlirOperation loop) {
 }
 
 const char *hy_advise_on_order(HyArena *arena, MlirOperation loop) {
-  if (hy_dependences(arena, loop, loop).carry != HY_SEQUENTIAL)
+  if (hy_is_round(arena, loop) || hy_dependences(arena, loop, loop).carry != HY_SEQUENTIAL)
     return NULL;
   HyDependences dependences = without_hints(arena, loop);
   if (dependences.carry != HY_SEQUENTIAL)
@@ -112,7 +113,7 @@ const char *hy_advise_on_lanes(HyArena *arena, MlirOperation loop) {
   HyVariation variation = hy_variation(arena, loop);
   HyOps ops = hy_collect(arena, loop, NULL);
   HY_EACH (op, ops)
-    if (op->ptr != loop.ptr && hy_is_loop(*op) && hy_operands_vary(&variation, *op))
+    if (op->ptr != loop.ptr && hy_is_loop(*op) && hy_lengths_vary(arena, &variation, *op))
       return hy_format(arena,
                        "if the lengths of loop '%s' are alike, give it fixed bounds and put its body under an 'if'",
                        hy_loop_name(*op));

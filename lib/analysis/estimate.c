@@ -1,6 +1,7 @@
 #include "analysis/estimate.h"
 
 #include "ir/range.h"
+#include "ir/rounds.h"
 
 #include <math.h>
 
@@ -9,6 +10,7 @@ const double hy_scattered = 1e15;
 static const double UNKNOWN_SIZE = 1024;
 static const double UNKNOWN_STRIDE = 16; /* At least this, since no shuffle can serve a stride that is not known. */
 static const double TRIPS_BETWEEN_LOADED_BOUNDS = 48;
+static const double TRIPS_OF_A_WHILE = 24;
 
 enum { DEEPEST_GUESS = 4 };
 
@@ -90,6 +92,10 @@ static double trips_of_range(HyArena *arena, MlirOperation loop, HyBounds bounds
 }
 
 double hy_typical_trips(HyArena *arena, MlirOperation loop) {
+  if (hy_has_attr(loop, HY_ENDLESS))
+    return 1;
+  if (hy_is_round(arena, loop))
+    return TRIPS_OF_A_WHILE;
   HyBounds bounds = hy_bounds(arena, loop);
   if (hy_trip_count(bounds) >= 0)
     return (double)hy_trip_count(bounds);

@@ -4,7 +4,7 @@
 #include "analysis/prefix.h"
 #include "ir/access.h"
 #include "ir/diagnostics.h"
-#include "ir/loop.h"
+#include "ir/rounds.h"
 
 /* Each lane of each copy gets its own. */
 enum { LARGEST_PRIVATE_BYTES = 1024, LARGEST_PRIVATE_BYTES_ALONG_ROWS = 1 << 20 };
@@ -88,9 +88,14 @@ static bool can_be_private(HyArena *arena, MlirOperation loop, MlirOperation tem
   return bytes <= LARGEST_PRIVATE_BYTES_ALONG_ROWS && hy_typical_distance(arena, loop, hy_accesses_in(arena, loop)) < 1;
 }
 
+bool hy_lengths_vary(HyArena *arena, const HyVariation *variation, MlirOperation loop) {
+  HyGate gate;
+  return hy_read_gate(arena, loop, &gate) ? hy_varies(variation, gate.length) : hy_operands_vary(variation, loop);
+}
+
 static const char *obstacle_in(HyArena *arena, const HyVariation *variation, MlirOperation loop, MlirOperation op) {
   HyAccess access;
-  if (hy_is_loop(op) && hy_operands_vary(variation, op))
+  if (hy_is_loop(op) && hy_lengths_vary(arena, variation, op))
     return hy_format(arena, "the bounds of loop '%s' change with it", hy_loop_name(op));
   if (hy_is(op, HY_MEMREF_ALLOCA) && !can_be_private(arena, loop, op))
     return hy_format(arena, "each lane would need its own '%s'", hy_tensor_name(arena, hy_result(op)));

@@ -17,6 +17,8 @@ HyVariation hy_variation_of_copies(HyArena *arena, MlirOperation loop);
 bool hy_varies(const HyVariation *variation, MlirValue value);
 bool hy_linear_varies(const HyVariation *variation, HyLinear linear);
 bool hy_operands_vary(const HyVariation *variation, MlirOperation op);
+/* True if the bounds of an inner loop vary in more than whether it runs at all. */
+bool hy_lengths_vary(HyArena *arena, const HyVariation *variation, MlirOperation loop);
 
 /* NULL if the loop's body can run on vectors, given that the loop is independent; otherwise why not. */
 const char *hy_vector_obstacle(HyArena *arena, MlirOperation loop);

@@ -16,9 +16,10 @@
 
 /* The scheduler has already vectorised and unrolled, so LLVM only tidies up. Nothing is inlined, since a function's
  * `noalias` arguments are what lets its loads and stores move. */
-static const char tidying_passes[] = "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,"
-                                     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
-                                     "early-cse<memssa>,instsimplify,adce,simplifycfg)";
+static const char tidying_passes[] =
+    "function(lower-expect,sroa,early-cse<memssa>,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,loop-mssa(loop-rotate,licm),"
+    "early-cse<memssa>,instsimplify,adce,simplifycfg)";
 
 static void register_targets(void) {
   LLVMInitializeX86TargetInfo();

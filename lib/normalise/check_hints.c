@@ -7,7 +7,7 @@
 #include "analysis/order.h"
 #include "analysis/ragged.h"
 #include "ir/diagnostics.h"
-#include "ir/loop.h"
+#include "ir/rounds.h"
 #include "pipeline/passes.h"
 #include "rewrite/tidy.h"
 
@@ -15,8 +15,12 @@ static bool check_hints(HyArena *arena, MlirOperation function) {
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_EACH (loop, loops) {
     const char *hint = hy_has_hint(*loop, "serial") ? NULL : hy_text_attr(*loop, HY_ATTR_HINT);
-    if (!hint && !hy_explaining(*loop))
+    if (!hint && (!hy_explaining(*loop) || hy_has_attr(*loop, HY_ENDLESS)))
       continue;
+    if (hy_is_round(arena, *loop)) {
+      hy_remark(*loop, "reason", "it runs in order, until its condition fails");
+      continue;
+    }
     HyDependences dependences = hy_dependences(arena, *loop, *loop);
     if (dependences.carry == HY_SEQUENTIAL) {
       hy_remark(*loop, "reason", "%s", hy_describe_dependence(arena, &dependences));

@@ -11,6 +11,7 @@
 #include "ir/diagnostics.h"
 #include "ir/loop.h"
 #include "ir/range.h"
+#include "ir/rounds.h"
 #include "pipeline/passes.h"
 #include "rewrite/rounding.h"
 #include "rewrite/tidy.h"
@@ -67,7 +68,8 @@ static HyLinear count_iterations(HyBuilder *b, MlirValue start, MlirValue stop, 
 
 static void convert_loop(HyArena *arena, MlirOperation op, const char *kind) {
   HyBuilder b = hy_before(arena, op);
-  hy_remark(op, "loop", "%s", kind);
+  if (!hy_has_attr(op, HY_ENDLESS))
+    hy_remark(op, "loop", "%s", kind);
   hy_note_source_loop(op);
   MlirValue start = hy_operand(op, 0);
   MlirValue stop = hy_operand(op, 1);
@@ -78,6 +80,8 @@ static void convert_loop(HyArena *arena, MlirOperation op, const char *kind) {
   MlirOperation loop = hy_loop(&b, bounds);
   if (strcmp(kind, "for") != 0)
     hy_set_text_attr(loop, HY_ATTR_HINT, kind);
+  if (hy_has_attr(op, HY_ENDLESS))
+    hy_set_flag(loop, HY_ENDLESS);
   HyBuilder inside = hy_at_end(arena, hy_body(loop));
   MlirValue variable = hy_variable(loop);
   if (step != 1)

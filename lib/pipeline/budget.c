@@ -54,6 +54,7 @@ static const HyPass *const optional_passes[] = {
     &hy_cpu_tile_time,
     &hy_cpu_form_wavefronts,
     &hy_cpu_carry_values,
+    &hy_cpu_skim,
     &hy_cpu_tile,
     &hy_cpu_share_terms,
     &hy_cpu_pack,

@@ -53,6 +53,7 @@ const HyPass *const hy_cpu_scheduling_passes[] = {
     &hy_split_scans,      /* By now `y[i - 1]` is a scalar too. */
     &hy_cpu_use_dots,     /* It needs accumulators that stay in place. */
     /* These choose how each nest runs. */
+    &hy_cpu_skim, /* Its lanes rule out others around them. */
     &hy_cpu_tile,
     &hy_cpu_pack,
     &hy_cpu_prefetch,      /* Copies read from memory too. */

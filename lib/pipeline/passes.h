@@ -58,6 +58,7 @@ extern const HyPass hy_cpu_fuse_streams;
 extern const HyPass hy_cpu_tile;
 extern const HyPass hy_cpu_pack;
 extern const HyPass hy_cpu_prefetch;
+extern const HyPass hy_cpu_skim;
 extern const HyPass hy_cpu_split_borders;
 extern const HyPass hy_cpu_count_trips;
 extern const HyPass hy_cpu_threads;

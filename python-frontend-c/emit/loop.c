@@ -7,6 +7,7 @@
  *                                     else: s += x[i]
  *
  * Lowering then leaves such a loop as soon as its flag is set. */
+#include "ir/rounds.h"
 #include "python-frontend-c/emit/sequence.h"
 
 /* A `while` runs in rounds, each four times as long as the last, and a round after its end has no iteration. So it is
@@ -116,6 +117,7 @@ static void start_guarded(HyEmitter *e, HyLoop *loop) {
 /* False if its condition is always true. */
 static bool run_while(HyEmitter *e, HyLoop *loop) {
   HyObject round = open_counted(e, loop, HY_HYBRID_SERIAL, "round", hy_weak_int(ROUNDS));
+  hy_set_flag(hy_owner(round.ir), HY_ENDLESS);
   HyObject length = hy_do(e, HY_DO_SHIFT_LEFT, hy_weak_int(FIRST_ROUND), hy_do(e, HY_DO_ADD, round, round));
   open_counted(e, loop, HY_HYBRID_SERIAL, "while", hy_do_select(e, goes_on(e, loop), length, hy_weak_int(0)));
   HyObject is_running = goes_on(e, loop);
@@ -125,14 +127,17 @@ static bool run_while(HyEmitter *e, HyLoop *loop) {
   HyObject condition = hy_evaluate_truth(e, loop->node->b);
   hy_leave_scope(e);
   condition = hy_failed(condition) ? hy_unknown_truth(e) : condition;
+  bool is_always = condition.known == HY_AT_COMPILE_TIME && condition.integer;
   HyArm *arms = hy_open_if(e);
   if (condition.known != HY_AT_COMPILE_TIME || condition.integer)
     run_body(e, loop, NULL, HY_NEW(&e->pass.arena, HyExit, 1));
   hy_open_else(e, arms, HY_NONE);
   hy_store_cell(e, loop->is_stopped, hy_weak_bool(true));
-  hy_close_else(e, arms, condition, HY_NONE);
+  /* With no store to its flag, a loop that does nothing for ever would be dropped as dead. */
+  bool has_no_exit = is_always && !loop->node->has_break && !loop->node->has_return;
+  hy_close_else(e, arms, has_no_exit ? is_running : condition, HY_NONE);
   hy_close_if(e, running, is_running);
-  return condition.known != HY_AT_COMPILE_TIME || !condition.integer;
+  return !is_always;
 }
 
 static void run_else(HyEmitter *e, const HyLoop *loop, HyExit *exit) {

@@ -99,6 +99,10 @@ static Truth truth_of(const Supposition *s, MlirValue value, int depth) {
   if (hy_is(op, HY_VECTOR_BROADCAST) || (hy_is(op, HY_VECTOR_REDUCTION) && !hy_attr_says(op, HY_ATTR_KIND, "xor") &&
                                          !hy_attr_says(op, HY_ATTR_KIND, "add") && hy_operand_count(op) == 1))
     return truth_of(s, hy_operand(op, 0), depth - 1);
+  if (hy_is(op, HY_ARITH_SELECT)) {
+    Truth arm = truth_of(s, hy_operand(op, 2), depth / 2);
+    return arm && arm == truth_of(s, hy_operand(op, 1), depth - 1) ? arm : UNKNOWN;
+  }
   bool is_and = hy_is(op, HY_ARITH_ANDI), is_xor = hy_is(op, HY_ARITH_XORI);
   if (!is_and && !is_xor && !hy_is(op, HY_ARITH_ORI))
     return UNKNOWN;

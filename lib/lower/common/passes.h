@@ -9,6 +9,7 @@
 
 extern const HyPass hy_read_words;
 extern const HyPass hy_group_accesses;
+extern const HyPass hy_join_rounds;
 extern const HyPass hy_leave_idle_loops;
 extern const HyPass hy_lower_prints;
 extern const HyPass hy_place_polls;

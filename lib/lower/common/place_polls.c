@@ -231,12 +231,14 @@ static double work_of_iteration(Poller *poller, MlirOperation loop) {
   return work;
 }
 
-/* This serves any loop, even one that has no count. */
+/* This serves any loop, even one that has no count. An `scf.while` polls only where it goes on, which leaves its exits
+ * plain jumps, so its last iteration counts as its parent's. */
 static double poll_each_iteration(Poller *poller, MlirOperation loop, double iteration) {
   if (poller->only_measures)
     return INFINITY;
-  poll_after(poller, hy_body(loop), iteration);
-  return 1;
+  bool is_while = hy_is(loop, HY_SCF_WHILE);
+  poll_after(poller, hy_block(loop, is_while), iteration);
+  return is_while ? iteration : 1;
 }
 
 static double work_of_counted_loop(Poller *poller, MlirOperation loop, HyBounds bounds) {

@@ -6,6 +6,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     /* These read the maps and the bounds of affine operations. */
     &hy_read_words,
     &hy_group_accesses,
+    &hy_join_rounds,
     &hy_leave_idle_loops, /* Before a poll gives every iteration something to do. */
     &hy_place_polls,
     &hy_shield_constants, /* The next pass folds what it can. */

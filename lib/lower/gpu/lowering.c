@@ -6,6 +6,7 @@
 /* The passes without "gpu" in their names treat host code as they do on a CPU. */
 const HyPass *const hy_gpu_lowering_passes[] = {
     &hy_gpu_lower_matrices, /* It needs the half types, and the attributes of affine loops. */
+    &hy_join_rounds,
     &hy_leave_idle_loops,
     &hy_shield_constants, /* The next pass folds what it can. */
     HY_UPSTREAM_PASS("lower-affine"),

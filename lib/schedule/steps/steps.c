@@ -31,6 +31,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_pack_step,
     &hy_peel_step,
     &hy_join_step,
+    &hy_skim_step,
     &hy_carry_step, &hy_dot_step, &hy_words_step, &hy_square_step, &hy_prefetch_step, &hy_stagger_step, &hy_trapezoids_step,
     /* For a GPU. */
     &hy_reload_step,

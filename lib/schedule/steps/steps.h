@@ -41,6 +41,7 @@ extern const HyStepKind hy_dot_step;
 extern const HyStepKind hy_words_step;
 extern const HyStepKind hy_square_step;
 extern const HyStepKind hy_prefetch_step;
+extern const HyStepKind hy_skim_step;
 extern const HyStepKind hy_stagger_step;    /* Makes the loops over tiles. */
 extern const HyStepKind hy_trapezoids_step; /* Makes the loops over steps, in the parts and in the gaps. */
 

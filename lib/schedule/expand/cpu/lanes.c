@@ -6,6 +6,7 @@
 #include "ir/clone.h"
 #include "ir/math_mode.h"
 #include "ir/range.h"
+#include "ir/rounds.h"
 #include "schedule/expand/cpu/prefixes.h"
 #include "schedule/marks.h"
 
@@ -96,6 +97,8 @@ static void emit_private_access(Lanes *l, HyBuilder *b, const HyAccess *access, 
   MlirValue value = vector_of(l, b, hy_operand(access->op, 0));
   if (mask.ptr != hy_map_get(&l->masks, access->tensor.ptr))
     value = hy_select(b, mask, value, hy_load(b, tensor, index));
+  else if (mask.ptr && hy_bits(hy_type(value)) == 1) /* A loop ends once every lane has set its flag, idle ones too. */
+    value = hy_select(b, mask, value, hy_int(b, hy_type(value), 1));
   hy_store(b, value, tensor, index);
 }
 
@@ -250,15 +253,19 @@ static HyTypeSpan result_types(Lanes *l, MlirOperation branch) {
   return (HyTypeSpan){types, hy_result_count(branch)};
 }
 
-static HyValueSpan emit_masked_arm(Lanes *l, HyBuilder *b, MlirOperation branch, int arm, MlirValue mask) {
-  if (!needs_a_lane(l, hy_block(branch, arm)))
-    return emit_arm(l, b, branch, arm, mask);
+static MlirValue in_any_lane(HyBuilder *b, MlirValue mask) {
   HyOpParts parts = {.operands = HY_VALUES(mask),
                      .results = HY_TYPES(hy_int_type(b, 1)),
                      .attributes =
                          HY_ATTRS({HY_ATTR_KIND, mlirAttributeParseGet(b->context, hy_ref("#vector.kind<or>"))})};
+  return hy_build_value(b, HY_VECTOR_REDUCTION, parts);
+}
+
+static HyValueSpan emit_masked_arm(Lanes *l, HyBuilder *b, MlirOperation branch, int arm, MlirValue mask) {
+  if (!needs_a_lane(l, hy_block(branch, arm)))
+    return emit_arm(l, b, branch, arm, mask);
   HyTypeSpan types = result_types(l, branch);
-  MlirOperation guard = hy_if(b, hy_build_value(b, HY_VECTOR_REDUCTION, parts), types, types.count > 0);
+  MlirOperation guard = hy_if(b, in_any_lane(b, mask), types, types.count > 0);
   HyBuilder inside = hy_at_end(l->arena, hy_body(guard));
   HyValueSpan values = emit_arm(l, &inside, branch, arm, mask);
   if (!types.count)
@@ -297,6 +304,23 @@ static void emit_branch(Lanes *l, HyBuilder *b, MlirOperation branch, MlirValue 
     hy_map_value(l->arena, &l->values, mlirOperationGetResult(branch, i), mlirOperationGetResult(copy, i));
 }
 
+/* A gated loop runs if any lane opens it, with the others off. */
+static void emit_loop(Lanes *l, HyBuilder *b, MlirOperation loop, MlirValue mask) {
+  HyGate gate;
+  MlirOperation copy = HY_NO_OP;
+  if (hy_operands_vary(&l->variation, loop) && hy_read_gate(l->arena, loop, &gate)) {
+    mask = narrow_mask(b, mask, vector_of(l, b, gate.is_open));
+    MlirValue length = hy_select(b, in_any_lane(b, mask), hy_mapped(&l->values, gate.length), hy_index(b, 0));
+    copy =
+        hy_loop_like(b, loop, hy_bounds_between(l->arena, hy_linear_constant(0), hy_linear_atom(l->arena, length), 1));
+    hy_map_value(l->arena, &l->values, hy_variable(loop), hy_variable(copy));
+  } else {
+    copy = hy_clone_empty_loop(b, loop, &l->values);
+  }
+  HyBuilder inside = hy_at_end(l->arena, hy_body(copy));
+  emit_block(l, &inside, hy_body(loop), mask);
+}
+
 /* The first lane's line stands for them all. */
 static void emit_prefetch(Lanes *l, HyBuilder *b, MlirOperation op) {
   MlirValue *operands = HY_NEW(l->arena, MlirValue, hy_operand_count(op));
@@ -315,8 +339,7 @@ static void emit_statement(Lanes *l, HyBuilder *b, MlirOperation op, MlirValue m
   bool touches = hy_access_of(l->arena, op, &access);
   b->location = mlirOperationGetLocation(op);
   if (hy_is_loop(op)) {
-    HyBuilder inside = hy_at_end(l->arena, hy_body(hy_clone_empty_loop(b, op, &l->values)));
-    emit_block(l, &inside, hy_body(op), mask);
+    emit_loop(l, b, op, mask);
   } else if (hy_is(op, HY_SCF_IF)) {
     emit_branch(l, b, op, mask);
   } else if (hy_is(op, HY_HYBRID_PREFETCH)) {

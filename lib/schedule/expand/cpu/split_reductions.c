@@ -46,7 +46,9 @@ static void emit_groups(const Split *split) {
   HyBuilder b = hy_before(arena, split->loop);
   HyGroups groups = hy_group_iterations(&b, split->loop, split->slots);
   HyLinear origin = groups.whole.lower.items[0];
-  if (hy_has_whole_groups(&groups)) {
+  if (hy_trip_count(groups.whole) == 1) {
+    emit_group(split, b, origin, hy_linear_constant(split->slots), origin);
+  } else if (hy_has_whole_groups(&groups)) {
     MlirOperation whole = hy_loop(&b, groups.whole);
     emit_group(split, hy_at_end(arena, hy_body(whole)), variable_of(split, whole), hy_linear_constant(split->slots),
                origin);

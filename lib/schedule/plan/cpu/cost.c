@@ -8,6 +8,8 @@
 static const double PRICE_OF_A_STREAM = 0.2, SLOTS_FOR_A_LINE = 2;
 /* Lines that lie a multiple of this apart fall into an eighth of the first cache's sets, or fewer. */
 static const double CROWDING_BYTES = 512;
+static const double WAIT_FOR_A_DOUBLING = 0.15; /* Of the lanes, as a share of a loop's trips. */
+static const double MASK_LATENCY = 20, GATHER_LATENCY = 60;
 static const int MOST_UNROLLED_OPERATIONS = 1000;
 
 typedef struct Load {
@@ -15,6 +17,7 @@ typedef struct Load {
   double streamed, cached; /* Bytes from memory, and vectors from the second cache. */
   double stalls;           /* Cycles that nothing overlaps. */
   double held;             /* Registers for operands that all rows share. */
+  int gathers;
   bool needs_temporary;
 } Load;
 
@@ -90,6 +93,7 @@ static void price_lanes(const Pricing *p, const HyWork *work, double copies, Loa
   }
   load->arithmetic += copies * shuffles * (stride >= hy_scattered ? 2 : 1);
   load->memory += copies * accesses * slots;
+  load->gathers += stride >= hy_scattered && !work->access.writes;
   if (stride >= hy_scattered && work->access.writes)
     load->stalls += copies * tile.lanes * p->cpu->rates.scattered_store;
 }
@@ -185,6 +189,15 @@ static void price_work(const Pricing *p, const HyWork *work, Load *load) {
   load->streamed += bytes * (1 + (PRICE_OF_A_STREAM * (streams - 1)));
 }
 
+static bool lanes_leave_apart(const Pricing *p, const HyLevel *level) {
+  return hy_has_level(level->bounds_follow & level->around, p->tile.vector_level);
+}
+
+/* Where lanes leave a loop apart, each iteration also waits for the mask of those that go on, and for its gathers. */
+static double latency_of(const Pricing *p, const HyLevel *level, Load load) {
+  return level->latency + (lanes_leave_apart(p, level) ? MASK_LATENCY + (load.gathers * GATHER_LATENCY) : 0);
+}
+
 static double iteration_cycles(const Pricing *p, int level, Load load) {
   const HyLevel *own = &p->profile->levels.items[level];
   bool vector = hy_has_level(own->around, p->tile.vector_level);
@@ -198,8 +211,14 @@ static double iteration_cycles(const Pricing *p, int level, Load load) {
   busy = fmax(busy, fmax((load.arithmetic + load.memory) / p->cpu->rates.instructions,
                          load.cached / p->cpu->rates.cached_vectors));
   /* The limits overlap, but never perfectly. */
-  return fmax(fmax(busy, own->latency), load.streamed / p->cpu->rates.streamed_bytes) +
+  return fmax(fmax(busy, latency_of(p, own, load)), load.streamed / p->cpu->rates.streamed_bytes) +
          (0.05 * (load.arithmetic + load.memory)) + load.stalls + spilled + p->cpu->rates.loop_step;
+}
+
+/* Lanes that leave a loop at different times all wait for the last. */
+static double trips_in_step(const Pricing *p, const HyLevel *level) {
+  double doublings = lanes_leave_apart(p, level) ? log2(p->tile.lanes * p->tile.vectors) : 0;
+  return level->trips * (1 + (WAIT_FOR_A_DOUBLING * doublings));
 }
 
 /* The cycles for one register tile: one run of the band's body, or of the whole nest if there is no band. */
@@ -220,7 +239,7 @@ static double tile_cycles(const Pricing *p) {
     double iteration = inner[level] + iteration_cycles(p, level, loads[level]);
     if (level < profile->band)
       return iteration;
-    double cycles = p->cpu->rates.loop_entry + (own->trips * iteration);
+    double cycles = p->cpu->rates.loop_entry + (trips_in_step(p, own) * iteration);
     if (level == p->tile.vector_level) {
       double group = p->tile.lanes * p->tile.vectors;
       double rest = fmod(own->trips, group);

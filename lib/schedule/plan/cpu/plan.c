@@ -88,6 +88,20 @@ static int compare_candidates(const void *first, const void *second) {
   return a->cycles != b->cycles ? (a->cycles < b->cycles ? -1 : 1) : a->number - b->number;
 }
 
+/* True if lanes along the level leave an inner loop at different times. */
+static bool leaves_apart(const HyProfile *profile, int level) {
+  return hy_has_level(profile->irregular, level);
+}
+
+/* Separate vectors would then go through that loop one after another, so they are joined into a long one. */
+static HyRegisterTile in_step(const Search *search, HyRegisterTile tile) {
+  if (leaves_apart(&search->plan->profile, tile.vector_level) && search->given.vector_level < 0) {
+    tile.lanes *= tile.vectors;
+    tile.vectors = 1;
+  }
+  return tile;
+}
+
 /* Takes the cheapest tile, or the one of the rank that a tuner asks for, if a tile beats the plans for the loops
  * inside. */
 static void choose(Search *search) {
@@ -103,7 +117,7 @@ static void choose(Search *search) {
   int64_t rank = hy_int_attr(hy_enclosing(plan->top, HY_BUILTIN_MODULE), HY_ATTR_CANDIDATE, 0);
   rank = hy_min(hy_max(rank, 0), search->candidates.count - 1);
   if (is_marked || ranked[0].cycles < plan->cycles) {
-    plan->tile = ranked[rank].tile;
+    plan->tile = in_step(search, ranked[rank].tile);
     plan->cycles = ranked[0].cycles;
     plan->inner = (HyPlans){0};
   }
@@ -136,8 +150,8 @@ static void consider_shapes(Search *search, int vector_level, int lanes, bool re
   static const int heights[] = {2, 3, 4, 5, 6, 7, 8, 12, 14, 16};
   const HyProfile *profile = &search->plan->profile;
   int most = search->cpu->vector_registers;
-  /* Partial results are merged pairwise, so there must be a power of two of them. */
-  int width_count = reduces ? 4 : HY_COUNT(widths);
+  /* Partial results are merged pairwise, and joined vectors are lanes, so each needs a power of two. */
+  int width_count = leaves_apart(profile, vector_level) ? 3 : reduces ? 4 : HY_COUNT(widths);
   for (int i = 0; i < (vector_level < 0 || profile->is_scan ? 1 : width_count); i++) {
     HyRegisterTile tile = {vector_level, HY_NO_LEVEL, lanes, widths[i], 1, HY_NO_LEVEL, 1};
     if (tile.vectors > most || (i && tile.vectors * lanes > profile->levels.items[vector_level].trips))

@@ -34,6 +34,15 @@ static double side_by_side(HyArena *arena, const HyAccess *load, HyOps around, i
   return count;
 }
 
+/* True for a loop over the tiles of one that moves the load. */
+static bool steps_through(HyArena *arena, const HyAccess *load, HyOps around, int outer) {
+  for (int i = outer + 1; i < around.count; i++)
+    if (hy_bounds_use(hy_bounds(arena, around.items[i]), hy_variable(around.items[outer])) &&
+        hy_stride(arena, load, hy_variable(around.items[i])))
+      return hy_bounds(arena, around.items[outer]).step > 1;
+  return false;
+}
+
 static Lead find_lead(HyArena *arena, const HyCpu *cpu, const HyAccess *load) {
   HyOps around = hy_loops_around(arena, load->op, HY_NO_OP);
   double bytes = hy_bytes(hy_type(load->tensor)), ahead = (double)LINES_AHEAD * cpu->line_bytes, reuse = 1;
@@ -44,6 +53,7 @@ static Lead find_lead(HyArena *arena, const HyCpu *cpu, const HyAccess *load) {
     double stride = fabs(hy_stride(arena, load, hy_variable(loop))), trips = hy_typical_trips(arena, loop);
     is_dense |= hy_marked_lanes(loop) > 1 && stride > 0 && stride * hy_bytes(hy_type(load->tensor)) <= 8;
     if (!stride) {
+      bytes *= steps_through(arena, load, around, i) ? trips : 1;
       reuse *= is_picked || hy_bounds(arena, loop).step > 1 ? 1 : trips / group_of(loop);
       continue;
     }
