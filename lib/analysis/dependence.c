@@ -137,20 +137,8 @@ static const void *role_of(const HyUpdate *update) {
   return update->combiner ? (const void *)update->combiner : (const void *)update;
 }
 
-/* A check that stands under a branch hides its index, so that nothing moves the access before it. The element is the
- * same. */
-static const HyLinear *without_checks(HyArena *arena, const HyAccess *access) {
-  HyLinear *index = hy_copy(arena, access->index, (size_t)access->rank * sizeof *index);
-  for (int axis = 0; axis < access->rank; axis++) {
-    MlirValue value = index[axis].count == 1 ? index[axis].items[0].value : HY_NO_VALUE;
-    if (value.ptr && hy_is(hy_definer(value), HY_HYBRID_CHECK))
-      index[axis] = hy_linear_substitute(arena, index[axis], value, hy_linear_exact(arena, hy_unchecked(value)));
-  }
-  return index;
-}
-
 static void add_member(HyArena *arena, Groups *groups, Member member) {
-  member.access.index = member.access.rank ? without_checks(arena, &member.access) : NULL;
+  member.access = hy_without_checks(arena, &member.access);
   const HyAccess *access = &member.access;
   uintptr_t hash =
       (uintptr_t)access->tensor.ptr + (31 * (uintptr_t)mlirOperationGetBlock(access->op).ptr) + access->writes;

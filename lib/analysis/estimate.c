@@ -1,5 +1,6 @@
 #include "analysis/estimate.h"
 
+#include "ir/checked.h"
 #include "ir/range.h"
 #include "ir/rounds.h"
 
@@ -156,7 +157,7 @@ static bool only_wraps(const HyTerm *quotient) {
   return (double)range.high - (double)range.low <= 1.25 * (double)quotient->divisor;
 }
 
-double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
+static double stride_as_written(HyArena *arena, const HyAccess *access, MlirValue variable) {
   double stride = 0;
   for (int axis = 0; axis < access->rank; axis++)
     HY_EACH (term, access->index[axis]) {
@@ -167,6 +168,15 @@ double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
         return hy_scattered;
     }
   return stride;
+}
+
+double hy_stride(HyArena *arena, const HyAccess *access, MlirValue variable) {
+  double stride = stride_as_written(arena, access, variable);
+  if (stride < hy_scattered)
+    return stride;
+  HyAccess plain = hy_without_checks(arena, access);
+  stride = stride_as_written(arena, &plain, variable);
+  return fabs(stride) == 1 ? stride : hy_scattered;
 }
 
 double hy_typical_distance(HyArena *arena, MlirOperation loop, HyAccesses accesses) {

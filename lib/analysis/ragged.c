@@ -15,12 +15,6 @@ typedef struct Reading {
   bool has_load, has_inner_loop;
 } Reading;
 
-MlirValue hy_unchecked(MlirValue value) {
-  while (hy_is(hy_definer(value), HY_HYBRID_CHECK))
-    value = hy_operand(hy_definer(value), 1 + (int)mlirOpResultGetResultNumber(value));
-  return value;
-}
-
 bool hy_is_signed_cast(MlirOperation op) {
   return hy_is(op, HY_ARITH_INDEX_CAST) || hy_is(op, HY_ARITH_EXTSI) || hy_is(op, HY_ARITH_TRUNCI);
 }

@@ -8,6 +8,7 @@
 #define HY_ANALYSIS_RAGGED_H
 
 #include "analysis/dependence.h"
+#include "ir/checked.h"
 
 /* A tensor of which each iteration claims a range along one axis. */
 typedef struct HyClaim {
@@ -27,9 +28,6 @@ bool hy_find_ragged(HyArena *arena, MlirOperation loop, HyRagged *ragged);
 
 /* True if the value is the same throughout an iteration, and can be computed without running the loop's body. */
 bool hy_is_foreseeable(HyArena *arena, const HyRagged *ragged, MlirValue value);
-
-/* The operand that a check hands on as this value; any other value is returned as it is. */
-MlirValue hy_unchecked(MlirValue value);
 
 /* True for a conversion that keeps any integer which both types hold. */
 bool hy_is_signed_cast(MlirOperation op);

@@ -43,7 +43,13 @@ WHILES = {
     """,
     "writes": "while n < at[i] % 4:\n    rows[i, n] = x\n    n += 1",
     "guarded index": "while at[i] + n < len(a) and table[at[i] + n] < x:\n    n += 1",
-    "long break": "if at[i] % 2:\n    for t in range(1 << 50):\n        n += 1\n        if n > at[i]:\n            break",
+    "long break": """
+        if at[i] % 2:
+            for t in range(1 << 50):
+                n += 1
+                if n > at[i]:
+                    break
+    """,
 }
 
 
@@ -83,7 +89,7 @@ def test_a_lane_that_leaves_the_array_is_an_error():
 
 
 def test_lanes_draw_the_numbers_that_a_plain_loop_does():
-    loop = "for i in range(len(y)):\n    x = 1.0\n    while x > 0.1:\n        x = np.random.random()\n    y[i] = x\nreturn y"
+    loop = "for i in range(len(y)):\n    while y[i] > 0.1:\n        y[i] = np.random.random()\nreturn y"
     kernel = hybrid.from_source("import numpy as np\n" + body("y, random_seed", loop))
     plain, wide = (kernel.with_schedule(text)(np.ones(45), 3) for text in ("normalise\nend", "vectorize i 16"))
     assert plain.tolist() == wide.tolist() and len(set(plain)) == 45 and plain.max() <= 0.1

@@ -55,13 +55,13 @@ func.func @tiles(%x: memref<?xf32>, %n: index, %v: f32) {
   return
 }
 
-// A task has fuel of its own, and a loop with no count polls in every iteration.
+// A task has fuel of its own, and a loop with no count polls between its iterations.
 // CHECK-LABEL: func @uncounted
 // CHECK-NEXT: hybrid.tasks
 // CHECK: memref.alloca() : memref<i64>
 // CHECK: scf.while
-// CHECK: llvm.call @hy_call_poll
 // CHECK: scf.condition
+// CHECK: llvm.call @hy_call_poll
 func.func @uncounted(%x: memref<?xi1>, %n: index) {
   hybrid.tasks %t < %n {
     scf.while : () -> () {

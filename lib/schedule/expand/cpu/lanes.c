@@ -3,12 +3,15 @@
 #include "analysis/bounds.h"
 #include "analysis/estimate.h"
 #include "analysis/variation.h"
+#include "ir/checked.h"
 #include "ir/clone.h"
 #include "ir/math_mode.h"
 #include "ir/range.h"
 #include "ir/rounds.h"
 #include "schedule/expand/cpu/prefixes.h"
 #include "schedule/marks.h"
+
+#include <math.h>
 
 /* An arm that costs more than this is skipped when no lane takes it. */
 static const double WORTH_SKIPPING = 60;
@@ -147,6 +150,10 @@ static bool may_ignore_branches(Lanes *l, const HyAccess *access) {
 /* A store to a temporary that no other thread sees is a blend, which keeps partial results in registers. */
 static void emit_shared_access(Lanes *l, HyBuilder *b, const HyAccess *access, MlirValue mask) {
   MlirValue needed = mask.ptr != l->active.ptr && may_ignore_branches(l, access) ? l->active : mask;
+  /* No later pass moves a contiguous access, so it stays behind its checks without waiting for their results. */
+  HyAccess plain = hy_without_checks(l->arena, access);
+  if (fabs(hy_stride(l->arena, access, hy_variable(l->loop))) == 1)
+    access = &plain;
   if (!access->writes) {
     MlirValue loaded = hy_result(emit_vector_access(l, b, access, HY_NO_VALUE, needed));
     hy_map_value(l->arena, &l->values, hy_result(access->op), loaded);
