@@ -19,6 +19,7 @@ from hybrid._kernel_operator import BATCH, GRADIENT, TANGENT, WHOLE, Choice, Ker
 from hybrid._operator import Arguments, TensorType, types_of
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
+from hybrid._returning import Returning
 from hybrid._schedules import checked_schedule
 from hybrid._source import MlirSource, Source, capture, source_of
 from hybrid._targets import TARGETS, Aim, Target, aim_at, position_of, take_keywords, take_target
@@ -78,7 +79,7 @@ def _read_compile_attrs(attrs: Mapping[str, object] | None) -> dict[str, Any]:
     return switches
 
 
-class Kernel(KernelOperator):
+class Kernel(Returning, KernelOperator):
     """A function that is compiled when it is called. `kernel` and `from_source` make one."""
 
     __name__: str

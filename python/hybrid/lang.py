@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn, Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 __all__ = [
     "Dtype",
     "Tensor",
@@ -99,6 +102,9 @@ class Dtype(_Intrinsic):
         self._hybrid_dtype = name
 
 
+_AnyDtype = Dtype | str | np.dtype[Any] | type
+
+
 class Tensor(Protocol):
     """A kernel's view of an array, for annotations."""
 
@@ -119,12 +125,12 @@ class _Unary(Protocol):
     def __call__(self, x: _Number, /) -> _Number: ...
 
 
-def output_tensor(shape: Sequence[int], dtype: Dtype | str = "float32") -> Tensor:
+def output_tensor(shape: Sequence[int], dtype: _AnyDtype = "float32") -> NDArray[Any]:
     """A tensor of zeros that the kernel must return."""
     _outside_kernel("output_tensor")
 
 
-def allocate(shape: Sequence[int], dtype: Dtype | str = "float32", scope: str = "global") -> Tensor:
+def allocate(shape: Sequence[int], dtype: _AnyDtype = "float32", scope: str = "global") -> NDArray[Any]:
     """A temporary tensor of zeros. `scope` is ignored."""
     _outside_kernel("allocate")
 
@@ -134,17 +140,17 @@ def grid(shape: Sequence[int], /) -> Iterable[tuple[int, ...]]:
     _outside_kernel("grid")
 
 
-def cast(x: Any, dtype: Dtype | str, /) -> Any:
+def cast(x: Any, dtype: _AnyDtype, /) -> Any:
     """The number in another type."""
     _outside_kernel("cast")
 
 
-def bitcast(x: Any, dtype: Dtype | str, /) -> Any:
+def bitcast(x: Any, dtype: _AnyDtype, /) -> Any:
     """The same bits as a number of another type, of equal width."""
     _outside_kernel("bitcast")
 
 
-def promote(first: Dtype | str, second: Dtype | str, /) -> Dtype:
+def promote(first: _AnyDtype, second: _AnyDtype, /) -> Dtype:
     """The wider of two types."""
     _outside_kernel("promote")
 
