@@ -5,6 +5,7 @@
 #include "api/kernel.h"
 #include "api/program.h"
 #include "api/standard.h"
+#include "call/aliases.h"
 #include "call/devices.h"
 #include "target/machine.h"
 
@@ -179,6 +180,29 @@ hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments,
   return status;
 }
 
+/* Only the kernel as it was written says through which of its names an array is written. */
+hybrid_status hy_kernel_emit_for_call(const hybrid_kernel *kernel, HyArguments arguments, const hybrid_value *values,
+                                      bool report_types, hybrid_program **program) {
+  hybrid_status status = hy_kernel_emit(kernel, arguments, values, report_types, program);
+  if (status || !hy_kernel_takes_aliases(kernel) || hy_aliases_fit((*program)->prototype, values))
+    return status;
+  hybrid_program *apart = *program;
+  *program = NULL;
+  for (int position = 0; position < arguments.count; position++)
+    arguments.items[position].alias_distance = hy_alias_distance(apart->prototype, values, position);
+  status = hy_kernel_emit(kernel, arguments, values, report_types, program);
+  for (int position = 0; !status && position < arguments.count; position++) {
+    int first = position - arguments.items[position].alias_distance;
+    HyFormal *formals = (*program)->prototype->formals.items;
+    if (first != position) {
+      formals[first].is_written = apart->prototype->formals.items[first].is_written;
+      formals[position].is_written = apart->prototype->formals.items[position].is_written;
+    }
+  }
+  hybrid_program_destroy(apart);
+  return status;
+}
+
 hybrid_status hy_kernel_emit_for_any_size(const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
                                           hybrid_program **program) {
   HyArena arena = {0};
@@ -207,14 +231,15 @@ hybrid_status hybrid_program_from_signature(const hybrid_kernel *kernel, const c
 }
 
 static hybrid_status from_values(const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
-                                 bool report_types, hybrid_program **program) {
+                                 bool is_for_call, hybrid_program **program) {
   HyArena arena = {0};
   HyArguments arguments = {0};
   hybrid_status status = hy_kernel_describe(&arena, kernel, values, count, &arguments);
   if (!status && kernel->settings.is_dynamic)
     hy_forget_numbers(arguments);
   if (!status)
-    status = hy_kernel_emit(kernel, arguments, values, report_types, program);
+    status = is_for_call ? hy_kernel_emit_for_call(kernel, arguments, values, true, program)
+                         : hy_kernel_emit(kernel, arguments, values, false, program);
   if (!status)
     (*program)->device = hy_device_of_values(values, count);
   hy_arena_free(&arena);

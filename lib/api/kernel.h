@@ -70,7 +70,14 @@ void hy_forget_numbers(HyArguments arguments);
  * arguments are changed to match. */
 hybrid_status hy_kernel_emit(const hybrid_kernel *kernel, HyArguments arguments, const hybrid_value *values,
                              bool report_types, hybrid_program **program);
-/* The same for these values, with every size and integer left to run time that can be. */
+/* The same for a call with these values, of which several may be one array that is written. */
+hybrid_status hy_kernel_emit_for_call(const hybrid_kernel *kernel, HyArguments arguments, const hybrid_value *values,
+                                      bool report_types, hybrid_program **program);
+/* Otherwise such a call is refused when it runs. */
+static inline bool hy_kernel_takes_aliases(const hybrid_kernel *kernel) {
+  return kernel->function && !kernel->derivation;
+}
+/* hy_kernel_emit for these values, with every size and integer left to run time that can be. */
 hybrid_status hy_kernel_emit_for_any_size(const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
                                           hybrid_program **program);
 

@@ -36,7 +36,7 @@ void hybrid_program_destroy(hybrid_program *program) {
 }
 
 hybrid_status hybrid_private_program_check_writes(const hybrid_program *program, const hybrid_value *arguments) {
-  return hy_prototype_check_writes(program->prototype, arguments, NULL, true);
+  return hy_prototype_check_writes(program->prototype, arguments, NULL, true, true);
 }
 
 /* A caller built for 0.1.0 may have left anything in the padding that ended its struct. */

@@ -1,6 +1,7 @@
 #include "call/prototype.h"
 
 #include "api/error.h"
+#include "call/aliases.h"
 #include "call/overlap.h"
 
 #include <inttypes.h>
@@ -209,8 +210,24 @@ static hybrid_status refuse_overlap(const HyPrototype *prototype, int written, i
   return HYBRID_VALUE_ERROR;
 }
 
+/* The number of the first tensor that is the same array. */
+static int original_of(const HyPrototype *prototype, int number) {
+  return number < prototype->formals.count ? number - prototype->formals.items[number].type.alias_distance : number;
+}
+
+static hybrid_status check_aliases(const HyPrototype *prototype, const hybrid_value *arguments) {
+  for (int position = 0; position < prototype->formals.count; position++) {
+    int first = original_of(prototype, position);
+    if (first != position && !hy_are_one_array(arguments[first].as.tensor, arguments[position].as.tensor))
+      return hy_prototype_fail(prototype, HYBRID_VALUE_ERROR,
+                               "this code was selected for one array as both '%s' and '%s'; select again for two",
+                               prototype->formals.items[first].name, prototype->formals.items[position].name);
+  }
+  return HYBRID_OK;
+}
+
 hybrid_status hy_prototype_check_writes(const HyPrototype *prototype, const hybrid_value *arguments,
-                                        const DLTensor *outputs, bool strides_count_bytes) {
+                                        const DLTensor *outputs, bool strides_count_bytes, bool allows_aliases) {
   Tensors tensors = {prototype, arguments, outputs, strides_count_bytes};
   int count = prototype->formals.count + (outputs ? prototype->results.count : 0);
   for (int written = 0; written < count; written++) {
@@ -226,11 +243,12 @@ hybrid_status hy_prototype_check_writes(const HyPrototype *prototype, const hybr
       HyOverlap overlap = HY_DISJOINT;
       if (other == written)
         overlap = hy_self_overlap(&footprint);
-      else if (find_footprint(&tensors, other, &other_footprint))
+      else if ((!allows_aliases || original_of(prototype, other) != original_of(prototype, written)) &&
+               find_footprint(&tensors, other, &other_footprint))
         overlap = hy_overlap(&footprint, &other_footprint);
       if (overlap != HY_DISJOINT)
         return refuse_overlap(prototype, written, other, overlap);
     }
   }
-  return HYBRID_OK;
+  return allows_aliases ? check_aliases(prototype, arguments) : HYBRID_OK;
 }

@@ -53,9 +53,9 @@ bool hy_prototype_accepts(const HyPrototype *prototype, const hybrid_value *argu
 hybrid_status hy_prototype_check(const HyPrototype *prototype, const hybrid_value *arguments, size_t count);
 
 /* Refuses a tensor that may be written if it is read-only or shares memory. The arguments have the right kinds and
- * ranks. `outputs` may be NULL. */
+ * ranks. `outputs` may be NULL. With `allows_aliases`, those that were compiled as one array must be one. */
 hybrid_status hy_prototype_check_writes(const HyPrototype *prototype, const hybrid_value *arguments,
-                                        const DLTensor *outputs, bool strides_count_bytes);
+                                        const DLTensor *outputs, bool strides_count_bytes, bool allows_aliases);
 
 /* True for a result that the caller allocates. */
 static inline bool hy_result_is_new(const HyPrototype *prototype, int position) {

@@ -43,9 +43,10 @@ bool hybrid_executable_writes(const hybrid_executable *executable, size_t positi
          executable->prototype->formals.items[position].is_written;
 }
 
+/* Its callers go on to work on copies, which would part one array into two. */
 hybrid_status hybrid_private_executable_check_writes(const hybrid_executable *executable,
                                                      const hybrid_value *arguments) {
-  return hy_prototype_check_writes(executable->prototype, arguments, NULL, true);
+  return hy_prototype_check_writes(executable->prototype, arguments, NULL, true, false);
 }
 
 static void *first_element(const DLTensor *tensor) {
@@ -216,7 +217,7 @@ static hybrid_status attach_memory(Call *call, const hybrid_value *arguments, si
       return refuse_output(call, position);
     call->result_slots[position].data = first_element(&outputs[position]);
   }
-  return hy_prototype_check_writes(prototype, arguments, outputs, false);
+  return hy_prototype_check_writes(prototype, arguments, outputs, false, true);
 }
 
 /* A deferred fault is raised by the kernel's next call, whatever code that gets. */

@@ -3,6 +3,7 @@
 #include "api/fork.h"
 #include "api/kernel.h"
 #include "api/program.h"
+#include "call/aliases.h"
 #include "call/devices.h"
 #include "load/loaded.h"
 
@@ -86,6 +87,7 @@ const hybrid_executable *hybrid_private_kernel_find(const hybrid_kernel *kernel,
     const HyPrototype *prototype = variant->executable->prototype;
     if (hy_prototype_accepts(prototype, arguments, count) && has_options(variant, &chosen) &&
         !hides_unit_stride(prototype, arguments) &&
+        (!hy_kernel_takes_aliases(kernel) || hy_aliases_fit(prototype, arguments)) &&
         (variant->takes_short_axes || !hides_short_axis(prototype, arguments, count)) &&
         (!variant->tuned.count || !hy_is_among_shapes(variant->tuned, arguments, count)))
       return variant->executable;
@@ -263,7 +265,7 @@ static hybrid_status make_variant(hybrid_kernel *kernel, const hybrid_value *arg
   *is_general = *is_general && !status && !kernel->settings.is_dynamic &&
                 generalise(&arena, kernel, options, types, arguments, count, &tuned);
   if (!status)
-    status = hy_kernel_emit(kernel, types, arguments, false, &program);
+    status = hy_kernel_emit_for_call(kernel, types, arguments, false, &program);
   if (!status) {
     program->device = hy_device_of_values(arguments, count);
     status = compile_variant(kernel, program, arguments, count, options, tuned, executable);

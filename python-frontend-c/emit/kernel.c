@@ -73,6 +73,10 @@ static HyObject tensor_argument(HyEmitter *e, Kernel *kernel, int position) {
     return hy_refuse(e, NULL, "a complex tensor has at most %d axes", HY_MAX_RANK - 1);
   MlirType type = hy_memory_type(e, argument->dtype, argument->rank, argument->sizes,
                                  argument->is_strided ? argument->strides : NULL);
+  if (argument->alias_distance) {
+    add_argument(e, kernel, position, type);
+    return e->pass.arguments[position - argument->alias_distance];
+  }
   HyObject *sizes = HY_NEW(&e->pass.arena, HyObject, argument->rank);
   HyStorage *storage = hy_new_storage(e, HY_IN_MEMORY, argument->dtype, argument->rank, sizes);
   storage->memref = add_argument(e, kernel, position, type);

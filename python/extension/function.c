@@ -242,7 +242,7 @@ static hybrid_status begin_program(HyCompilation *compilation, const HyCallArgum
     compilation->options.target = (hybrid_target)details.target;
   if (details.processor)
     compilation->options.processor = details.processor;
-  return hybrid_program_from_arguments(arguments->function->kernel, arguments->values, arguments->count, program);
+  return hybrid_private_program_with_types(arguments->function->kernel, arguments->values, arguments->count, program);
 }
 
 static PyObject *print_stage(HyCallArguments *arguments, Details details) {

@@ -213,7 +213,7 @@ def test_overlap_in_calls():
     touch(x[:, :10], x[:, 10:])
     touch(x[::2, 5:], x[::3, :5])
     swapped = x.view(">f4")
-    for target, source in [(x, x), (x[:, :11], x[:, 10:]), (swapped, x), (x, swapped)]:
+    for target, source in [(x, x[::-1]), (swapped, swapped), (x[:, :11], x[:, 10:]), (swapped, x), (x, swapped)]:
         with pytest.raises(ValueError, match="'target' is written, but overlaps argument 'source'"):
             touch(target, source)
     with pytest.raises(ValueError, match="overlaps itself"):

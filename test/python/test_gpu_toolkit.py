@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import hybrid
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -26,6 +27,7 @@ def product(a, b):
         c[i, j] += float32(a[i, k]) * float32(b[k, j])
     return c
 """)
+FAST_PRODUCT = hybrid.kernel(PRODUCT, compile_attrs={"math": "fast"})
 SCATTER = hybrid.from_source("""
 def 直方图(x, where):
     out = output_tensor((100,), x.dtype)
@@ -50,9 +52,11 @@ def from_toolkit(path):
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_100", "sm_120"])
 def test_ptxas_accepts_every_architecture(architecture, tmp_path):
     floats, where, halves = np.zeros(9999, np.float32), np.zeros(9999, np.int32), np.zeros((256, 256), np.float16)
+    float8 = halves.astype(ml_dtypes.float8_e4m3fn)
     for kernel, arguments, instruction in [
         (MATHS, (floats, where), "ex2.approx"),
         (PRODUCT, (halves, halves), "mma.sync"),
+        (FAST_PRODUCT, (float8, float8), ".e4m3.e4m3" if int(architecture[3:]) >= 89 else ".f16.f16"),
         (SCATTER, (floats, where), "red."),
     ]:
         ptx = kernel._with(cpu=architecture).ir(*arguments, stage="ptx")

@@ -83,6 +83,17 @@ def test_unusual_tensors():
         square(a.to(torch.float8_e5m2fnuz))
 
 
+def test_one_tensor_as_input_and_output():
+    f = hybrid.from_source("def f(x, y):\n    for i in range(1, len(x)):\n        y[i] = 2 * x[i - 1]")
+    for call in f, f.interpret:
+        x = torch.ones(4)
+        call(x, x)
+        assert x.tolist() == [1, 2, 4, 8]
+    y = leaf(4) * 1
+    with pytest.raises(ValueError, match="overlaps"):
+        f(y, y)
+
+
 def test_a_write_is_seen_by_the_caller_and_by_autograd():
     a, x = torch.ones(3), leaf(3)
     product = x * a
