@@ -52,7 +52,9 @@ static void expose_results(HyArena *arena, MlirOperation op, MlirOperation part)
     MlirValue result = mlirOperationGetResult(op, i);
     if (!is_used_outside(arena, result, part))
       continue;
-    if (hy_is(op, HY_ARITH_CONSTANT) || is_tensor(op))
+    if (hy_is(op, HY_LLVM_ALLOCA)) /* Its count is a constant, and its memory must outlast the part. */
+      mlirOperationMoveBefore(hy_definer(hy_operand(op, 0)), part);
+    if (hy_is(op, HY_ARITH_CONSTANT) || hy_is(op, HY_LLVM_ALLOCA) || is_tensor(op))
       mlirOperationMoveBefore(op, part);
     else
       pass_through_memory(arena, result, part);
