@@ -14,6 +14,10 @@ from values import REAL_VALUES
 
 HELPERS = {
     "clamp": "def clamp(x, low, high):\n    if x < low:\n        return low\n    return high if x > high else x\n",
+    "wound": (
+        "def wound(x, step):\n    for _ in range(4):\n        if x <= step:\n            return x\n"
+        "        x = x - step\n    return step\n"
+    ),
     "ordered": "def ordered(x, y):\n    if y < x:\n        return y, x\n    return x, y\n",
 }
 LAYOUTS = ("permuted", "strided", "reversed", "sliced", "broadcast", "unaligned")
@@ -93,7 +97,8 @@ class Case:
         parameters = [item.name for item in self.used_inputs()] + [n for n, text in definitions.items() if not text]
         outputs = re.findall(r"^(\w+) = output_tensor", self.body, re.MULTILINE)
         lines = [f"{name} = {text}" for name, text in definitions.items() if text]
-        lines += [self.body, *([f"return ({', '.join(outputs)},)"] if outputs else [])]
+        end = f"return ({', '.join(outputs)},)" if outputs else "return"
+        lines += [re.sub(r"\breturn$", end, self.body, flags=re.MULTILINE), *([end] if outputs else [])]
         helpers = "".join(text + "\n" for name, text in HELPERS.items() if self.mentions(name))
         return f"{helpers}def sample({', '.join(parameters)}):\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
 

@@ -5,6 +5,7 @@ import dataclasses
 import platform
 import random
 
+import exits
 import gpu_patterns
 import numerics
 import patterns
@@ -19,6 +20,7 @@ from sketch import Sketch, is_float
 FAMILY_WEIGHTS = {
     freeform: 24,
     patterns.contraction: 16,
+    exits.iteration: 12,
     patterns.window: 9,
     patterns.chain: 9,
     patterns.reduction: 8,
@@ -69,12 +71,16 @@ def propose(seed, family, chooser, is_large, kind):
         s.budget = min(s.budget, MOST_ITERATIONS_ON_DUALS)
     family(s)
     is_fixed = family in NEVER_MUTATED or family.__module__ == numerics.__name__ or family in states.INEXACT
+    is_fixed |= family is exits.iteration  # An edit could make one of its loops endless.
     count = 0 if is_fixed else s.pick(0, 0, 0, 1) if family is freeform else s.pick(0, 0, 0, 1, 1, 1, 2, 3)
     edits = [s.pick(*NEAR_MISSES) for _ in range(count)]
     if not is_fixed and s.chance(0.2):
         edits.append(s.pick(*RESPELLINGS))
     has_risk = kind == "whole" and not is_fixed and s.chance(0.12)
-    mutate(s, edits + [s.pick(*RISKS)] * has_risk)
+    edits += [s.pick(*RISKS)] if has_risk else []
+    if not is_fixed and seed % 7 == 3:  # These come last, since the others know only `for`.
+        edits += [s.pick(*exits.EXITS) for _ in range(s.pick(1, 1, 2))]
+    mutate(s, edits)
     case = Case(
         seed=seed,
         family=family.__name__,
@@ -86,7 +92,7 @@ def propose(seed, family, chooser, is_large, kind):
         cpu=s.pick(*OLDER_CPUS) if OLDER_CPUS and s.chance(0.1) else None,
         rounds_halves=s.rounds_halves,
         is_large=is_large,
-        mutated=bool(edits) or has_risk,
+        mutated=bool(edits),
         kind=kind,
     )
     return case, has_risk or not edits or s.chance(0.2)

@@ -138,6 +138,8 @@ def difference(case, got, wanted, zeros_keep_sign):
 def check_error(error, watch):
     kind = type(error).__name__
     line = re.search(r":(\d+):\d+:", str(error))
+    if watch.case.mutated and "before it is assigned in this iteration" in str(error):
+        raise UnfitError("refused")  # Python would read what an earlier iteration left.
     if not isinstance(error, FAULTS):
         raise DifferenceError(f"{kind} in the compiler", str(error))
     if not watch.faults:

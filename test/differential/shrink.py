@@ -6,6 +6,7 @@ import difflib
 import re
 import time
 
+from exits import is_bounded
 from mutate import DECLARATIONS, places
 
 
@@ -101,12 +102,12 @@ def simpler_expressions(case):
             yield case.but(body=ast.unparse(ast.parse(text)))
 
 
-def is_python(case):
+def can_run(case):
     try:
-        ast.parse(case.source())
+        compile(case.source(), "<case>", "exec")
     except SyntaxError:
         return False
-    return True
+    return all(is_bounded(node) for node in ast.walk(ast.parse(case.body)) if isinstance(node, ast.While))
 
 
 def shrink(case, still_fails, seconds):
@@ -117,7 +118,7 @@ def shrink(case, still_fails, seconds):
             candidates = step(case)
             while (candidate := next(candidates, None)) and time.monotonic() < stop:
                 candidate = following_lines(case, candidate)
-                if candidate.to_json() not in tried and is_python(candidate):
+                if candidate.to_json() not in tried and can_run(candidate):
                     tried.add(candidate.to_json())
                     if still_fails(candidate):
                         case, candidates = candidate, step(candidate)

@@ -17,7 +17,7 @@ def assignment(node):
 
 
 def is_store(place):
-    return target_of(place) is not None and not ast.unparse(place.statement).startswith("view")
+    return target_of(place) is not None and not re.match(r"view|w\d", ast.unparse(place.statement))
 
 
 def words(node):
@@ -128,7 +128,7 @@ def keep_in_scalar(place, name, chooser):
     inside, text = list(places([loop])), ast.unparse(loop)
     targets = [target_of(each) for each in inside if isinstance(target_of(each), ast.Subscript)]
     element = ast.unparse(targets[0]) if targets else ""
-    if not re.fullmatch(r"[ayt]\d+\[[a-z, ()]*\]", element) or "view" in text:
+    if not re.fullmatch(r"[ayt]\d+\[[a-z, ()]*\]", element) or "view" in text or "return" in text:
         return False
     tensor, *variables = words(targets[0])
     # No loop further out may visit the element again, or a half-precision sum would be rounded each time.
