@@ -20,6 +20,7 @@ struct HySite {
   HyDtype dtype;
   int rank;
   int64_t shape[HY_MAX_RANK]; /* Or HY_DYNAMIC. */
+  int slack;                  /* A bit for each axis whose size is not known in that scope. */
 
   int pass; /* The one that made `buffers`. */
   HyStorage **buffers;
@@ -53,6 +54,37 @@ HyShape *hy_shape_of(HyEmitter *e, const HyTensor *tensor);
 /* An axis of that many, which may count from the end. */
 bool hy_as_axis(HyEmitter *e, HyObject given, int rank, int *axis);
 
+/* limit.c */
+
+/* Records that a size is never more than another. */
+void hy_note_limit(HyEmitter *e, HyObject size, HyObject most);
+/* A value at the builder's place, which is checked here to be at least the size. */
+HyRoom hy_make_room(HyEmitter *e, HyBuilder *b, HyObject size, const char *name);
+/* Gives it that value, or reports that there is none. The whole kernel has been walked. */
+void hy_settle_room(HyEmitter *e, const HyRoom *room, bool is_result);
+
+/* strided.c */
+
+/* Where a view's elements are among those of the memory beneath it, which are counted in C's order. */
+typedef struct HyStrides {
+  HyStorage *memory; /* NULL if they are not evenly spaced. */
+  HyObject offset, steps[HY_MAX_RANK];
+  HyObject extents[HY_MAX_RANK]; /* The memory's sizes, but for the first. */
+} HyStrides;
+
+/* `chosen` stands for any choice beneath the view. */
+HyStrides *hy_strides_of(HyEmitter *e, const HyTensor *tensor, const HyTensor *chosen);
+/* With no memory yet. */
+HyStrides *hy_contiguous_strides(HyEmitter *e, int rank, const HyObject *sizes);
+/* The view that has them. */
+HyObject hy_strided(HyEmitter *e, const HyStrides *strides, int rank, const HyObject *sizes, bool is_contiguous);
+/* True if its elements surely lie together, in C's order. */
+bool hy_is_contiguous(const HyTensor *tensor);
+/* The `locate` of a reshape. */
+const HyObject *hy_locate_reshaped(HyEmitter *e, const HyStorage *self, const HyObject *index);
+/* Dividing by a size that is 0 must not trap, though nothing would use the result. */
+HyObject hy_divisor_for(HyEmitter *e, HyObject size);
+
 /* storage.c */
 
 HySite *hy_new_site(HyEmitter *e);
@@ -70,6 +102,8 @@ void hy_place_at_site(HyEmitter *e, HyStorage *storage, HySite *site);
 HyObject hy_new_array(HyEmitter *e, HyDtype dtype, int rank, const HyObject *sizes);
 /* The array that a computed storage stands for, which is in memory if its site has turned out to need that. */
 HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage);
+/* The storage that has its elements, or chooses between those that do. */
+HyStorage *hy_beneath_reshapes(const HyTensor *tensor);
 /* Asks for it to be in memory, if it is computed. */
 void hy_keep_in_memory(HyEmitter *e, const HyTensor *tensor);
 /* Notes that a name for it is read. */
@@ -134,6 +168,8 @@ typedef struct HyForm {
   HySite *site;
   int buffer, storage_rank;
   bool is_whole;
+  bool is_strided; /* A view of a reshape, which has no `along`. */
+  bool is_contiguous;
   int along[HY_MAX_RANK];
   bool has_step[HY_MAX_RANK];
 } HyForm;
@@ -154,7 +190,7 @@ typedef struct HyHeld {
   MlirValue sizes[HY_MAX_RANK], starts[HY_MAX_RANK], steps[HY_MAX_RANK];
 } HyHeld;
 
-bool hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor);
+void hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor);
 HyObject hy_read_held(HyEmitter *e, HyHeld *held);
 /* A buffer of the site that no variable holds. Its elements are stale if the site has a loop. */
 HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, const HyObject *sizes);

@@ -86,6 +86,7 @@ static void make_buffers(HyEmitter *e, HySite *site, const char *name) {
     buffer->name = name;
     buffer->site = site;
     buffer->buffer = i;
+    buffer->slack = site->slack;
     buffer->loop_depth = home->loop_depth;
     buffer->branch_depth = home->branch_depth;
     hy_allocate(e, &b, buffer, site->shape, values);
@@ -106,26 +107,33 @@ static bool describe_site(HySite *site, HyDtype dtype, int rank, const HyObject 
   return is_same;
 }
 
-static bool size_buffers(HyEmitter *e, const HySite *site, const HyObject *sizes) {
+/* What the buffers need along an open axis: the size itself, if their scope can work that out. */
+static HyObject open_size(HyEmitter *e, HySite *site, int axis, HyObject size) {
   const HyLoop *loop;
   const HyScope *home = scope_at(e, site->home_level - 1, &loop);
   HyBuilder b = hy_before(&e->pass.arena, hy_definer(site->buffers[0]->memref));
+  MlirValue value = hoist(e, home, &b, hy_ir_value(e, size), &(HyMap){0});
+  int slack = value.ptr ? site->slack & ~(1 << axis) : site->slack | 1 << axis;
+  e->pass.must_repeat |= slack != site->slack;
+  site->slack = slack;
+  if (value.ptr)
+    return hy_computed(HY_WEAK_INT, hy_binary(&b, HY_ARITH_MAXSI, value, hy_ir_value(e, hy_weak_int(0))), size);
+  HyRoom room = hy_make_room(e, &b, size, site->buffers[0]->name);
+  HY_PUSH(&e->pass.arena, &e->pass.open_rooms, room);
+  return hy_run_time_number(HY_WEAK_INT, room.most);
+}
+
+static void size_buffers(HyEmitter *e, HySite *site, const HyObject *sizes) {
   for (int axis = 0, open = 0; axis < site->rank; axis++) {
-    HyObject size = sizes[axis];
-    if (site->shape[axis] == HY_DYNAMIC) {
-      MlirValue value = hoist(e, home, &b, hy_ir_value(e, size), &(HyMap){0});
-      if (!value.ptr)
-        return false;
-      size.ir = size.known ? size.ir : value;
-      MlirValue zero = hy_ir_value(e, hy_weak_int(0));
-      for (int i = 0; i < site->buffer_count && site->buffers[i]; i++)
-        mlirOperationSetOperand(hy_definer(site->buffers[i]->memref), open, hy_binary(&b, HY_ARITH_MAXSI, value, zero));
-      open++;
-    }
-    for (int i = 0; i < site->buffer_count && site->buffers[i]; i++)
+    bool is_open = site->shape[axis] == HY_DYNAMIC;
+    HyObject size = is_open ? open_size(e, site, axis, sizes[axis]) : sizes[axis];
+    for (int i = 0; i < site->buffer_count && site->buffers[i]; i++) {
       ((HyObject *)site->buffers[i]->sizes)[axis] = size;
+      if (is_open)
+        mlirOperationSetOperand(hy_definer(site->buffers[i]->memref), open, size.ir);
+    }
+    open += is_open;
   }
-  return true;
 }
 
 /* For each buffer of a site, whether something holds it; and how many things might. */
@@ -144,14 +152,13 @@ static void note_value(HyEmitter *e, Uses *uses, const HyObject *value) {
     note_value(e, uses, &value->items[i]);
   if (value->kind != HY_OBJECT_TENSOR)
     return;
-  const HyStorage *storage = value->tensor->storage;
-  if (storage->kind == HY_RESHAPED)
-    note_value(e, uses, &storage->operands[0]);
+  const HyStorage *storage = hy_beneath_reshapes(value->tensor);
   bool holds = false;
   HY_EACH (option, storage->options) {
-    if (option->tensor->storage->site == uses->site)
-      note_use(e, uses, option->tensor->storage->buffer, storage->selector, option->number);
-    holds |= option->tensor->storage->site == uses->site;
+    const HyStorage *memory = hy_beneath_reshapes(option->tensor);
+    if (memory->site == uses->site)
+      note_use(e, uses, memory->buffer, storage->selector, option->number);
+    holds |= memory->site == uses->site;
   }
   uses->holders += holds;
 }
@@ -187,7 +194,7 @@ static HyObject finish_choice(HyEmitter *e, HyStorage *choice) {
   if (choice->options.count == 1)
     return hy_tensor_object(choice->options.items[0].tensor);
   HY_EACH (option, choice->options)
-    choice->is_contiguous &= hy_is_whole_view(option->tensor) && option->tensor->storage->is_contiguous;
+    choice->is_contiguous &= hy_is_contiguous(option->tensor);
   HY_PUSH(&e->pass.arena, &e->pass.selectors, choice);
   return hy_whole_tensor(e, choice);
 }
@@ -197,13 +204,7 @@ HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, con
   e->pass.must_repeat |= !is_same;
   if (site->pass != e->pass_number || !is_same)
     make_buffers(e, site, e->pass.tensor_name);
-  if (!size_buffers(e, site, sizes)) {
-    hy_ask_to_specialise(e, NULL);
-    hy_refuse(
-        e, NULL,
-        "this array outlives the iteration or the branch that makes it, so its shape cannot depend on those; make "
-        "one of the largest size beforehand, and use a slice of it");
-  }
+  size_buffers(e, site, sizes);
   const Uses *uses = find_uses(e, site);
   if (uses->holders >= HY_MOST_BUFFERS)
     return hy_refuse(e, NULL, "more than %d names may hold this array from earlier iterations", HY_MOST_BUFFERS - 1);
@@ -211,8 +212,9 @@ HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, con
   for (int i = site->buffer_count - 1; i >= 0; i--) {
     HyObject number = hy_weak_int(site->number + i);
     choice->selector = choice->options.count ? hy_do_select(e, uses->is_held[i], choice->selector, number) : number;
-    HY_PUSH(&e->pass.arena, &choice->options,
-            (HyOption){site->number + i, hy_whole_tensor(e, site->buffers[i]).tensor});
+    HyTensor *buffer = (HyTensor *)hy_whole_tensor(e, site->buffers[i]).tensor;
+    buffer->sizes = choice->sizes;
+    HY_PUSH(&e->pass.arena, &choice->options, (HyOption){site->number + i, buffer});
   }
   if (uses->holders >= site->buffer_count) {
     site->buffer_count = uses->holders + 1;
@@ -241,24 +243,19 @@ static void outlive(HyEmitter *e, const HyHeld *held, HyStorage *memory) {
 }
 
 static bool is_same_form(const HyForm *a, const HyForm *b) {
-  bool is_same =
-      a->site == b->site && a->buffer == b->buffer && a->is_whole == b->is_whole && a->storage_rank == b->storage_rank;
+  bool is_same = a->site == b->site && a->buffer == b->buffer && a->is_whole == b->is_whole &&
+                 a->storage_rank == b->storage_rank && a->is_strided == b->is_strided &&
+                 a->is_contiguous == b->is_contiguous;
   for (int axis = 0; is_same && axis < a->storage_rank; axis++)
     is_same = a->along[axis] == b->along[axis] && a->has_step[axis] == b->has_step[axis];
   return is_same;
 }
 
-static int number_of_form(HyEmitter *e, const HyHeld *held, const HyTensor *view) {
-  const HyStorage *memory = view->storage;
-  HyForm form = {0, memory->site, memory->buffer, memory->rank, hy_is_whole_view(view)};
-  for (int axis = 0; axis < memory->rank; axis++) {
-    form.along[axis] = view->axes[axis].along;
-    form.has_step[axis] = form.along[axis] >= 0 && !hy_equals_int(view->axes[axis].step, 1);
-  }
+static int number_of_form(HyEmitter *e, const HyHeld *held, HyForm form) {
   HY_EACH (known, held->slot->forms)
     if (is_same_form(known, &form))
       return known->number;
-  form.number = form.is_whole ? memory->site->number + memory->buffer : ++e->forms;
+  form.number = form.is_whole ? form.site->number + form.buffer : ++e->forms;
   HY_PUSH(&e->arena, &held->slot->forms, form);
   e->pass.must_repeat = true;
   return form.number;
@@ -266,8 +263,9 @@ static int number_of_form(HyEmitter *e, const HyHeld *held, const HyTensor *view
 
 static MlirValue cell_in(HyEmitter *e, const HyHeld *held, MlirValue *cell) {
   if (!cell->ptr) {
-    HyBuilder b = hy_at_start(&e->pass.arena, held->scope->block);
-    b.location = hy_here_named(e, held->name).location;
+    HyBuilder b = hy_here_named(e, held->name);
+    b.block = held->scope->block;
+    b.before = mlirBlockGetFirstOperation(b.block);
     MlirType type = mlirMemRefTypeContiguousGet(hy_index_type(&b), 0, NULL, mlirAttributeGetNull());
     *cell = hy_emit_allocate(&b, held->name, type, (HyValueSpan){0});
   }
@@ -275,19 +273,47 @@ static MlirValue cell_in(HyEmitter *e, const HyHeld *held, MlirValue *cell) {
 }
 
 static void hold_view(HyEmitter *e, HyHeld *held, const HyTensor *view) {
-  outlive(e, held, view->storage);
-  hy_store_cell(e, held->selector, hy_weak_int(number_of_form(e, held, view)));
-  for (int axis = 0; axis < view->storage->rank && !hy_is_whole_view(view); axis++) {
+  HyStorage *memory = view->storage;
+  outlive(e, held, memory);
+  HyForm form = {0, memory->site, memory->buffer, memory->rank, hy_is_whole_view(view)};
+  for (int axis = 0; axis < memory->rank && !form.is_whole; axis++) {
+    form.along[axis] = view->axes[axis].along;
+    form.has_step[axis] = form.along[axis] >= 0 && !hy_equals_int(view->axes[axis].step, 1);
     hy_store_cell(e, cell_in(e, held, &held->starts[axis]), view->axes[axis].start);
     hy_store_cell(e, cell_in(e, held, &held->steps[axis]), view->axes[axis].step);
   }
+  form.is_contiguous = hy_is_contiguous(view);
+  hy_store_cell(e, held->selector, hy_weak_int(number_of_form(e, held, form)));
 }
 
-static void hold_choice(HyEmitter *e, HyHeld *held, const HyTensor *tensor) {
-  HY_EACH (option, tensor->storage->options) {
-    HyObject is_chosen = hy_do_test(e, tensor->storage->selector, HY_EQUAL, option->number);
+/* The first of the starts is its offset, and the others are the sizes of its memory. */
+static void hold_strided(HyEmitter *e, HyHeld *held, const HyTensor *view, const HyTensor *chosen) {
+  const HyStrides *strides = hy_strides_of(e, view, chosen);
+  HyStorage *memory = strides->memory;
+  if (!memory) {
+    hy_refuse(e, NULL,
+              "'%s' cannot carry this view through a loop or a run-time condition, since its elements may not be "
+              "evenly spaced; give it a .copy()",
+              held->name);
+    return;
+  }
+  outlive(e, held, memory);
+  HyForm form = {0, memory->site, memory->buffer, memory->rank, false, true, hy_is_contiguous(view)};
+  hy_store_cell(e, held->selector, hy_weak_int(number_of_form(e, held, form)));
+  for (int axis = 0; axis < memory->rank || !axis; axis++)
+    hy_store_cell(e, cell_in(e, held, &held->starts[axis]), axis ? strides->extents[axis] : strides->offset);
+  for (int axis = 0; axis < view->rank && !form.is_contiguous; axis++)
+    hy_store_cell(e, cell_in(e, held, &held->steps[axis]), strides->steps[axis]);
+}
+
+static void hold_choice(HyEmitter *e, HyHeld *held, const HyTensor *tensor, const HyStorage *choice) {
+  HY_EACH (option, choice->options) {
+    HyObject is_chosen = hy_do_test(e, choice->selector, HY_EQUAL, option->number);
     HyArm *arms = hy_open_if(e);
-    hold_view(e, held, hy_view(e, option->tensor, tensor->axes, tensor->rank, tensor->sizes).tensor);
+    if (tensor->storage == choice && option->tensor->storage->kind == HY_IN_MEMORY)
+      hold_view(e, held, hy_view(e, option->tensor, tensor->axes, tensor->rank, tensor->sizes).tensor);
+    else
+      hold_strided(e, held, tensor, option->tensor);
     hy_close_if(e, arms, is_chosen);
   }
 }
@@ -308,30 +334,24 @@ static void hold_size(HyEmitter *e, HyHeld *held, int axis, HyObject size, bool 
     hy_store_cell(e, cell_in(e, held, &held->sizes[axis]), size);
 }
 
-bool hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor) {
+void hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor) {
   bool is_first = !held->selector.ptr;
   if (is_first) {
     held->dtype = hy_dtype_of(tensor);
     held->shape.rank = tensor->rank;
     cell_in(e, held, &held->selector);
   }
-  if (held->dtype != hy_dtype_of(tensor) || held->shape.rank != tensor->rank)
-    return !hy_failed(hy_refuse(
-        e, NULL,
-        "'%s' is %s of rank %d on one path and %s of rank %d on another, but a loop or a run-time "
-        "condition must keep both; convert one with .astype(), or use a new name",
-        held->name, hy_dtype_name(held->dtype), held->shape.rank, hy_dtype_name(hy_dtype_of(tensor)), tensor->rank));
   for (int axis = 0; axis < tensor->rank; axis++)
     hold_size(e, held, axis, tensor->sizes[axis], is_first);
-  if (tensor->storage->kind == HY_RESHAPED)
-    return !hy_failed(hy_refuse(
-        e, NULL, "'%s' cannot carry a reshaped view through a loop or a run-time condition; give it a .copy()",
-        held->name));
-  if (tensor->storage->kind == HY_COMPUTED)
+  const HyStorage *beneath = hy_beneath_reshapes(tensor);
+  if (beneath->kind == HY_COMPUTED)
     hy_keep_in_memory(e, tensor);
+  else if (beneath->kind == HY_CHOSEN)
+    hold_choice(e, held, tensor, beneath);
+  else if (beneath == tensor->storage)
+    hold_view(e, held, tensor);
   else
-    (tensor->storage->kind == HY_CHOSEN ? hold_choice : hold_view)(e, held, tensor);
-  return true;
+    hold_strided(e, held, tensor, NULL);
 }
 
 /* NULL if the variable cannot hold it here, since its site is yet to run. */
@@ -348,13 +368,29 @@ static HyStorage *memory_of(HyEmitter *e, const HyHeld *held, const HyForm *form
   return memory && memory->dtype == held->dtype && memory->rank == form->storage_rank ? memory : NULL;
 }
 
+static const HyTensor *strided_in_form(HyEmitter *e, HyHeld *held, const HyForm *form, HyStorage *memory,
+                                       const HyObject *sizes) {
+  HyStrides *strides = hy_contiguous_strides(e, held->shape.rank, sizes);
+  strides->memory = memory;
+  strides->offset = hy_load_cell(e, cell_in(e, held, &held->starts[0]), HY_WEAK_INT);
+  for (int axis = 1; axis < memory->rank; axis++)
+    strides->extents[axis] = hy_static_size(memory->memref, axis) >= 0
+                                 ? memory->sizes[axis]
+                                 : hy_load_cell(e, cell_in(e, held, &held->starts[axis]), HY_WEAK_INT);
+  for (int axis = 0; axis < held->shape.rank && !form->is_contiguous; axis++)
+    strides->steps[axis] = hy_load_cell(e, cell_in(e, held, &held->steps[axis]), HY_WEAK_INT);
+  return hy_strided(e, strides, held->shape.rank, sizes, form->is_contiguous).tensor;
+}
+
 static const HyTensor *view_in_form(HyEmitter *e, HyHeld *held, const HyForm *form, HyStorage *memory,
                                     const HyObject *sizes) {
+  if (form->is_strided)
+    return strided_in_form(e, held, form, memory, sizes);
   HyReach *axes = HY_NEW(&e->pass.arena, HyReach, memory->rank);
-  for (int axis = 0; axis < memory->rank; axis++) {
-    axes[axis] = hy_whole_reach(form->along[axis]);
-    axes[axis].is_whole = form->is_whole;
-    if (!form->is_whole)
+  for (int axis = 0, last = -1; axis < memory->rank; last = form->along[axis++]) {
+    axes[axis] = hy_whole_reach(form->is_whole ? axis : form->along[axis]);
+    axes[axis].is_whole = form->is_whole || (form->is_contiguous && last >= 0);
+    if (!axes[axis].is_whole)
       axes[axis].start = hy_load_cell(e, cell_in(e, held, &held->starts[axis]), HY_WEAK_INT);
     if (form->has_step[axis])
       axes[axis].step = hy_load_cell(e, cell_in(e, held, &held->steps[axis]), HY_WEAK_INT);
@@ -378,9 +414,11 @@ HyObject hy_read_held(HyEmitter *e, HyHeld *held) {
     HyStorage *memory = memory_of(e, held, form);
     bool fits = !form->is_whole || form->storage_rank == choice->rank;
     for (int axis = 0; axis < form->storage_rank; axis++)
-      fits &= form->along[axis] < choice->rank;
-    if (memory && fits)
-      HY_PUSH(&e->pass.arena, &choice->options, (HyOption){form->number, view_in_form(e, held, form, memory, sizes)});
+      fits &= form->along[axis] < choice->rank || form->is_strided;
+    if (!memory || !fits)
+      continue;
+    memory->reads++;
+    HY_PUSH(&e->pass.arena, &choice->options, (HyOption){form->number, view_in_form(e, held, form, memory, sizes)});
   }
   /* With no option yet, this pass will be repeated. */
   return choice->options.count ? finish_choice(e, choice)

@@ -178,14 +178,14 @@ HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage) {
   return array;
 }
 
-static HyStorage *beneath_reshapes(const HyTensor *tensor) {
+HyStorage *hy_beneath_reshapes(const HyTensor *tensor) {
   while (tensor->storage->kind == HY_RESHAPED)
     tensor = tensor->storage->operands[0].tensor;
   return tensor->storage;
 }
 
 void hy_keep_in_memory(HyEmitter *e, const HyTensor *tensor) {
-  HyStorage *storage = beneath_reshapes(tensor);
+  HyStorage *storage = hy_beneath_reshapes(tensor);
   if (storage->kind == HY_COMPUTED)
     hy_learn(e, &storage->site->needs_memory);
 }
@@ -193,7 +193,7 @@ void hy_keep_in_memory(HyEmitter *e, const HyTensor *tensor) {
 void hy_note_read(HyEmitter *e, const HyTensor *tensor) {
   for (HyStorage *outer = tensor->storage; outer->kind == HY_RESHAPED; outer = outer->operands[0].tensor->storage)
     outer->is_frozen |= outer->loop_depth < e->pass.loop_depth;
-  HyStorage *storage = beneath_reshapes(tensor);
+  HyStorage *storage = hy_beneath_reshapes(tensor);
   if (++storage->reads > 1 || storage->loop_depth < e->pass.loop_depth)
     hy_keep_in_memory(e, tensor);
 }
@@ -328,7 +328,7 @@ void hy_store_at(HyEmitter *e, const HyTensor *tensor, const HyObject *index, Hy
   else if (storage->kind == HY_COMPUTED)
     hy_keep_in_memory(e, tensor);
   else if (storage->is_doubtful)
-    refuse_doubtful(e, beneath_reshapes(tensor)->name);
+    refuse_doubtful(e, hy_beneath_reshapes(tensor)->name);
   else if (!storage->locate)
     hy_refuse(e, NULL, "cannot store to the real or imaginary part of an array; store whole complex numbers");
   else

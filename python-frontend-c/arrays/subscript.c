@@ -36,7 +36,7 @@ static HyObject finish_cut(HyEmitter *e, const Cut *cut) {
 static bool checks_itself(const HyTensor *tensor, int axis) {
   for (int inner = 0; inner < tensor->storage->rank; inner++)
     if (tensor->axes[inner].along == axis)
-      return tensor->axes[inner].is_whole && tensor->storage->kind == HY_IN_MEMORY;
+      return tensor->axes[inner].is_whole && tensor->storage->kind == HY_IN_MEMORY && !tensor->storage->slack;
   return false;
 }
 
@@ -141,6 +141,7 @@ static bool slice_axis(HyEmitter *e, Cut *cut, int axis, const HyObject *given) 
   *size = hy_made_from(hy_size_of_span(e, span), step);
   if (!hy_equals_int(stride, 1))
     *size = hy_size_of_span(e, hy_ceil_divide(e, *size, stride));
+  hy_note_limit(e, *size, cut->base->tensor->sizes[axis]);
   cut->reaches[axis] = (HyReach){cut->shape.rank - 1, false, start, step};
   return true;
 }

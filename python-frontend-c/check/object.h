@@ -146,6 +146,7 @@ struct HyStorage {
   int buffer;     /* Which of its site's it is. */
   int written;    /* When it was last stored to. */
   int result;     /* Its first place among the kernel's results, or -1. */
+  int slack;      /* A bit for each axis along which its arrays may be shorter than it is. */
   bool is_frozen; /* A doubtful reshape of it is read in a loop, so that no later store is safe. That has this too. */
   const HyNode *declaration;
 
@@ -155,7 +156,8 @@ struct HyStorage {
   const HyIntrinsic *function;
   const HyObject *operands;
   int count;
-  int axis;         /* For the functions' own use. */
+  int axis; /* For the functions' own use. */
+  const struct HyStrides *strides;
   int reads;        /* Of the names that it has had. */
   HyObject is_even; /* No size of 1 is found only at run time to need broadcasting. */
   bool is_doubtful; /* NumPy might have made a copy, so no store may tell the two apart. */

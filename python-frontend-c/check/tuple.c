@@ -88,7 +88,12 @@ HyObject hy_tuple_subscript(HyEmitter *e, HyObject tuple, const HyNode *index) {
   if (index->kind == HY_NODE_SLICE)
     return slice(e, &tuple, index);
   int64_t position = 0;
-  if (!hy_as_constant(e, hy_evaluate(e, index), "an index of a tuple", &position))
+  HyObject given = hy_evaluate(e, index);
+  if (given.kind == HY_OBJECT_NUMBER && !hy_is_uniform(given) && tuple.count) {
+    given = hy_as_index(e, given, "an index");
+    return hy_failed(given) ? given : hy_choose_item(e, tuple, given);
+  }
+  if (!hy_as_constant(e, given, "an index of a tuple", &position))
     return HY_FAILED;
   if (position < -tuple.count || position >= tuple.count)
     return hy_refuse(e, index, "index %" PRId64 " is out of range for '%s', a tuple of %d", position,

@@ -163,6 +163,31 @@ static HyObject join_values(HyEmitter *e, HyObject condition, HyArm *arms) {
   return hy_join_arms(e, condition, arms);
 }
 
+static const HyNode *variable_for_choice(HyEmitter *e, const HyNode *node) {
+  HyObject whole = {.node = node, .source = e->pass.frame->function->source};
+  return hy_hidden_variable(e, e->pass.frame->scope, node, 0, hy_spell(e, &whole));
+}
+
+HyObject hy_choose_item(HyEmitter *e, HyObject tuple, HyObject position) {
+  HyObject count = hy_weak_int(tuple.count), given = position;
+  position = hy_do_select(e, hy_do_test(e, given, HY_LESS, 0), hy_do(e, HY_DO_ADD, given, count), given);
+  HyObject is_inside =
+      hy_do(e, HY_DO_AND, hy_do_test(e, position, HY_GREATER_EQUAL, 0), hy_do_compare(e, HY_LESS, position, count));
+  hy_demand(e, is_inside, "IndexError",
+            hy_format(&e->pass.arena, "index {} is out of range for a tuple of %d", tuple.count), &given);
+  const HyNode *name = variable_for_choice(e, e->pass.node);
+  for (int i = 0; i < tuple.count && hy_spend(e, 1); i++) {
+    HyObject is_chosen = hy_do_test(e, position, HY_EQUAL, i);
+    HyArm *arms = i ? hy_open_if(e) : NULL;
+    hy_assign_variable(e, name, choosable(e, tuple.items[i]));
+    if (arms)
+      hy_close_if(e, arms, is_chosen);
+  }
+  HyObject item = hy_read_variable(e, name);
+  hy_report_types(e, HY_SITE_CHOICE, e->pass.node, &item);
+  return item;
+}
+
 static HyObject evaluate_choice(HyEmitter *e, const HyNode *node) {
   HyObject condition = hy_evaluate_truth(e, node->a);
   if (hy_failed(condition))
@@ -174,18 +199,17 @@ static HyObject evaluate_choice(HyEmitter *e, const HyNode *node) {
   for (int side = 0; side < 2; side++) {
     hy_open_arm(e, &arms[side]);
     HyObject value = choosable(e, hy_evaluate(e, side ? node->c : node->b));
-    bool is_array = hy_is_array(&value) && e->pass.frame->scope;
+    bool is_array = hy_has_tensors(&value) && e->pass.frame->scope;
     arrays += is_array;
     if (is_array)
-      hy_assign_variable(e, hy_hidden_variable(e, e->pass.frame->scope, node, 0), value);
+      hy_assign_variable(e, variable_for_choice(e, node), value);
     hy_close_arm(e, &arms[side], value);
   }
   if (arrays == 2) {
     arms[0].value = arms[1].value = HY_NONE;
     hy_join_arms(e, condition, arms);
-    return hy_read_variable(e, hy_hidden_variable(e, e->pass.frame->scope, node, 0));
   }
-  HyObject value = join_values(e, condition, arms);
+  HyObject value = arrays == 2 ? hy_read_variable(e, variable_for_choice(e, node)) : join_values(e, condition, arms);
   hy_report_types(e, HY_SITE_CHOICE, node, &value);
   return value;
 }

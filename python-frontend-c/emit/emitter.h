@@ -85,6 +85,7 @@ typedef struct HyVariableState {
   bool is_uniform; /* As hy_is_uniform says of each number, on every path to here and of the choice between them. */
   int loop_depth;
   HyObject value;
+  const HyNode *apart; /* The assignment, if it gave a held array another rank or dtype. */
 } HyVariableState;
 
 typedef struct HyChange {
@@ -122,6 +123,16 @@ typedef struct HyReading {
   HyStorage *storage;
   const struct HyReading *outer;
 } HyReading;
+
+/* The space that memory has along an axis, for a size that is known only later. */
+typedef struct HyRoom {
+  HyObject size;
+  MlirValue most; /* It gets its value when the walk has ended. */
+  MlirOperation check;
+  const char *name;
+  const HyNode *node;
+  const HySource *source;
+} HyRoom;
 
 /* What lasts for one pass. */
 typedef struct HyPassState {
@@ -163,6 +174,9 @@ typedef struct HyPassState {
   HyTouches *touches; /* May be NULL. */
   const HyReading *reading;
   HY_LIST(const HyStorage *) selectors; /* The choices between arrays. */
+  HY_LIST(HyRoom) open_rooms;           /* Those of buffers. */
+  HyMap limits;                         /* From the size of a slice to that of its axis. */
+  int rooms;                            /* How many of the caller's are taken. */
 } HyPassState;
 
 struct HyEmitter {
@@ -378,7 +392,7 @@ void hy_bind_loop_variable(HyEmitter *e, const HyNode *name, HyObject value);
 /* Declares the names that outlive the loop's iterations, before it is opened. */
 void hy_declare_lasting(HyEmitter *e, const HyLoop *loop);
 /* The name of a variable that the source does not show, declared in that scope at its first use. */
-const HyNode *hy_hidden_variable(HyEmitter *e, HyScope *scope, const HyNode *node, int number);
+const HyNode *hy_hidden_variable(HyEmitter *e, HyScope *scope, const HyNode *node, int number, const char *shown);
 /* What such a variable was last assigned, on whichever path. */
 HyObject hy_read_stored(HyEmitter *e, const HyNode *name);
 /* Notes the variables' states at a jump, and later merges them with those at the loop's end. */
@@ -415,6 +429,8 @@ HyObject hy_join_arms(HyEmitter *e, HyObject condition, HyArm *arms);
 void hy_match_complex(HyEmitter *e, const HyArm *arms, HyObject *first, HyObject *second);
 /* Stands for a condition that has an error, so that both arms are still checked. */
 HyObject hy_unknown_truth(HyEmitter *e);
+/* The item of a tuple at a position that only the run will show. */
+HyObject hy_choose_item(HyEmitter *e, HyObject tuple, HyObject position);
 /* A condition or an `and`, `or`, `if`-`else` or comparison. */
 HyObject hy_evaluate_truth(HyEmitter *e, const HyNode *node);
 HyObject hy_evaluate_logic(HyEmitter *e, const HyNode *node);
@@ -516,6 +532,8 @@ HyObject hy_function_result(HyEmitter *e, const HyExit *exit);
 /* Opens a loop with a constant step and gives its variable. It ends when the builder and the depth are restored. */
 HyObject hy_open_source_loop(HyEmitter *e, const char *op, const char *name, HyObject start, HyObject stop,
                              int64_t step);
+/* The tuple of an array's rows, which must be that many. */
+HyObject hy_rows_of(HyEmitter *e, HyObject array, int count);
 /* Unpacks `value` over a target, and hands each part that is not a tuple to `assign`. */
 void hy_unpack_target(HyEmitter *e, const HyNode *target, HyObject value,
                       void (*assign)(HyEmitter *, const HyNode *, HyObject));

@@ -132,7 +132,7 @@ void hy_leave_for_result(HyEmitter *e, HyExit *exit) {
 }
 
 static const HyNode *variable_for_part(HyEmitter *e, int position) {
-  return hy_hidden_variable(e, function_scope(e->pass.frame), e->pass.frame->function->name, position);
+  return hy_hidden_variable(e, function_scope(e->pass.frame), e->pass.frame->function->name, position, "result");
 }
 
 static void store_result(HyEmitter *e, HyObject result) {

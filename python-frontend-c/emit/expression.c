@@ -46,6 +46,11 @@ static HyObject evaluate_binary(HyEmitter *e, const HyNode *node) {
 void hy_evaluate_into(HyEmitter *e, const HyNode *node, HyObjects *objects) {
   bool is_starred = node->kind == HY_NODE_STARRED;
   HyObject value = hy_evaluate(e, is_starred ? node->a : node);
+  int64_t length = 0;
+  if (is_starred && hy_is_array(&value))
+    value = hy_as_constant(e, value.tensor->sizes[0], "the length of an array after '*'", &length)
+                ? hy_rows_of(e, value, length < HY_MAX_STATEMENTS ? (int)length : HY_MAX_STATEMENTS)
+                : HY_FAILED;
   if (is_starred && value.kind == HY_OBJECT_TUPLE && hy_spend(e, value.count)) {
     for (int i = 0; i < value.count; i++)
       HY_PUSH(&e->pass.arena, objects, value.items[i]);

@@ -50,6 +50,10 @@ static HyVariableState merge_arrays(HyVariableState a, HyVariableState b, HyVari
 
 static HyVariableState merge_states(HyEmitter *e, HyVariable *variable, HyVariableState a, HyVariableState b,
                                     const HyObject *condition, bool selects) {
+  if (a.apart && a.apart == b.apart && a.value.tensor == b.value.tensor)
+    return a;
+  if (a.apart || b.apart)
+    return (HyVariableState){HY_ASSIGNED, .value = hy_refuse_apart(e, variable, a.apart ? &a : &b)};
   if (a.assigned <= HY_ON_SOME_PATHS || b.assigned <= HY_ON_SOME_PATHS)
     return (HyVariableState){HY_ON_SOME_PATHS};
   HyVariableState merged = {HY_ASSIGNED, .is_uniform = a.is_uniform && b.is_uniform && hy_is_uniform(*condition),
@@ -71,10 +75,12 @@ static HyVariableState merge_states(HyEmitter *e, HyVariable *variable, HyVariab
 }
 
 /* The state after an arm whose twin has returned. Values made inside the arm cannot be used beyond it. */
-static HyVariableState sole_state(HyVariableState state, bool selects) {
+static HyVariableState sole_state(HyEmitter *e, const HyVariable *variable, HyVariableState state, bool selects) {
   state.is_current = false;
   if (state.assigned != HY_ASSIGNED || selects || hy_is_constant_object(&state.value))
     return state;
+  if (state.apart)
+    return (HyVariableState){HY_ASSIGNED, .value = hy_refuse_apart(e, variable, &state)};
   bool has_inner_tensors = state.value.kind == HY_OBJECT_TUPLE && hy_has_tensors(&state.value);
   state.assigned = has_inner_tensors ? HY_AMBIGUOUS : HY_NEEDS_MEMORY;
   return state;
@@ -86,7 +92,8 @@ void hy_merge_assignments(HyEmitter *e, const HyArm *arms, const HyObject *condi
     bool is_spliced = condition->known && condition->integer != arms[0].has_returned;
     HY_EACH (change, *changes)
       hy_set_state(e, change->variable,
-                   sole_state(change->state, selects || (is_spliced && hy_has_tensors(&change->state.value))));
+                   sole_state(e, change->variable, change->state,
+                              selects || (is_spliced && hy_has_tensors(&change->state.value))));
     return;
   }
   const HyChanges *first = &arms[0].changes;

@@ -30,19 +30,29 @@ static bool can_be_returned(const HyEmitter *e, const HyTensor *tensor) {
   return storage->parameter >= 0 || mlirOperationGetBlock(hy_definer(storage->memref)).ptr == e->pass.builder.block.ptr;
 }
 
-/* The most that a size which depends on data can be. It fails if nothing says. */
-static HyObject room_for(HyEmitter *e, const HyTensor *tensor, int axis) {
+/* The size of the memory that an axis runs along, if that is known before the kernel runs. Otherwise it fails. */
+static HyObject size_beneath(HyEmitter *e, const HyTensor *tensor, int axis) {
   const HyStorage *storage = tensor->storage;
-  int64_t most = hy_interval_of(tensor->sizes[axis]).high;
   for (int inner = 0; inner < storage->rank; inner++)
     if (tensor->axes[inner].along == axis && !storage->sizes[inner].varies)
       return storage->sizes[inner];
   HyObject room = storage->options.count ? hy_weak_int(0) : HY_FAILED;
   HY_EACH (option, storage->options) {
-    HyObject own = hy_is_whole_view(tensor) && !hy_failed(room) ? room_for(e, option->tensor, axis) : HY_FAILED;
+    HyObject own = hy_is_whole_view(tensor) && !hy_failed(room) ? size_beneath(e, option->tensor, axis) : HY_FAILED;
     room = hy_failed(own) ? own : hy_do(e, HY_DO_MAX, room, own);
   }
-  return hy_failed(room) && most <= INT32_MAX ? hy_weak_int(most > 0 ? most : 0) : room;
+  return room;
+}
+
+static HyObject room_for(HyEmitter *e, const HyObject *array, int axis) {
+  HyObject size = size_beneath(e, array->tensor, axis);
+  if (!hy_failed(size))
+    return size;
+  HyRoom room = hy_make_room(e, hy_here(e), array->tensor->sizes[axis],
+                             hy_node_of(e, array) ? hy_spell(e, array) : array->tensor->storage->name);
+  room.node = hy_node_of(e, array) ? array->node : room.node;
+  hy_settle_room(e, &room, true);
+  return hy_computed(HY_WEAK_INT, room.most, hy_weak_int(0));
 }
 
 /* The new tensor holds the array's elements in its corner. NULL after an error. */
@@ -51,15 +61,7 @@ static HyStorage *copy_out(HyEmitter *e, const HyObject *array, bool *is_cut) {
   HyShape *room = hy_shape_of(e, tensor);
   for (int axis = 0; axis < tensor->rank; axis++) {
     *is_cut |= room->sizes[axis].varies;
-    room->sizes[axis] = room->sizes[axis].varies ? room_for(e, tensor, axis) : room->sizes[axis];
-    if (!hy_failed(room->sizes[axis]))
-      continue;
-    hy_ask_to_specialise(e, NULL);
-    hy_refuse(e, hy_node_of(e, array),
-              "'%s' cannot be returned, because nothing limits its shape before the kernel runs; make an array of the "
-              "largest size, and return a slice of it such as keep[:count]",
-              tensor->storage->name);
-    return NULL;
+    room->sizes[axis] = room->sizes[axis].varies ? room_for(e, array, axis) : room->sizes[axis];
   }
   HyObject whole = hy_new_array(e, hy_dtype_of(tensor), room->rank, room->sizes), corner = whole;
   for (int axis = 0; axis < tensor->rank && !hy_failed(whole); axis++)
@@ -102,6 +104,8 @@ HyResults hy_collect_results(HyEmitter *e, const HyObject *result) {
   int count = result->kind == HY_OBJECT_TUPLE ? result->count : result->kind != HY_OBJECT_NONE;
   bool *is_cut = HY_NEW(&e->pass.arena, bool, count), has_copies = false;
   HyResults results = {0};
+  HY_EACH (room, e->pass.open_rooms)
+    hy_settle_room(e, room, false);
   e->pass.tensor_name = "result";
   for (int i = 0; i < count; i++) {
     if (hy_is_scalar(&parts[i])) {

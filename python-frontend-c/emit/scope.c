@@ -71,6 +71,7 @@ static HyVariable *declare(HyEmitter *e, HyScope *scope, const HyNode *name, con
   HyVariableSlot *slot = hy_path_slot(e, scope->path, key, sizeof *slot);
   HyVariable *variable = HY_NEW(&e->pass.arena, HyVariable, 1);
   variable->declaration = name;
+  variable->bound_as = name->text;
   variable->scope = scope;
   variable->slot = slot;
   variable->model = HY_NONE;
@@ -136,10 +137,10 @@ void hy_bind_loop_variable(HyEmitter *e, const HyNode *name, HyObject value) {
   variable->state = (HyVariableState){HY_ASSIGNED, .loop_depth = e->pass.loop_depth, .value = value};
 }
 
-const HyNode *hy_hidden_variable(HyEmitter *e, HyScope *scope, const HyNode *node, int number) {
+const HyNode *hy_hidden_variable(HyEmitter *e, HyScope *scope, const HyNode *node, int number, const char *shown) {
   HY_LIST(const HyNode *) *names = hy_path_slot(e, scope->path, (const char *)node + AS_HIDDEN, sizeof *names);
   while (names->count <= number) {
-    HyNode name = {HY_NODE_NAME, .start = node->start, .end = node->end, .text = hy_format(&e->arena, "%s", "result")};
+    HyNode name = {HY_NODE_NAME, .start = node->start, .end = node->end, .text = hy_format(&e->arena, "%s", shown)};
     HY_PUSH(&e->arena, names, hy_copy(&e->arena, &name, sizeof name));
   }
   const HyNode *name = names->items[number];
@@ -152,10 +153,10 @@ HyObject hy_read_stored(HyEmitter *e, const HyNode *name) {
   return hy_load_variable(e, live_variable(e, name));
 }
 
-/* A scalar of a loop that always runs to its end must be given a value before that loop. */
-static bool may_outlive(const HyVariable *variable, const HyLoop *loop) {
-  return variable->is_loop_variable || variable->scope || !loop->first.ptr || loop->is_stopped.ptr ||
-         !hy_is_scalar(&variable->model);
+/* In MindSpore's subset, a scalar of a loop that always runs to its end must be given a value before that loop. */
+static bool may_outlive(const HyEmitter *e, const HyVariable *variable, const HyLoop *loop) {
+  return !e->request->is_mindspore || variable->is_loop_variable || variable->scope || !loop->first.ptr ||
+         loop->is_stopped.ptr || !hy_is_scalar(&variable->model);
 }
 
 HyObject hy_refuse_unassigned(HyEmitter *e, const HyNode *name, const HyVariable *variable) {
@@ -164,7 +165,7 @@ HyObject hy_refuse_unassigned(HyEmitter *e, const HyNode *name, const HyVariable
     return HY_FAILED;
   const HyLoop *ended = !variable ? NULL : variable->scope ? variable->taken_by : variable->ended_loop;
   if (ended) {
-    if (may_outlive(variable, ended))
+    if (may_outlive(e, variable, ended))
       make_lasting(e, ended, variable->declaration);
     return hy_refuse(e, name, "'%s' lives only in the loop on line %d; to use it here, assign it before that loop",
                      name->text, hy_line_of(e, ended->node));
@@ -189,7 +190,8 @@ void hy_find_holders(HyEmitter *e, HyObjects *values, HyHelds *helds) {
       HY_EACH (variable, scope->variables) {
         if ((*variable)->scope && (*variable)->held.selector.ptr)
           HY_PUSH(&e->pass.arena, helds, &(*variable)->held);
-        else if ((*variable)->scope && (*variable)->state.assigned != HY_NEEDS_MEMORY)
+        if ((*variable)->scope && (*variable)->state.assigned != HY_NEEDS_MEMORY &&
+            (!(*variable)->held.selector.ptr || (*variable)->state.apart))
           HY_PUSH(&e->pass.arena, values, (*variable)->state.value);
       }
     }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static HyObject rows_of(HyEmitter *e, HyObject array, int count) {
+HyObject hy_rows_of(HyEmitter *e, HyObject array, int count) {
   if (hy_failed(hy_as_array(e, array)))
     return HY_FAILED;
   hy_keep_in_memory(e, array.tensor);
@@ -14,21 +14,32 @@ static HyObject rows_of(HyEmitter *e, HyObject array, int count) {
   return hy_make_tuple(e, rows, count);
 }
 
+/* The tuple with one item for each of `count` targets, of which one has a star. */
+static HyObject with_rest_packed(HyEmitter *e, HyObject tuple, int star, int count) {
+  if (tuple.kind != HY_OBJECT_TUPLE || tuple.count < count - 1)
+    return hy_refuse_object(e, &tuple, hy_format(&e->pass.arena, "a tuple of at least %d", count - 1));
+  int rest = tuple.count - count + 1;
+  HyObject *items = HY_NEW(&e->pass.arena, HyObject, count);
+  for (int i = 0; i < count; i++)
+    items[i] = i == star ? hy_make_tuple(e, tuple.items + star, rest) : tuple.items[i < star ? i : i + rest - 1];
+  return hy_make_tuple(e, items, count);
+}
+
 void hy_unpack_target(HyEmitter *e, const HyNode *target, HyObject value,
                       void (*assign)(HyEmitter *, const HyNode *, HyObject)) {
   if (target->kind == HY_NODE_STARRED) {
-    hy_unpack_target(e, target->a, HY_FAILED, assign);
+    hy_unpack_target(e, target->a, value, assign);
     return;
   }
   if (target->kind != HY_NODE_TUPLE) {
     assign(e, target, value);
     return;
   }
-  for (const HyNode *item = target->a; item; item = item->next)
-    if (item->kind == HY_NODE_STARRED)
-      value = hy_refuse_type(e, item, "a starred target is not supported in a kernel; take a slice of the tuple");
-  int count = hy_list_length(target->a);
-  value = hy_is_array(&value) ? rows_of(e, value, count) : value;
+  int count = 0, star = -1;
+  for (const HyNode *item = target->a; item; item = item->next, count++)
+    star = item->kind == HY_NODE_STARRED ? count : star;
+  value = star < 0 ? value : with_rest_packed(e, value, star, count);
+  value = hy_is_array(&value) ? hy_rows_of(e, value, count) : value;
   if (!hy_failed(value) && (value.kind != HY_OBJECT_TUPLE || value.count != count))
     value = hy_refuse(e, target, "cannot unpack %s into %d name%s", hy_describe_object(&e->pass.arena, &value), count,
                       count == 1 ? "" : "s");

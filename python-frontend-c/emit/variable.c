@@ -60,8 +60,8 @@ static bool may_be_carried(const HyEmitter *e, const HyVariable *variable) {
   for (const HyScope *scope = e->pass.frame->scope; scope->loop && scope->loop_depth > variable->state.loop_depth;
        scope = scope->outer)
     loop = scope->loop;
-  return loop && hy_is_bound_in(e, variable->declaration->text, loop->node->start, loop->node->end,
-                                hy_is_array(&variable->state.value));
+  return loop &&
+         hy_is_bound_in(e, variable->bound_as, loop->node->start, loop->node->end, hy_is_array(&variable->state.value));
 }
 
 /* It is read once, before the loops that cannot change it, so that they can be copied for each array it may hold. */
@@ -73,7 +73,7 @@ static HyObject load_array(HyEmitter *e, HyVariable *variable) {
   for (const HyScope *scope = e->pass.frame->scope; scope != variable->scope && !variable->is_hidden;
        scope = scope->outer)
     if (scope->loop->first.ptr &&
-        !hy_is_bound_in(e, variable->declaration->text, scope->loop->node->start, scope->loop->node->end, true))
+        !hy_is_bound_in(e, variable->bound_as, scope->loop->node->start, scope->loop->node->end, true))
       loop = scope->loop;
   if (!loop)
     return hy_read_held(e, &variable->held);
@@ -125,14 +125,15 @@ static HyObject without_certainty(HyEmitter *e, const HyObject *value) {
 }
 
 static HyObject read_array(HyEmitter *e, HyVariable *variable) {
+  if (variable->state.apart && may_be_carried(e, variable))
+    return hy_refuse_apart(e, variable, &variable->state);
   if (variable->state.assigned != HY_ASSIGNED || may_be_carried(e, variable))
     return hy_load_variable(e, variable);
   hy_note_read(e, variable->state.value.tensor);
   return variable->state.value;
 }
 
-HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
-  HyVariable *variable = hy_map_get(&e->pass.frame->variables, name->text);
+static HyObject read_whole(HyEmitter *e, HyVariable *variable, const HyNode *name) {
   if (!variable || !variable->scope ||
       (variable->state.assigned <= HY_ON_SOME_PATHS &&
        (variable->taken_by || (!variable->was_assigned && !variable->is_lasting))))
@@ -141,8 +142,11 @@ HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
   if (state->assigned <= HY_ON_SOME_PATHS)
     return read_checked(e, variable, name);
   variable->was_read = true;
+  variable->is_carried |= may_be_carried(e, variable);
   if (state->assigned == HY_AMBIGUOUS)
-    return hy_refuse(e, name, "what '%s' is here depends on a run-time condition, which only numbers and arrays may",
+    return hy_refuse(e, name,
+                     "what kind of thing '%s' is here depends on a loop or a run-time condition; give it a number, or "
+                     "an array, on every path, and keep a flag in place of None",
                      name->text);
   if (state->value.kind == HY_OBJECT_TENSOR)
     return read_array(e, variable);
@@ -152,6 +156,35 @@ HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
     return state->value;
   need_memory(e, variable);
   return load(e, variable, &state->value, state->is_uniform && !may_be_carried(e, variable));
+}
+
+/* Stands in a split tuple for an array. */
+static const HyObject gap = {.kind = HY_OBJECT_ELLIPSIS, .integer = 1};
+
+/* Replaces each array by a gap, and assigns it to a variable of its own; or does the reverse. */
+static HyObject exchange_parts(HyEmitter *e, const HyVariable *whole, HyObject value, bool splits, int *count) {
+  if (value.kind == HY_OBJECT_TUPLE) {
+    HyObject *items = HY_NEW(&e->pass.arena, HyObject, value.count);
+    for (int i = 0; i < value.count; i++)
+      if (items[i] = exchange_parts(e, whole, value.items[i], splits, count), hy_failed(items[i]))
+        return HY_FAILED;
+    value.items = items;
+    return value;
+  }
+  if (splits ? value.kind != HY_OBJECT_TENSOR : value.kind != gap.kind || !value.integer)
+    return value;
+  const HyNode *name = hy_hidden_variable(e, whole->scope, whole->declaration, (*count)++, whole->declaration->text);
+  ((HyVariable *)hy_map_get(&e->pass.frame->variables, name->text))->bound_as = whole->bound_as;
+  if (!splits)
+    return hy_read_variable(e, name);
+  hy_assign_variable(e, name, value);
+  return gap;
+}
+
+HyObject hy_read_variable(HyEmitter *e, const HyNode *name) {
+  HyVariable *variable = hy_map_get(&e->pass.frame->variables, name->text);
+  HyObject value = read_whole(e, variable, name);
+  return !hy_failed(value) && variable->slot->is_split ? exchange_parts(e, variable, value, false, &(int){0}) : value;
 }
 
 static bool can_be_stored(const HyObject *value) {
@@ -203,18 +236,37 @@ static bool is_reassigned(const HyEmitter *e, const HyNode *name) {
 }
 
 static HyObject refuse_change(HyEmitter *e, const HyNode *name, const HyObject *old) {
+  const char *advice = old->kind == HY_OBJECT_NONE ? "start it from a number or an array, and keep a flag"
+                       : hy_is_scalar(old)         ? "start it from np.zeros(...), or use a new name"
+                                                   : "use a new name";
   return hy_refuse(e, name,
                    "'%s' is %s from before the loop, and a loop can change only a number to a number, or an array to "
-                   "an array; use a new name",
-                   name->text, hy_describe_object(&e->pass.arena, old));
+                   "an array; %s",
+                   name->text, hy_describe_object(&e->pass.arena, old), advice);
+}
+
+HyObject hy_refuse_apart(HyEmitter *e, const HyVariable *variable, const HyVariableState *state) {
+  const HyHeld *held = &variable->held;
+  return hy_refuse(e, state->apart,
+                   "'%s' is %s of rank %d on one path and %s of rank %d on another, but a loop or a run-time "
+                   "condition must keep both; convert one with .astype(), or use a new name",
+                   held->name, hy_dtype_name(held->dtype), held->shape.rank,
+                   hy_dtype_name(hy_dtype_of(state->value.tensor)), state->value.tensor->rank);
+}
+
+/* Otherwise the loop may use the name for something else, and it is an error only to read it afterwards. */
+static bool must_keep_kind(const HyVariable *variable) {
+  return variable->is_carried || variable->slot->in_memory;
 }
 
 /* An array in a tuple may be read any number of times. */
 static void keep_arrays(HyEmitter *e, const HyObject *value) {
   for (int i = 0; value->kind == HY_OBJECT_TUPLE && i < value->count; i++) {
     keep_arrays(e, &value->items[i]);
-    if (value->items[i].kind == HY_OBJECT_TENSOR)
-      hy_keep_in_memory(e, value->items[i].tensor);
+    if (value->items[i].kind != HY_OBJECT_TENSOR)
+      continue;
+    hy_note_read(e, value->items[i].tensor);
+    hy_keep_in_memory(e, value->items[i].tensor);
   }
 }
 
@@ -222,12 +274,19 @@ static HyVariableState assign_array(HyEmitter *e, HyVariable *variable, const Hy
   const HyVariableState *old = &variable->state;
   if (variable->is_guessed)
     value = hy_refuse(e, name, "'%s' is read earlier in the loop, so give it an array before the loop", name->text);
-  else if (holds_value(old) && old->loop_depth < e->pass.loop_depth && old->value.kind != HY_OBJECT_TENSOR)
+  else if (holds_value(old) && old->loop_depth < e->pass.loop_depth && old->value.kind != HY_OBJECT_TENSOR &&
+           must_keep_kind(variable))
     value = refuse_change(e, name, &old->value);
-  else if (hy_failed(hy_as_array(e, value)) ||
-           (variable->slot->in_memory && !hy_hold(e, &variable->held, value.tensor)))
-    value = HY_FAILED;
-  return (HyVariableState){HY_ASSIGNED, .loop_depth = e->pass.loop_depth, .value = value};
+  HyVariableState state = {HY_ASSIGNED, .loop_depth = e->pass.loop_depth};
+  state.value = hy_failed(value) || hy_failed(hy_as_array(e, value)) ? HY_FAILED : value;
+  if (hy_failed(state.value) || !variable->slot->in_memory)
+    return state;
+  const HyHeld *held = &variable->held;
+  if (held->selector.ptr && (held->dtype != hy_dtype_of(value.tensor) || held->shape.rank != value.tensor->rank))
+    state.apart = name;
+  else
+    hy_hold(e, &variable->held, value.tensor);
+  return state;
 }
 
 static HyVariableState assign_other(HyEmitter *e, HyVariable *variable, const HyNode *name, HyObject value) {
@@ -237,6 +296,10 @@ static HyVariableState assign_other(HyEmitter *e, HyVariable *variable, const Hy
     hy_learn(e, &variable->slot->is_complex);
   value = variable->slot->is_complex && hy_is_scalar(&value) ? hy_as_complex(e, value) : value;
   keep_arrays(e, &value);
+  if (hy_has_tensors(&value) &&
+      (e->pass.loop_depth > variable->scope->loop_depth || e->pass.branch_depth > variable->scope->branch_depth))
+    hy_learn(e, &variable->slot->is_split);
+  value = variable->slot->is_split ? exchange_parts(e, variable, value, true, &(int){0}) : value;
   HyVariableState state = {HY_ASSIGNED, .loop_depth = e->pass.loop_depth};
   const HyVariableState *old = &variable->state;
   if (!hy_failed(value) && (variable->held.selector.ptr || (variable->is_guessed && !hy_is_scalar(&value))))
@@ -246,8 +309,10 @@ static HyVariableState assign_other(HyEmitter *e, HyVariable *variable, const Hy
     state.loop_depth = old->loop_depth;
     if (can_be_stored(&value) && hy_same_arrangement(&old->value, &value))
       need_memory(e, variable);
-    else if (!hy_identical(&old->value, &value) && (holds_value(old) || variable->slot->in_memory))
+    else if (!hy_identical(&old->value, &value) && must_keep_kind(variable))
       value = refuse_change(e, name, &old->value);
+    else if (!hy_identical(&old->value, &value))
+      state.loop_depth = e->pass.loop_depth;
   }
   HyObject origin = hy_weak_int(0);
   state.value = can_be_stored(&value) ? settle_numbers(e, variable, name, value, &origin) : value;

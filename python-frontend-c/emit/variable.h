@@ -11,10 +11,12 @@ typedef struct HyVariableSlot {
   bool is_complex;                 /* Some paths give it a complex number, so all must. */
   HY_LIST(HyLifetime *) lifetimes; /* The first is for a scalar, and the rest for the numbers of a tuple. */
   HyHeldSlot held;
+  bool is_split; /* Each array of its tuple is in a hidden variable of its own. */
 } HyVariableSlot;
 
 struct HyVariable {
   const HyNode *declaration;
+  const char *bound_as;     /* The name whose assignments change it. */
   HyScope *scope;           /* NULL once that has ended. */
   const HyLoop *ended_loop; /* The loop whose scope that was. */
   const HyLoop *taken_by;   /* The latest loop that took its name for its own variable, and did not assign this one. */
@@ -29,6 +31,7 @@ struct HyVariable {
   HyObject as_read;
   bool is_loop_variable, was_read, was_assigned, held_number, is_declared_weak;
   bool is_lasting;     /* It was declared before the loop that assigns it. */
+  bool is_carried;     /* It was read where an earlier iteration may have assigned it. */
   bool is_hidden;      /* The source does not show it. */
   bool is_mixed;       /* Its values have had different arrangements. */
   bool is_guessed;     /* It was read before the walk met an assignment, and was taken for a number. */
@@ -38,6 +41,8 @@ struct HyVariable {
 
 void hy_set_state(HyEmitter *e, HyVariable *variable, HyVariableState state);
 HyLifetime *hy_lifetime_of(HyEmitter *e, HyVariable *variable, int leaf);
+/* For a state that is apart, where it meets another. */
+HyObject hy_refuse_apart(HyEmitter *e, const HyVariable *variable, const HyVariableState *state);
 /* What its memory holds. */
 HyObject hy_load_variable(HyEmitter *e, HyVariable *variable);
 /* True if the text between two offsets assigns the name. For an array, `+=` does not. */

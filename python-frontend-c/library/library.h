@@ -47,8 +47,6 @@ bool hy_read_axes(HyEmitter *e, HyObject given, int rank, bool *is_given);
 HyObject hy_array_along(HyEmitter *e, HyObject given, HyObject given_axis, int *axis);
 /* A view with a new axis of size 1 there. */
 HyObject hy_with_new_axis(HyEmitter *e, HyObject array, int axis);
-/* True if its elements surely lie together, in C's order. */
-bool hy_is_contiguous(const HyTensor *tensor);
 /* A tuple whose items have names. */
 HyObject hy_record(HyEmitter *e, const char *const *fields, const HyObject *items, int count);
 

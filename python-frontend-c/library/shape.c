@@ -148,42 +148,6 @@ HY_INTRINSIC(broadcast_to) {
 
 /* Reshaping */
 
-bool hy_is_contiguous(const HyTensor *tensor) {
-  int last = -1;
-  for (const HyReach *reach = tensor->axes; reach < tensor->axes + tensor->storage->rank; reach++) {
-    if (last >= 0 ? !reach->is_whole || reach->along <= last : reach->along >= 0 && !hy_equals_int(reach->step, 1))
-      return false;
-    last = reach->along;
-  }
-  return tensor->storage->is_contiguous;
-}
-
-/* Dividing by a size that is 0 must not trap, though nothing would use the result. */
-static HyObject divisor_for(HyEmitter *e, HyObject size) {
-  return hy_extreme_size(e, HY_DO_MAX, size, hy_weak_int(1));
-}
-
-/* Sizes that the two shapes share at either end keep their indices, and only those between are counted through. */
-static const HyObject *locate_reshaped(HyEmitter *e, const HyStorage *self, const HyObject *index) {
-  const HyTensor *base = self->operands[0].tensor;
-  HyObject *inner = HY_NEW(&e->pass.arena, HyObject, base->rank);
-  int first = 0, last = self->rank - 1, base_last = base->rank - 1;
-  for (; first <= last && first <= base_last && hy_same_number(e, self->sizes[first], base->sizes[first]); first++)
-    inner[first] = index[first];
-  for (; first <= last && first <= base_last && hy_same_number(e, self->sizes[last], base->sizes[base_last]); last--)
-    inner[base_last--] = index[last];
-  HyObject flat = hy_weak_int(0);
-  for (int axis = first; axis <= last; axis++)
-    flat = hy_do(e, HY_DO_ADD, hy_do(e, HY_DO_MULTIPLY, flat, self->sizes[axis]), index[axis]);
-  for (int axis = base_last; axis >= first; axis--) {
-    HyObject size = divisor_for(e, base->sizes[axis]);
-    HyObject above = axis > first ? hy_do(e, HY_DO_DIVIDE, flat, size) : hy_weak_int(0);
-    inner[axis] = hy_do(e, HY_DO_SUBTRACT, flat, hy_do(e, HY_DO_MULTIPLY, above, size));
-    flat = above;
-  }
-  return inner;
-}
-
 typedef const HyObject *Locator(HyEmitter *e, const HyStorage *self, const HyObject *index);
 
 static HyStorage *relocated(HyEmitter *e, HyStorageKind kind, const HyShape *shape, Locator *locate,
@@ -223,9 +187,33 @@ static void settle_sizes(HyEmitter *e, HyShape *shape, HyObject total) {
               size);
   }
   if (open)
-    *open = hy_do(e, HY_DO_DIVIDE, total, divisor_for(e, hy_product_of(e, shape->sizes, shape->rank)));
+    *open = hy_do(e, HY_DO_DIVIDE, total, hy_divisor_for(e, hy_product_of(e, shape->sizes, shape->rank)));
   hy_demand_same_size(e, total, hy_product_of(e, shape->sizes, shape->rank),
                       "cannot reshape {} elements into a shape that holds {}");
+}
+
+/* Nothing else can see it, so a copy is as good as a view. */
+static bool is_unnamed(const HyTensor *tensor) {
+  const HyStorage *storage = tensor->storage;
+  return (storage->kind == HY_COMPUTED || storage->kind == HY_IN_MEMORY) && storage->parameter < 0 && !storage->reads;
+}
+
+/* True if NumPy does not find it contiguous, unless an axis is too short to show that. */
+static bool is_scattered(HyEmitter *e, const HyTensor *tensor) {
+  const HyStorage *storage = tensor->storage;
+  int last = -1;
+  for (int axis = 0; axis < storage->rank && storage->is_contiguous; axis++) {
+    const HyReach *reach = &tensor->axes[axis];
+    HyObject size = reach->along < 0 ? hy_weak_int(1) : tensor->sizes[reach->along];
+    if (last >= 0 && hy_equals_int(hy_is_at_most(e, hy_plus(e, size, hy_weak_int(1)), storage->sizes[axis]), 1))
+      return true;
+    if (hy_equals_int(size, 1))
+      continue;
+    if (reach->along < last || (reach->step.known && reach->step.integer != 1))
+      return true;
+    last = reach->along;
+  }
+  return storage->parameter >= 0 && !storage->is_contiguous && hy_is_whole_view(tensor);
 }
 
 enum { RESHAPE, RAVEL, FLATTEN };
@@ -238,15 +226,15 @@ HY_INTRINSIC(reshape) {
   const HyTensor *tensor = array.tensor;
   settle_sizes(e, shape, hy_product_of(e, tensor->sizes, tensor->rank));
   bool is_contiguous = hy_is_contiguous(tensor);
-  bool is_new = self->variant == FLATTEN || (self->variant == RAVEL && !is_contiguous) ||
-                (tensor->storage->kind == HY_COMPUTED && !tensor->storage->reads);
+  bool is_new = self->variant == FLATTEN || is_unnamed(tensor) || (self->variant == RAVEL && is_scattered(e, tensor));
   int sources[HY_MAX_RANK];
-  if (!is_new && match_axes(e, tensor, shape, sources))
+  bool may_be_copied = !is_contiguous && (tensor->rank > 1 || self->variant == RAVEL);
+  if (!is_new && (is_contiguous || self->variant == RESHAPE) && match_axes(e, tensor, shape, sources))
     return rearrange(e, tensor, sources, shape->rank);
-  HyStorage *storage = relocated(e, is_new ? HY_COMPUTED : HY_RESHAPED, shape, locate_reshaped, &array, 1);
+  HyStorage *storage = relocated(e, is_new ? HY_COMPUTED : HY_RESHAPED, shape, hy_locate_reshaped, &array, 1);
   storage->name = is_new ? storage->name : tensor->storage->name;
   storage->is_contiguous = is_new || is_contiguous;
-  storage->is_doubtful = !storage->is_contiguous && tensor->rank > 1;
+  storage->is_doubtful = !is_new && may_be_copied;
   return hy_finish_computed(e, storage);
 }
 
@@ -261,9 +249,9 @@ static const HyObject *locate_along(HyEmitter *e, const HyStorage *self, const H
     *moved = hy_minus(e, *moved, given);
     *moved = hy_do_select(e, hy_do_test(e, *moved, HY_LESS, 0), hy_plus(e, *moved, size), *moved);
   } else if (self->function->variant == TILE) {
-    *moved = hy_minus(e, *moved, hy_times(e, hy_do(e, HY_DO_DIVIDE, *moved, divisor_for(e, size)), size));
+    *moved = hy_minus(e, *moved, hy_times(e, hy_do(e, HY_DO_DIVIDE, *moved, hy_divisor_for(e, size)), size));
   } else {
-    *moved = hy_do(e, HY_DO_DIVIDE, *moved, divisor_for(e, given));
+    *moved = hy_do(e, HY_DO_DIVIDE, *moved, hy_divisor_for(e, given));
   }
   return inner;
 }
@@ -274,7 +262,7 @@ static HyObject along_axis(HyEmitter *e, const HyIntrinsic *self, HyObject array
     return HY_FAILED;
   HyShape *shape = hy_shape_of(e, array.tensor);
   if (self->variant == ROLL) {
-    given = hy_apply_binary(e, HY_MODULO, given, divisor_for(e, shape->sizes[axis]));
+    given = hy_apply_binary(e, HY_MODULO, given, hy_divisor_for(e, shape->sizes[axis]));
   } else {
     hy_demand(e, hy_do_test(e, given, HY_GREATER_EQUAL, 0), "ValueError", "a count cannot be negative, but this is {}",
               &given);

@@ -250,6 +250,24 @@ static HyFunctionObject *current_function(Dispatcher *self) {
   return (HyFunctionObject *)function;
 }
 
+/* Python may know what a refused call lacks. */
+static PyObject *call_again(PyObject *object, const HyCallArguments *arguments) {
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyErr_NormalizeException(&type, &error, &traceback);
+  PyObject *reply = PyObject_CallMethod(object, "_mends", "(O)", error);
+  int can_mend = reply ? PyObject_IsTrue(reply) : -1;
+  Py_XDECREF(reply);
+  if (!can_mend) {
+    PyErr_Restore(type, error, traceback);
+    return NULL;
+  }
+  Py_XDECREF(type);
+  Py_XDECREF(error);
+  Py_XDECREF(traceback);
+  return can_mend > 0 ? PyObject_CallMethod(object, "_call_flat", "(N)", hy_arguments_objects(arguments)) : NULL;
+}
+
 static PyObject *call(PyObject *object, PyObject *positional, PyObject *keywords) {
   Dispatcher *self = (Dispatcher *)object;
   HyFunctionObject *function = current_function(self);
@@ -266,6 +284,8 @@ static PyObject *call(PyObject *object, PyObject *positional, PyObject *keywords
       returned = PyObject_CallMethod(object, "_dispatch", "(N)", hy_arguments_objects(&arguments));
     else if (hy_arguments_convert(&arguments))
       returned = call_with(function, &arguments, &place);
+    if (!returned && PyErr_ExceptionMatches(PyExc_ValueError))
+      returned = call_again(object, &arguments);
   }
   hy_arguments_clear(&arguments);
   Py_DECREF(&function->base);

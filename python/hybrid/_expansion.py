@@ -9,7 +9,7 @@ global array or a random seed goes through a kernel that is written here, which 
 
 import dataclasses
 import keyword
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -18,12 +18,14 @@ import numpy as np
 from hybrid import _native
 from hybrid._operator import Arguments, is_tensor
 from hybrid._outside import Input, intrinsic_name, is_helper, library_name, record
+from hybrid._rooms import name_of_room
 from hybrid._seeds import draw_seed
 from hybrid._source import Source, loaded_names, remember, source_of
 from hybrid._wrappers import unwrap
 
 SEED = "random_seed"
 _MAX_DEPTH = 20
+_TRACED = ("Tracer", "FakeTensor", "FunctionalTensor")
 
 Layout = int | None | tuple["Layout", ...]
 """Positions in a flat sequence, nested as the user sees them."""
@@ -148,16 +150,16 @@ class Expansion:
             layout for _, layout in taken
         )
 
-    def supply(self, needs: Needs, seed: int | None) -> None:
+    def supply(self, needs: Needs, seed: int | None, rooms: Sequence[int]) -> None:
+        for number, size in enumerate(rooms):
+            self._add(name_of_room(number), np.int64(size))
         for place in needs.inputs:
             value = place.read()
             name = self._fresh("outside" if place.name == "cell_contents" else place.name)
             self.inputs[id(place.holder), place.name] = name
             self._add(name, np.asarray(value) if isinstance(value, complex | np.complexfloating) else value)
         if needs.seed:
-            if any(
-                type(each).__name__.endswith(("Tracer", "FakeTensor", "FunctionalTensor")) for each in self.arguments
-            ):
+            if is_traced(self.arguments):
                 raise TypeError(
                     f"'{self.name}' draws random numbers, and a traced call would draw the same ones every time; "
                     f"give it a parameter named '{SEED}', and pass an integer tensor of rank 0"
@@ -179,6 +181,13 @@ class Expansion:
         exec(compile(self.text, file, "exec"), {self._callee: callee, self._record: record, **self.functions}, made)
         remember(made[self.name], Source(self.text, file, 1))
         return made[self.name]
+
+
+def is_traced(arguments: Sequence[Any]) -> bool:
+    return any(
+        is_traced(each) if isinstance(each, tuple | list) else type(each).__name__.endswith(_TRACED)
+        for each in arguments
+    )
 
 
 def has_parts(arguments: Arguments) -> bool:

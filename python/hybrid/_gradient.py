@@ -10,6 +10,7 @@ from hybrid._expansion import Layout
 from hybrid._explanation import Explanation
 from hybrid._kernel_operator import TANGENT, Choice
 from hybrid._operator import Arguments, is_tensor, types_of, with_dtype_names
+from hybrid._rooms import Rooms, finds_room
 from hybrid._schedules import checked_schedule
 from hybrid._targets import take_keywords
 from hybrid._tuning import Tuning, tune
@@ -132,6 +133,7 @@ class Vjp:
         self._schedule = schedule
         self._scheduled: dict[Kernel, Kernel] = {}
 
+    @finds_room
     def __call__(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         plan = self._plan(args, kwargs)
         gradients = plan.kernel(*plan.arguments)
@@ -142,18 +144,21 @@ class Vjp:
         """The same for this function, whose arguments end with `dout` and whose results are the gradients."""
         return Vjp(self._kernel, self._order + 1)
 
+    @finds_room
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """What the compiler does with the loops that each loop of the source gives rise to."""
         aim = self._kernel._aim(kwargs)
         plan = self._plan(args, kwargs)
         return plan.kernel._explain(plan.arguments, {}, aim)
 
+    @finds_room
     def ir(self, /, *args: Any, stage: "Stage" = "hybrid", **kwargs: Any) -> str:
         """The code for these arguments at one stage of compilation."""
         aim = self._kernel._aim(kwargs)
         plan = self._plan(args, kwargs)
         return plan.kernel._ir(plan.arguments, {}, aim, stage)
 
+    @finds_room
     def schedule(self, /, *args: Any, **kwargs: Any) -> str:
         """The steps that the gradient's loops go through for these arguments, as text."""
         aim = self._kernel._aim(kwargs)
@@ -173,6 +178,10 @@ class Vjp:
 
     def __repr__(self) -> str:
         return f"{self._kernel!r}{'.vjp' * self._order}"
+
+    @property
+    def _rooms(self) -> Rooms:
+        return self._kernel._rooms
 
     def _plan(self, args: Arguments, kwargs: dict[str, Any]) -> Plan:
         function = self._kernel._refresh()

@@ -3,16 +3,17 @@
 import array
 import functools
 import hashlib
+import itertools
 import linecache
 import math
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType
 from typing import Any, Literal, NamedTuple, Self, overload
 
 from hybrid import _native, _sharding, _stored
-from hybrid._expansion import SEED, Expansion, Layout, Needs, find_needs, has_parts
+from hybrid._expansion import SEED, Expansion, Layout, Needs, find_needs, has_parts, is_traced
 from hybrid._explanation import Explanation, Loop
 from hybrid._gradient import Vjp, push_forward
 from hybrid._kernel_operator import BATCH, GRADIENT, TANGENT, WHOLE, Choice, KernelOperator
@@ -20,6 +21,7 @@ from hybrid._operator import Arguments, TensorType, types_of
 from hybrid._outside import Resolver, defaults_of
 from hybrid._pickling import is_importable, pack_function
 from hybrid._returning import Returning
+from hybrid._rooms import Rooms, finds_room, undone_if_short
 from hybrid._schedules import checked_schedule
 from hybrid._source import MlirSource, Source, capture, source_of
 from hybrid._targets import TARGETS, Aim, Target, aim_at, position_of, take_keywords, take_target
@@ -95,6 +97,7 @@ class Kernel(Returning, KernelOperator):
         self._flat_kernels: dict[object, Kernel] = {}
         self._inputs: dict[tuple[int, str], str] | None = None  # Of a flat kernel: see `Resolver`.
         self._seed: int | None = None  # That of the latest call.
+        self._rooms = Rooms() if type(self) is Kernel else Rooms(most=0)
         self._environments: dict[_Switches, tuple[_native.Function, ...]] = {}
         self._derived: dict[Choice, Derived] = {}
         if self._function is not None:
@@ -119,10 +122,12 @@ class Kernel(Returning, KernelOperator):
         """`f.vjp(*args, dout)` gives the gradient for each argument, from the cotangent of the result."""
         return Vjp(self)
 
+    @finds_room
     def jvp(self, args: Sequence[Any], tangents: Sequence[Any], /, **kwargs: Any) -> Any:
         """The tangents of the results, from a tangent for each of `args`. None stands for zeros, or for no floats."""
         return push_forward(self, args, tangents, kwargs)
 
+    @finds_room
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:
         """What the compiler does with each loop for these arguments. The kernel is not run.
 
@@ -131,11 +136,13 @@ class Kernel(Returning, KernelOperator):
         aim = self._aim(kwargs)
         return Kernel._explain(*self._question(args, kwargs), aim)
 
+    @finds_room
     def ir(self, /, *args: Any, stage: Stage = "hybrid", **kwargs: Any) -> str:
         """The code for these arguments at one stage of compilation. The kernel is not run."""
         aim = self._aim(kwargs)
         return Kernel._ir(*self._question(args, kwargs), aim, stage)
 
+    @finds_room
     def schedule(self, /, *args: Any, **kwargs: Any) -> str:
         """The steps that the loops go through for these arguments, as text. The kernel is not run."""
         aim = self._aim(kwargs)
@@ -263,27 +270,46 @@ class Kernel(Returning, KernelOperator):
         function.needs = needs if any(needs) else None
         return function
 
-    def _flatten(self, args: Arguments, repeats_seed: bool = False) -> tuple["Kernel", Arguments, tuple[Layout, ...]]:
+    def _flatten(
+        self, args: Arguments, repeats_seed: bool = False, rooms: Sequence[int] = ()
+    ) -> tuple["Kernel", Arguments, tuple[Layout, ...]]:
         """A kernel of tensors and numbers alone that does this call, its arguments, and where those given here went."""
         function, is_nested = self._current, has_parts(args)
-        if not is_nested and not function.needs:
+        if self._rooms.count:
+            rooms = self._rooms.sizes_for(args, can_repeat=not self._switches.deferred and not is_traced(args))
+        if not is_nested and not function.needs and not rooms:
             return self, args, tuple(range(len(args)))
         expansion = Expansion(function, args)
         if not is_nested:  # Otherwise the functions among the arguments may add to the needs, so they wait a round.
-            expansion.supply(function.needs, self._seed if repeats_seed else None)
-            self._seed = expansion.arguments[-1] if function.needs.seed else None
+            needs = function.needs or Needs()
+            expansion.supply(needs, self._seed if repeats_seed else None, rooms)
+            self._seed = expansion.arguments[-1] if needs.seed else None
         key = (function, expansion.text, *map(id, expansion.functions.values()))
         if (flat := self._flat_kernels.get(key)) is None:
             flat = Kernel(expansion.function(self._function or self))
+            flat._rooms = Rooms(most=0)
             flat._switches, flat._inputs = self._switches, None if is_nested else expansion.inputs
             self._flat_kernels = dict([*self._flat_kernels.items(), (key, flat)][-_MAX_FLAT_KERNELS:])
         flat._threads = self._threads
-        return *flat._flatten(tuple(expansion.arguments), repeats_seed)[:2], tuple(expansion.layout)
+        flatter = flat._flatten(tuple(expansion.arguments), repeats_seed, rooms if is_nested else ())
+        return *flatter[:2], tuple(expansion.layout)
 
     def _call_flat(self, args: Arguments) -> Any:
         """What a call does if its arguments may have parts, or if it needs more than those."""
-        kernel, flat, _ = self._flatten(args)
-        return self._dispatch(args) if kernel is self else kernel(*flat)
+        return self._call_with_room(args, itertools.count())
+
+    @finds_room
+    def _call_with_room(self, args: Arguments, tries: Iterator[int]) -> Any:
+        kernel, flat, _ = self._flatten(args, repeats_seed=next(tries) > 0)
+        if kernel is self:
+            return self._dispatch(args)
+        if not self._rooms.count:
+            return kernel(*flat)
+        self._current.needs = self._current.needs or Needs()  # Later calls come straight here.
+        return undone_if_short(lambda: kernel(*flat), [flat[at] for at in kernel._written(flat)])
+
+    def _mends(self, error: ValueError) -> bool:
+        return self._rooms.begin(error)
 
     def _question(self, args: Arguments, kwargs: dict[str, Any]) -> tuple["Kernel", Arguments, dict[str, Any]]:
         """The kernel to ask about these arguments."""

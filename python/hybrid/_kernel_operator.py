@@ -26,6 +26,7 @@ from hybrid._operator import (
     is_tensor,
     origins,
     tensors_in,
+    types_of,
     with_dtype_names,
 )
 from hybrid._sharding import Factor
@@ -124,6 +125,10 @@ class KernelOperator(Operator, _native.Dispatcher):
     def _call(self, /, *args: Any, **kwargs: Any) -> Any:
         return _native.Dispatcher.__call__(self, *args, **kwargs)
 
+    def _mends(self, error: ValueError) -> bool:
+        """True if a call that was refused like this should be made again, by `_call_flat`."""
+        return False
+
     def _as_kernel(self, args: Arguments) -> tuple[Any, Arguments]:
         return self, args
 
@@ -176,6 +181,11 @@ class KernelOperator(Operator, _native.Dispatcher):
         if tied.fixed != formulas.fixed:
             raise NoFormula
         return tied
+
+    def _written(self, args: Arguments) -> Sequence[int]:
+        """The positions of the arguments that a call may write."""
+        formulas: Formulas = self._remember("formulas", types_of(args), _read)
+        return list(formulas.written)
 
     def _uncut(self, formulas: Formulas) -> Formulas:
         if formulas.cuts:

@@ -153,8 +153,6 @@ def test_result_of_a_computed_shape():
         return kept[:count], count, (m * 2)[0, : at[0]]
     """
     check(body("m, at", statements), reals(7, 4), integers(4, 1))
-    with pytest.raises(ValueError, match="nothing limits its shape"):
-        check(body("m, at", "return m[0, : at[0]] * 2"), reals(7, 4), integers(4, 1))
 
 
 def test_row_arithmetic_allocates_nothing():
@@ -173,8 +171,6 @@ def test_row_arithmetic_allocates_nothing():
         ("at[at] = at + 1", "changes the indices"),
         ("if v > 0:\n    v[0] = 1", r"\.any\(\)"),
         ("for i in range(4):\n    at = at * 0.5", "int64 of rank 1 on one path and float64"),
-        ("for i in range(4):\n    v = np.concatenate((v, v))\nreturn v", "largest size"),
-        ("return np.zeros(at[0])", r"keep\[:count\]"),
         ("flat = m[:, 1:].reshape(-1)\nflat[0] = 1", "may or may not have copied"),
         ("flat = m.T.reshape(-1)\nm[0] = 1\nreturn flat * 2", "may or may not have copied"),
     ],

@@ -52,7 +52,7 @@ bool hy_view_of(HyArena *arena, MlirValue tensor, HyView *view) {
 }
 
 MlirType hy_storage_type(HyBuilder *b, MlirType type) {
-  if (hy_is_float(hy_element_type(type)))
+  if (hy_is_float(hy_element_type(type)) || mlirTypeEqual(type, hy_pointer_type(b)))
     return type;
   return hy_shaped_like(hy_int_type(b, hy_bits(type) == 1 ? 8 : hy_bits(type)), type);
 }

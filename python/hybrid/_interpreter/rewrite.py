@@ -119,7 +119,8 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        return call("load", node, self.visit(node.value), self.whole_index(node.slice))
+        loaded = call("load", node, self.visit(node.value), self.whole_index(node.slice))
+        return self.typed(loaded, site_of("choice", node), node)
 
     def whole_index(self, node: ast.expr) -> ast.expr:
         """A list is one index, an array of positions."""

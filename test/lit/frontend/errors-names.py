@@ -24,11 +24,7 @@ def names(a):
     # CHECK: :[[#@LINE+1]]:12: error: 'exp' is read before it is assigned; assigning it anywhere in a function hides the built-in of that name
     a[0] = exp(a[0])
     exp = 1.0
-    for i in range(4):
-        last = a[i]
-    # CHECK: :[[#@LINE+1]]:12: error: 'last' lives only in the loop on line {{[0-9]+}}; to use it here, assign it before that loop
-    a[0] = last
     found = None
     for j in range(4):
-        # CHECK: :[[#@LINE+1]]:9: error: 'found' is None from before the loop, and a loop can change only a number to a number, or an array to an array; use a new name
-        found = j
+        # CHECK: :[[#@LINE+1]]:9: error: 'found' is None from before the loop, and a loop can change only a number to a number, or an array to an array; start it from a number or an array, and keep a flag
+        found = j if found is None else found

@@ -63,7 +63,7 @@ refused(body("a[0] = a[0] @ a[1]"))
 refused(body("a[0] = a[0] is 1"))
 # CHECK-NEXT: status 1 <stdin>:2:23: error: the literal 9223372036854775808 does not fit in int64; only uint64 holds it
 refused(body("a[0] = int64(1) + 9223372036854775808"))
-# CHECK-NEXT: status 1 <stdin>:3:12: error: 't' cannot be returned, because nothing limits its shape before the kernel runs; make an array of the largest size, and return a slice of it such as keep[:count]
+# CHECK-NEXT: status 1 <stdin>:3:12: error: nothing limits the shape of 't' before the kernel runs, which only a plain call from Python allows; make an array of the largest size beforehand, and use a slice of it such as keep[:count]
 refused(body("t = allocate((int(a[0]),))", "return t"))
 # CHECK-NEXT: status 1 <stdin>:2:20: error: a grid has at most 100 axes
 refused(body("for at in grid((1,) * 500):", "    pass"))

@@ -17,8 +17,8 @@ def statements(a):
     # CHECK: :[[#@LINE+1]]:10: error: 'with' takes only attr(...) or block_realize(...) in a kernel
     with open("file"):
         pass
-    # CHECK: :[[#@LINE+1]]:12: error: a starred target is not supported in a kernel; take a slice of the tuple
-    first, *rest = a.shape
+    # CHECK: :[[#@LINE+1]]:20: error: 'a' is a tensor of rank 1, but a tuple of at least 1 is needed here
+    first, *rest = a
     # CHECK: :[[#@LINE+1]]:15: error: comprehensions are not supported in a kernel; write a loop, or an expression on whole arrays
     squares = [i * i for i in range(4)]
     # CHECK: :[[#@LINE+1]]:13: error: lambdas are not supported in a kernel; define the helper outside the kernel

@@ -17,8 +17,8 @@ def tensors(a, n):
     rows, columns, depth = a.shape
     # CHECK: :[[#@LINE+1]]:17: error: index 2 is out of range for 'a.shape', a tuple of 2
     d = a.shape[2]
-    # CHECK: :[[#@LINE+1]]:17: error: an index of a tuple must be known at compile time, as a literal or the variable of a const_range loop is
-    e = a.shape[n[0]]
+    # CHECK: :[[#@LINE+1]]:18: error: a bound of a tuple's slice must be known at compile time, as a literal or the variable of a const_range loop is
+    e = a.shape[:n[0]]
     # CHECK: :[[#@LINE+1]]:9: error: only a tuple can be added to a tuple; one of a single item is written (1,)
     f = a.shape + 1
     # CHECK: :[[#@LINE+1]]:19: error: a size cannot be negative, but this is -1
@@ -27,7 +27,7 @@ def tensors(a, n):
     i = allocate((1,) * 9)
     # CHECK: :[[#@LINE+1]]:24: error: the shape of an output cannot depend on tensor data, or on a loop other than const_range
     j = output_tensor((n[0],))
-    # CHECK: :[[#@LINE+1]]:9: error: 'result' is float32 of rank 2 on one path and int32 of rank 1 on another, but a loop or a run-time condition must keep both; convert one with .astype(), or use a new name
+    # CHECK: :[[#@LINE+1]]:9: error: 'a if n[0] > 0 else n' is float32 of rank 2 on one path and int32 of rank 1 on another, but a loop or a run-time condition must keep both; convert one with .astype(), or use a new name
     k = a if n[0] > 0 else n
     for row in range(4):
         # CHECK: :[[#@LINE+1]]:13: error: an output cannot be declared in a loop; for a temporary, use allocate
