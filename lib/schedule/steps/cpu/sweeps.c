@@ -93,13 +93,14 @@ static const char *read_steps(HyArena *arena, MlirOperation loop, int axes, HySw
   HyBounds bounds = hy_bounds(arena, loop);
   if (hy_is_marked(loop) || hy_has_attr(loop, HY_THREADS) || bounds.step != 1 || bounds.lower.count != 1)
     return "it must be a plain loop that counts by 1";
-  const char *obstacle =
-      axes > HY_MOST_SWEPT_AXES ? "there are too many lengths" : hy_read_sweeps(arena, loop, axes, s);
-  HyBuilder b = hy_before(arena, loop);
+  return axes > HY_MOST_SWEPT_AXES ? "there are too many lengths" : hy_read_sweeps(arena, loop, axes, s);
+}
+
+/* Only once nothing can refuse, since a refused step is not recorded. */
+static void hoist_temporaries(HyBuilder *b, MlirOperation loop) {
   HY_EACH_OP (op, hy_body(loop))
-    if (!obstacle && hy_is(op, HY_MEMREF_ALLOCA))
-      hy_insert(&b, op);
-  return obstacle;
+    if (hy_is(op, HY_MEMREF_ALLOCA))
+      hy_insert(b, op);
 }
 
 static const char *stagger(HyStep *step) {
@@ -115,6 +116,7 @@ static const char *stagger(HyStep *step) {
   for (int axis = 0; axis < s.axes; axis++)
     if (!find_extent(&b, &s, axis, extents[axis]))
       return "the grid's extent is not known before the loop";
+  hoist_temporaries(&b, loop);
   for (int axis = 0; axis < s.axes; axis++) {
     int64_t length = step->operands.items[axis + 1].number;
     HyLinear end = hy_linear_shift(extents[axis][1], hy_lag_after(&s, axis, UP, steps));
@@ -165,6 +167,7 @@ static const char *trapezoids(HyStep *step) {
   if (!hy_has_modest_bounds(arena, loop) || steps > MOST_STEPS || read_steps(arena, loop, 1, &s) ||
       !find_extent(&b, &s, 0, extent))
     return "the grid's extent is not known before the loop";
+  hoist_temporaries(&b, loop);
   MlirOperation rounds = hy_strip_mine(arena, loop, steps);
   mlirOperationSetLocation(rounds, mlirOperationGetLocation(loop));
   hy_rename_loop(arena, rounds, hy_format(arena, "%s_o", hy_schedule_name(loop)));
