@@ -1,7 +1,8 @@
 /* Needs: affine loops.
  * Leaves: the same iterations in the same order, numbered so that bounds are constant and indices linear. A window that
- * slides with an outer loop runs from 0, with a guard where it is clamped. A loop whose variable is divided by a
- * constant, as in `x[i // 2]` or `x[i // w, i % w]`, becomes one loop over the quotient and one over the remainder.
+ * slides with an outer loop runs from 0, with a guard where it is clamped, and one over `x[k:]` from `k`. A loop whose
+ * variable is divided by a constant, as in `x[i // 2]` or `x[i // w, i % w]`, becomes one loop over the quotient and
+ * one over the remainder.
  *
  *   for i in range(2 * n):       =>    for q in range(n):
  *     y[i] = x[i // 2]                   for r in range(2): y[2 * q + r] = x[q]
@@ -14,6 +15,7 @@
 #include "pipeline/passes.h"
 #include "rewrite/nest.h"
 #include "rewrite/tidy.h"
+#include "schedule/step.h"
 #include "support/numbers.h"
 #include "target/gpu.h"
 
@@ -47,6 +49,45 @@ static bool anchor_window(HyArena *arena, MlirOperation loop) {
   MlirOperation window = hy_loop_like(&b, loop, hy_bounds_between(arena, (HyLinear){0}, hy_linear_constant(width), 1));
   b = hy_at_end(arena, hy_body(window));
   hy_move_iterations(b, loop, hy_linear_add(arena, *start, 1, hy_linear_atom(arena, hy_variable(window))), true);
+  return true;
+}
+
+/* The offset that every index adds to the variable, but for constants and for temporaries, which are laid out for the
+ * loop as it is. False if they disagree. */
+static bool find_offset(HyArena *arena, MlirOperation loop, MlirOperation outer, HyLinear *offset) {
+  bool found = false;
+  HyAccesses accesses = hy_accesses_in(arena, loop);
+  HY_EACH (access, accesses)
+    for (int axis = 0; axis < access->rank && !hy_defined_in(access->tensor, outer); axis++) {
+      if (!hy_linear_uses(access->index[axis], hy_variable(loop)))
+        continue;
+      HyLinear rest = hy_linear_add(arena, access->index[axis], -1, hy_linear_atom(arena, hy_variable(loop)));
+      if (hy_linear_inside(rest, loop) || (found && !hy_linear_distance(rest, *offset, &(int64_t){0})))
+        return false;
+      *offset = found ? *offset : rest;
+      found = true;
+    }
+  return found;
+}
+
+/* A loop over a slice that starts at an outer loop's variable gets the elements' own numbers, as in `range(k, n)`. */
+static bool anchor_end(HyArena *arena, MlirOperation loop) {
+  HyBounds bounds = hy_bounds(arena, loop);
+  HyOps around = hy_loops_around(arena, loop, HY_NO_OP);
+  HyLinear offset = {0};
+  if (!around.count || bounds.step != 1 || bounds.lower.count != 1 || bounds.upper.count != 1 ||
+      bounds.lower.items[0].count || !hy_bounds_inside(bounds, around.items[0]) || hy_has_attr(loop, HY_ATTR_PINNED) ||
+      !find_offset(arena, loop, around.items[0], &offset))
+    return false;
+  HyLinear start = hy_linear_add(arena, bounds.lower.items[0], 1, offset);
+  HyLinear end = hy_linear_add(arena, bounds.upper.items[0], 1, offset);
+  if (hy_linear_inside(end, around.items[0]) || !hy_has_modest_bounds(arena, loop) || !hy_linear_fits(start) ||
+      !hy_linear_fits(end))
+    return false;
+  HyBuilder b = hy_before(arena, loop);
+  MlirOperation moved = hy_loop_like(&b, loop, hy_bounds_between(arena, start, end, 1));
+  HyLinear old = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(moved)), -1, offset);
+  hy_move_iterations(hy_at_end(arena, hy_body(moved)), loop, old, false);
   return true;
 }
 
@@ -116,7 +157,7 @@ static bool reindex(HyArena *arena, MlirOperation function) {
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   for (int i = loops.count - 1; i >= 0; i--) {
     MlirOperation loop = loops.items[i];
-    if (anchor_window(arena, loop)) {
+    if (anchor_window(arena, loop) || anchor_end(arena, loop)) {
       changed = true;
       continue;
     }

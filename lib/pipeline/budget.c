@@ -31,6 +31,7 @@ static const HyPass *const optional_passes[] = {
     &hy_expose_last_writes,
     &hy_guess_sizes,
     &hy_keep_best_value,
+    &hy_level_temporaries,
     &hy_reindex,
     &hy_gather_updates,
     &hy_split_ranges,

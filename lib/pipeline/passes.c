@@ -19,6 +19,7 @@ const HyPass *const hy_neutral_passes[] = {
     /* These bring every way of writing a computation to one form. */
     &hy_guess_sizes, /* Those after it weigh costs. */
     &hy_keep_best_value,
+    &hy_level_temporaries,
     &hy_reindex,
     &hy_gather_updates, /* It needs windows that start at 0, and leaves guards, */
     &hy_split_ranges,   /* of which this turns the large ones into bounds. */

@@ -24,6 +24,7 @@ extern const HyPass hy_widen_half_sums;
 extern const HyPass hy_part_extrema;
 extern const HyPass hy_expose_last_writes;
 extern const HyPass hy_guess_sizes;
+extern const HyPass hy_level_temporaries;
 extern const HyPass hy_reindex;
 extern const HyPass hy_gather_updates;
 extern const HyPass hy_split_ranges;

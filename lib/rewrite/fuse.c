@@ -4,23 +4,51 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 
-static bool can_rise(HyArena *arena, MlirOperation op, MlirOperation loop) {
+/* True if `later` may change places with `earlier`, of which at least one holds no region. */
+static bool can_pass(HyArena *arena, MlirOperation earlier, MlirOperation later) {
+  for (int i = 0; i < hy_result_count(earlier); i++) {
+    HyOps users = hy_users(arena, mlirOperationGetResult(earlier, i));
+    HY_EACH (user, users)
+      if (hy_contains(later, *user))
+        return false;
+  }
+  bool is_plain = !hy_region_count(earlier);
+  MlirOperation other = is_plain ? later : earlier;
   HyAccess access;
-  if (!hy_access_of(arena, op, &access))
-    return !hy_region_count(op);
-  return access.writes ? !hy_accesses_to(arena, access.tensor, loop).count
-                       : !hy_is_written_in(arena, access.tensor, loop);
+  if (!hy_access_of(arena, is_plain ? earlier : later, &access))
+    return true;
+  return access.writes ? !hy_accesses_to(arena, access.tensor, other).count
+                       : !hy_is_written_in(arena, access.tensor, other);
 }
 
-bool hy_can_adjoin(HyArena *arena, MlirOperation first, MlirOperation second) {
-  for (MlirOperation op = hy_next(first); op.ptr != second.ptr; op = hy_next(op))
-    if (!can_rise(arena, op, first))
+/* Finds the statements between the two that need the first, and so must go below the second. False if one cannot. */
+static bool find_sinking(HyArena *arena, MlirOperation first, MlirOperation second, HyOps *sinking) {
+  for (MlirOperation op = hy_next(first); op.ptr != second.ptr; op = hy_next(op)) {
+    if (hy_region_count(op))
       return false;
+    bool rises = can_pass(arena, first, op);
+    HY_EACH (earlier, *sinking)
+      rises = rises && can_pass(arena, *earlier, op);
+    if (rises)
+      continue;
+    if (!(hy_is_pure(op) || hy_is_load(op) || hy_is_store(op)) || !can_pass(arena, op, second))
+      return false;
+    HY_PUSH(arena, sinking, op);
+  }
   return true;
 }
 
+bool hy_can_adjoin(HyArena *arena, MlirOperation first, MlirOperation second) {
+  return find_sinking(arena, first, second, &(HyOps){0});
+}
+
 void hy_adjoin(HyArena *arena, MlirOperation first, MlirOperation second) {
-  HyBuilder b = hy_before(arena, first);
+  HyOps sinking = {0};
+  find_sinking(arena, first, second, &sinking);
+  HyBuilder b = hy_after(arena, second);
+  HY_EACH (op, sinking)
+    hy_insert(&b, *op);
+  b = hy_before(arena, first);
   while (hy_next(first).ptr != second.ptr)
     hy_insert(&b, hy_next(first));
 }

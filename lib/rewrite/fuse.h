@@ -4,7 +4,7 @@
 
 #include "ir/loop.h"
 
-/* True if the statements between the two may move above the first. */
+/* True if the statements between the two may move above the first, or else below the second. */
 bool hy_can_adjoin(HyArena *arena, MlirOperation first, MlirOperation second);
 void hy_adjoin(HyArena *arena, MlirOperation first, MlirOperation second);
 

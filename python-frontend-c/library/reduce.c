@@ -42,9 +42,9 @@ static HyObject count_terms(HyEmitter *e, const Reduction *reduction) {
   return count;
 }
 
-/* `start` is None for 0. */
-static HyObject run_fold(HyEmitter *e, const Reduction *reduction, const char *function, HyDtype dtype, HyObject start,
-                         const HyTensor *prefixes) {
+/* An array for the results, which `*spread` views with the input's axes. `start` is None for 0. */
+static HyObject new_totals(HyEmitter *e, const Reduction *reduction, HyDtype dtype, HyObject start,
+                           const HyTensor **spread) {
   const HyTensor *input = reduction->input;
   HyShape *shape = HY_NEW(&e->pass.arena, HyShape, 1);
   HyReach *reaches = HY_NEW(&e->pass.arena, HyReach, input->rank);
@@ -60,9 +60,18 @@ static HyObject run_fold(HyEmitter *e, const Reduction *reduction, const char *f
     return totals;
   if (!hy_is_none(start))
     hy_store_array(e, totals.tensor, start);
-  Fold fold = {function, input, hy_view(e, totals.tensor, reaches, input->rank, input->sizes).tensor, prefixes};
-  hy_sweep(e, input, input->storage->is_even, fold_element, &fold);
-  return shape->rank ? totals : hy_as_scalar(e, totals);
+  *spread = hy_view(e, totals.tensor, reaches, input->rank, input->sizes).tensor;
+  return totals;
+}
+
+static HyObject run_fold(HyEmitter *e, const Reduction *reduction, const char *function, HyDtype dtype, HyObject start,
+                         const HyTensor *prefixes) {
+  Fold fold = {function, reduction->input, NULL, prefixes};
+  HyObject totals = new_totals(e, reduction, dtype, start, &fold.totals);
+  if (hy_failed(totals))
+    return totals;
+  hy_sweep(e, fold.input, fold.input->storage->is_even, fold_element, &fold);
+  return totals.tensor->rank ? totals : hy_as_scalar(e, totals);
 }
 
 static HyDtype working_dtype(HyDtype dtype) {
@@ -137,16 +146,27 @@ HY_INTRINSIC(variance) {
   return as_dtype(e, self->variant ? HY_CALL(e, "sqrt", result) : result, hy_dtype_of_parts(dtype));
 }
 
-static HyObject extreme_of(HyEmitter *e, const Reduction *reduction, bool is_min) {
-  HyDtype dtype = hy_dtype_of(reduction->input);
-  if (hy_dtype_is_complex(dtype))
-    return hy_refuse_type(e, NULL, "complex numbers have no least or greatest; take their .real or their abs()");
+static bool has_extreme(HyEmitter *e, const Reduction *reduction) {
+  if (hy_dtype_is_complex(hy_dtype_of(reduction->input))) {
+    hy_refuse_type(e, NULL, "complex numbers have no least or greatest; take their .real or their abs()");
+    return false;
+  }
   hy_demand(e, hy_do_test(e, count_terms(e, reduction), HY_GREATER, 0), "ValueError",
             "an empty array has no least or greatest element", NULL);
+  return true;
+}
+
+static HyObject end_of_range(HyDtype dtype, bool is_greatest) {
   int64_t lowest = hy_dtype_is_signed(dtype) ? INT64_MIN >> (64 - hy_dtype_bits(dtype)) : 0;
-  HyObject start = hy_dtype_is_float(dtype) ? hy_weak_float((is_min ? 1 : -1) * hy_float_format(dtype).greatest)
-                                            : hy_integer_object(hy_typed(dtype), is_min ? ~lowest : lowest);
-  return run_fold(e, reduction, is_min ? "minimum" : "maximum", dtype, start, NULL);
+  return hy_dtype_is_float(dtype) ? hy_weak_float((is_greatest ? 1 : -1) * hy_float_format(dtype).greatest)
+                                  : hy_integer_object(hy_typed(dtype), is_greatest ? ~lowest : lowest);
+}
+
+static HyObject extreme_of(HyEmitter *e, const Reduction *reduction, bool is_min) {
+  HyDtype dtype = hy_dtype_of(reduction->input);
+  return has_extreme(e, reduction)
+             ? run_fold(e, reduction, is_min ? "minimum" : "maximum", dtype, end_of_range(dtype, is_min), NULL)
+             : HY_FAILED;
 }
 
 HY_INTRINSIC(extreme) {
@@ -158,21 +178,55 @@ HY_INTRINSIC(extreme) {
              : HY_FAILED;
 }
 
-/* The first position that holds the extreme, or a NaN: two reductions, each of which can run in lanes. */
+typedef struct Search {
+  const HyTensor *input, *best, *places;
+  int axis;
+  bool is_min;
+} Search;
+
+/* Elements are compared as integers of this dtype, so that one test also finds the first NaN. */
+static HyDtype dtype_of_rank(HyDtype dtype) {
+  return dtype == HY_FLOAT64 ? HY_INT64 : hy_dtype_is_float(dtype) || dtype == HY_BOOL ? HY_INT32 : dtype;
+}
+
+static HyObject rank_of(HyEmitter *e, HyObject element, const Search *search) {
+  HyDtype dtype = hy_dtype_of(search->best);
+  if (!hy_dtype_is_float(hy_dtype_of(search->input)))
+    return hy_cast_scalar(e, element, dtype);
+  HyObject x = hy_cast_scalar(e, element, dtype == HY_INT64 ? HY_FLOAT64 : HY_FLOAT32);
+  HyObject size = HY_CALL(e, "bitcast", HY_CALL(e, "abs", x), hy_dtype_object(dtype));
+  HyObject rank = hy_do_select(e, hy_do_test(e, x, HY_LESS, 0), hy_minus(e, hy_weak_int(0), size), size);
+  return hy_do_select(e, hy_do_compare(e, HY_EQUAL, x, x), rank, end_of_range(dtype, !search->is_min));
+}
+
+static void search_element(HyEmitter *e, const HyObject *index, const void *data) {
+  const Search *search = data;
+  HyObject rank = rank_of(e, hy_load_at(e, search->input, index), search);
+  HyObject wins = hy_do_compare(e, search->is_min ? HY_LESS : HY_GREATER, rank, hy_load_at(e, search->best, index));
+  HyArm *arms = hy_open_if(e);
+  hy_store_at(e, search->best, index, rank);
+  hy_store_at(e, search->places, index, hy_cast_scalar(e, index[search->axis], HY_INT64));
+  hy_close_if(e, arms, wins);
+}
+
+/* The first position that holds the extreme, or a NaN. */
 HY_INTRINSIC(place_of_extreme) {
-  int axis = 0;
-  HyObject array = hy_array_along(e, arguments[0], arguments[1], &axis);
+  Search search = {.is_min = self->variant};
+  HyObject array = hy_array_along(e, arguments[0], arguments[1], &search.axis);
   Reduction reduction;
-  if (!read_reduction(e, array, hy_weak_int(axis), hy_weak_bool(true), &reduction))
+  if (!read_reduction(e, array, hy_weak_int(search.axis), arguments[2], &reduction) || !has_extreme(e, &reduction))
     return HY_FAILED;
-  hy_keep_in_memory(e, array.tensor);
-  HyObject is_extreme = hy_apply_comparison(e, HY_EQUAL, array, extreme_of(e, &reduction, self->variant));
-  is_extreme = hy_apply_binary(e, HY_BIT_OR, is_extreme, HY_CALL(e, "isnan", array));
-  HyObject places = HY_CALL(e, "where", is_extreme, hy_positions(e, array.tensor->rank, array.tensor->sizes, axis),
-                            hy_weak_int(INT64_MAX));
   if (hy_is_none(arguments[1]) && !hy_is_none(arguments[2]))
     return hy_refuse(e, NULL, "%s() takes 'keepdims' only with an axis in a kernel", self->name);
-  return HY_CALL(e, "min", places, hy_weak_int(axis), arguments[2]);
+  search.input = reduction.input;
+  HyDtype dtype = dtype_of_rank(hy_dtype_of(search.input));
+  if (hy_failed(new_totals(e, &reduction, dtype, end_of_range(dtype, search.is_min), &search.best)))
+    return HY_FAILED;
+  HyObject places = new_totals(e, &reduction, HY_INT64, HY_NONE, &search.places);
+  if (hy_failed(places))
+    return places;
+  hy_sweep(e, search.input, search.input->storage->is_even, search_element, &search);
+  return places.tensor->rank ? places : hy_as_scalar(e, places);
 }
 
 enum { ANY, ALL, COUNT };

@@ -83,3 +83,18 @@ def test_a_running_sum_in_lanes_stays_finite_where_the_loop_does():
     x[[5, 50, 51, 60]] = -3e38, 3e38, 3e38, -3e38
     hybrid.from_source(source).with_schedule("vectorize t 16")(x, y)
     np.testing.assert_array_equal(y, np.cumsum(x))
+
+
+def test_a_step_that_the_planner_is_refused_leaves_no_trace():
+    source = """def f(w, x, y):
+    for t in serial(len(x)):
+        new = allocate((3,), float32)
+        for j in serial(3):
+            for k in serial(3):
+                new[j] = y[k] * w[k, j]
+        for j in serial(3):
+            y[j] = new[j] + x[t, j]"""
+    arguments = np.ones((3, 3), np.float32), np.ones((6, 3), np.float32), np.ones(3, np.float32)
+    kernel = hybrid.from_source(source)._with(machine="l1_bytes=64,work_for_a_thread=50")
+    again = kernel.with_schedule(kernel.schedule(*arguments))
+    assert again.ir(*arguments, stage="scheduled") == kernel.ir(*arguments, stage="scheduled")

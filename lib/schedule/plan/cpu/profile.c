@@ -147,6 +147,21 @@ static void find_neighbours(Profiler *p, HyWork *work) {
   }
 }
 
+/* True for indices, and for a scalar that is only given such, as the place of a maximum is. They get narrow lanes. */
+static bool holds_places(HyArena *arena, MlirValue tensor) {
+  if (mlirTypeIsAIndex(hy_element_type(hy_type(tensor))))
+    return true;
+  HyOps users = is_scalar(tensor) && hy_bits(hy_type(tensor)) == 64 ? hy_users(arena, tensor) : (HyOps){0};
+  bool is_given_one = false;
+  HY_EACH (user, users) {
+    MlirOperation source = hy_is_store(*user) ? hy_definer(hy_operand(*user, 0)) : HY_NO_OP;
+    if (hy_is_store(*user) && !hy_is(source, HY_ARITH_CONSTANT) && !hy_is(source, HY_ARITH_INDEX_CAST))
+      return false;
+    is_given_one |= hy_is(source, HY_ARITH_INDEX_CAST);
+  }
+  return is_given_one;
+}
+
 static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   HyProfile *profile = p->profile;
   const HyAccess *access = &work->access;
@@ -160,7 +175,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   if (access->writes || is_scalar(access->tensor))
     facts->follows |= work->around & writers_of(p, access->tensor);
   facts->is_guard = false;
-  if (!mlirTypeIsAIndex(hy_element_type(hy_type(access->tensor))))
+  if (!holds_places(p->arena, access->tensor))
     note_width(profile, facts->follows, 8 * hy_bytes(hy_type(access->tensor)));
   if (is_scalar(access->tensor)) {
     work->weight = 0;
