@@ -86,15 +86,18 @@ def test_a_running_sum_in_lanes_stays_finite_where_the_loop_does():
 
 
 def test_a_step_that_the_planner_is_refused_leaves_no_trace():
-    source = """def f(w, x, y):
-    for t in serial(len(x)):
+    source = """def f(w, x):
+    state = allocate((3,), float32)
+    for t in serial(6):
         new = allocate((3,), float32)
         for j in serial(3):
+            s = 0.0
             for k in serial(3):
-                new[j] = y[k] * w[k, j]
+                s = state[k] * w[k, j]
+            new[j] = s
         for j in serial(3):
-            y[j] = new[j] + x[t, j]"""
-    arguments = np.ones((3, 3), np.float32), np.ones((6, 3), np.float32), np.ones(3, np.float32)
+            state[j] = new[j] + x[0, j, t]"""
+    arguments = np.ones((3, 3), np.float32), np.ones((1, 3, 6), np.float32)
     kernel = hybrid.from_source(source)._with(machine="l1_bytes=64,work_for_a_thread=50")
     again = kernel.with_schedule(kernel.schedule(*arguments))
     assert again.ir(*arguments, stage="scheduled") == kernel.ir(*arguments, stage="scheduled")

@@ -29,11 +29,11 @@ def too_long(x, place):
 
 # Each thread has one, of the greatest size, and neighbouring threads have neighbouring elements.
 # CHECK-LABEL: func @grows
-# CHECK:       memref.alloca() : memref<500x500xf32>
+# CHECK:       memref.alloca() : memref<900x900xf32>
 # CHECK-NEXT:  gpu.launch
 def grows(x, y):
-    "float32[500], float32[500]"
-    for i in range(500):
+    "float32[900], float32[900]"
+    for i in range(900):
         t = allocate((i + 1,), float32)
         t[0] = x[i]
         for j in range(i):
