@@ -157,6 +157,7 @@ void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int
       hoist_fixed_reads(arena, hy_accesses_to(arena, argument, function));
   }
   hy_simplify(function);
+  hy_hold_stabilisers(arena, function);
   HyOps ops = hy_collect(arena, function, NULL);
   while (ops.count) {
     MlirOperation op = ops.items[--ops.count];

@@ -1,5 +1,6 @@
 /* From the affine loops of the gradient to the hybrid dialect, whose accesses are checked again. */
 #include "autodiff/steps.h"
+#include "ir/builtin.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "rewrite/tidy.h"
@@ -74,6 +75,8 @@ void hy_raise_to_hybrid(HyArena *arena, MlirOperation function) {
       raise_access(arena, &access);
     else if (hy_is(op, HY_MEMREF_ALLOCA))
       raise_temporary(arena, op);
+    else if (hy_is_builtin(op, HY_HELD, 1))
+      hy_replace(op, hy_expansion(op));
   }
   hy_drop_dead_code(arena, function);
   merge_constants(arena, function);

@@ -458,7 +458,7 @@ bool hy_is_flat(MlirOperation op) {
   for (int i = 0; i < HY_COUNT(prefixes); i++)
     if (hy_name_starts(op, prefixes[i]))
       return true;
-  return hy_is_builtin(op, "sign", 1) || hy_is_builtin(op, "floordiv", 2);
+  return hy_is_builtin(op, "sign", 1) || hy_is_builtin(op, "floordiv", 2) || hy_is_builtin(op, HY_HELD, 1);
 }
 
 int hy_argument_count(MlirOperation op) {

@@ -39,6 +39,14 @@ HyAccesses hy_only_stores(HyArena *arena, HyAccesses accesses);
  * returns just the given tensors, which are numbered as in HyCompanion. */
 void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int count);
 
+/* stabilisers.c */
+
+/* A built-in function that is its argument, and has no slope. It never leaves these steps. */
+#define HY_HELD "held"
+
+/* Puts it around each value that an exponential subtracts, and on which no result depends. */
+void hy_hold_stabilisers(HyArena *arena, MlirOperation function);
+
 /* winners.c */
 
 /* A minimum or maximum over loops. Only the iteration that supplied it passes a gradient on. */

@@ -13,4 +13,9 @@ MlirValue hy_open_correction(HyBuilder *b, const HyRescaling *rescaling, MlirVal
 /* Lets each product that is a term of the sum, and has no other use, fuse with its add. */
 void hy_fuse_terms(HyArena *arena, const HyUpdate *sum);
 
+/* `score - top`, but 0 where both are infinity. The source may never subtract a score from the top that it has become,
+ * and so have no NaN there. */
+MlirValue hy_tied_difference(HyBuilder *b, MlirValue score, MlirValue top);
+bool hy_is_tied_difference(MlirOperation op);
+
 #endif

@@ -14,6 +14,7 @@
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
 #include "ir/range.h"
+#include "lower/common/emit.h"
 #include "rewrite/nest.h"
 #include "rewrite/partials.h"
 #include "rewrite/scaled_sums.h"
@@ -171,14 +172,6 @@ static void emit_branch(Passes *p, HyBuilder *b, MlirOperation branch) {
     hy_map_value(p->arena, &p->map, mlirOperationGetResult(branch, i), mlirOperationGetResult(copy, i));
 }
 
-/* The source may never subtract a score from the top that it has become, and so have no NaN for an infinite one. */
-static MlirValue emit_tied_difference(Passes *p, HyBuilder *b, MlirValue score) {
-  MlirValue zero = hy_zero(b, hy_type(score));
-  MlirValue is_tied = hy_cmpf(b, HY_OEQ, score, p->top);
-  is_tied = hy_binary(b, HY_ARITH_ANDI, is_tied, hy_cmpf(b, HY_OGT, p->top, zero));
-  return hy_select(b, is_tied, zero, hy_binary(b, HY_ARITH_SUBF, score, p->top));
-}
-
 static MlirValue emit_value(Passes *p, HyBuilder *b, MlirOperation op) {
   HySettled settled = hy_settled(&p->state, hy_result(op));
   if (settled == HY_THE_TOP || settled == HY_UNITY)
@@ -189,7 +182,7 @@ static MlirValue emit_value(Passes *p, HyBuilder *b, MlirOperation op) {
     if (hy_settled(&p->state, hy_operand(op, side)) == HY_UNITY)
       return hy_mapped(&p->map, hy_operand(op, 1 - side));
   if (hy_is(op, HY_ARITH_SUBF) && p->state.skips_tie && hy_settled(&p->state, hy_operand(op, 1)) == HY_THE_TOP)
-    return emit_tied_difference(p, b, hy_mapped(&p->map, hy_operand(op, 0)));
+    return hy_tied_difference(b, hy_mapped(&p->map, hy_operand(op, 0)), p->top);
   return hy_result(hy_clone(b, op, &p->map));
 }
 
@@ -239,9 +232,25 @@ static MlirOperation emit_second_pass(Passes *p, HyBuilder *b) {
   return second;
 }
 
+static bool starts_from_zero(const Passes *p, MlirValue tensor) {
+  if (!hy_is_temporary(tensor) || mlirOperationGetBlock(hy_definer(tensor)).ptr != mlirOperationGetBlock(p->loop).ptr)
+    return false;
+  for (MlirOperation op = hy_definer(tensor); op.ptr != p->loop.ptr; op = hy_next(op)) {
+    HyAccesses accesses = hy_accesses_to(p->arena, tensor, op);
+    double constant = 0;
+    HY_EACH (access, accesses)
+      if (access->writes && (!hy_uniform_float(hy_operand(access->op, 0), &constant) || constant != 0))
+        return false;
+  }
+  return true;
+}
+
 static void emit_correction(const Passes *p, HyBuilder b, MlirValue old) {
-  MlirValue fade = hy_open_correction(&b, &p->state, old, p->top);
+  MlirValue fade = HY_NO_VALUE;
   HY_EACH (sum, p->state.sums) {
+    if (starts_from_zero(p, sum->element.tensor))
+      continue;
+    fade = fade.ptr ? fade : hy_open_correction(&b, &p->state, old, p->top);
     HyBuilder inside = b;
     const HyLinear *index = hy_open_sum(&inside, sum);
     MlirValue faded = hy_binary(&inside, HY_ARITH_MULF, hy_load(&inside, sum->element.tensor, index), fade);
