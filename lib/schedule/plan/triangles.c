@@ -1,6 +1,7 @@
 #include "schedule/plan/triangles.h"
 
 #include "analysis/estimate.h"
+#include "schedule/gpu/launch.h"
 #include "schedule/plan/propose.h"
 #include "schedule/steps/split_triangle.h"
 #include "support/numbers.h"
@@ -28,6 +29,12 @@ static bool propose(const HyTriangle *t, const HyStripSizes *sizes) {
   return hy_propose(t->arena, t->slanted, &hy_split_triangle_step, operands).taken;
 }
 
+static bool is_in_marked_launch(MlirOperation op) {
+  while (op.ptr && !hy_has_attr(op, HY_OWN_LAUNCH))
+    op = hy_parent(op);
+  return op.ptr != NULL;
+}
+
 bool hy_split_triangles(HyArena *arena, MlirOperation function, const HyStripSizes *sizes) {
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
   HY_LIST(HyTriangle) triangles = {0};
@@ -35,7 +42,7 @@ bool hy_split_triangles(HyArena *arena, MlirOperation function, const HyStripSiz
     HyTriangle t;
     bool nested = triangles.count && hy_contains(triangles.items[triangles.count - 1].nest.items[0], *loop);
     if (!nested && hy_find_triangle(arena, *loop, &t) && is_large(&t, sizes->fewest_rows) &&
-        !hy_holds_pinned(t.nest.items[0]))
+        !hy_holds_pinned(t.nest.items[0]) && !is_in_marked_launch(*loop))
       HY_PUSH(arena, &triangles, t);
   }
   bool changed = false;

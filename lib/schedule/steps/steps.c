@@ -34,6 +34,7 @@ const HyStepKind *const hy_step_kinds[] = {
     &hy_skim_step,
     &hy_carry_step, &hy_dot_step, &hy_words_step, &hy_square_step, &hy_prefetch_step, &hy_stagger_step, &hy_trapezoids_step,
     /* For a GPU. */
+    &hy_recompute_step,
     &hy_reload_step,
     &hy_delay_stores_step,
     &hy_count_by_one_step,

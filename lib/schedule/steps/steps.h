@@ -46,6 +46,7 @@ extern const HyStepKind hy_stagger_step;    /* Makes the loops over tiles. */
 extern const HyStepKind hy_trapezoids_step; /* Makes the loops over steps, in the parts and in the gaps. */
 
 /* For a GPU. */
+extern const HyStepKind hy_recompute_step;
 extern const HyStepKind hy_reload_step; /* Makes the statement that now stands in the place of the one named. */
 extern const HyStepKind hy_delay_stores_step;
 extern const HyStepKind hy_count_by_one_step;

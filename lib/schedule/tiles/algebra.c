@@ -226,6 +226,11 @@ MlirValue hy_formula_of(HyAlgebra *a, const char *name, MlirValue x, MlirValue y
   return hy_formula(a, hy_binary(&a->b, name, x, y));
 }
 
+MlirValue hy_with_operands(HyAlgebra *a, MlirOperation op, HyValues operands) {
+  return hy_formula(
+      a, hy_result(hy_rebuild(&a->b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(hy_type(hy_result(op))))));
+}
+
 MlirValue hy_choice(HyAlgebra *a, MlirValue condition, MlirValue x, MlirValue y) {
   return hy_formula(a, hy_select(&a->b, condition, x, y));
 }
@@ -293,6 +298,12 @@ HyFold hy_open_fold(HyAlgebra *a, MlirValue formula, int variable) {
   return fold;
 }
 
+MlirValue hy_with_term(HyAlgebra *a, MlirValue fold, MlirValue term) {
+  HyValues operands = hy_operand_list(a->arena, hy_definer(fold));
+  operands.items[TERM] = term;
+  return hy_with_operands(a, hy_definer(fold), operands);
+}
+
 bool hy_is_sum(const char *combiner) {
   return strcmp(combiner, HY_ARITH_ADDF) == 0 || strcmp(combiner, HY_ARITH_ADDI) == 0;
 }
@@ -322,10 +333,7 @@ static MlirValue rewrite(HyAlgebra *a, MlirValue formula, const HyMap *changes, 
     *operand = rewrite(a, old, changes, within, done);
     changed |= !hy_same(old, *operand);
   }
-  MlirValue result = formula;
-  if (changed)
-    result =
-        hy_formula(a, hy_result(hy_rebuild(&a->b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(hy_type(formula)))));
+  MlirValue result = changed ? hy_with_operands(a, op, operands) : formula;
   hy_map_value(a->arena, done, formula, result);
   return result;
 }
@@ -416,6 +424,13 @@ void hy_add_operands(HyAlgebra *a, const char *name, MlirValue formula, HyValues
     HY_PUSH(a->arena, list, formula);
 }
 
+MlirValue hy_joined(HyAlgebra *a, const char *name, HyValues operands) {
+  MlirValue result = operands.items[0];
+  for (int i = 1; i < operands.count; i++)
+    result = hy_formula_of(a, name, result, operands.items[i]);
+  return result;
+}
+
 HyValues hy_conjuncts(HyAlgebra *a, MlirValue condition) {
   HyValues list = {0};
   hy_add_operands(a, HY_ARITH_ANDI, condition, &list);
@@ -427,6 +442,13 @@ bool hy_has_value(HyValues list, MlirValue value) {
     if (hy_same(*each, value))
       return true;
   return false;
+}
+
+bool hy_are_among(HyValues some, HyValues all) {
+  HY_EACH (each, some)
+    if (!hy_has_value(all, *each))
+      return false;
+  return true;
 }
 
 bool hy_is_number(MlirValue formula, double number) {

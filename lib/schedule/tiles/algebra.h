@@ -59,6 +59,7 @@ void hy_close_algebra(HyAlgebra *a);
 MlirValue hy_formula(HyAlgebra *a, MlirValue value);
 MlirValue hy_linear_formula(HyAlgebra *a, HyLinear linear);
 MlirValue hy_formula_of(HyAlgebra *a, const char *name, MlirValue x, MlirValue y);
+MlirValue hy_with_operands(HyAlgebra *a, MlirOperation op, HyValues operands);
 MlirValue hy_choice(HyAlgebra *a, MlirValue condition, MlirValue x, MlirValue y);
 MlirValue hy_joint(HyAlgebra *a, MlirValue x, MlirValue y);
 MlirValue hy_element(HyAlgebra *a, MlirValue tensor, HyValues index);
@@ -82,6 +83,8 @@ bool hy_is_fold(MlirValue formula);
 /* With the variable that it binds, or with another in its place. */
 HyFold hy_fold_parts(const HyAlgebra *a, MlirValue formula);
 HyFold hy_open_fold(HyAlgebra *a, MlirValue formula, int variable);
+/* The term must follow the same variable, and hold no deeper folds than the old one. */
+MlirValue hy_with_term(HyAlgebra *a, MlirValue fold, MlirValue term);
 bool hy_is_sum(const char *combiner);
 /* The start of a fold. Integers that are not summed have 32 bits. */
 MlirValue hy_neutral(HyBuilder *b, const char *combiner, MlirType type);
@@ -93,8 +96,11 @@ MlirValue hy_assuming(HyAlgebra *a, MlirValue formula, HyValues conditions);
 
 /* Adds the operands of a tree of one operation, such as the conditions that `arith.andi` joins, unless it has them. */
 void hy_add_operands(HyAlgebra *a, const char *name, MlirValue formula, HyValues *list);
+/* The reverse, for one operand or more. */
+MlirValue hy_joined(HyAlgebra *a, const char *name, HyValues operands);
 HyValues hy_conjuncts(HyAlgebra *a, MlirValue condition);
 bool hy_has_value(HyValues list, MlirValue value);
+bool hy_are_among(HyValues some, HyValues all);
 bool hy_is_number(MlirValue formula, double number);
 bool hy_same_runs(HyRuns x, HyRuns y);
 HyFollows hy_variables_of(HyRuns runs);

@@ -6,21 +6,28 @@
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 
+#include <string.h>
+
 struct HyPoint {
   HyAlgebra *a;
   MlirBlock block;
   HyPoint *parents[2];
   HyFollows covers;
   HyMap values;
-  bool is_rare;
+  bool is_rare, is_plain;
 };
 
 HyPoint *hy_first_point(HyBuilder *b, HyAlgebra *a) {
   return hy_copy(b->arena, &(HyPoint){a, b->block}, sizeof(HyPoint));
 }
 
+HyPoint *hy_plain_point(HyBuilder *b, HyAlgebra *a) {
+  return hy_copy(b->arena, &(HyPoint){a, b->block, .is_plain = true}, sizeof(HyPoint));
+}
+
 HyPoint *hy_point(HyBuilder *b, HyPoint *first, HyPoint *second) {
   HyPoint point = {first->a, b->block, {first, second}, first->covers | (second ? second->covers : 0)};
+  point.is_plain = first->is_plain;
   return hy_copy(b->arena, &point, sizeof point);
 }
 
@@ -92,7 +99,7 @@ static MlirValue load_safely(HyBuilder *b, HyPoint *point, MlirOperation load) {
   for (int axis = 0; axis < hy_rank(tensor); axis++) {
     MlirValue own = hy_is_inside(b, tensor, axis, index[axis]);
     int64_t size = hy_static_size(tensor, axis);
-    if (own.ptr && size > 0)
+    if (own.ptr && size > 0 && !point->is_plain)
       index[axis] = hy_linear_atom(
           b->arena, hy_binary(b, HY_ARITH_MINUI, hy_linear_value(b, index[axis]), hy_index(b, size - 1)));
     else
@@ -105,6 +112,8 @@ static MlirValue load_safely(HyBuilder *b, HyPoint *point, MlirOperation load) {
   HyBuilder arms[] = {hy_at_end(b->arena, hy_block(branch, 0)), hy_at_end(b->arena, hy_block(branch, 1))};
   hy_yield(&arms[0], HY_VALUES(hy_load(&arms[0], tensor, index)));
   hy_yield(&arms[1], HY_VALUES(hy_zero(&arms[1], type)));
+  if (point->is_plain)
+    hy_set_flag(branch, HY_SPARE_GUARD);
   return hy_result(branch);
 }
 
@@ -124,6 +133,14 @@ static void evaluate_invariants(HyBuilder *b, HyPoint *point, MlirValue formula,
     evaluate_invariants(b, point, hy_operand(op, i), inner, seen);
 }
 
+/* In a form that hy_read_terms knows. */
+static MlirValue as_written(HyBuilder *b, const char *combiner, MlirValue old, MlirValue term) {
+  bool rises = strcmp(combiner, HY_ARITH_MAXNUMF) == 0;
+  if (!rises && strcmp(combiner, HY_ARITH_MINNUMF) != 0)
+    return hy_binary(b, combiner, old, term);
+  return hy_select(b, hy_cmpf(b, rises ? HY_OGT : HY_OLT, term, old), term, old);
+}
+
 /* A result that has become NaN stays so, and skips the terms that are left. */
 static MlirValue run_fold(HyBuilder *b, HyPoint *point, MlirValue formula) {
   HyFold fold = hy_fold_parts(point->a, formula);
@@ -133,15 +150,21 @@ static MlirValue run_fold(HyBuilder *b, HyPoint *point, MlirValue formula) {
   MlirValue cell = hy_cell(b, hy_neutral(b, fold.combiner, hy_type(formula)));
   HyLinear lower = hy_index_at(b, point, fold.run.lower), upper = hy_index_at(b, point, fold.run.upper);
   HyBuilder inside = *b;
+  inside.location = point->is_plain ? mlirOperationGetLocation(hy_definer(formula)) : b->location;
   HyLinear variable = hy_open_loop(&inside, lower, upper, 1);
   MlirValue old = hy_load(&inside, cell, NULL);
-  if (hy_is_float(hy_type(old)) && hy_holds_fold(point->a, fold.term))
+  if (point->is_plain)
+    hy_remove_attr(mlirBlockGetParentOperation(inside.block), HY_UNROLL);
+  else if (hy_is_float(hy_type(old)) && hy_holds_fold(point->a, fold.term))
     inside = hy_open_guard(&inside, hy_cmpf(&inside, HY_ORD, old, old));
   HyPoint *own = hy_point(&inside, point, NULL);
   hy_fix(own, point->a->variables[fold.run.variable], hy_linear_value(&inside, variable));
   inside = hy_open_guard(&inside, hy_condition_at(&inside, own, fold.guard));
   MlirValue term = hy_compute_at(&inside, hy_rare_point(&inside, own), fold.term);
-  hy_store(&inside, hy_binary(&inside, fold.combiner, old, term), cell, NULL);
+  hy_store(&inside,
+           point->is_plain ? as_written(&inside, fold.combiner, old, term)
+                           : hy_binary(&inside, fold.combiner, old, term),
+           cell, NULL);
   return hy_load(b, cell, NULL);
 }
 
@@ -184,7 +207,7 @@ static MlirValue compute(HyBuilder *b, HyPoint *point, MlirOperation op) {
   if (hy_is(op, HY_AFFINE_APPLY))
     return hy_linear_value(b, hy_mapped_linear(b->arena, &values, hy_linear_of(b->arena, formula)));
   if ((hy_is(op, HY_ARITH_SITOFP) || hy_is(op, HY_ARITH_UITOFP)) && mlirTypeIsAF32(hy_type(formula)) &&
-      hy_bits(hy_type(operands.items[0])) <= 16)
+      hy_bits(hy_type(operands.items[0])) <= 16 && !point->is_plain)
     return small_integer_to_float(b, operands.items[0], hy_is(op, HY_ARITH_SITOFP));
   if (!hy_is_speculatable(op) && operands.count == 2) { /* The source does not divide here if that is zero. */
     MlirValue divisor = operands.items[1];

@@ -9,6 +9,10 @@
 typedef struct HyPoint HyPoint;
 
 HyPoint *hy_first_point(HyBuilder *b, HyAlgebra *a);
+/* One for plain loops, which later stages are to read and schedule. */
+HyPoint *hy_plain_point(HyBuilder *b, HyAlgebra *a);
+/* On a branch there, which only keeps a load within its tensor. Outside, any value would do. */
+#define HY_SPARE_GUARD "hybrid.spare_guard"
 /* `second` may be null. */
 HyPoint *hy_point(HyBuilder *b, HyPoint *first, HyPoint *second);
 /* One for code that seldom runs. It leaves no loop to its parents. */

@@ -173,7 +173,7 @@ static MlirValue times_number(HyBuilder *b, MlirValue x, double number) {
 /* Where the score is a sum times a constant, the sweep keeps the greatest sum and scales only that. */
 static MlirValue top_from(HyBuilder *b, const Sweeper *s, int row, MlirValue kept) {
   MlirValue symbol = HY_NO_VALUE, score = s->sweep->weighting.top.term;
-  if (hy_score_scale(s->block->a, score, &symbol) == 0)
+  if (hy_weight_scale(s->block->a, &s->sweep->weighting, &symbol) == 0)
     return kept;
   HyPoint *point = hy_point(b, s->rows.items[row], NULL);
   hy_fix(point, symbol, kept);
@@ -197,7 +197,7 @@ static void fade(HyBuilder *b, const Sweeper *s, HyValues fades) {
 static void weigh(HyBuilder *b, const Sweeper *s) {
   const HyWeighting *weighting = &s->sweep->weighting;
   HyFactor score = {weighting->top.term, s->block->a->yes, HY_MATRIX_TF32, 1};
-  double scale = hy_score_scale(s->block->a, score.value, &score.value);
+  double scale = hy_weight_scale(s->block->a, weighting, &score.value);
   score.value = scale != 0 ? score.value : weighting->top.term;
   HyValues scores = terms_of(b, s, &score, weighting->top.combiner),
            tops = join_rows(b, s, &weighting->top, scores, true);
@@ -303,7 +303,7 @@ static void emit_step(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, M
 
 static HyValues *row_cells(HyBuilder *b, const Sweeper *s, MlirValue first) {
   HyValues *cells = HY_NEW(b->arena, HyValues, 1);
-  for (int row = 0; row < s->rows.count; row++)
+  for (int row = 0; row < hy_rows_of_thread(s->block); row++)
     HY_PUSH(b->arena, cells, hy_cell(b, first));
   return cells;
 }
@@ -326,24 +326,44 @@ static bool can_overlap(const Sweeper *s) {
          pipeline->uses.items[0].product.factors[HY_LEFT].pieces < HY_MOST_PIECES;
 }
 
+/* Moves `b` and the block's point into them. */
+static void open_rounds(HyBuilder *b, HyBlock *block, const HyRounds *rounds) {
+  HY_EACH (run, rounds->runs) {
+    HyLinear lower = hy_index_at(b, block->point, run->lower), upper = hy_index_at(b, block->point, run->upper);
+    HyLinear variable = hy_open_loop(b, lower, upper, 1);
+    block->point = hy_point(b, block->point, NULL);
+    hy_fix(block->point, block->a->variables[run->variable], hy_linear_value(b, variable));
+  }
+  *b = hy_open_guard(b, hy_condition_at(b, block->point, rounds->guard));
+}
+
+static void run_rounds(HyBuilder b, Sweeper *s) {
+  HyBlock *block = s->block;
+  const HyPipeline *pipeline = s->tiling->pipeline;
+  HyPoint *outside = block->point;
+  open_rounds(&b, block, &s->sweep->rounds);
+  for (int row = 0; row < hy_rows_of_thread(block); row++)
+    HY_PUSH(b.arena, &s->rows, row_point(&b, block, row));
+  hy_open_extent(&b, block, block->point, pipeline->moving);
+  HY_EACH (use, s->tiling->scores)
+    hy_open_extent(&b, block, block->point, use->staged[HY_LEFT]->depth);
+  s->last_lower = hy_extreme_in_tile(&b, block, block->point, s->sweep->keys.lower, true);
+  s->first_upper = hy_extreme_in_tile(&b, block, block->point, s->sweep->keys.upper, false);
+  s->overlaps = can_overlap(s);
+  hy_run_steps(b, block, pipeline, s->overlaps, emit_step, s);
+  if (s->overlaps)
+    hy_await_cells(&b, block, pipeline, &block->sums);
+  block->point = outside;
+}
+
 void hy_run_sweep(HyBuilder *b, HyBlock *block, const HySweepTiling *sweep) {
   HyExtent *keys = sweep->pipeline->moving;
   Sweeper s = {block, sweep, sweep->sweep, keys->tile, hy_rows_of_thread(block) * keys->tile / QUAD};
-  for (int row = 0; row < hy_rows_of_thread(block); row++)
-    HY_PUSH(b->arena, &s.rows, row_point(b, block, row));
-  hy_open_extent(b, block, block->point, keys);
-  HY_EACH (use, sweep->scores)
-    hy_open_extent(b, block, block->point, use->staged[HY_LEFT]->depth);
-  s.last_lower = hy_extreme_in_tile(b, block, block->point, s.sweep->keys.lower, true);
-  s.first_upper = hy_extreme_in_tile(b, block, block->point, s.sweep->keys.upper, false);
   HY_EACH (fold, s.sweep->folds)
     hy_map_put(b->arena, &s.cells, fold->symbol.ptr,
                row_cells(b, &s, hy_neutral(b, fold->combiner, hy_type(fold->symbol))));
   s.references = *row_cells(b, &s, hy_float(b, mlirF32TypeGet(b->context), -INFINITY));
-  s.overlaps = can_overlap(&s);
-  hy_run_steps(*b, block, sweep->pipeline, s.overlaps, emit_step, &s);
-  if (s.overlaps)
-    hy_await_cells(b, block, sweep->pipeline, &block->sums);
+  run_rounds(*b, &s);
   HY_EACH (fold, s.sweep->folds) {
     HyValues values = hy_read_cells(b, *(const HyValues *)hy_map_get(&s.cells, fold->symbol.ptr));
     for (int row = 0; row < values.count; row++)

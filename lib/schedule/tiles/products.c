@@ -46,8 +46,7 @@ static MlirValue number(HyAlgebra *a, MlirType type, double value) {
 static MlirValue with_operand(HyAlgebra *a, MlirOperation op, int position, MlirValue operand) {
   HyValues operands = hy_operand_list(a->arena, op);
   operands.items[position] = operand;
-  return hy_formula(
-      a, hy_result(hy_rebuild(&a->b, op, HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(hy_type(hy_result(op))))));
+  return hy_with_operands(a, op, operands);
 }
 
 /* The arm of a choice whose other arm is zero, or 0. */
@@ -262,6 +261,11 @@ static bool expand(Sum *s, Term term, HyValues pending) {
   }
   if (term.depth.count)
     factor = hy_without_scale(a, factor, s->moving, &term.scale);
+  MlirValue of_key = HY_NO_VALUE; /* It joins the terms in registers, so that the rest may be a plain copy. */
+  if (s->moving & HY_BIT(HY_KEY) && !follows_both(s, factor))
+    factor = hy_without_scale(a, factor, s->reader->sides[HY_RIGHT], &of_key);
+  if (of_key.ptr)
+    return expand_with(s, term, pending, HY_VALUES(factor, of_key));
   MlirOperation op = hy_formula_op(a, factor);
   bool is_whole_term = !s->reader->sides[HY_LEFT] && !pending.count && !term.factors.count;
   if (term.depth.count && !follows_both(s, factor) && !is_whole_term && !has_zero_point(s, factor)) {

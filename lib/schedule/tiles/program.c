@@ -5,6 +5,7 @@
 #include "schedule/gpu/launch.h"
 #include "schedule/tiles/products.h"
 #include "schedule/tiles/roles.h"
+#include "schedule/tiles/shortcuts.h"
 #include "schedule/tiles/sweeps.h"
 
 #include <math.h>
@@ -89,7 +90,7 @@ static HyValues outer_folds(HyProgram *program) {
   return folds;
 }
 
-static MlirValue add_product(HyProgram *program, MlirValue fold) {
+static MlirValue add_product(HyProgram *program, MlirValue fold, bool is_shortcut) {
   HySumReader reader = {
       program, {hy_variables_of(program->sides[HY_LEFT]), hy_variables_of(program->sides[HY_RIGHT])}, HY_BIT(HY_TILE)};
   MlirValue sum = hy_read_sum(&reader, fold);
@@ -98,36 +99,42 @@ static MlirValue add_product(HyProgram *program, MlirValue fold) {
   sum = hy_rewrite(program->a, sum, &program->results, 0);
   HY_EACH (product, reader.products)
     HY_PUSH(program->a->arena, &program->products, *product);
-  if (reader.is_doubtful)
+  if (reader.is_doubtful || is_shortcut)
     hy_require_below(program, sum, INFINITY);
   return sum;
 }
 
-static bool needs_scores(HyAlgebra *a, MlirValue formula) {
-  HyFold fold = hy_fold_parts(a, formula);
-  return hy_folds_following(a, fold.term, fold.run.variable).count ||
-         hy_folds_following(a, fold.guard, fold.run.variable).count;
+static MlirValue shortcut_of(HyAlgebra *a, MlirValue fold, bool has_sweeps) {
+  fold = hy_without_nan_tests(a, fold);
+  MlirValue exchanged = has_sweeps ? hy_exchange_sums(a, fold) : HY_NO_VALUE;
+  return exchanged.ptr ? exchanged : fold;
 }
 
 /* Beside a sweep, a thread can afford to run a fold for its own row. */
 static bool place_folds(HyProgram *program, HyValues folds, bool has_sweeps) {
   HyAlgebra *a = program->a;
-  if (!hy_choose_roles(program, folds, has_sweeps))
+  HyValues shortcuts = {0};
+  HY_EACH (fold, folds)
+    HY_PUSH(a->arena, &shortcuts, shortcut_of(a, *fold, has_sweeps));
+  if (!hy_choose_roles(program, shortcuts, has_sweeps))
     return false;
-  HY_EACH (fold, folds) {
-    bool is_swept = has_sweeps && needs_scores(a, *fold);
-    if (has_sweeps && !is_swept && !(hy_follows(a, *fold) & hy_variables_of(program->sides[HY_RIGHT])))
+  for (int i = 0; i < folds.count; i++) {
+    MlirValue fold = folds.items[i], shortcut = shortcuts.items[i];
+    bool is_swept = has_sweeps && hy_needs_scores(a, fold);
+    if (has_sweeps && !is_swept && !(hy_follows(a, fold) & hy_variables_of(program->sides[HY_RIGHT])))
       continue;
-    MlirValue result = is_swept ? hy_add_to_sweep(program, *fold) : add_product(program, *fold);
+    MlirValue result =
+        is_swept ? hy_add_to_sweep(program, shortcut) : add_product(program, shortcut, !hy_same(shortcut, fold));
     if (!result.ptr)
       return false;
-    hy_map_value(a->arena, &program->results, *fold, result);
+    hy_map_value(a->arena, &program->results, fold, result);
+    hy_map_value(a->arena, &program->results, hy_without_nan_tests(a, fold), result);
   }
   if (!hy_finish_sweeps(program))
     return false;
   HY_EACH (fold, folds) {
     MlirValue result = hy_mapped(&program->results, *fold);
-    if (!has_sweeps || !needs_scores(a, *fold))
+    if (!has_sweeps || !hy_needs_scores(a, *fold))
       continue;
     /* An extreme that is not finite is so in any order, and finding it again would take long. */
     const char *combiner = hy_fold_parts(a, *fold).combiner;

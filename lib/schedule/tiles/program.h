@@ -46,13 +46,21 @@ typedef struct HyWeighting {
   MlirValue reference, weight;
   double base; /* The exponential's, as a power of 2. */
   HyValues sums;
+  bool is_kept; /* Other launches take their weights against the top, and must find the same ones. */
 } HyWeighting;
+
+/* Loops around a sweep of sums, as that over the heads that share their keys. It runs where the guard holds. */
+typedef struct HyRounds {
+  HyRuns runs;
+  MlirValue guard;
+} HyRounds;
 
 typedef struct HySweep {
   HyRun keys;
   HyDomain domain;
   HyProducts scores, products;
   HY_LIST(HyRowFold) folds;
+  HyRounds rounds;
   HyWeighting weighting; /* With no sums, there is none. */
 } HySweep;
 

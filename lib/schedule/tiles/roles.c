@@ -7,6 +7,8 @@
 
 /* A side of several runs takes divisions, and no bulk copies. So a run of this length has its side to itself. */
 enum { LONG_IN_SWEEP = 64, LONG_IN_PRODUCT = 1024, USUAL_TILE = 128 };
+/* Rounds take the variables of the deepest loops. */
+enum { MOST_ROUNDS = 3 };
 
 static const HyFollows BOUND = HY_BITS(HY_FIRST_BOUND, HY_FIRST_LOOP);
 
@@ -36,6 +38,37 @@ HyValues hy_folds_following(HyAlgebra *a, MlirValue formula, int variable) {
   HyValues folds = {0};
   add_folds(a, formula, variable, &(HyMap){0}, &folds);
   return folds;
+}
+
+bool hy_needs_scores(HyAlgebra *a, MlirValue fold) {
+  HyFold parts = hy_fold_parts(a, fold);
+  return hy_folds_following(a, parts.term, parts.run.variable).count ||
+         hy_folds_following(a, parts.guard, parts.run.variable).count;
+}
+
+static bool is_round(HyAlgebra *a, MlirValue formula) {
+  HyFold fold = hy_fold_parts(a, formula);
+  return hy_is_sum(fold.combiner) && hy_is_fold(fold.term) && hy_is_sum(hy_fold_parts(a, fold.term).combiner) &&
+         hy_needs_scores(a, fold.term) && !hy_holds_fold(a, fold.guard);
+}
+
+HyFold hy_open_sweep(HyAlgebra *a, MlirValue formula, HyRounds *rounds) {
+  *rounds = (HyRounds){.guard = a->yes};
+  bool has_room = !(hy_follows(a, formula) & HY_BITS(HY_FIRST_CARRIED - MOST_ROUNDS, HY_FIRST_CARRIED));
+  while (has_room && rounds->runs.count < MOST_ROUNDS && is_round(a, formula)) {
+    HyFold round = hy_open_fold(a, formula, HY_FIRST_CARRIED - MOST_ROUNDS + rounds->runs.count);
+    HY_PUSH(a->arena, &rounds->runs, round.run);
+    rounds->guard = hy_joint(a, rounds->guard, round.guard);
+    formula = round.term;
+  }
+  return hy_open_fold(a, formula, HY_KEY);
+}
+
+HyFollows hy_rounds_follow(const HyAlgebra *a, const HyRounds *rounds) {
+  HyFollows follows = hy_follows(a, rounds->guard);
+  HY_EACH (run, rounds->runs)
+    follows |= hy_follows(a, run->lower) | hy_follows(a, run->upper);
+  return follows;
 }
 
 static HyRuns runs_among(HyArena *arena, HyRuns runs, HyFollows variables) {
@@ -82,7 +115,10 @@ static bool choose_for_products(HyAlgebra *a, HyRuns runs, HyFollows free, HyVal
 static bool choose_for_sweeps(HyAlgebra *a, HyFollows free, HyValues folds, HyFollows *sides) {
   HyFollows scored = 0, swept = 0, shared = 0;
   HY_EACH (formula, folds) {
-    HyFold fold = hy_open_fold(a, *formula, HY_KEY);
+    HyRounds rounds;
+    HyFold fold = hy_open_sweep(a, *formula, &rounds);
+    scored |= hy_rounds_follow(a, &rounds);
+    shared |= hy_rounds_follow(a, &rounds);
     HyValues scores =
         hy_folds_following(a, hy_choice(a, fold.guard, fold.term, hy_zero(&a->b, hy_type(fold.term))), HY_KEY);
     HY_EACH (score, scores) {

@@ -10,6 +10,7 @@
 #include "analysis/bounds.h"
 #include "ir/clone.h"
 #include "lower/common/emit.h"
+#include "schedule/tiles/masks.h"
 #include "schedule/tiles/products.h"
 #include "schedule/tiles/roles.h"
 
@@ -18,12 +19,13 @@
 
 /* Beyond this, a maximum that is scaled once is too far from its score that is scaled in the exponent. */
 enum { LARGEST_REFERENCE = 1 << 20 };
-/* A score this low has the weight 0 against any maximum above half of it. */
-enum { LOW_SCORE = -1000 };
+/* Two launches may round a score differently. Beyond this, a weight would notice. */
+enum { LARGEST_REPEATED_SCORE = 1 << 13 };
 
 /* A fold over the keys, in symbols. */
 typedef struct Opened {
   HyFold fold;
+  HyRounds rounds;
   HyDomain domain; /* Where its term counts. */
   HyDomain stated; /* The same without the masks that its term has. */
   HyValues conditions;
@@ -64,13 +66,6 @@ static HyDomain domain_of(HyAlgebra *a, HyRun run, HyValues conditions) {
   return domain;
 }
 
-static bool are_among(HyValues some, HyValues all) {
-  HY_EACH (each, some)
-    if (!hy_has_value(all, *each))
-      return false;
-  return true;
-}
-
 /* True if one of the bounds is the given one, or at least as tight. */
 static bool implies_bound(HyAlgebra *a, HyValues bounds, MlirValue bound, int sign) {
   HY_EACH (each, bounds) {
@@ -83,7 +78,7 @@ static bool implies_bound(HyAlgebra *a, HyValues bounds, MlirValue bound, int si
 }
 
 static bool covers(HyAlgebra *a, const HyDomain *wide, const HyDomain *narrow) {
-  bool all = are_among(wide->conditions, narrow->conditions);
+  bool all = hy_are_among(wide->conditions, narrow->conditions);
   HY_EACH (lower, wide->lowers)
     all &= implies_bound(a, narrow->lowers, *lower, 1);
   HY_EACH (upper, wide->uppers)
@@ -107,44 +102,6 @@ static HyValues own_guards(HyAlgebra *a, const HyDomain *own, const HyDomain *sw
   return guards;
 }
 
-/* Adds the conditions without which the term is `neutral`. An infinite one also passes through a sum or a scale. */
-static void find_masks(HyAlgebra *a, MlirValue term, double neutral, HyValues *masks) {
-  MlirOperation op = hy_formula_op(a, term);
-  double constant = 0;
-  if (hy_is(op, HY_ARITH_SELECT)) {
-    for (int arm = 1; arm <= 2; arm++)
-      if (hy_is_number(hy_operand(op, 3 - arm), neutral)) {
-        hy_add_operands(a, HY_ARITH_ANDI,
-                        arm == 1 ? hy_operand(op, 0) : hy_formula(a, hy_not(&a->b, hy_operand(op, 0))), masks);
-        find_masks(a, hy_operand(op, arm), neutral, masks);
-      }
-  } else if (neutral < 0 && (hy_is(op, HY_ARITH_ADDF) || hy_is(op, HY_ARITH_EXTF) || hy_is(op, HY_ARITH_TRUNCF))) {
-    for (int i = 0; i < hy_operand_count(op); i++)
-      find_masks(a, hy_operand(op, i), neutral, masks);
-  } else if (neutral < 0 && (hy_is(op, HY_ARITH_MULF) || hy_is(op, HY_ARITH_DIVF)) &&
-             hy_uniform_float(hy_operand(op, 1), &constant) && isnormal(constant) && constant > 0) {
-    find_masks(a, hy_operand(op, 0), neutral, masks);
-  }
-}
-
-/* A mask such as `s if j <= i else -1e9` counts as one of -inf. It must load nothing: a row that it leaves empty would
- * take plain loops, and padding makes many such. */
-static void find_low_mask(HyAlgebra *a, Opened *opened, MlirValue term, double scale, HyValues *masks) {
-  MlirOperation op = hy_formula_op(a, term);
-  double constant = 0;
-  if (hy_is(op, HY_ARITH_MULF) && hy_uniform_float(hy_operand(op, 1), &constant) && isnormal(constant) && constant > 0)
-    find_low_mask(a, opened, hy_operand(op, 0), scale * constant, masks);
-  if (!hy_is(op, HY_ARITH_SELECT) || hy_holds_load(a, hy_operand(op, 0)) ||
-      hy_follows(a, hy_operand(op, 0)) & HY_BITS(HY_STORED, HY_VARIABLES))
-    return;
-  for (int arm = 1; arm <= 2 && opened->least == 0; arm++)
-    if (hy_uniform_float(hy_operand(op, 3 - arm), &constant) && isfinite(constant) && constant * scale <= LOW_SCORE) {
-      hy_add_operands(a, HY_ARITH_ANDI, arm == 1 ? hy_operand(op, 0) : hy_formula(a, hy_not(&a->b, hy_operand(op, 0))),
-                      masks);
-      opened->least = constant * scale / 2;
-    }
-}
-
 /* Scores */
 
 /* A score is a sum in another order anyway, so it may be multiplied by a divisor's inverse. */
@@ -155,8 +112,11 @@ static MlirValue without_divisions(HyProgram *program, MlirValue term) {
   HY_EACH (part, parts) {
     MlirOperation op = hy_formula_op(a, *part);
     double constant = 0;
-    if (!hy_is(op, HY_ARITH_DIVF) || !mlirTypeIsAF32(hy_type(*part)) || !(hy_follows(a, *part) & HY_BIT(HY_SCORE)) ||
-        hy_follows(a, hy_operand(op, 1)) & (HY_BIT(HY_KEY) | HY_BITS(HY_STORED, HY_VARIABLES)))
+    if (!hy_is(op, HY_ARITH_DIVF) || !mlirTypeIsAF32(hy_type(*part)) || !(hy_follows(a, *part) & HY_BIT(HY_SCORE)))
+      continue;
+    HyFollows divisor = hy_follows(a, hy_operand(op, 1));
+    if (divisor & HY_BITS(HY_STORED, HY_VARIABLES) ||
+        (divisor & HY_BIT(HY_KEY) && divisor & hy_variables_of(program->sides[HY_LEFT])))
       continue;
     bool is_constant = hy_uniform_float(hy_operand(op, 1), &constant) && isnormal((float)(1 / constant));
     program->has_doubtful_scores |= !is_constant;
@@ -183,7 +143,9 @@ static MlirValue in_symbols(HyProgram *program, MlirValue formula) {
     program->has_doubtful_scores |= reader.is_doubtful;
     HY_EACH (product, reader.products)
       HY_PUSH(a->arena, &program->scores, *product);
-    hy_map_value(a->arena, &program->results, *score, hy_rewrite(a, sum, &program->results, 0));
+    if (!(sum = in_symbols(program, sum)).ptr) /* Its scale may need scores too. */
+      return sum;
+    hy_map_value(a->arena, &program->results, *score, sum);
   }
   return without_divisions(program, hy_rewrite(a, formula, &program->results, 0));
 }
@@ -191,23 +153,17 @@ static MlirValue in_symbols(HyProgram *program, MlirValue formula) {
 static bool open_fold(HyProgram *program, MlirValue formula, Opened *opened) {
   HyAlgebra *a = program->a;
   HyFold *fold = &opened->fold;
-  *fold = hy_open_fold(a, formula, HY_KEY);
-  if (hy_bits(hy_type(formula)) != 32 || !(fold->term = in_symbols(program, fold->term)).ptr ||
-      !(fold->guard = in_symbols(program, fold->guard)).ptr ||
+  *fold = hy_open_sweep(a, formula, &opened->rounds);
+  HyFollows sides = hy_variables_of(program->sides[HY_LEFT]) | hy_variables_of(program->sides[HY_RIGHT]);
+  if (hy_rounds_follow(a, &opened->rounds) & (sides | HY_BIT(HY_STORED)) || hy_bits(hy_type(formula)) != 32 ||
+      !(fold->term = in_symbols(program, fold->term)).ptr || !(fold->guard = in_symbols(program, fold->guard)).ptr ||
       (hy_follows(a, fold->run.lower) | hy_follows(a, fold->run.upper) | hy_follows(a, fold->guard)) &
           hy_variables_of(program->sides[HY_RIGHT]))
     return false;
   opened->conditions = hy_conjuncts(a, fold->guard);
   opened->stated = domain_of(a, fold->run, opened->conditions);
   fold->term = hy_assuming(a, fold->term, opened->conditions);
-  HyValues masks = {0};
-  find_masks(a, fold->term,
-             hy_is_sum(fold->combiner)       ? 0
-             : strstr(fold->combiner, "max") ? -INFINITY
-                                             : INFINITY,
-             &masks);
-  if (hy_is_float(hy_type(formula)) && strstr(fold->combiner, "max"))
-    find_low_mask(a, opened, fold->term, 1, &masks);
+  HyValues masks = hy_masks_of(a, fold->combiner, fold->term, &opened->least);
   HY_EACH (mask, masks)
     if (!(hy_follows(a, *mask) & hy_variables_of(program->sides[HY_RIGHT])))
       hy_add_operands(a, HY_ARITH_ANDI, *mask, &opened->conditions);
@@ -369,18 +325,11 @@ static MlirValue place_weighted(HyProgram *program, HySweep *sweep, const Opened
   return HY_NO_VALUE;
 }
 
-static MlirValue joined_bounds(HyAlgebra *a, const char *name, HyValues bounds) {
-  MlirValue result = bounds.items[0];
-  for (int i = 1; i < bounds.count; i++)
-    result = hy_formula_of(a, name, result, bounds.items[i]);
-  return result;
-}
-
 static HySweep *add_sweep(HyProgram *program, const Opened *opened) {
   HyAlgebra *a = program->a;
-  HySweep sweep = {opened->fold.run, opened->domain};
-  sweep.keys.lower = joined_bounds(a, HY_ARITH_MAXSI, sweep.domain.lowers);
-  sweep.keys.upper = joined_bounds(a, HY_ARITH_MINSI, sweep.domain.uppers);
+  HySweep sweep = {opened->fold.run, opened->domain, .rounds = opened->rounds};
+  sweep.keys.lower = hy_joined(a, HY_ARITH_MAXSI, sweep.domain.lowers);
+  sweep.keys.upper = hy_joined(a, HY_ARITH_MINSI, sweep.domain.uppers);
   HY_EACH (condition, sweep.domain.conditions)
     if (hy_follows(a, *condition) & HY_BIT(HY_TILE))
       return NULL;
@@ -397,6 +346,8 @@ MlirValue hy_add_to_sweep(HyProgram *program, MlirValue fold) {
     return HY_NO_VALUE;
   MlirValue result = HY_NO_VALUE;
   HY_EACH (sweep, program->sweeps) {
+    if (!hy_same_runs(sweep->rounds.runs, opened->rounds.runs) || !hy_same(sweep->rounds.guard, opened->rounds.guard))
+      continue;
     if (!result.ptr)
       result = place_weighted(program, sweep, opened);
     if (!result.ptr && covers(a, &sweep->domain, &opened->domain))
@@ -417,39 +368,8 @@ MlirValue hy_add_to_sweep(HyProgram *program, MlirValue fold) {
 
 /* Finishing */
 
-static void add_parts(HyAlgebra *a, MlirValue formula, HyMap *used) {
-  HyValues parts = hy_parts_of(a, formula);
-  HY_EACH (part, parts)
-    hy_map_value(a->arena, used, *part, *part);
-}
-
-bool hy_finish_sweeps(HyProgram *program) {
-  HyAlgebra *a = program->a;
-  HY_EACH (sweep, program->sweeps) {
-    HyMap used = {0};
-    HY_EACH (condition, sweep->domain.conditions)
-      add_parts(a, *condition, &used);
-    HY_EACH (fold, sweep->folds) {
-      add_parts(a, fold->term, &used);
-      add_parts(a, fold->guard, &used);
-    }
-    HY_EACH (product, sweep->products) {
-      add_parts(a, product->factors[HY_LEFT].value, &used);
-      add_parts(a, product->factors[HY_LEFT].guard, &used);
-    }
-    HY_EACH (score, program->scores)
-      if (hy_map_get(&used, score->sum.ptr))
-        HY_PUSH(a->arena, &sweep->scores, *score);
-    if (!sweep->scores.count)
-      return false;
-    if (sweep->weighting.sums.count)
-      hy_require_below(program, sweep->weighting.reference,
-                       hy_score_scale(a, sweep->weighting.top.term, NULL) != 0 ? LARGEST_REFERENCE : INFINITY);
-  }
-  return true;
-}
-
-double hy_score_scale(const HyAlgebra *a, MlirValue score, MlirValue *symbol) {
+/* If a score is a sum's symbol times positive constants, gives their product and that symbol. Else 0. */
+static double score_scale(const HyAlgebra *a, MlirValue score, MlirValue *symbol) {
   MlirOperation op = hy_formula_op(a, score);
   double constant = 0;
   if (!op.ptr && symbol)
@@ -457,11 +377,97 @@ double hy_score_scale(const HyAlgebra *a, MlirValue score, MlirValue *symbol) {
   if (!op.ptr)
     return (hy_follows(a, score) & HY_BIT(HY_SCORE)) != 0;
   if (hy_is(op, HY_ARITH_ADDF) && hy_is_number(hy_operand(op, 1), 0))
-    return hy_score_scale(a, hy_operand(op, 0), symbol);
+    return score_scale(a, hy_operand(op, 0), symbol);
   for (int side = 0; hy_is(op, HY_ARITH_MULF) && side < 2; side++)
     if (hy_uniform_float(hy_operand(op, side), &constant) && constant > 0x1p-30 && constant < 0x1p30)
-      return constant * hy_score_scale(a, hy_operand(op, !side), symbol);
+      return constant * score_scale(a, hy_operand(op, !side), symbol);
   return 0;
+}
+
+static void add_parts(HyAlgebra *a, MlirValue formula, HyMap *used) {
+  HyValues parts = hy_parts_of(a, formula);
+  HY_EACH (part, parts)
+    hy_map_value(a->arena, used, *part, *part);
+}
+
+/* Sends a row to the plain loops, which agree with each other, if one of the sums in such a score is large. */
+static void watch(HyProgram *program, HySweep *sweep, MlirValue score, HyValues *watched) {
+  HyAlgebra *a = program->a;
+  double scale = score_scale(a, score, NULL);
+  HyValues parts = hy_parts_of(a, score);
+  HY_EACH (sum, parts) {
+    if (hy_formula_op(a, *sum).ptr || !(hy_follows(a, *sum) & HY_BIT(HY_SCORE)) || !hy_is_float(hy_type(*sum)) ||
+        hy_has_value(*watched, *sum))
+      continue;
+    HyRowFold size = {
+        hy_new_symbol(a, hy_type(*sum), hy_variables_of(program->sides[HY_LEFT]) | sweep_bit(program, sweep)),
+        hy_formula(a, hy_unary(&a->b, HY_MATH_ABSF, *sum)), a->yes, HY_ARITH_MAXIMUMF};
+    MlirValue limit = hy_float(&a->b, hy_type(*sum), LARGEST_REPEATED_SCORE / (scale != 0 ? scale : 1));
+    HY_PUSH(a->arena, watched, *sum);
+    HY_PUSH(a->arena, &sweep->folds, size);
+    HY_PUSH(a->arena, &program->sureties, hy_formula(a, hy_cmpf(&a->b, HY_OLT, size.symbol, limit)));
+  }
+}
+
+static bool is_stored(const HyProgram *program, MlirValue formula) {
+  HY_EACH (write, program->writes)
+    if (hy_same(hy_rewrite(program->a, write->value, &program->results, 0), formula))
+      return true;
+  return false;
+}
+
+/* Those whose top one launch finds and another uses. */
+static void watch_repeated_scores(HyProgram *program, HySweep *sweep, HyValues terms) {
+  HyAlgebra *a = program->a;
+  HyValues watched = {0};
+  HY_EACH (term, terms) {
+    HyValues scores = hy_scores_against_loads(a, *term);
+    HY_EACH (score, scores)
+      watch(program, sweep, *score, &watched);
+  }
+  HyWeighting *weighting = &sweep->weighting;
+  weighting->is_kept = weighting->sums.count && is_stored(program, weighting->top.symbol);
+  if (weighting->is_kept)
+    watch(program, sweep, weighting->top.term, &watched);
+}
+
+static HyValues formulas_of(HyAlgebra *a, const HySweep *sweep) {
+  HyValues formulas = {0};
+  HY_EACH (condition, sweep->domain.conditions)
+    HY_PUSH(a->arena, &formulas, *condition);
+  HY_EACH (fold, sweep->folds) {
+    HY_PUSH(a->arena, &formulas, fold->term);
+    HY_PUSH(a->arena, &formulas, fold->guard);
+  }
+  HY_EACH (product, sweep->products) {
+    HY_PUSH(a->arena, &formulas, product->factors[HY_LEFT].value);
+    HY_PUSH(a->arena, &formulas, product->factors[HY_LEFT].guard);
+  }
+  return formulas;
+}
+
+bool hy_finish_sweeps(HyProgram *program) {
+  HyAlgebra *a = program->a;
+  HY_EACH (sweep, program->sweeps) {
+    HyMap used = {0};
+    HyValues formulas = formulas_of(a, sweep);
+    HY_EACH (formula, formulas)
+      add_parts(a, *formula, &used);
+    watch_repeated_scores(program, sweep, formulas);
+    HY_EACH (score, program->scores)
+      if (hy_map_get(&used, score->sum.ptr))
+        HY_PUSH(a->arena, &sweep->scores, *score);
+    if (!sweep->scores.count)
+      return false;
+    if (sweep->weighting.sums.count)
+      hy_require_below(program, sweep->weighting.reference,
+                       hy_weight_scale(a, &sweep->weighting, NULL) != 0 ? LARGEST_REFERENCE : INFINITY);
+  }
+  return true;
+}
+
+double hy_weight_scale(const HyAlgebra *a, const HyWeighting *weighting, MlirValue *symbol) {
+  return weighting->is_kept ? 0 : score_scale(a, weighting->top.term, symbol);
 }
 
 bool hy_is_just_weight(const HyAlgebra *a, MlirValue term) {

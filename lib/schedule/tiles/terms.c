@@ -3,7 +3,6 @@
 #include "analysis/bounds.h"
 #include "ir/range.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { BUDGET = 512 };
@@ -62,7 +61,8 @@ static bool split_choice(Reader *r, MlirOperation choice, MlirValue base, MlirVa
 }
 
 static bool split(Reader *r, MlirValue next, MlirValue base, MlirValue guard) {
-  static const char *const combiners[] = {HY_ARITH_ADDF, HY_ARITH_ADDI, HY_ARITH_MAXIMUMF, HY_ARITH_MINIMUMF};
+  static const char *const combiners[] = {HY_ARITH_ADDF,     HY_ARITH_ADDI,  HY_ARITH_MAXIMUMF,
+                                          HY_ARITH_MINIMUMF, HY_ARITH_MAXSI, HY_ARITH_MINSI};
   HyAlgebra *a = r->a;
   MlirOperation op = hy_formula_op(a, next);
   if (hy_same(next, base) || !op.ptr || r->budget-- <= 0)
@@ -70,7 +70,8 @@ static bool split(Reader *r, MlirValue next, MlirValue base, MlirValue guard) {
   if (hy_is(op, HY_ARITH_SELECT))
     return split_choice(r, op, base, guard);
   for (int i = 0; i < HY_COUNT(combiners); i++)
-    if (hy_is(op, combiners[i])) {
+    if (hy_is(op, combiners[i]) &&
+        (hy_is_float(hy_type(next)) || hy_is_sum(combiners[i]) || hy_bits(hy_type(next)) == 32)) {
       int side = carries(r, hy_operand(op, 1));
       return split(r, hy_operand(op, side), base, guard) && add_term(r, combiners[i], guard, hy_operand(op, !side));
     }
@@ -110,7 +111,8 @@ MlirValue hy_part_of_guard(HyAlgebra *a, MlirValue guard, int variable, bool fol
 
 MlirValue hy_join_start(HyAlgebra *a, const char *combiner, MlirValue start, MlirValue result) {
   bool rises = strstr(combiner, "max") != NULL;
-  if (hy_is_number(start, hy_is_sum(combiner) ? 0 : rises ? -INFINITY : INFINITY))
+  if (hy_same(start, hy_formula(a, hy_neutral(&a->b, combiner, hy_type(start)))) ||
+      (hy_is_sum(combiner) && hy_is_number(start, 0)))
     return result;
   if (strcmp(combiner, HY_ARITH_MAXNUMF) == 0 || strcmp(combiner, HY_ARITH_MINNUMF) == 0)
     return hy_choice(a, hy_cmpf(&a->b, rises ? HY_OGT : HY_OLT, result, start), result, start);

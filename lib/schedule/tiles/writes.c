@@ -2,6 +2,7 @@
  * carries it, becomes a fold. */
 #include "schedule/tiles/writes.h"
 
+#include "analysis/bounds.h"
 #include "analysis/dependence.h"
 #include "analysis/ragged.h"
 #include "ir/clone.h"
@@ -9,11 +10,14 @@
 #include "ir/math_mode.h"
 #include "ir/range.h"
 #include "lower/common/emit.h"
+#include "schedule/tiles/evaluate.h"
+#include "schedule/tiles/places.h"
+#include "schedule/tiles/strips.h"
 #include "schedule/tiles/terms.h"
 
-#include <stdlib.h>
-
 enum { DEEPEST = HY_FIRST_CARRIED - HY_FIRST_LOOP, MOST_OPERATIONS = 3000, LONGEST_FORESIGHT = 32 };
+
+static const HyFollows CARRIED = HY_BITS(HY_FIRST_CARRIED, HY_KEY);
 
 /* An element as a loop's iteration finds it. */
 typedef struct Carried {
@@ -36,6 +40,7 @@ typedef struct Reader {
   Frame *frame;
   HyMap formulas; /* Of the nest's values. */
   HyValues facts;
+  bool gathers; /* See hy_read_tensors. */
   const char *obstacle;
 } Reader;
 
@@ -117,40 +122,6 @@ static void learn(Reader *r, MlirValue condition) {
 
 /* Reading memory */
 
-static bool never_meets(HyAlgebra *a, const HyWrite *write, HyValues index) {
-  for (int axis = 0; axis < index.count; axis++) {
-    int64_t distance = 0;
-    if (!(hy_follows(a, write->index.items[axis]) & hy_variables_of(write->runs)) &&
-        hy_linear_distance(hy_linear_of(a->arena, write->index.items[axis]), hy_linear_of(a->arena, index.items[axis]),
-                           &distance) &&
-        distance)
-      return true;
-  }
-  return false;
-}
-
-/* Finds the point of the write's runs that has this index. */
-static bool solve(HyAlgebra *a, const HyWrite *write, HyValues index, HyMap *point) {
-  HyFollows all = hy_variables_of(write->runs), open = all;
-  for (int axis = 0; axis < index.count; axis++) {
-    HyFollows own = hy_follows(a, write->index.items[axis]) & all;
-    if (!own && hy_same(write->index.items[axis], index.items[axis]))
-      continue;
-    if (__builtin_popcountll(own) != 1 || !(own & open))
-      return false;
-    MlirValue variable = a->variables[__builtin_ctzll(own)];
-    HyLinear written = hy_linear_of(a->arena, write->index.items[axis]);
-    int64_t scale = hy_linear_scale_of(written, variable);
-    HyLinear rest = hy_linear_add(a->arena, written, -scale, hy_linear_atom(a->arena, variable));
-    if ((scale != 1 && scale != -1) || hy_follows(a, hy_linear_formula(a, rest)) & all)
-      return false;
-    HyLinear moved = hy_linear_add(a->arena, hy_linear_of(a->arena, index.items[axis]), -1, rest);
-    hy_map_value(a->arena, point, variable, hy_linear_formula(a, hy_linear_scale(a->arena, moved, scale)));
-    open &= ~own;
-  }
-  return !open;
-}
-
 static MlirValue carried_element(Reader *r, Frame *frame, MlirValue tensor, HyValues index) {
   HY_EACH (each, frame->carried)
     if (hy_same(each->tensor, tensor) && same_index(each->index, index))
@@ -161,28 +132,53 @@ static MlirValue carried_element(Reader *r, Frame *frame, MlirValue tensor, HyVa
   return carried.symbol;
 }
 
+static HyValues moved_index(HyAlgebra *a, HyValues index, const HyMap *point, HyFollows variables) {
+  HyValues result = {0};
+  HY_EACH (each, index)
+    HY_PUSH(a->arena, &result, hy_rewrite(a, *each, point, variables));
+  return result;
+}
+
+/* Gives variables other values. A carried symbol stands for one index, so it gives way to that for the new index. */
+static MlirValue moved(Reader *r, Frame *frame, MlirValue formula, const HyMap *point, HyFollows variables) {
+  HyAlgebra *a = r->a;
+  if (!variables)
+    return formula;
+  HyMap symbols = {0};
+  HyValues parts = hy_follows(a, formula) & CARRIED ? hy_parts_of(a, formula) : (HyValues){0};
+  for (; frame && parts.count; frame = frame->outer)
+    for (int i = 0, count = frame->carried.count; i < count; i++) {
+      Carried old = frame->carried.items[i];
+      if (hy_has_value(parts, old.symbol))
+        hy_map_value(a->arena, &symbols, old.symbol,
+                     carried_element(r, frame, old.tensor, moved_index(a, old.index, point, variables)));
+    }
+  return hy_rewrite(a, hy_rewrite(a, formula, point, variables), &symbols, CARRIED);
+}
+
 /* What the first `count` writes of the frame, and the frames around it, have left. Null if it is uninitialised. */
 static MlirValue recall(Reader *r, Frame *frame, int count, MlirValue tensor, HyValues index) {
   HyAlgebra *a = r->a;
   while (count-- > 0) {
     const HyWrite *write = &frame->writes.items[count];
-    HyMap point = {0};
-    if (!hy_same(write->tensor, tensor) || never_meets(a, write, index))
+    if (!hy_same(write->tensor, tensor) || hy_never_meets(a, write, index))
       continue;
     HyFollows all = hy_variables_of(write->runs);
-    /* A carried symbol stands for one index, so it cannot move to another. */
-    bool moves = false;
-    bool is_solved = solve(a, write, index, &point);
-    HY_EACH (run, write->runs)
-      moves |= !hy_same(hy_mapped(&point, a->variables[run->variable]), a->variables[run->variable]);
-    HyFollows follows = hy_follows(a, write->value) | hy_follows(a, write->condition);
-    if (!is_solved || (moves && follows & HY_BITS(HY_FIRST_CARRIED, HY_KEY)))
+    HySolution found;
+    if (!hy_solve(a, write, index, &found) || hy_follows(a, found.matches) & CARRIED)
       return refuse(r, "is read where it cannot be told which store wrote it", tensor);
     MlirValue holds = write->condition;
     HY_EACH (run, write->runs)
-      holds = hy_joint(a, holds, hy_in_run(a, *run, a->variables[run->variable]));
-    holds = hy_assuming(a, all ? hy_rewrite(a, holds, &point, all) : holds, r->facts);
-    MlirValue value = all ? hy_rewrite(a, write->value, &point, all) : write->value;
+      if (!(found.tested & HY_BIT(run->variable)))
+        holds = hy_joint(a, holds, hy_in_run(a, *run, a->variables[run->variable]));
+    holds = hy_assuming(a, hy_joint(a, moved(r, frame, holds, &found.point, all), found.matches), r->facts);
+    MlirValue value = moved(r, frame, write->value, &found.point, all);
+    HyValues own = moved_index(a, write->index, &found.point, all);
+    if (!same_index(own, index) && (hy_has_value(frame->tensors, tensor) || (!frame->outer && !is_local(r, tensor)))) {
+      HyMap name = {0}; /* Where the write counts, the two are one element. */
+      hy_map_value(a->arena, &name, recall(r, frame, 0, tensor, own), recall(r, frame, 0, tensor, index));
+      value = hy_rewrite(a, value, &name, CARRIED | HY_BIT(HY_STORED));
+    }
     MlirValue older = hy_same(holds, a->yes) ? HY_NO_VALUE : recall(r, frame, count, tensor, index);
     return older.ptr ? hy_choice(a, holds, value, older) : value;
   }
@@ -204,7 +200,7 @@ static void add_write(Reader *r, HyWrite write) {
   write.condition = hy_joint(a, r->frame->path, write.condition);
   HyWrite *last = NULL;
   HY_EACH (each, *writes)
-    last = hy_same(each->tensor, write.tensor) && !never_meets(a, each, write.index) ? each : last;
+    last = hy_same(each->tensor, write.tensor) && !hy_never_meets(a, each, write.index) ? each : last;
   if (!last || !same_index(last->index, write.index) || !hy_same_runs(last->runs, write.runs)) {
     HY_PUSH(a->arena, writes, write);
     return;
@@ -354,14 +350,14 @@ static MlirValue before_only_iteration(Reader *r, Frame *frame, MlirValue condit
           hy_only_iteration(a, frame->run, *test).variable.ptr)
         hy_map_value(a->arena, &starts, carried_element(r, frame, write->tensor, write->index),
                      start_of(r, write).value);
-  return hy_rewrite(a, condition, &starts, HY_BITS(HY_FIRST_CARRIED, HY_KEY));
+  return hy_rewrite(a, condition, &starts, CARRIED);
 }
 
 /* The value that the loop leaves in an element that one iteration at most sets: the one whose variable has some value,
  * or the one that set the best value which the element comes with. Null for any other. */
 static MlirValue chosen_value(Reader *r, Frame *frame, const HyWrite *write, MlirValue start) {
   HyAlgebra *a = r->a;
-  if (write->runs.count || hy_follows(a, write->value) & HY_BITS(HY_FIRST_CARRIED, HY_KEY))
+  if (write->runs.count || hy_follows(a, write->value) & CARRIED)
     return HY_NO_VALUE;
   HyChoice choice = hy_only_iteration(a, frame->run, before_only_iteration(r, frame, write->condition));
   HY_EACH (best, frame->writes)
@@ -376,15 +372,42 @@ static MlirValue chosen_value(Reader *r, Frame *frame, const HyWrite *write, Mli
   return hy_choice(a, choice.exists, hy_with_variable(a, write->value, frame->run.variable, choice.variable), start);
 }
 
+/* True if every iteration writes the same elements, and writes them only there. */
+static bool stays_in_place(HyAlgebra *a, const Frame *frame, const HyWrite *write) {
+  bool stays = !(place_follows(a, write) & (HY_BIT(frame->run.variable) | CARRIED));
+  HY_EACH (other, frame->writes)
+    stays &= other == write || !hy_same(other->tensor, write->tensor) || hy_never_meets(a, other, write->index);
+  return stays;
+}
+
+/* A loop over sums that an inner loop each gives is as many loops. */
+static HyFolds parted(HyAlgebra *a, HyFolds folds, HyRuns runs) {
+  HyFolds parts = {0};
+  HyValues facts = {0};
+  HY_EACH (run, runs)
+    hy_add_operands(a, HY_ARITH_ANDI, hy_in_run(a, *run, a->variables[run->variable]), &facts);
+  for (int i = 0; i < folds.count; i++) {
+    HyFold fold = folds.items[i];
+    hy_keep_to_group(a, &fold);
+    fold.guard = hy_assuming(a, fold.guard, facts);
+    MlirOperation op = hy_formula_op(a, fold.term);
+    bool is_pair = hy_is(op, HY_ARITH_ADDF) && hy_is_sum(fold.combiner) &&
+                   (hy_is_fold(hy_operand(op, 0)) || hy_is_fold(hy_operand(op, 1)));
+    for (int side = 0; side < 2 && is_pair; side++)
+      HY_PUSH(a->arena, &folds, (HyFold){fold.combiner, fold.run, fold.guard, hy_operand(op, side)});
+    if (!is_pair)
+      HY_PUSH(a->arena, &parts, fold);
+  }
+  return parts;
+}
+
 /* What a write to a carried tensor comes to after the loop. */
 static HyWrite reduce(Reader *r, Frame *frame, const HyWrite *write) {
   HyAlgebra *a = r->a;
   HyRun run = frame->run;
   MlirValue carried = carried_element(r, frame, write->tensor, write->index);
   HyFolds folds = {0};
-  bool is_fixed = !(place_follows(a, write) & (HY_BIT(run.variable) | HY_BITS(HY_FIRST_CARRIED, HY_KEY)));
-  HY_EACH (other, frame->writes)
-    is_fixed &= other == write || !hy_same(other->tensor, write->tensor) || never_meets(a, other, write->index);
+  bool is_fixed = stays_in_place(a, frame, write);
   HyWrite result = is_fixed ? start_of(r, write) : *write;
   if (!is_fixed || !hy_read_terms(a, hy_choice(a, write->condition, write->value, carried), carried, run, &folds)) {
     result.value = is_fixed ? chosen_value(r, frame, write, result.value) : HY_NO_VALUE;
@@ -396,10 +419,12 @@ static HyWrite reduce(Reader *r, Frame *frame, const HyWrite *write) {
   }
   if (hy_is_float(hy_type(carried)) && hy_math_mode(run.loop) == HY_MATH_EXACT)
     refuse(r, "must be reduced in order in this math mode", write->tensor);
+  folds = r->gathers ? parted(a, folds, write->runs) : folds;
   HY_EACH (fold, folds) {
     MlirValue fixed = moved_outward(a, hy_part_of_guard(a, fold->guard, run.variable, false), write->runs);
     fold->guard = hy_part_of_guard(a, fold->guard, run.variable, true);
-    MlirValue folded = hy_make_fold(a, *fold);
+    MlirValue folded = r->gathers ? hy_join_folded_strips(a, *fold) : HY_NO_VALUE;
+    folded = folded.ptr ? folded : hy_make_fold(a, *fold);
     if (!folded.ptr) {
       refuse(r, "is reduced by too many loops", write->tensor);
       return result;
@@ -409,9 +434,117 @@ static HyWrite reduce(Reader *r, Frame *frame, const HyWrite *write) {
     result.condition = hy_formula_of(a, HY_ARITH_ORI, result.condition, fixed);
     result.may_be_idle |= !hy_same(fold->guard, a->yes);
   }
-  result.condition =
-      is_local(r, write->tensor) ? a->yes : hy_joint(a, result.condition, hy_cmpi(&a->b, HY_SLT, run.lower, run.upper));
+  result.condition = r->gathers || is_local(r, write->tensor)
+                         ? a->yes
+                         : hy_joint(a, result.condition, hy_cmpi(&a->b, HY_SLT, run.lower, run.upper));
   return result;
+}
+
+/* Gathering */
+
+/* All that the frame does to a tensor, as one write that spans each axis along which its stores move. */
+static HyWrite gathered(Reader *r, Frame *frame, MlirValue tensor, bool is_whole) {
+  HyAlgebra *a = r->a;
+  HyWrite whole = {tensor, .condition = a->yes};
+  int known = r->facts.count;
+  for (int axis = 0; axis < hy_rank(tensor); axis++) {
+    MlirValue index = HY_NO_VALUE;
+    bool spans = is_whole;
+    HY_EACH (write, frame->writes)
+      if (hy_same(write->tensor, tensor)) {
+        spans |= (index.ptr && !hy_same(index, write->index.items[axis])) ||
+                 hy_follows(a, write->index.items[axis]) & HY_BITS(frame->run.variable, HY_KEY);
+        index = write->index.items[axis];
+      }
+    HyRun run = {frame->run.variable + 1 + whole.runs.count, .loop = a->root};
+    HyLinear size;
+    if (spans && (run.variable >= HY_FIRST_LOOP + DEEPEST || !hy_find_size(a->arena, tensor, axis, &size))) {
+      refuse(r, "has too many axes", tensor);
+    } else if (spans && hy_static_size(tensor, axis) == 1) {
+      index = hy_linear_formula(a, hy_linear_constant(0));
+    } else if (spans) {
+      run.lower = hy_linear_formula(a, hy_linear_constant(0));
+      run.upper = hy_linear_formula(a, mapped_linear(r, size));
+      HY_PUSH(a->arena, &whole.runs, run);
+      index = a->variables[run.variable];
+    }
+    HY_PUSH(a->arena, &whole.index, index);
+  }
+  HY_EACH (run, whole.runs)
+    learn(r, hy_in_run(a, *run, a->variables[run->variable]));
+  whole.value = read_element(r, frame, tensor, whole.index);
+  r->facts.count = known;
+  return whole;
+}
+
+static HyValues tensors_of(HyArena *arena, HyWrites writes) {
+  HyValues tensors = {0};
+  HY_EACH (write, writes)
+    if (!hy_has_value(tensors, write->tensor))
+      HY_PUSH(arena, &tensors, write->tensor);
+  return tensors;
+}
+
+/* Where a bound is loaded, the variable still stays within a tensor that every iteration indexes by it. */
+static void limit_run(Reader *r, HyRun *run) {
+  HyAlgebra *a = r->a;
+  HyAccesses accesses = hy_holds_load(a, run->upper) ? hy_accesses_in(a->arena, run->loop) : (HyAccesses){0};
+  HY_EACH (access, accesses) {
+    MlirOperation op = hy_parent(access->op);
+    while (op.ptr != run->loop.ptr && hy_is_loop(op) && hy_known_to_run(a->arena, hy_bounds(a->arena, op)))
+      op = hy_parent(op);
+    HyLinear size, own = hy_linear_atom(a->arena, hy_variable(run->loop));
+    for (int axis = 0; axis < access->rank && op.ptr == run->loop.ptr && !is_local(r, access->tensor); axis++)
+      if (hy_linear_equal(access->index[axis], own) && hy_bounds(a->arena, op).step == 1 &&
+          hy_find_size(a->arena, access->tensor, axis, &size)) {
+        run->upper = hy_formula_of(a, HY_ARITH_MINSI, run->upper, hy_linear_formula(a, size));
+        return;
+      }
+  }
+}
+
+/* `for i: for j in range(i + 1): y[j] += ...` is, for each `j` of `y`, a sum over those `i` that reach it. */
+static void gather_scatters(Reader *r, Frame *frame) {
+  HyArena *arena = r->a->arena;
+  HyWrites kept = {0}, scattered = {0};
+  HY_EACH (write, frame->writes)
+    if (hy_has_value(frame->tensors, write->tensor) && !stays_in_place(r->a, frame, write))
+      HY_PUSH(arena, &scattered, *write);
+  HyValues tensors = tensors_of(arena, scattered);
+  HY_EACH (write, frame->writes)
+    if (!hy_has_value(tensors, write->tensor))
+      HY_PUSH(arena, &kept, *write);
+  HY_EACH (tensor, tensors)
+    HY_PUSH(arena, &kept, gathered(r, frame, *tensor, false));
+  frame->writes = kept;
+  if (tensors.count)
+    limit_run(r, &frame->run);
+}
+
+/* Gives a write of each strip as one of them all, outside the loop that counts them. */
+static bool join_strips(Reader *r, Frame *frame, HyWrite *write) {
+  HyAlgebra *a = r->a;
+  HyWrite joined = {write->tensor, write->index, write->condition, write->value, .may_be_idle = write->may_be_idle};
+  HyFollows counter = HY_BIT(frame->run.variable), variables = hy_variables_of(write->runs);
+  HyMap names = {0};
+  bool has_strip = false;
+  HY_EACH (each, write->runs) {
+    HyRun run = *each;
+    has_strip = has_strip || hy_join_strips(a, frame->run, &run);
+    HY_PUSH(a->arena, &joined.runs, run);
+    hy_map_value(a->arena, &names, a->variables[run.variable], a->variables[run.variable - 1]);
+  }
+  if (!has_strip ||
+      (place_follows(a, &joined) | hy_follows(a, write->value) | hy_follows(a, write->condition)) & counter)
+    return false;
+  joined.index = moved_index(a, write->index, &names, variables);
+  HY_EACH (run, joined.runs)
+    *run = (HyRun){run->variable - 1, hy_rewrite(a, run->lower, &names, variables),
+                   hy_rewrite(a, run->upper, &names, variables), run->loop};
+  joined.condition = moved(r, frame, joined.condition, &names, variables);
+  joined.value = moved(r, frame, joined.value, &names, variables);
+  *write = joined;
+  return true;
 }
 
 static void run_block(Reader *r, MlirBlock block);
@@ -427,8 +560,15 @@ static void run_loop(Reader *r, MlirOperation loop) {
   frame.tensors = carried_tensors(r, frame.run);
   int known = r->facts.count;
   learn(r, hy_in_run(a, frame.run, a->variables[variable]));
+  for (const Frame *outer = r->frame; r->gathers && outer->outer; outer = outer->outer) {
+    HyRun whole = frame.run;
+    if (hy_join_strips(a, outer->run, &whole))
+      learn(r, hy_in_run(a, whole, a->variables[variable]));
+  }
   r->frame = &frame;
   run_block(r, hy_body(loop));
+  if (r->gathers && !r->obstacle)
+    gather_scatters(r, &frame);
   r->frame = frame.outer;
   r->facts.count = known;
   HyWrites results = {0};
@@ -443,10 +583,12 @@ static void run_loop(Reader *r, MlirOperation loop) {
     HyFollows follows = place_follows(a, each) | hy_follows(a, write.value) | hy_follows(a, write.condition);
     if (follows & HY_BIT(HY_FIRST_CARRIED + variable - HY_FIRST_LOOP))
       refuse(r, "takes a value that a loop carries", write.tensor);
-    write.runs = (HyRuns){0};
-    HY_PUSH(a->arena, &write.runs, frame.run);
-    HY_EACH (run, each->runs)
-      HY_PUSH(a->arena, &write.runs, *run);
+    if (!r->gathers || !join_strips(r, &frame, &write)) {
+      write.runs = (HyRuns){0};
+      HY_PUSH(a->arena, &write.runs, frame.run);
+      HY_EACH (run, each->runs)
+        HY_PUSH(a->arena, &write.runs, *run);
+    }
     HY_PUSH(a->arena, &results, write);
   }
   for (int i = 0; i < results.count && !r->obstacle; i++)
@@ -479,6 +621,10 @@ static void run_statement(Reader *r, MlirOperation op) {
   HyAccess access;
   if (hy_is_loop(op)) {
     run_loop(r, op);
+  } else if (hy_has_attr(op, HY_SPARE_GUARD)) {
+    run_block(r, hy_body(op));
+    hy_map_value(a->arena, &r->formulas, hy_result(op),
+                 formula_of(r, hy_operand(mlirBlockGetTerminator(hy_body(op)), 0)));
   } else if (hy_is(op, HY_SCF_IF)) {
     run_branch(r, op);
   } else if (hy_access_of(a->arena, op, &access)) {
@@ -507,35 +653,6 @@ static void run_block(Reader *r, MlirBlock block) {
 }
 
 /* Whether the points are independent */
-
-/* The variable that an index tells, given all but the `open` ones; as `a` in `4 * a + b`, where `b` is below 4. */
-static HyFollows told_by(HyAlgebra *a, MlirValue index, HyRuns runs, HyFollows open) {
-  HyLinear linear = hy_linear_of(a->arena, index);
-  HY_EACH (run, runs) {
-    int64_t scale = open & HY_BIT(run->variable) ? hy_linear_scale_of(linear, a->variables[run->variable]) : 0;
-    HyLinear rest = linear;
-    double span = 0;
-    HY_EACH (other, runs) {
-      int64_t own = hy_linear_scale_of(linear, a->variables[other->variable]), lower = 0, upper = 0;
-      if (other != run && (!(open & HY_BIT(other->variable)) || !hy_constant_int(other->lower, &lower) ||
-                           !hy_constant_int(other->upper, &upper)))
-        continue;
-      span += other == run ? 0 : (double)llabs(own) * ((double)upper - (double)lower - 1);
-      rest = hy_linear_add(a->arena, rest, -own, hy_linear_atom(a->arena, a->variables[other->variable]));
-    }
-    if (scale && span < (double)llabs(scale) && !(hy_follows(a, hy_linear_formula(a, rest)) & open))
-      return HY_BIT(run->variable);
-  }
-  return 0;
-}
-
-static bool is_injective(HyAlgebra *a, const HyWrite *write) {
-  HyFollows open = hy_variables_of(write->runs);
-  for (int round = 0; round < write->runs.count; round++)
-    HY_EACH (index, write->index)
-      open &= ~told_by(a, *index, write->runs, open);
-  return !open;
-}
 
 /* An old value may be read only at the point that replaces it. */
 static bool reads_own_elements(HyAlgebra *a, HyWrites writes, const HyWrite *reader, MlirValue formula) {
@@ -567,7 +684,7 @@ static bool have_same_loops(HyRuns x, HyRuns y) {
 static void check_independence(Reader *r, HyWrites writes) {
   HY_EACH (write, writes) {
     bool is_free = !(place_follows(r->a, write) & HY_BIT(HY_STORED)) &&
-                   (!write->may_be_idle || is_injective(r->a, write)) &&
+                   (!write->may_be_idle || hy_is_injective(r->a, write)) &&
                    reads_own_elements(r->a, writes, write, write->value) &&
                    reads_own_elements(r->a, writes, write, write->condition);
     HY_EACH (other, writes)
@@ -586,5 +703,28 @@ const char *hy_read_writes(HyAlgebra *a, HyWrites *writes) {
   if (!r.obstacle)
     check_independence(&r, outside.writes);
   *writes = outside.writes;
+  return r.obstacle;
+}
+
+static bool reads_only_itself(HyAlgebra *a, const HyWrite *write) {
+  HyMap own = {0};
+  hy_map_value(a->arena, &own, hy_element(a, write->tensor, write->index), hy_new_symbol(a, hy_type(write->value), 0));
+  return !(hy_follows(a, hy_rewrite(a, write->value, &own, HY_BIT(HY_STORED))) & HY_BIT(HY_STORED));
+}
+
+const char *hy_read_tensors(HyAlgebra *a, HyWrites *writes) {
+  if (hy_collect(a->arena, a->root, NULL).count > MOST_OPERATIONS)
+    return "it is too long";
+  Frame outside = {.run.variable = HY_FIRST_LOOP - 1, .path = a->yes};
+  Reader r = {a, &outside, .gathers = true};
+  run_block(&r, hy_body(a->root));
+  HyValues tensors = tensors_of(a->arena, outside.writes);
+  HY_EACH (tensor, tensors)
+    if (!is_local(&r, *tensor) && !r.obstacle)
+      HY_PUSH(a->arena, writes, gathered(&r, &outside, *tensor, true));
+  HY_EACH (write, *writes) {
+    if (!r.obstacle && !reads_only_itself(a, write))
+      refuse(&r, "is written or read in an order that matters", write->tensor);
+  }
   return r.obstacle;
 }

@@ -24,6 +24,11 @@ typedef HY_LIST(HyWrite) HyWrites;
  * is stored, and then be stored in order. Checks are ignored. NULL, or why the nest has no such form. */
 const char *hy_read_writes(HyAlgebra *a, HyWrites *writes);
 
+/* For a root that is a scope around nests: one write for all of each tensor that they store to, with no condition. They
+ * may be taken in any order, and one after the other. A sum that a loop scatters becomes one for each element, and
+ * strips are joined. */
+const char *hy_read_tensors(HyAlgebra *a, HyWrites *writes);
+
 /* `t - start[b]` is computed in the type of `start`. An index that is in range has not wrapped there, so this gives it
  * as a sum, whose terms may be narrower than an index. */
 HyLinear hy_through_casts(HyArena *arena, HyLinear index);

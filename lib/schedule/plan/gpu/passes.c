@@ -8,6 +8,7 @@ const HyPass *const hy_gpu_scheduling_passes[] = {
     &hy_gpu_join_keys, /* A running maximum is settled in one loop. */
     &hy_settle_maxima,
     &hy_gpu_part_ragged,
+    &hy_gpu_recompute_scores,
     &hy_gpu_keep_products_whole, /* Ragged loops are now independent, and nothing has been cut apart. */
     &hy_split_scans,
     &hy_gpu_deal_ragged, /* The stages before 'launches' leave alone a loop that is marked for one. */

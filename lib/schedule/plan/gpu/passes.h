@@ -11,6 +11,7 @@ bool hy_run_needed_stage(HyArena *arena, MlirOperation function, HyEdit *stage, 
 
 extern const HyPass hy_gpu_part_ragged;
 extern const HyPass hy_gpu_join_keys;
+extern const HyPass hy_gpu_recompute_scores;
 extern const HyPass hy_gpu_keep_products_whole;
 extern const HyPass hy_gpu_deal_ragged;
 extern const HyPass hy_gpu_keep_states;

@@ -22,6 +22,7 @@
 #include "schedule/plan/propose.h"
 #include "schedule/steps/gpu/hoist_checks.h"
 #include "schedule/tiles/block.h"
+#include "schedule/tiles/roles.h"
 #include "support/numbers.h"
 
 #include <math.h>
@@ -188,6 +189,8 @@ static double repeats(const Ranker *r) {
   HY_EACH (score, program->scores)
     scored |=
         hy_follows(program->a, score->factors[HY_LEFT].value) | hy_follows(program->a, score->factors[HY_RIGHT].value);
+  HY_EACH (sweep, program->sweeps)
+    scored |= hy_rounds_follow(program->a, &sweep->rounds);
   double count = ceil(r->sides[HY_RIGHT] / WIDEST_SWEEP);
   HY_EACH (run, program->batch)
     if (!(scored & HY_BIT(run->variable)) && !hy_has_attr(run->loop, HY_APART))
@@ -262,6 +265,10 @@ static Choices rank(HyArena *arena, MlirOperation root, bool takes_triangles) {
   return r.choices;
 }
 
+bool hy_suits_tensor_cores(HyArena *arena, MlirOperation root) {
+  return rank(arena, root, false).count > 0;
+}
+
 bool hy_propose_tensor_cores(HyArena *arena, MlirOperation launch, bool fills) {
   MlirOperation root = hy_nest_of(arena, launch);
   if (!root.ptr || hy_has_attr(launch, HY_OTHERWISE))
@@ -311,13 +318,13 @@ static MlirOperation find_total(HyArena *arena, HyOps statements, MlirOperation 
 }
 
 /* Two things may stand in the way: a loop that zeroes the output, fused with the outer loops, and a total over the
- * rows. Gives the nest without that, or null. */
-static MlirOperation set_apart(HyArena *arena, MlirOperation root) {
+ * rows. Gives the statement before which to cut that off, or null. */
+static MlirOperation find_cut(HyArena *arena, MlirOperation root, bool *has_fill) {
   HyOps nest = hy_perfect_nest(arena, root), statements = hy_statements(arena, hy_body(hy_innermost(nest)));
   if (statements.count < 2 || !may_hold_products(arena, root))
     return HY_NO_OP;
-  bool has_fill = only_fills(arena, statements.items[0]);
-  MlirOperation cut = has_fill ? statements.items[1] : find_total(arena, statements, root);
+  *has_fill = only_fills(arena, statements.items[0]);
+  MlirOperation cut = *has_fill ? statements.items[1] : find_total(arena, statements, root);
   if (!cut.ptr || hy_distribution_obstacle(arena, nest, (HyOps){&cut, 1, 1}))
     return HY_NO_OP;
   int position = 0;
@@ -327,10 +334,21 @@ static MlirOperation set_apart(HyArena *arena, MlirOperation root) {
   HyOps copied = hy_copy_of_band(arena, nest, copy);
   HyOps pieces =
       hy_distribute(arena, copied, (HyOps){hy_statements(arena, hy_body(hy_innermost(copied))).items + position, 1, 1});
-  bool suits = rank(arena, pieces.items[has_fill], false).count > 0;
+  bool suits = hy_suits_tensor_cores(arena, pieces.items[*has_fill]);
   hy_end_rehearsal(pieces.items[0]);
-  pieces = suits ? hy_propose_distribute(arena, root, (HyOps){&cut, 1, 1}) : (HyOps){0};
+  return suits ? cut : HY_NO_OP;
+}
+
+/* Gives the nest without what stood in its way, or null. */
+static MlirOperation set_apart(HyArena *arena, MlirOperation root) {
+  bool has_fill = false;
+  MlirOperation cut = find_cut(arena, root, &has_fill);
+  HyOps pieces = cut.ptr ? hy_propose_distribute(arena, root, (HyOps){&cut, 1, 1}) : (HyOps){0};
   return pieces.count ? pieces.items[has_fill] : HY_NO_OP;
+}
+
+bool hy_can_stay_whole(HyArena *arena, MlirOperation root) {
+  return hy_suits_tensor_cores(arena, root) || find_cut(arena, root, &(bool){false}).ptr;
 }
 
 static bool claim_inside(HyArena *arena, MlirOperation parent) {
@@ -343,7 +361,7 @@ static bool claim_inside(HyArena *arena, MlirOperation parent) {
       continue;
     bool is_free = !hy_holds_mark(arena, *loop, HY_HOST) && !hy_holds_mark(arena, *loop, HY_OWN_LAUNCH) &&
                    hy_find_size_values(arena, *loop, &(HyValues){0});
-    MlirOperation whole = !is_free ? HY_NO_OP : rank(arena, *loop, false).count ? *loop : set_apart(arena, *loop);
+    MlirOperation whole = !is_free ? HY_NO_OP : hy_suits_tensor_cores(arena, *loop) ? *loop : set_apart(arena, *loop);
     if (whole.ptr)
       changed |= hy_propose(arena, whole, &hy_launch_step, HY_OPERANDS({whole})).taken;
     else if (hy_has_attr(*loop, HY_HOST) || !hy_band_from(arena, *loop).count)

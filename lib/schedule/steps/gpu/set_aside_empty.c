@@ -9,13 +9,15 @@
 #include "schedule/gpu/launch.h"
 #include "schedule/steps/gpu/operands.h"
 #include "schedule/steps/steps.h"
+#include "schedule/tiles/evaluate.h"
 
 static HyValues find_doubtful(HyArena *arena, MlirOperation launch) {
   HyValues tensors = {0};
   HyMap seen = {0};
   HyOps branches = hy_collect(arena, launch, HY_SCF_IF);
   HY_EACH (branch, branches) {
-    HyAccesses accesses = hy_is_padding_guard(arena, *branch) ? hy_accesses_in(arena, *branch) : (HyAccesses){0};
+    bool pads = !hy_has_attr(*branch, HY_SPARE_GUARD) && hy_is_padding_guard(arena, *branch);
+    HyAccesses accesses = pads ? hy_accesses_in(arena, *branch) : (HyAccesses){0};
     HY_EACH (access, accesses) {
       MlirValue tensor = access->tensor;
       if (hy_map_get(&seen, tensor.ptr) || hy_is_private(tensor) || hy_known_bytes(tensor) >= 0)

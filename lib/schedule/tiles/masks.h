@@ -1,0 +1,14 @@
+/* Finds the masks that are written into a fold's term. */
+#ifndef HY_SCHEDULE_TILES_MASKS_H
+#define HY_SCHEDULE_TILES_MASKS_H
+
+#include "schedule/tiles/algebra.h"
+
+/* The conditions without which the term does not count. If it sets `*least`, that holds only where the maximum comes
+ * out above it. */
+HyValues hy_masks_of(HyAlgebra *a, const char *combiner, MlirValue term, double *least);
+
+/* Each `score` in an `exp(score - top)` whose `top` is loaded, as one that an earlier launch has found is. */
+HyValues hy_scores_against_loads(HyAlgebra *a, MlirValue term);
+
+#endif
