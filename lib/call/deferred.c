@@ -3,6 +3,7 @@
 #include "api/binding.h"
 #include "api/error.h"
 #include "call/devices.h"
+#include "load/loaded.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -10,13 +11,19 @@
 
 typedef struct Watch {
   struct Watch *next;
-  struct HyCudaMailbox *mailbox;
+  struct HyCudaMailbox *mailbox; /* NULL for a library, which is never unloaded. */
   HyPrototype *prototype;
+  HyLoadedCode library;
   char sites[];
 } Watch;
 
 /* Like the mailboxes, these are never freed, so a reader needs no lock. */
 static Watch *_Atomic watches;
+
+static void add_watch(Watch *watch) {
+  while (!atomic_compare_exchange_weak(&watches, &watch->next, watch)) {
+  }
+}
 
 void hy_watch_for_faults(const HyCudaCall *call, HyPrototype *prototype) {
   size_t bytes = (size_t)(call->code->ptx - call->code->sites);
@@ -25,16 +32,38 @@ void hy_watch_for_faults(const HyCudaCall *call, HyPrototype *prototype) {
     return; /* The kernel's next call still raises the fault. */
   *watch = (Watch){watches, call->mailbox, hy_prototype_retain(prototype)};
   memcpy(watch->sites, (const char *)call->code + call->code->sites, bytes);
-  while (!atomic_compare_exchange_weak(&watches, &watch->next, watch)) {
-  }
+  add_watch(watch);
+}
+
+/* The library has a runtime of its own, and hybrid_synchronize waits only for the devices that ours has entered. */
+static void enter_once(int device) {
+  HyCudaError error = {0};
+  HyCudaDevice *gpu = hy_cuda_device(device, &error);
+  HyCudaVisit visit;
+  if (gpu && !hy_cuda_entered_device(device) && hy_cuda_enter(&visit, gpu, &error))
+    hy_cuda_leave(&visit);
+}
+
+void hy_watch_library(const HyLoadedCode *code, int device) {
+  enter_once(device);
+  for (const Watch *known = watches; known; known = known->next)
+    if (known->library.take_fault == code->take_fault)
+      return;
+  Watch *watch = code->take_fault ? malloc(sizeof *watch) : NULL;
+  if (!watch)
+    return;
+  HyPrototype *place = hy_prototype_create();
+  place->file = hy_format(&place->arena, "%s", code->prototype->file);
+  place->line = code->prototype->line;
+  *watch = (Watch){watches, NULL, place, {.last_fault = code->last_fault, .take_fault = code->take_fault}};
+  add_watch(watch);
 }
 
 hybrid_status hy_defers_all_checks(bool *defers) {
-  const char *setting = getenv("HYBRID_CHECKS");
-  *defers = setting && strcmp(setting, "deferred") == 0;
-  if (*defers || !setting || !*setting || strcmp(setting, "immediate") == 0)
+  if (hy_cuda_read_checks(defers))
     return HYBRID_OK;
-  return hy_fail(HYBRID_VALUE_ERROR, "HYBRID_CHECKS must be 'immediate' or 'deferred', not '%s'", setting);
+  return hy_fail(HYBRID_VALUE_ERROR, "HYBRID_CHECKS must be 'immediate' or 'deferred', not '%s'",
+                 getenv("HYBRID_CHECKS"));
 }
 
 hybrid_status hy_raise_fault(const HyPrototype *prototype, const HyFault *fault) {
@@ -57,7 +86,9 @@ hybrid_status hybrid_private_take_deferred_fault(void) {
   for (const Watch *watch = watches; watch; watch = watch->next) {
     HyCall call;
     HyFault fault;
-    if (hy_cuda_take_fault(watch->sites, watch->mailbox, &call)) {
+    if (hy_loaded_take_deferred(&watch->library, &fault))
+      return hy_raise_fault(watch->prototype, &fault);
+    if (watch->mailbox && hy_cuda_take_fault(watch->sites, watch->mailbox, &call)) {
       hy_read_fault(call.site, call.values, &fault);
       return hy_raise_fault(watch->prototype, &fault);
     }

@@ -9,6 +9,9 @@
 
 /* For the first call that has deferred the checks of its code on its device. */
 void hy_watch_for_faults(const HyCudaCall *call, HyPrototype *prototype);
+/* For each call of a built library, which decides for itself whether to defer. */
+struct HyLoadedCode;
+void hy_watch_library(const struct HyLoadedCode *code, int device);
 
 /* Whether HYBRID_CHECKS defers every kernel's checks. It fails if that has no meaning. */
 hybrid_status hy_defers_all_checks(bool *defers);

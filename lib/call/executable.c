@@ -85,8 +85,10 @@ bool hy_executable_run(const HyExecutable *executable, HySlot *slots, int thread
 }
 
 bool hy_executable_launch(const HyExecutable *executable, HySlot *slots, HyLaunch launch, HyFault *fault) {
-  if (executable->loaded)
+  if (executable->loaded) {
+    hy_watch_library(executable->loaded, launch.device);
     return hy_loaded_run(executable->loaded, slots, &launch, fault);
+  }
   HyCudaCall call = {.call.stop = launch.stop,
                      .code = executable->gpu_code,
                      .state = executable->gpu_state,

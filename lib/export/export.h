@@ -10,7 +10,8 @@
 typedef struct HyCArgument {
   const char *name;
   HyDtype dtype;
-  bool is_pointer, is_const, is_untyped;
+  bool is_pointer, is_const;
+  const char *type; /* In C, if it has no dtype. */
 } HyCArgument;
 
 typedef HY_LIST(HyCArgument) HyCArguments;
@@ -30,7 +31,8 @@ typedef struct HyInterface {
   const char *signature; /* For people. */
   HyLibrary *library;
   bool is_for_gpu;
-  HyCArguments run, shapes;    /* Those of SYMBOL_run and SYMBOL_shapes. */
+  HyCArguments run, shapes;    /* Those of SYMBOL_run and SYMBOL_shapes, */
+  HyCArguments run_with;       /* and for a GPU of SYMBOL_run_with. */
   HY_LIST(HyVersion) versions; /* The most demanding first. */
 } HyInterface;
 

@@ -85,6 +85,15 @@ static void add_result(HyArena *arena, HyInterface *interface, const HyPrototype
   add_argument(arena, &interface->shapes, (HyCArgument){hy_format(arena, "%s_shape", name), HY_INT64, true});
 }
 
+static void add_gpu_arguments(HyArena *arena, HyInterface *interface) {
+  add_argument(arena, &interface->run, (HyCArgument){"stream", .is_pointer = true, .type = "void"});
+  HY_EACH (argument, interface->run)
+    HY_PUSH(arena, &interface->run_with, *argument);
+  add_argument(
+      arena, &interface->run_with,
+      (HyCArgument){"allocator", .is_pointer = true, .is_const = true, .type = "struct hybrid_kernel_allocator"});
+}
+
 HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *prototype, const char *name, const char *symbol,
                                  MlirOperation module) {
   MlirLocation location = mlirOperationGetLocation(mlirBlockGetFirstOperation(hy_body(module)));
@@ -121,7 +130,7 @@ HyInterface *hy_export_interface(HyArena *arena, const HyPrototype *prototype, c
   }
   interface->is_for_gpu = hy_targets_gpu(module);
   if (interface->is_for_gpu)
-    add_argument(arena, &interface->run, (HyCArgument){.name = "stream", .is_pointer = true, .is_untyped = true});
+    add_gpu_arguments(arena, interface);
   interface->library->open_sizes = open_sizes.count;
   interface->signature = hy_text_of(&signature);
   return interface;
@@ -142,7 +151,7 @@ static void declare(HyText *text, const char *name, const char *suffix, const Hy
   for (int i = 0; i < arguments->count; i++) {
     const HyCArgument *argument = &arguments->items[i];
     hy_append(text, "%s%s%s %s%s", i ? ", " : "", argument->is_const ? "const " : "",
-              argument->is_untyped ? "void" : c_type(text->arena, argument->dtype), argument->is_pointer ? "*" : "",
+              argument->type ? argument->type : c_type(text->arena, argument->dtype), argument->is_pointer ? "*" : "",
               argument->name);
   }
   hy_append(text, ");\n\n");
@@ -158,6 +167,28 @@ static void declare_codes(HyText *text) {
     hy_append(text, "%s\n", *codes[i][1] ? hy_format(text->arena, " /* %s */", codes[i][1]) : "");
   }
   hy_append(text, "};\n#endif\n\n");
+}
+
+/* It is laid out as HyCudaAllocator. */
+static const char allocator_type[] =
+    "#ifndef HYBRID_KERNEL_ALLOCATOR\n#define HYBRID_KERNEL_ALLOCATOR\n#include <stddef.h>\n"
+    "/* Memory on the call's GPU, in the order of its stream. A block is released before the call returns, the last "
+    "one\n"
+    " * first, when the work that uses it may only have been queued. */\n"
+    "struct hybrid_kernel_allocator {\n"
+    "  void *(*allocate)(void *user, size_t bytes); /* Aligned to 16 bytes. NULL gives MEMORY_ERROR. */\n"
+    "  void (*release)(void *user, void *memory, size_t bytes);\n"
+    "  void *user;\n"
+    "  bool serves_graphs; /* What it gives while a graph is captured stays that graph's. If not, it is not asked "
+    "then. */\n"
+    "};\n#endif\n\n";
+
+static void declare_for_gpu(HyText *text, const HyInterface *interface) {
+  hy_append(text, "/* The same, with temporaries from the allocator unless that is null. */\n");
+  declare(text, interface->symbol, "_run_with", &interface->run_with);
+  hy_append(text,
+            "/* Returns, once, a fault that has arrived from a call that deferred its checks. It does not wait. */\n");
+  declare(text, interface->symbol, "_take_fault", &(HyCArguments){0});
 }
 
 static bool is_last_of_kernel(HyInterfaces interfaces, HyInterface *const *interface) {
@@ -188,9 +219,13 @@ const char *hy_export_header(HyArena *arena, HyInterfaces interfaces) {
   hy_append(&text, "#ifndef HYBRID_KERNEL_%s_H\n#define HYBRID_KERNEL_%s_H\n\n", guard, guard);
   hy_append(&text, "#include <stdbool.h>\n#include <stdint.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
   declare_codes(&text);
+  if (interfaces.items[0]->is_for_gpu)
+    hy_append(&text, "%s", allocator_type);
   HY_EACH (each, interfaces) {
     hy_append(&text, "/* Takes the inputs, memory for each result, and the sizes that the signature leaves open. */\n");
     declare(&text, (*each)->symbol, "_run", &(*each)->run);
+    if ((*each)->is_for_gpu)
+      declare_for_gpu(&text, *each);
     hy_append(&text, "/* Writes the shape of each result. */\n");
     declare(&text, (*each)->symbol, "_shapes", &(*each)->shapes);
     if (is_last_of_kernel(interfaces, each))

@@ -223,11 +223,18 @@ static bool add_entry_points(HyCodegen *codegen, HyInterfaces interfaces) {
   LLVMValueRef call = LLVMGetNamedFunction(codegen->module, "hy_library_call");
   LLVMValueRef run = LLVMGetNamedFunction(codegen->module, "hy_library_run");
   LLVMValueRef shapes = LLVMGetNamedFunction(codegen->module, "hy_library_shapes");
+  LLVMValueRef run_with = LLVMGetNamedFunction(codegen->module, "hy_library_run_with");
+  LLVMValueRef take_fault = LLVMGetNamedFunction(codegen->module, "hy_library_take_fault");
   for (int i = 0; i < interfaces.count; i++) {
     const HyInterface *each = interfaces.items[i];
     if ((!follows[i] && !add_entry_point(codegen, each->name, &(HyCArguments){aot, HY_COUNT(aot)}, call, codes[i])) ||
         !add_entry_point(codegen, hy_format(arena, "%s_run", each->symbol), &each->run, run, codes[i]) ||
         !add_entry_point(codegen, hy_format(arena, "%s_shapes", each->symbol), &each->shapes, shapes, codes[i]))
+      return false;
+    if (each->is_for_gpu && (!add_entry_point(codegen, hy_format(arena, "%s_run_with", each->symbol), &each->run_with,
+                                              run_with, codes[i]) ||
+                             !add_entry_point(codegen, hy_format(arena, "%s_take_fault", each->symbol),
+                                              &(HyCArguments){0}, take_fault, codes[i])))
       return false;
   }
   return true;

@@ -153,6 +153,7 @@ bool hy_loaded_run(const HyLoadedCode *code, const HySlot *slots, const HyLaunch
     push(&frame, hy_result_is_new(prototype, i) ? (intptr_t)slots[prototype->argument_slots + i].data : 0, false);
   push_open_sizes(&frame, prototype, slots);
   push(&frame, launch ? (intptr_t)launch->stream : 0, false);
+  push(&frame, launch ? (intptr_t)launch->allocator : 0, false);
   done = done && succeeded(code, invoke(code->run, &frame), fault);
   HY_EACH (formal, prototype->formals) {
     char *copy = formal->slot >= 0 ? copies[formal->slot] : NULL;
@@ -161,4 +162,8 @@ bool hy_loaded_run(const HyLoadedCode *code, const HySlot *slots, const HyLaunch
     free(copy);
   }
   return done;
+}
+
+bool hy_loaded_take_deferred(const HyLoadedCode *code, HyFault *fault) {
+  return code->take_fault && !succeeded(code, code->take_fault(), fault);
 }

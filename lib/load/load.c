@@ -111,6 +111,10 @@ static bool read_signature(Reader *reader) {
   *code = (HyLoadedCode){prototype, dlsym(reader->handle, hy_format(arena, "%s_shapes", symbol)),
                          dlsym(reader->handle, hy_format(arena, "%s_run", symbol))};
   *(void **)&code->last_fault = dlsym(reader->handle, HY_LAST_FAULT_SYMBOL);
+  if (is_for_gpu && code->last_fault)
+    *(void **)&code->take_fault = dlsym(reader->handle, hy_format(arena, "%s_take_fault", symbol));
+  if (code->take_fault)
+    code->run = dlsym(reader->handle, hy_format(arena, "%s_run_with", symbol));
   hybrid_executable *executable = HY_NEW(arena, hybrid_executable, 1);
   *executable = (hybrid_executable){prototype, hy_executable_of_library(arena, code), is_for_gpu};
   add_signature(reader, executable);

@@ -9,11 +9,14 @@ typedef struct HyLoadedCode {
   const HyPrototype *prototype;
   void *shapes, *run;
   const HyLastFault *(*last_fault)(void); /* NULL for release 0.1.0. */
+  int (*take_fault)(void);                /* Likewise, and for a CPU. If there is one, `run` is NAME_run_with. */
 } HyLoadedCode;
 
 /* foreign_call.c: as hy_executable_shapes, and as hy_executable_run or, with a launch, hy_executable_launch. */
 bool hy_loaded_shapes(const HyLoadedCode *code, HySlot *slots, HyFault *fault);
 bool hy_loaded_run(const HyLoadedCode *code, const HySlot *slots, const HyLaunch *launch, HyFault *fault);
+/* As hy_executable_take_deferred. It does not read the prototype. */
+bool hy_loaded_take_deferred(const HyLoadedCode *code, HyFault *fault);
 
 /* first_release.c: the manifest that a library of release 0.1.0 would have had. Empty if it is no such library. */
 HyText hy_recover_manifest(HyArena *arena, const char *path, void *handle);

@@ -104,6 +104,12 @@ void hy_cuda_unload(HyCudaState *state) {
 
 /* Faults */
 
+bool hy_cuda_read_checks(bool *defers) {
+  const char *setting = getenv("HYBRID_CHECKS");
+  *defers = setting && strcmp(setting, "deferred") == 0;
+  return *defers || !setting || !*setting || strcmp(setting, "immediate") == 0;
+}
+
 static HyCudaMailbox *take_mailbox(HyCudaCall *call) {
   for (int i = 0; i < HY_CUDA_SPARE_MAILBOXES; i++) {
     HyCudaMailbox *spare = atomic_exchange(&call->gpu->spare_mailboxes[i], NULL);

@@ -98,6 +98,9 @@ typedef struct HyCudaCall {
 /* NULL if the GPU can run such code; otherwise a sentence that says why not. */
 const char *hy_cuda_lack(const HyCudaDevice *gpu, HyCudaNeeds needs);
 
+/* Whether HYBRID_CHECKS defers every kernel's checks. False if its value has no meaning. */
+bool hy_cuda_read_checks(bool *defers);
+
 /* Queues the work on the stream. It waits only to learn the outcome of checks that are not deferred. A fault that an
  * earlier call deferred is reported instead of running. Afterwards `call.site` is NULL if all is well. */
 void hy_cuda_run(HyCudaCall *call, HyEntry *entry, HySlot *slots);

@@ -49,9 +49,15 @@ static void copy_repeats(HyCudaCall *call, const HyLibrary *library, const HySlo
   }
 }
 
-HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream) {
+HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, HyLibraryPlace place) {
   hy_library_outcome(&(HyCall){0}); /* An error of the driver's must not be taken for an earlier check's. */
-  HyCudaCall call = {.stream = stream, .defers_checks = code->library->defers_checks};
+  HyCudaCall call = {.stream = place.stream};
+  if (place.allocator)
+    call.allocator = *place.allocator;
+  if (!hy_cuda_read_checks(&call.defers_checks) ||
+      (place.allocator && (!call.allocator.allocate || !call.allocator.release)))
+    return HY_LIBRARY_BAD_ARGUMENT;
+  call.defers_checks |= code->library->defers_checks;
   const HyCudaDriver *driver = hy_cuda_driver(&call.error);
   if (!driver)
     return HY_LIBRARY_RUNTIME_ERROR;
@@ -69,4 +75,12 @@ HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots,
   if (call.error.what)
     return call.error.is_out_of_memory ? HY_LIBRARY_MEMORY_ERROR : HY_LIBRARY_RUNTIME_ERROR;
   return hy_library_outcome(&call.call);
+}
+
+int hy_library_take_fault(const HyLibraryCode *code, HyWord *arguments) {
+  (void)arguments;
+  HyCall call = {0};
+  while (code && !hy_cuda_take_deferred(code->gpu_code, code->gpu_state, &call))
+    code = code->plainer;
+  return (int)hy_library_outcome(&call);
 }

@@ -113,12 +113,12 @@ static const HyLibraryCode *for_these_sizes(const HyLibraryCode *code, const HyS
   return code;
 }
 
-static HyLibraryOutcome run(const HyLibraryCode *code, HySlot *slots, void *stream) {
+static HyLibraryOutcome run(const HyLibraryCode *code, HySlot *slots, HyLibraryPlace place) {
   const HyLibrary *library = code->library;
   if (!memory_is_usable(library, slots))
     return HY_LIBRARY_BAD_ARGUMENT;
   if (code->run_on_gpu)
-    return code->run_on_gpu(code, slots, stream);
+    return code->run_on_gpu(code, slots, place);
   HyLibraryOutcome outcome = enter(for_these_sizes(code, slots)->run, slots);
   for (int i = library->inputs; outcome == HY_LIBRARY_OK && i < library->inputs + library->results; i++)
     if (slots[i].same_as >= 0 && hy_library_own_bytes(library, slots, i) > 0)
@@ -179,7 +179,7 @@ static int call_signature(const HyLibraryCode *code, HyWord *arguments) {
     for (int axis = 0; axis < ranks[i]; axis++)
       if (shapes[i][axis] != slots[i].sizes[axis])
         return HY_LIBRARY_BAD_ARGUMENT;
-  return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, arguments[5].pointer) : outcome);
+  return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, (HyLibraryPlace){arguments[5].pointer}) : outcome);
 }
 
 int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
@@ -189,15 +189,24 @@ int hy_library_call(const HyLibraryCode *code, HyWord *arguments) {
   return outcome;
 }
 
-int hy_library_run(const HyLibraryCode *code, HyWord *arguments) {
+static int run_in_order(const HyLibraryCode *code, HyWord *arguments, bool has_allocator) {
   code = for_this_cpu(code);
   int count = code->library->inputs + code->library->results;
   HySlot slots[count + 1];
   for (int i = 0; i < count; i++)
     slots[i].data = code->library->parameters[i].is_number ? &arguments[i] : arguments[i].pointer;
   HyLibraryOutcome outcome = prepare(code, slots, arguments + count);
-  void *stream = code->run_on_gpu ? arguments[count + code->library->open_sizes].pointer : NULL;
-  return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, stream) : outcome);
+  const HyWord *rest = arguments + count + code->library->open_sizes;
+  HyLibraryPlace place = {code->run_on_gpu ? rest[0].pointer : NULL, has_allocator ? rest[1].pointer : NULL};
+  return (int)(outcome == HY_LIBRARY_OK ? run(code, slots, place) : outcome);
+}
+
+int hy_library_run(const HyLibraryCode *code, HyWord *arguments) {
+  return run_in_order(code, arguments, false);
+}
+
+int hy_library_run_with(const HyLibraryCode *code, HyWord *arguments) {
+  return run_in_order(code, arguments, true);
 }
 
 int hy_library_shapes(const HyLibraryCode *code, HyWord *arguments) {

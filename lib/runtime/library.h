@@ -40,11 +40,17 @@ typedef struct HyLibrary {
   HyLibraryParameter parameters[];
 } HyLibrary;
 
+/* Where a call on a GPU queues its work and gets its temporaries. */
+typedef struct HyLibraryPlace {
+  void *stream;
+  const struct HyCudaAllocator *allocator; /* May be NULL. */
+} HyLibraryPlace;
+
 typedef struct HyLibraryCode {
   const HyLibrary *library;
   HyEntry *shapes, *run;
   /* All null for a CPU, whose library then carries none of the CUDA runtime. */
-  HyLibraryOutcome (*run_on_gpu)(const struct HyLibraryCode *code, HySlot *slots, void *stream);
+  HyLibraryOutcome (*run_on_gpu)(const struct HyLibraryCode *code, HySlot *slots, HyLibraryPlace place);
   bool (*read_number)(void *to, const void *from, int bytes, void *stream);
   const struct HyCudaCode *gpu_code;
   struct HyCudaState *gpu_state;
@@ -53,7 +59,7 @@ typedef struct HyLibraryCode {
   const struct HyLibraryCode *shorter; /* NULL, or the first version with some sizes fixed. `plainer` is the next. */
 } HyLibraryCode;
 
-HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, void *stream);
+HyLibraryOutcome hy_library_run_on_gpu(const HyLibraryCode *code, HySlot *slots, HyLibraryPlace place);
 /* From the host's memory or a GPU's. */
 bool hy_library_read_number(void *to, const void *from, int bytes, void *stream);
 
@@ -77,5 +83,7 @@ typedef union HyWord {
 int hy_library_call(const HyLibraryCode *code, HyWord *arguments);
 int hy_library_run(const HyLibraryCode *code, HyWord *arguments);
 int hy_library_shapes(const HyLibraryCode *code, HyWord *arguments);
+int hy_library_run_with(const HyLibraryCode *code, HyWord *arguments);
+int hy_library_take_fault(const HyLibraryCode *code, HyWord *arguments);
 
 #endif

@@ -287,6 +287,50 @@ def test_a_library_checks_its_tensors_and_reports_faults(tmp_path, checks):
     np.testing.assert_array_equal(out.get(place.handle), EXPECTED["gather_twice"])
 
 
+def test_a_library_heeds_the_environment(tmp_path, monkeypatch):
+    library, place = build(tmp_path, "gather_twice", "float32[M], int32[N]"), new_stream()
+    table, bad, out = map(gpu.upload, (TABLE, BAD, TABLE[:70]))
+    arguments = words(table, bad, out, 100, 70, place.handle)
+    monkeypatch.setenv("HYBRID_CHECKS", "later")
+    assert library.gather_twice_run(*arguments) == 1
+    monkeypatch.setenv("HYBRID_CHECKS", "deferred")
+    assert library.gather_twice_run(*arguments) == 0
+    place.wait()
+    assert [library.gather_twice_take_fault() for _ in range(2)] == [4, 0]
+    kept = place.call(hybrid.load(tmp_path / "libk.so").gather_twice, table, bad)
+    gc.collect()
+    with pytest.raises(IndexError, match="index 100 is out of range"):
+        hybrid.synchronize()
+    hybrid.synchronize()
+    assert kept.shape == BAD.shape
+
+
+LENDER = """
+#include "libk.h"
+static void *lend(void *user, size_t bytes) { return bytes == 280 ? user : NULL; }
+static void take_back(void *user, void *memory, size_t bytes) {}
+int call(float *table, int32_t *where, float *out, void *loan, int releases) {
+  struct hybrid_kernel_allocator allocator = {lend, releases ? take_back : NULL, loan, false};
+  return gather_twice_run_with(table, where, out, 100, 70, NULL, &allocator);
+}"""
+
+
+def test_a_library_takes_temporaries_from_its_caller(tmp_path):
+    build(tmp_path, "gather_twice", "float32[M], int32[N]")
+    (tmp_path / "lender.c").write_text(LENDER)
+    link = ["-shared", "-fPIC", "-Werror", "lender.c", tmp_path / "libk.so", "-o", "lender.so"]
+    subprocess.run([os.environ.get("CC", "cc"), *link], cwd=tmp_path, check=True)
+    call = ctypes.CDLL(str(tmp_path / "lender.so")).call
+    table, good, out, loan, other = map(gpu.upload, (TABLE, GOOD, *[TABLE[:70]] * 3))
+    assert [call(*words(table, good, out, *each)) for each in [(loan, 0), (0, 1), (loan, 1)]] == [1, 7, 0]
+    np.testing.assert_array_equal(out.get(), EXPECTED["gather_twice"])
+    np.testing.assert_array_equal(loan.get(), EXPECTED["gather"])
+    place = gpu.Place()
+    place.scratch = lambda _: other
+    place.call(hybrid.load(tmp_path / "libk.so").gather_twice, table, good).get()
+    np.testing.assert_array_equal(other.get(), EXPECTED["gather"])
+
+
 def test_a_library_takes_numbers_from_either_memory(tmp_path):
     axpy, place = build(tmp_path, "axpy", "float, float32[N], float32[N]").axpy, new_stream()
     alpha = np.array(2.0)
