@@ -45,6 +45,11 @@ def branches(count: int) -> list[str]:
     return in_nest([line for pair in pairs for line in pair])
 
 
+def conditionals(count: int) -> list[str]:
+    chain = [f"s{n + 1} = s{n} * 0.5 + a[i, {n % COLUMNS}] if a[i, j] > {n / count} else s{n}" for n in range(count)]
+    return in_nest(["s0 = a[i, j]", *chain, f"out[i, j] = s{count}"])
+
+
 def many_nests(count: int) -> list[str]:
     return [line for n in range(count // 3) for line in in_nest([f"out[i, j] = out[i, j] * 0.5 + a[i, j] * {n}"])]
 
@@ -64,6 +69,7 @@ SHAPES: dict[str, Callable[[int], list[str]]] = {
         updates_in_one_nest,
         distinct_accesses,
         branches,
+        conditionals,
         many_nests,
         chain_of_temporaries,
     )
@@ -75,32 +81,34 @@ def source_of(shape: str, count: int) -> str:
     return "def long_kernel(a):\n" + "".join(f"    {line}\n" for line in body)
 
 
-def measure(shape: str, count: int) -> tuple[float, float]:
-    """Processor seconds for the first call, and the megabytes that it adds to the process's peak."""
+def measure(shape: str, count: int, arch: str | None) -> tuple[float, float]:
+    """Processor seconds for the first call, or for that GPU's PTX, and the megabytes that it adds to the process's peak."""
     import hybrid
 
     data = np.random.default_rng(0).random((ROWS, COLUMNS), np.float32)
     hybrid.from_source(source_of("straight_line", 1))(data)  # Pays for the start of the compiler.
     kernel = hybrid.from_source(source_of(shape, count))
     memory, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-    got = kernel(data)
+    got = kernel.ir(data, stage="ptx", arch=arch) if arch else kernel(data)
     cost = time.process_time() - start, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory) / 1024
-    np.testing.assert_allclose(got, kernel.interpret(data), rtol=1e-4)
+    if not isinstance(got, str):
+        np.testing.assert_allclose(got, kernel.interpret(data), rtol=1e-4)
     return cost
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SHAPES, default=list(SHAPES), metavar="SHAPE")
-    parser.add_argument("--statements", nargs=2, type=int, default=[200, 2000], metavar=("FEW", "MANY"))
+    parser.add_argument("--statements", nargs="+", type=int, default=[200, 2000], metavar="COUNT")
+    parser.add_argument("--arch", help="make PTX for this GPU, such as sm_90, and run nothing")
     options = parser.parse_args()
     os.environ["HYBRID_CACHE_DIR"] = ""  # No disk cache: each first call compiles.
     print(f"{'statements':22}" + "".join(f"{count:>20}" for count in options.statements) + f"{'time grows':>12}")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
         for shape in options.only:
-            costs = [processes.submit(measure, shape, count).result() for count in options.statements]
+            costs = [processes.submit(measure, shape, count, options.arch).result() for count in options.statements]
             columns = "".join(f"{seconds:9.2f} s{megabytes:6.0f} MB" for seconds, megabytes in costs)
-            print(f"{shape:22}{columns}{costs[1][0] / costs[0][0]:11.1f}x", flush=True)
+            print(f"{shape:22}{columns}{costs[-1][0] / costs[0][0]:11.1f}x", flush=True)
     return 0
 
 

@@ -1,7 +1,9 @@
 #include "codegen/ptx.h"
 
+#include "codegen/cut_blocks.h"
 #include "codegen/libdevice.h"
 #include "codegen/trim_accesses.h"
+#include "codegen/widen_halves.h"
 #include "ir/diagnostics.h"
 #include "lower/gpu/passes.h"
 #include "support/numbers.h"
@@ -138,10 +140,13 @@ static bool link_and_optimize(HyCodegen *codegen, MlirOperation device) {
   mark_convergent(codegen);
   if (!link_libdevice(codegen))
     return false;
-  bool done = is_plain
-                  ? hy_codegen_run_passes(codegen, plain_passes)
-                  : hy_codegen_run_passes(codegen, "default<O3>") && hy_codegen_run_passes(codegen, joining_passes);
+  bool done = hy_codegen_run_passes(codegen, is_plain ? plain_passes : "default<O3>");
+  if (done && !is_plain) {
+    hy_cut_long_blocks(codegen->module);
+    done = hy_codegen_run_passes(codegen, joining_passes);
+  }
   hy_trim_accesses(codegen->module);
+  hy_widen_halves_in_words(codegen->module);
   return done;
 }
 

@@ -27,7 +27,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     &hy_unpack_tensors,
     &hy_lower_accesses,
     HY_UPSTREAM_PASS("cse"), /* What follows costs far more for each operation. */
-    HY_UPSTREAM_PASS("convert-scf-to-cf"),
+    HY_UPSTREAM_PASS("convert-scf-to-cf{allow-pattern-rollback=false}"), /* Undoing needs quadratic memory. */
     &hy_lower_checks, /* A failed check returns, which structured control flow cannot say. */
     HY_UPSTREAM_PASS("convert-to-llvm"),
     HY_UPSTREAM_PASS("reconcile-unrealized-casts"),
