@@ -1,5 +1,7 @@
 """Loops over ranges that are loaded take a few launches, however many ranges there are, and no wait but for checks."""
 
+import itertools
+
 import gpu
 import hybrid
 import numpy as np
@@ -119,3 +121,63 @@ def test_a_running_offset():
     kernel = hybrid.from_source(PACKED)
     check_costs(kernel, np.empty(1 << 20, np.float32), np.zeros(100, np.int32), launches=5)
     check(kernel, floats(500), np.int32([3, 0, 200, 100, 7]))
+
+
+GROUPS = """def groups(x, w, start, order):
+    y = output_tensor((len(x), w.shape[1]), x.dtype)
+    for b in range(len(w)):
+        for i in range(start[b], start[b + 1]):
+            for j in range(w.shape[1]):
+                for k in range(x.shape[1]):
+                    y[i, j] += x[ROW, k] * w[b, j, k]
+    return y"""
+GRAMS = """def grams(x, start):
+    y = output_tensor((len(start) - 1, x.shape[1], x.shape[1]), x.dtype)
+    for b in range(len(y)):
+        for i in range(start[b], start[b + 1]):
+            for j, k in grid(y.shape[1:]):
+                y[b, j, k] += x[i, j] * x[i, k]
+    return y"""
+PICKED = """def picked(x, w, expert):
+    y = output_tensor((len(x), w.shape[1]), x.dtype)
+    for i, j, k in grid((*y.shape, x.shape[1])):
+        y[i, j] += x[i, k] * w[expert[i], j, k]
+    return y"""
+
+
+def whole(*shape):
+    return np.random.default_rng(shape).integers(-4, 5, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("row", ["i", "order[i]"])
+def test_ragged_float32_products_share_one_launch_of_tiles(row):
+    kernel = hybrid.from_source(GROUPS.replace("ROW", row))
+    large = np.empty((8192, 512), np.float32), np.empty((32, 512, 512), np.float32), np.zeros(33, np.int32)
+    plan = kernel.explain(*large, np.zeros(8192, np.int32), target="cuda")
+    assert plan.launches <= 4
+    x, w, order = whole(150, 20), whole(4, 37, 20), np.arange(150, dtype=np.int32)[::-1].copy()
+    kernel = kernel._with(machine="grid_blocks=3")
+    for start in np.int32([[0, 3, 3, 130, 150], [5, 100, 50, 60, 70]]):
+        assert "register-tile" in kernel.schedule(x, w, start, order, target="cuda")
+        expected = np.zeros((150, 37))
+        for b in range(4):
+            expected[start[b] : start[b + 1]] += (x if row == "i" else x[order])[start[b] : start[b + 1]] @ w[b].T
+        np.testing.assert_array_equal(gpu.run(kernel, x, w, start, order), expected)
+    with pytest.raises(IndexError):
+        gpu.run(kernel, x, w, np.int32([0, 3, 3, 130, 151]), order)
+
+
+def test_a_ragged_depth_gets_tiles():
+    kernel, x, start = hybrid.from_source(GRAMS), whole(200, 19), np.int32([0, 3, 3, 200, 20])
+    assert "register-tile" in kernel.schedule(x, start, target="cuda")
+    expected = [x[first:stop].T @ x[first:stop] for first, stop in itertools.pairwise(start)]
+    np.testing.assert_array_equal(gpu.run(kernel, x, start), expected)
+    with pytest.raises(IndexError):
+        gpu.run(kernel, x, np.int32([0, 3, 3, 201, 20]))
+
+
+def test_weights_that_each_row_picks_are_read_along_their_rows():
+    kernel, x, w, expert = hybrid.from_source(PICKED), whole(5, 256), whole(3, 9, 256), np.int32([2, 0, 0, 1, 2])
+    assert "spread k 4" in kernel.schedule(x, w, expert, target="cuda")
+    assert all(loop.parallel for loop in kernel.explain(x, w, expert, target="cuda").loops)
+    np.testing.assert_array_equal(gpu.run(kernel, x, w, expert), np.einsum("ik,ijk->ij", x, w[expert]))

@@ -144,3 +144,26 @@ def test_rows_that_add_to_columns_need_no_atomics():
     return y, columns""")._with(machine=SMALL)
     assert "partials i" in kernel.schedule(floats(37, 200), target="cuda")
     check(kernel, floats(37, 200))
+
+
+SUBSTITUTION = """def solve(t, b):
+    x, n = output_tensor(b.shape, b.dtype), len(t)
+    for c in range(b.shape[1]):
+        for i in ROWS:
+            s = b[i, c]
+            for j in EARLIER:
+                s -= t[i, j] * x[j, c]
+            x[i, c] = s / t[i, i]
+    return x"""
+
+
+@pytest.mark.parametrize("is_lower", [True, False])
+def test_a_thread_keeps_a_substitutions_triangle_in_registers(is_lower):
+    rows, earlier = ("range(n)", "range(i)") if is_lower else ("range(n - 1, -1, -1)", "range(i + 1, n)")
+    kernel = hybrid.from_source(SUBSTITUTION.replace("ROWS", rows).replace("EARLIER", earlier))
+    random = np.random.default_rng(0)
+    t = (np.tril if is_lower else np.triu)(random.random((100, 100)) + 30 * np.eye(100))
+    b = random.random((100, 40))
+    assert "unroll i 32" in kernel.schedule(t, b, target="cuda")
+    assert kernel.ir(t, b, stage="scheduled", target="cuda").count("load %0") < 100
+    np.testing.assert_allclose(gpu.run(kernel, t, b), np.linalg.solve(t, b), atol=1e-13)

@@ -35,6 +35,11 @@ HyOps hy_band_of(HyArena *arena, MlirOperation launch) {
   return hy_band_from(arena, hy_nest_of(arena, launch));
 }
 
+HyOps hy_band_within(HyArena *arena, HyOps band) {
+  MlirOperation root = band.count ? nest_in(arena, hy_innermost(band), band.items[0]) : HY_NO_OP;
+  return root.ptr && hy_parent(root).ptr == hy_innermost(band).ptr ? hy_band_from(arena, root) : (HyOps){0};
+}
+
 /* A scalar is written back even by the iterations that never changed it, which may be other threads. */
 bool hy_promote_in_band(HyArena *arena, HyOps band, bool *narrows) {
   bool changed = hy_promote_inside(arena, hy_innermost(band));

@@ -11,6 +11,8 @@ HyOps hy_band_from(HyArena *arena, MlirOperation root);
 /* The loop that is all of a launch but for guards and for values that every thread can compute; else null. */
 MlirOperation hy_nest_of(HyArena *arena, MlirOperation launch);
 HyOps hy_band_of(HyArena *arena, MlirOperation launch);
+/* The band inside a band whose body loads its bounds, as that of a ragged group's rows and columns. It may be empty. */
+HyOps hy_band_within(HyArena *arena, HyOps band);
 
 /* Turns the accumulators inside a band into scalars. True if there were any; if that narrows the band, it should be
  * undone. */

@@ -66,12 +66,15 @@ static bool is_scalar_access(MlirOperation op) {
   return tensor.ptr && !hy_rank(tensor) && hy_is_private(tensor);
 }
 
+static bool holds_check(const Reader *r, MlirOperation op) {
+  return hy_is(op, HY_HYBRID_CHECK) || hy_collect(r->arena, op, HY_HYBRID_CHECK).count > 0;
+}
+
 /* Threads past the edge repeat the prologue of the nearest element, so it must not read what it writes. Where it reads
- * what the epilogue writes they may get zero, which must not fail a check. */
+ * what the epilogue writes they may get zero, which must not fail a later check. */
 static bool is_safe_to_repeat(const Reader *r) {
-  bool reads_results = false, has_check = false;
+  bool reads_results = false;
   HY_EACH (statement, r->c->prologue) {
-    has_check |= hy_is(*statement, HY_HYBRID_CHECK) || hy_collect(r->arena, *statement, HY_HYBRID_CHECK).count > 0;
     HyAccesses accesses = hy_accesses_in(r->arena, *statement);
     HY_EACH (access, accesses) {
       if (access->writes || is_scalar_access(access->op))
@@ -80,8 +83,10 @@ static bool is_safe_to_repeat(const Reader *r) {
         return false;
       reads_results |= hy_is_written_in(r->arena, access->tensor, r->c->band.items[0]);
     }
+    if (reads_results && holds_check(r, *statement))
+      return false;
   }
-  return !reads_results || !has_check;
+  return true;
 }
 
 static bool read_shape(Reader *r) {
@@ -132,6 +137,23 @@ static HyOps loops_of(const Reader *r, Mask mask) {
   return loops;
 }
 
+/* True if a block can compute it before anything else: it comes from nothing that the nest writes, and no check comes
+ * first. */
+static bool is_known_at_once(const Reader *r, MlirValue value) {
+  MlirOperation op = hy_definer(value);
+  if (!op.ptr || !hy_contains(r->c->band.items[0], op))
+    return !(mask_of(r, value) & DEPTH);
+  if (hy_is_load(op) ? hy_is_written_in(r->arena, hy_operand(op, 0), r->c->band.items[0]) : !hy_is_speculatable(op))
+    return false;
+  HY_EACH (earlier, r->c->prologue)
+    if (hy_is_load(op) && mlirOperationIsBeforeInBlock(*earlier, op) && holds_check(r, *earlier))
+      return false;
+  for (int i = 0; i < hy_operand_count(op); i++)
+    if (!is_known_at_once(r, hy_operand(op, i)))
+      return false;
+  return true;
+}
+
 /* The axes that must be the same throughout a block, because bounds follow them. All, if the depth cannot be counted.
  */
 static Mask fixed_axes(const Reader *r) {
@@ -141,8 +163,7 @@ static Mask fixed_axes(const Reader *r) {
   HY_EACH (loop, r->c->depth)
     for (int i = 0; i < hy_operand_count(*loop); i++) {
       MlirValue value = hy_operand(*loop, i);
-      bool is_axis = hy_loop_of(value).ptr && !(mask_of(r, value) & DEPTH);
-      fixed |= is_axis || !hy_defined_in(value, r->c->band.items[0]) ? mask_of(r, value) : AXES;
+      fixed |= is_known_at_once(r, value) ? mask_of(r, value) : AXES;
     }
   return fixed & AXES;
 }

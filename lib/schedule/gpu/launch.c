@@ -110,6 +110,23 @@ HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int 
   return hy_linear_atom(arena, hy_variable(turns));
 }
 
+HyLinear hy_open_turns(HyBuilder *b, MlirOperation launch, HyLinear count, int64_t grid, int threads) {
+  HyArena *arena = b->arena;
+  HyLinear blocks = hy_linear_constant(hy_min(grid, hy_gpu_around(launch).grid_blocks));
+  hy_size_launch(arena, launch, blocks, threads);
+  HyBuilder top = hy_at_start(arena, hy_body(launch));
+  MlirValue turn = hy_temporary(&top, hy_index_type(b), 0, NULL);
+  hy_store(&top, mlirBlockGetArgument(hy_body(launch), GRID_OPERAND), turn, NULL);
+  MlirValue kept = hy_binary(b, HY_ARITH_MINUI, hy_load(b, turn, NULL), hy_index(b, blocks.constant - 1));
+  HyLinear first = hy_linear_atom(arena, kept);
+  HyLinear next = hy_linear_add(arena, hy_linear_shift(first, blocks.constant), -1, hy_remainder(b, count, blocks));
+  hy_store(b, hy_linear_value(b, hy_remainder(b, next, blocks)), turn, NULL);
+  MlirOperation turns = hy_loop(b, hy_bounds_between(arena, first, count, blocks.constant));
+  hy_set_int_attr(turns, HY_UNROLL, 1);
+  *b = hy_at_end(arena, hy_body(turns));
+  return hy_linear_atom(arena, hy_variable(turns));
+}
+
 MlirValue hy_shared_temporary(HyBuilder *b, MlirType element, int rank, const int64_t *sizes) {
   MlirType type = mlirMemRefTypeContiguousGet(element, rank, sizes, hy_i64_attr(b, SHARED_SPACE));
   HyOpParts parts = {.results = HY_TYPES(type),

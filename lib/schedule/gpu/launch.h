@@ -24,6 +24,9 @@
 /* On a launch that is mapped to tensor cores, whose accesses are as wide as they should be. */
 #define HY_TILED "hybrid.tiled"
 
+/* On a launch in which a triangle is written out, until its loads of what it has just stored are dropped. */
+#define HY_REREADS "hybrid.rereads"
+
 /* On a loop that one thread runs: it loads an iteration ahead. */
 #define HY_AHEAD "hybrid.ahead"
 
@@ -60,6 +63,9 @@ HyLinear hy_thread_id(HyArena *arena, MlirOperation launch);
 /* Sizes the launch and moves `b` to code that runs once for each of `count` blocks, whose number it returns. Where the
  * grid must be smaller than that, or where only the device knows the count, blocks take turns. */
 HyLinear hy_open_blocks(HyBuilder *b, MlirOperation launch, HyLinear count, int threads);
+/* The same at a place that every block passes again and again, each time with another count. The turns go on from one
+ * time to the next, so that all of the `grid` blocks get their share. */
+HyLinear hy_open_turns(HyBuilder *b, MlirOperation launch, HyLinear count, int64_t grid, int threads);
 
 /* It may be declared anywhere in a launch, until its mapping ends. */
 MlirValue hy_shared_temporary(HyBuilder *b, MlirType element, int rank, const int64_t *sizes);

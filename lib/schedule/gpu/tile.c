@@ -8,6 +8,9 @@
 #include "schedule/gpu/launch.h"
 #include "support/numbers.h"
 
+/* Where all blocks walk through ragged groups. However many of them a multiprocessor holds, it mostly divides this. */
+enum { WALKERS_FOR_A_MULTIPROCESSOR = 12 };
+
 HyMap hy_tile_map(HyArena *arena, const HyTile *tile) {
   HyMap map = {0};
   HY_EACH (loop, tile->contraction->batch)
@@ -48,9 +51,24 @@ static MlirValue has_elements(HyBuilder *b, const HyTile *tile, HyTileSide side)
   return any;
 }
 
+static MlirValue compute(HyBuilder *b, const HyContraction *c, MlirValue value, HyMap *map) {
+  MlirOperation op = hy_definer(value);
+  if (op.ptr && hy_contains(c->band.items[0], op) && !hy_map_get(map, value.ptr)) {
+    for (int i = 0; i < hy_operand_count(op); i++)
+      compute(b, c, hy_operand(op, i), map);
+    hy_clone(b, op, map);
+  }
+  return hy_mapped(map, value);
+}
+
 static void make_depth(HyBuilder *b, HyTile *tile) {
   HyOps loops = tile->contraction->depth;
   int last = loops.count - 1;
+  HY_EACH (loop, loops) {
+    HyValues values = hy_bounds_values(b->arena, hy_bounds(b->arena, *loop));
+    HY_EACH (value, values)
+      compute(b, tile->contraction, *value, &tile->batch);
+  }
   tile->depth = hy_exact_space(b, loops, &tile->batch, (HyLayout){last, last, 1});
   tile->depth_chunks = hy_exact_space(b, loops, &tile->batch, (HyLayout){last, last, tile->lanes});
 }
@@ -69,7 +87,9 @@ HyBuilder hy_open_tile(HyArena *arena, HyTile *tile) {
   }
   HyLinear count = hy_product(&outside, batch.total, hy_product(&outside, tiles[HY_ROWS], tiles[HY_COLUMNS]));
   HyBuilder b = hy_before(arena, root);
-  HyLinear block = hy_open_blocks(&b, c->launch, count, tile->shape.threads);
+  int64_t walkers = (int64_t)hy_gpu_around(root).multiprocessors * WALKERS_FOR_A_MULTIPROCESSOR;
+  HyLinear block = hy_is_loop(hy_parent(root)) ? hy_open_turns(&b, c->launch, count, walkers, tile->shape.threads)
+                                               : hy_open_blocks(&b, c->launch, count, tile->shape.threads);
   for (int side = HY_COLUMNS; side >= HY_ROWS; side--) {
     HyLinear own = hy_remainder(&b, block, tiles[side]);
     tile->first[side] = hy_linear_scale(arena, own, tile->shape.block[side] / tile->lanes);
@@ -155,16 +175,6 @@ typedef struct Fetch {
 } Fetch;
 
 typedef HY_LIST(Fetch) Fetches;
-
-static MlirValue compute(HyBuilder *b, const HyContraction *c, MlirValue value, HyMap *map) {
-  MlirOperation op = hy_definer(value);
-  if (op.ptr && hy_contains(c->band.items[0], op) && !hy_map_get(map, value.ptr)) {
-    for (int i = 0; i < hy_operand_count(op); i++)
-      compute(b, c, hy_operand(op, i), map);
-    hy_clone(b, op, map);
-  }
-  return hy_mapped(map, value);
-}
 
 /* With `is_sure`, every lane is known to be an iteration, so that their addresses are consecutive. Returns whether the
  * lane is inside its space, and through `in_depth` whether it is inside the depth. */

@@ -2,7 +2,7 @@
 
 
 # CHECK-LABEL: func @substitute
-# CHECK:       affine.for %[[STRIP:.*]] = 0 to 512 step 64 {
+# CHECK:       affine.for %[[STRIP:.*]] = 0 to 512 step 32 {
 # CHECK:         affine.for %{{.*}} = 0 to {{.*}}(%[[STRIP]]) {
 # CHECK:         affine.for %{{.*}} = {{.*}}(%[[STRIP]]) to affine_map<(d0) -> (d0)>(%{{.*}}) {
 def substitute(lower, x):

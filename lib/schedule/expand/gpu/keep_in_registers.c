@@ -1,7 +1,7 @@
 /* Needs: mapped launches.
  * Leaves: no load of what the same thread has already loaded or stored under the same guards, and no store that it
  * overwrites unread, even across an exchange of partial results. So a row that a team passes over several times is read
- * once and written once.
+ * once and written once, and a substitution that is written out keeps its results.
  *
  *   y[j] = exp(x[j])              e = exp(x[j])
  *   total = shuffles(...)   =>    total = shuffles(...)
@@ -32,6 +32,7 @@ typedef struct Fact {
 typedef struct Keeper {
   HyArena *arena;
   MlirBlock block;
+  const HyMap *tensors; /* If not null, only these are worth keeping. */
   HY_LIST(Fact) facts;
   bool changed;
 } Keeper;
@@ -103,37 +104,51 @@ static void pass_over(Keeper *k, MlirOperation root) {
   }
 }
 
-static bool keep_in(HyArena *arena, MlirOperation parent);
+static bool keep_in(HyArena *arena, MlirOperation parent, const HyMap *tensors);
 
 static void walk(Keeper *k, MlirBlock block, const Path *path) {
   HY_EACH_OP (op, block) {
     HyAccess access;
     if (hy_access_of(k->arena, op, &access) && is_global(access.tensor)) {
-      visit_access(k, access, path);
+      if (!k->tensors || hy_map_get(k->tensors, access.tensor.ptr))
+        visit_access(k, access, path);
     } else if (hy_is_guard(op) && !hy_block(op, 1).ptr) {
       walk(k, hy_body(op), hy_copy(k->arena, &(Path){hy_operand(op, 0), path}, sizeof(Path)));
     } else if (!hy_is_pure(op)) {
       pass_over(k, op);
-      k->changed |= keep_in(k->arena, op);
+      k->changed |= keep_in(k->arena, op, k->tensors);
     }
   }
 }
 
-static bool keep_in(HyArena *arena, MlirOperation parent) {
+static bool keep_in(HyArena *arena, MlirOperation parent, const HyMap *tensors) {
   bool changed = false;
   for (int region = 0; region < hy_region_count(parent) && hy_block(parent, region).ptr; region++) {
-    Keeper keeper = {arena, hy_block(parent, region)};
+    Keeper keeper = {arena, hy_block(parent, region), tensors};
     walk(&keeper, keeper.block, NULL);
     changed |= keeper.changed;
   }
   return changed;
 }
 
+static bool keep_results(HyArena *arena, MlirOperation launch) {
+  if (!hy_has_attr(launch, HY_REREADS))
+    return false;
+  hy_remove_attr(launch, HY_REREADS);
+  HyMap written = {0};
+  HyOps ops = hy_collect(arena, launch, NULL);
+  HY_EACH (op, ops)
+    if (hy_is_store(*op))
+      hy_map_put(arena, &written, hy_operand(*op, 1).ptr, op->ptr);
+  return keep_in(arena, launch, &written);
+}
+
 static bool keep_in_registers(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps launches = hy_collect(arena, function, HY_GPU_LAUNCH);
   HY_EACH (launch, launches)
-    if (hy_collect(arena, *launch, HY_GPU_SHUFFLE).count && keep_in(arena, *launch)) {
+    if (keep_results(arena, *launch) ||
+        (hy_collect(arena, *launch, HY_GPU_SHUFFLE).count && keep_in(arena, *launch, NULL))) {
       hy_remark(*launch, "kept", "what a thread passes over again stays in its registers");
       changed = true;
     }

@@ -14,6 +14,7 @@
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
+#include "support/numbers.h"
 
 enum { DEEPEST_ADDRESS = 12, MOST_BYTES = 384 };
 
@@ -78,6 +79,15 @@ static void rotate(HyArena *arena, MlirOperation loop, HyOps loads) {
     hy_replace(loads.items[i], held.items[i]);
 }
 
+/* Left to itself, the assembler saves registers for more blocks than there are, and then issues the loads late. */
+static void allow_registers(HyArena *arena, MlirOperation launch) {
+  enum { PLENTY = 128 };
+  HyLinear blocks = hy_linear_of(arena, hy_operand(launch, 0));
+  int64_t each = hy_ceil_div(blocks.constant, hy_gpu_around(launch).multiprocessors);
+  if (!blocks.count && each > 0 && each * hy_block_threads(launch) * PLENTY <= HY_MULTIPROCESSOR_REGISTERS)
+    hy_set_int_attr(launch, HY_ATTR_BLOCKS_PER_SM, each);
+}
+
 static bool load_ahead(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps loops = hy_collect(arena, function, HY_AFFINE_FOR);
@@ -90,6 +100,7 @@ static bool load_ahead(HyArena *arena, MlirOperation function) {
     if (loads.count) {
       hy_remark(*loop, "prefetched", "it loads what its next iteration reads");
       rotate(arena, *loop, loads);
+      allow_registers(arena, hy_launch_around(*loop));
       changed = true;
     }
   }

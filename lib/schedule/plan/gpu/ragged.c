@@ -19,9 +19,6 @@
 
 #include <math.h>
 
-/* The host can launch a product this often for less than the product's tiles gain. */
-enum { MOST_HOST_TRIPS = 256 };
-
 static bool has_loaded_sizes(HyArena *arena, MlirOperation loop) {
   return !hy_find_size_values(arena, loop, &(HyValues){0});
 }
@@ -60,10 +57,15 @@ static bool holds_product(HyArena *arena, MlirOperation root) {
   return false;
 }
 
+static bool is_one_chain(HyArena *arena, MlirOperation loop) {
+  return hy_collect(arena, loop, HY_AFFINE_FOR).count == hy_loop_depth(loop);
+}
+
+/* Several products in a group get their tiles only from launches of their own. */
 static bool is_worth_a_test(HyArena *arena, MlirOperation loop, const HyRagged *ragged) {
   double trips = hy_typical_trips(arena, loop);
-  if (trips < 2 ||
-      (plain_product_bytes(arena, loop) >= 4 && hy_trip_count(hy_bounds(arena, loop)) >= 0 && trips <= MOST_HOST_TRIPS))
+  if (trips < 2 || (plain_product_bytes(arena, loop) >= 4 && !is_one_chain(arena, loop) &&
+                    hy_trip_count(hy_bounds(arena, loop)) >= 0 && trips <= HY_FEW_GROUPS))
     return false;
   return hy_typical_work(arena, loop) * hy_ragged_scale(arena, ragged) >= hy_gpu_around(loop).nest_work;
 }
@@ -108,7 +110,7 @@ static bool part_inside(HyArena *arena, MlirOperation parent) {
       continue;
     }
     changed = true;
-    /* Tensor cores take no checks, and here they share a launch with the test. */
+    /* Tiles take no checks between the groups, and here they share a launch with the test. */
     if (!band.count && holds_product(arena, loop))
       hoist_checks(arena, loop);
     HyOutcome outcome =
@@ -199,8 +201,8 @@ static bool deal_ragged(HyArena *arena, MlirOperation function) {
   HY_EACH (loop, loops) {
     HyOps band = hy_band_from(arena, *loop);
     int bytes = plain_product_bytes(arena, *loop);
-    bool is_for_tensor_cores = bytes > 0 && bytes <= 2;
-    MlirOperation root = band.count && !is_for_tensor_cores && !hy_holds_pinned(*loop) ? deal(arena, band) : *loop;
+    bool is_for_tiles = (bytes > 0 && bytes <= 2) || hy_has_groups_to_tile(arena, band);
+    MlirOperation root = band.count && !is_for_tiles && !hy_holds_pinned(*loop) ? deal(arena, band) : *loop;
     changed |= hy_propose(arena, root, &hy_launch_step, HY_OPERANDS({root})).taken;
   }
   return changed;

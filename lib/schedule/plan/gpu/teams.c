@@ -303,7 +303,9 @@ static Style choose_style(HyArena *arena, const HyMapping *mapping) {
     return MAP;
   if (sum.cost < CLEARLY_CHEAPER * hy_access_cost(arena, mapping->body, fast_loop(mapping->band, mapping->layout)))
     return ROWS;
-  if (iterations >= hy_device_threads(mapping->launch) || trips < 2 * fewest_trips)
+  MlirOperation only = hy_only_child(mapping->body);
+  if (iterations >= hy_device_threads(mapping->launch) || trips < 2 * fewest_trips ||
+      (only.ptr && hy_rows_of_small_triangle(arena, only)))
     return MAP;
   return iterations >= HY_WARP_THREADS ? COLUMNS : ROWS;
 }

@@ -48,7 +48,7 @@ static const Choice IN_REGISTERS[] = {
 
 static double time_of(HyArena *arena, const HyContraction *c, const Choice *choice) {
   const HyTileShape *shape = &choice->shape;
-  double blocks = hy_typical_iterations(arena, c->batch);
+  double blocks = hy_typical_iterations(arena, c->batch) * hy_typical_executions(arena, c->band.items[0], c->launch);
   for (int side = 0; side < 2; side++)
     blocks *= ceil(hy_typical_iterations(arena, c->sides[side]) / shape->block[side]);
   double each = ceil(blocks / hy_gpu_around(c->launch).multiprocessors);
@@ -94,16 +94,10 @@ static int64_t unrolled_iterations(const HyContraction *c, const HyTileShape *sh
   return work > LIGHT_WORK ? 1 : hy_min(hy_power_of_two_from(MOST_UNROLLED_WORK / 2.0 / iteration), shape->depth);
 }
 
-static bool is_large_enough(HyArena *arena, const HyContraction *c) {
-  double side =
-      fmin(hy_typical_iterations(arena, c->sides[HY_ROWS]), hy_typical_iterations(arena, c->sides[HY_COLUMNS]));
-  return fmin(side, hy_typical_iterations(arena, c->depth)) >= hy_gpu_around(c->launch).shortest_side;
-}
-
 /* Adds the numbers to the operands. NULL if no tile suits the contraction. */
 static const HyStepKind *choose(HyArena *arena, const HyContraction *c, HyStepOperands *operands) {
   Choices choices = rank_shapes(arena, c);
-  if (!choices.count || !is_large_enough(arena, c))
+  if (!choices.count || !hy_is_worth_tiles(arena, c))
     return NULL;
   MlirOperation module = hy_enclosing(c->launch, HY_BUILTIN_MODULE);
   HyTileShape shape =
@@ -131,6 +125,8 @@ static bool marks_allow_tiles(HyArena *arena, HyOps band, MlirOperation depth) {
 
 static bool tile(HyArena *arena, MlirOperation launch) {
   HyOps band = hy_band_of(arena, launch);
+  if (hy_has_groups_to_tile(arena, band))
+    band = hy_band_within(arena, band);
   HyOps inner = band.count > 1 ? hy_child_loops(arena, hy_innermost(band)) : (HyOps){0};
   bool fills = inner.count == 1 && has_small_triangle(arena, band);
   if (hy_propose_tensor_cores(arena, launch, fills))

@@ -9,6 +9,7 @@
 #include "analysis/estimate.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/plan/gpu/passes.h"
+#include "schedule/plan/gpu/work.h"
 #include "schedule/plan/propose.h"
 
 #include <math.h>
@@ -70,9 +71,19 @@ static int64_t choose_copies(HyArena *arena, MlirOperation loop, bool is_lonely)
   return copies;
 }
 
+static bool is_in_triangle(HyArena *arena, MlirOperation loop) {
+  MlirOperation parent = hy_parent(loop);
+  return hy_is_loop(parent) && hy_rows_of_small_triangle(arena, parent);
+}
+
 /* True if the loop now loads ahead. */
 static bool plan_loop(HyArena *arena, MlirOperation loop) {
-  if (hy_has_attr(loop, HY_UNROLL) || !is_straight(arena, loop))
+  if (hy_has_attr(loop, HY_UNROLL) || is_in_triangle(arena, loop))
+    return false;
+  int64_t rows = hy_rows_of_small_triangle(arena, loop);
+  if (rows)
+    hy_propose_count(arena, &hy_unroll_step, loop, rows);
+  if (rows || !is_straight(arena, loop))
     return false;
   if (runs_over_own_array(arena, loop)) {
     hy_propose_count(arena, &hy_unroll_step, loop, hy_trip_count(hy_bounds(arena, loop)));

@@ -2,7 +2,7 @@
 #ifndef HY_SCHEDULE_PLAN_GPU_WORK_H
 #define HY_SCHEDULE_PLAN_GPU_WORK_H
 
-#include "ir/loop.h"
+#include "schedule/gpu/contraction.h"
 
 /* True if `op` is or holds a loop with that mark. */
 bool hy_holds_mark(HyArena *arena, MlirOperation op, const char *mark);
@@ -23,5 +23,21 @@ int64_t hy_scan_share(MlirOperation loop);
 /* A quick guess whether the loop is the depth of two loops around it, from `root` inward, or from anywhere if that is
  * null. With `is_free`, they must be independent as they stand. */
 bool hy_is_contracted(HyArena *arena, MlirOperation loop, MlirOperation root, bool is_free);
+
+/* Twice as many rows would take LLVM over a second. */
+enum { HY_MOST_TRIANGLE_ROWS = 32 };
+
+/* The most iterations of a loop whose rows each reduce over the results of earlier ones, if it is short and light
+ * enough for one thread to write it out and keep those in registers; otherwise 0. */
+int64_t hy_rows_of_small_triangle(HyArena *arena, MlirOperation loop);
+
+bool hy_is_worth_tiles(HyArena *arena, const HyContraction *c);
+
+/* So many ragged groups can be taken one after another for less than a product's tiles gain. */
+enum { HY_FEW_GROUPS = 256 };
+
+/* True if the band is over ragged groups that each hold one contraction, and these are few or large enough for every
+ * block to walk through all of them. */
+bool hy_has_groups_to_tile(HyArena *arena, HyOps band);
 
 #endif

@@ -52,7 +52,8 @@ const char *hy_take_tile_step(const HyStep *step, const HyTiler *tiler) {
   bool fills = step->operands.count > tiler->fill_word;
   if (fills && strcmp(step->operands.items[tiler->fill_word].word, "fill") != 0)
     return "the only word that may follow the numbers is 'fill'";
-  HyOps band = hy_band_of(arena, launch);
+  HyOps band = hy_band_of(arena, launch), within = hy_band_within(arena, band);
+  band = within.count > 1 ? within : band;
   if (band.count < 2)
     return "its launch must start with two independent loops";
   HyBuilder b = hy_after(arena, band.items[0]);

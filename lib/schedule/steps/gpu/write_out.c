@@ -3,15 +3,40 @@
  *   for i in range(100): ...  {hybrid.unroll = 16}    =>    for group in range(6): 16 copies
  *                                                           for i in range(96, 100): ...
  *
+ * Where a loop is written out whole, so are those inside whose counts follow its variable, as in a substitution.
+ *
  * ahead i: marks a loop, or its groups, to load an iteration ahead when the schedule is expanded.
  */
 #include "analysis/bounds.h"
+#include "ir/clone.h"
+#include "ir/range.h"
 #include "rewrite/nest.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/steps/steps.h"
+#include "support/numbers.h"
 
 enum { MOST_OPERATIONS = 20000 };
+
+static void unroll(HyArena *arena, MlirOperation loop, int64_t copies);
+
+static void copy_row(HyBuilder *b, MlirOperation loop, HyLinear value, int64_t longest) {
+  HyMap map = {0};
+  hy_map_value(b->arena, &map, hy_variable(loop), hy_linear_value(b, value));
+  HyOps statements = hy_statements(b->arena, hy_body(loop));
+  HY_EACH (op, statements) {
+    MlirOperation copy = hy_clone(b, *op, &map);
+    if (!hy_is_loop(copy) || hy_loop_depth(copy) || !hy_bounds_use(hy_bounds(b->arena, *op), hy_variable(loop)))
+      continue;
+    int64_t trips = hy_trip_count(hy_bounds(b->arena, copy));
+    if (trips < 0 || trips > longest || !hy_has_modest_bounds(b->arena, copy))
+      continue;
+    if (trips)
+      unroll(b->arena, copy, trips);
+    hy_erase(copy);
+    hy_set_flag(hy_launch_around(loop), HY_REREADS);
+  }
+}
 
 static void unroll(HyArena *arena, MlirOperation loop, int64_t copies) {
   HyBounds bounds = hy_bounds(arena, loop);
@@ -21,15 +46,18 @@ static void unroll(HyArena *arena, MlirOperation loop, int64_t copies) {
   HyLinear groups = hy_quotient(&b, count, hy_linear_constant(copies));
   HyBuilder inside = b;
   HyLinear start = first;
+  bool is_whole = hy_range_of(groups).high <= 1;
   if (groups.count || groups.constant != 1) {
     MlirOperation whole = hy_loop(&b, hy_bounds_between(arena, hy_linear_constant(0), groups, 1));
     if (hy_has_attr(loop, HY_AHEAD))
       hy_set_flag(whole, HY_AHEAD);
     inside = hy_at_end(arena, hy_body(whole));
-    start = hy_linear_add(arena, first, copies * bounds.step, hy_linear_atom(arena, hy_variable(whole)));
+    if (!is_whole)
+      start = hy_linear_add(arena, first, copies * bounds.step, hy_linear_atom(arena, hy_variable(whole)));
   }
+  int64_t room = 2 * MOST_OPERATIONS / (copies * hy_max(hy_collect(arena, loop, NULL).count, 1));
   for (int64_t copy = 0; copy < copies; copy++)
-    hy_copy_iteration(&inside, loop, hy_linear_shift(start, copy * bounds.step));
+    copy_row(&inside, loop, hy_linear_shift(start, copy * bounds.step), is_whole && room >= copies ? copies : -1);
   hy_remove_attr(loop, HY_AHEAD);
   HyBounds rest = {.upper = bounds.upper, .step = bounds.step};
   hy_set_bounds(arena, loop, hy_bounds_from(arena, rest, hy_linear_add(arena, first, copies * bounds.step, groups)));
