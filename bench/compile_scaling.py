@@ -82,7 +82,7 @@ def source_of(shape: str, count: int) -> str:
 
 
 def measure(shape: str, count: int, arch: str | None) -> tuple[float, float]:
-    """Processor seconds for the first call, or for that GPU's PTX, and the megabytes that it adds to the process's peak."""
+    """Processor seconds for the first call or that GPU's PTX, and the megabytes that it adds to the peak."""
     import hybrid
 
     data = np.random.default_rng(0).random((ROWS, COLUMNS), np.float32)
