@@ -28,6 +28,9 @@ struct HySite {
 
 enum { HY_MOST_BUFFERS = 16 };
 
+/* Until the walk has ended, the flag of a cell that says which array a variable holds. */
+#define HY_SELECTOR "selector"
+
 /* size.c */
 
 /* True if the two integers are surely equal. */
@@ -102,6 +105,10 @@ void hy_place_at_site(HyEmitter *e, HyStorage *storage, HySite *site);
 HyObject hy_new_array(HyEmitter *e, HyDtype dtype, int rank, const HyObject *sizes);
 /* The array that a computed storage stands for, which is in memory if its site has turned out to need that. */
 HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage);
+/* A copy in memory that no variable will hold. */
+const HyTensor *hy_temporary_copy(HyEmitter *e, const HyTensor *tensor);
+/* Stands for an array that the next pass will know. */
+HyObject hy_stand_in(HyEmitter *e, HyDtype dtype, int rank, const HyObject *sizes);
 /* The storage that has its elements, or chooses between those that do. */
 HyStorage *hy_beneath_reshapes(const HyTensor *tensor);
 /* Asks for it to be in memory, if it is computed. */
@@ -135,6 +142,8 @@ HyObject hy_part_of(HyEmitter *e, const HyTensor *tensor, int axis, HyObject sta
 /* `tensor[*indices]` as a target, where each is a number or an array of them. */
 HyObject hy_indexed_by(HyEmitter *e, HyObject tensor, const HyObject *indices, int count);
 bool hy_is_scatter(const HyTensor *tensor);
+/* The same target, through copies of any arrays of indices. */
+const HyTensor *hy_with_copied_indices(HyEmitter *e, const HyTensor *target);
 
 /* elementwise.c */
 
@@ -157,8 +166,8 @@ HyObject hy_converted(HyEmitter *e, HyObject array, HyDtype dtype);
 /* Each element's position along one axis. */
 HyObject hy_positions(HyEmitter *e, int rank, const HyObject *sizes, int axis);
 HyObject hy_filled(HyEmitter *e, HyObject scalar, int rank, const HyObject *sizes);
-/* `target[...] = value` */
-void hy_store_array(HyEmitter *e, const HyTensor *target, HyObject value);
+/* `target[...] = value`. True if the two may overlap, so that it takes a copy. */
+bool hy_store_array(HyEmitter *e, const HyTensor *target, HyObject value);
 
 /* held.c: a variable whose array depends on the path taken, or on the iteration */
 
@@ -178,6 +187,7 @@ typedef struct HyForm {
 typedef struct HyHeldSlot {
   HY_LIST(HyForm) forms;
   bool size_varies[HY_MAX_RANK];
+  bool overlaps; /* A new value has been made from other elements of the old one. */
 } HyHeldSlot;
 
 typedef struct HyHeld {
@@ -186,11 +196,14 @@ typedef struct HyHeld {
   const char *name;
   HyDtype dtype;
   HyShape shape;
-  MlirValue selector; /* Null until it is first assigned. */
+  bool is_assigned;
+  MlirValue selector;
   MlirValue sizes[HY_MAX_RANK], starts[HY_MAX_RANK], steps[HY_MAX_RANK];
 } HyHeld;
 
 void hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor);
+/* The only memory that it ever holds, if nothing else holds that and the tensor has its type and shape. Or NULL. */
+HyStorage *hy_own_memory(HyEmitter *e, const HyHeld *held, const HyTensor *tensor);
 HyObject hy_read_held(HyEmitter *e, HyHeld *held);
 /* A buffer of the site that no variable holds. Its elements are stale if the site has a loop. */
 HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, const HyObject *sizes);
@@ -205,7 +218,7 @@ void hy_find_holders(HyEmitter *e, HyObjects *values, HyHelds *helds);
 
 /* unswitch.c */
 
-/* Also erases the arms that the pass has dropped. */
+/* Ends the walk. Also erases the arms that the pass has dropped. */
 void hy_unswitch_choices(HyEmitter *e);
 
 /* library/ */

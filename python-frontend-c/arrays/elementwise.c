@@ -43,9 +43,10 @@ void hy_sweep(HyEmitter *e, const HyTensor *like, HyObject is_even, HyVisit *vis
   if (!arms)
     return;
   hy_open_else(e, arms, HY_NONE);
+  bool was_repeat = e->pass.is_repeat;
   e->pass.is_repeat = true;
   emit_nest(e, like, visit, data);
-  e->pass.is_repeat = false;
+  e->pass.is_repeat = was_repeat;
   hy_close_else(e, arms, is_even, HY_NONE);
 }
 
@@ -303,12 +304,30 @@ static bool may_see(HyEmitter *e, const HyTouch *load, const HyTouch *store, boo
   return false;
 }
 
-static bool sides_overlap(HyEmitter *e, const HyTouches *touches, bool is_scatter) {
-  HY_EACH (store, *touches)
-    for (int load = 0; store->is_store && load < touches->count; load++)
-      if (may_see(e, &touches->items[load], store, is_scatter))
-        return true;
-  return false;
+static bool is_same_choice(const HyChosen *a, const HyChosen *b) {
+  for (; a && b && a->number == b->number && hy_identical(&a->selector, &b->selector); b = b->outer)
+    a = a->outer;
+  return !a && !b;
+}
+
+/* It may depend on which arrays the variables hold. */
+static HyObject sides_overlap(HyEmitter *e, const HyTouches *touches, bool is_scatter) {
+  HyObject overlaps = hy_weak_bool(false);
+  HY_EACH (store, *touches) {
+    const HyTouch *latest = NULL;
+    for (int i = 0; store->is_store && i < touches->count && !hy_equals_int(overlaps, 1); i++) {
+      const HyTouch *load = &touches->items[i];
+      if (!may_see(e, load, store, is_scatter) || (latest && is_same_choice(latest->chosen, load->chosen)))
+        continue;
+      HyObject meets = hy_weak_bool(true);
+      for (int side = 0; side < 2; side++)
+        for (const HyChosen *chosen = (side ? load : store)->chosen; chosen; chosen = chosen->outer)
+          meets = hy_do(e, HY_DO_AND, meets, hy_do_test(e, chosen->selector, HY_EQUAL, chosen->number));
+      overlaps = hy_equals_int(meets, 1) ? meets : hy_do(e, HY_DO_OR, overlaps, meets);
+      latest = load;
+    }
+  }
+  return overlaps;
 }
 
 /* NumPy drops the value's leading axes of size 1. */
@@ -320,8 +339,7 @@ static HyObject with_rank_at_most(HyEmitter *e, HyObject value, int rank) {
   return value;
 }
 
-/* The value is read through a copy, which costs nothing unless an overlap puts it in memory. */
-static HyObject prepare_value(HyEmitter *e, const HyTensor *target, HyObject value, HyObjects *copies) {
+static HyObject prepare_value(HyEmitter *e, const HyTensor *target, HyObject value) {
   value =
       with_rank_at_most(e, value.kind == HY_OBJECT_TUPLE ? hy_array_of_tuple(e, value, HY_NONE) : value, target->rank);
   if (!hy_is_array(&value))
@@ -337,32 +355,43 @@ static HyObject prepare_value(HyEmitter *e, const HyTensor *target, HyObject val
                      target->storage->name, hy_dtype_name(wanted), hy_dtype_name(wanted));
   keep_if_repeated(e, value.tensor, target->rank, target->sizes);
   HyObject copy = hy_converted(e, value, dtype);
-  HY_PUSH(&e->pass.arena, copies, copy);
   return hy_failed(copy) ? copy : hy_broadcast_to(e, copy.tensor, target->rank, target->sizes);
 }
 
-void hy_store_array(HyEmitter *e, const HyTensor *target, HyObject value) {
-  HyObjects copies = {0};
-  Store store = {target, NULL, prepare_value(e, target, value, &copies)};
-  HyObject mask = target->mask ? hy_converted(e, hy_tensor_object(target->mask), HY_BOOL) : HY_NONE;
-  if (hy_failed(store.value) || hy_failed(mask))
-    return;
-  HyObject is_even = target->storage->is_even;
+static void run_store(HyEmitter *e, const Store *store) {
+  HyObject is_even = store->target->storage->is_even;
+  if (hy_is_array(&store->value))
+    is_even = hy_do(e, HY_DO_AND, is_even, store->value.tensor->storage->is_even);
+  if (store->mask)
+    is_even = hy_do(e, HY_DO_AND, is_even, store->mask->storage->is_even);
+  hy_sweep(e, store->target, is_even, store_element, store);
+}
+
+static void store_from_copies(HyEmitter *e, Store store) {
+  e->pass.is_repeat = true;
   if (hy_is_array(&store.value))
-    is_even = hy_do(e, HY_DO_AND, is_even, store.value.tensor->storage->is_even);
-  if (target->mask) {
-    HY_PUSH(&e->pass.arena, &copies, mask);
-    store.mask = mask.tensor;
-    is_even = hy_do(e, HY_DO_AND, is_even, mask.tensor->storage->is_even);
-  }
+    store.value.tensor = hy_temporary_copy(e, store.value.tensor);
+  store.mask = store.mask ? hy_temporary_copy(e, store.mask) : NULL;
+  store.target = hy_with_copied_indices(e, store.target);
+  run_store(e, &store);
+  e->pass.is_repeat = false;
+}
+
+/* The plain loops come first, since they show what is read. */
+bool hy_store_array(HyEmitter *e, const HyTensor *target, HyObject value) {
+  Store store = {target, target->mask, prepare_value(e, target, value)};
+  if (hy_failed(store.value))
+    return false;
   HyTouches touches = {0};
+  HyArm *arms = hy_open_if(e);
   e->pass.touches = &touches;
-  hy_sweep(e, target, is_even, store_element, &store);
+  run_store(e, &store);
   e->pass.touches = NULL;
-  if (!sides_overlap(e, &touches, hy_is_scatter(target)))
-    return;
-  HY_EACH (copy, copies)
-    hy_keep_in_memory(e, copy->tensor);
-  if (!e->pass.must_repeat)
-    hy_refuse(e, NULL, "this store changes the indices that it uses; index with a .copy() of them");
+  hy_close_arm(e, &arms[0], HY_NONE);
+  HyObject is_safe = hy_do_not(e, sides_overlap(e, &touches, hy_is_scatter(target)));
+  hy_open_arm(e, &arms[1]);
+  if (!hy_equals_int(is_safe, 1))
+    store_from_copies(e, store);
+  hy_close_else(e, arms, is_safe, HY_NONE);
+  return !hy_equals_int(is_safe, 1);
 }

@@ -66,6 +66,23 @@ static MlirValue hoist(HyEmitter *e, const HyScope *scope, HyBuilder *b, MlirVal
   return hy_result(hy_clone(b, op, map));
 }
 
+static MlirValue cell_in(HyEmitter *e, const HyHeld *held, MlirValue *cell) {
+  if (!cell->ptr) {
+    HyBuilder b = hy_here_named(e, held->name);
+    b.block = held->scope->block;
+    b.before = mlirBlockGetFirstOperation(b.block);
+    MlirType type = mlirMemRefTypeContiguousGet(hy_index_type(&b), 0, NULL, mlirAttributeGetNull());
+    *cell = hy_emit_allocate(&b, held->name, type, (HyValueSpan){0});
+  }
+  return *cell;
+}
+
+static MlirValue selector_of(HyEmitter *e, HyHeld *held) {
+  hy_set_flag(hy_definer(cell_in(e, held, &held->selector)), HY_SELECTOR);
+  e->pass.has_selectors = true;
+  return held->selector;
+}
+
 /* Buffers */
 
 /* Their open sizes are filled in when the walk reaches the site. */
@@ -163,12 +180,12 @@ static void note_value(HyEmitter *e, Uses *uses, const HyObject *value) {
   uses->holders += holds;
 }
 
-static void note_held(HyEmitter *e, Uses *uses, const HyHeld *held) {
+static void note_held(HyEmitter *e, Uses *uses, HyHeld *held) {
   HyObject selector = HY_NONE;
   HY_EACH (form, held->slot->forms) {
     if (form->site != uses->site)
       continue;
-    selector = selector.kind == HY_OBJECT_NONE ? hy_load_cell(e, held->selector, HY_WEAK_INT) : selector;
+    selector = selector.kind == HY_OBJECT_NONE ? hy_load_cell(e, selector_of(e, held), HY_WEAK_INT) : selector;
     note_use(e, uses, form->buffer, selector, form->number);
   }
   uses->holders += selector.kind != HY_OBJECT_NONE;
@@ -195,7 +212,6 @@ static HyObject finish_choice(HyEmitter *e, HyStorage *choice) {
     return hy_tensor_object(choice->options.items[0].tensor);
   HY_EACH (option, choice->options)
     choice->is_contiguous &= hy_is_contiguous(option->tensor);
-  HY_PUSH(&e->pass.arena, &e->pass.selectors, choice);
   return hy_whole_tensor(e, choice);
 }
 
@@ -261,17 +277,6 @@ static int number_of_form(HyEmitter *e, const HyHeld *held, HyForm form) {
   return form.number;
 }
 
-static MlirValue cell_in(HyEmitter *e, const HyHeld *held, MlirValue *cell) {
-  if (!cell->ptr) {
-    HyBuilder b = hy_here_named(e, held->name);
-    b.block = held->scope->block;
-    b.before = mlirBlockGetFirstOperation(b.block);
-    MlirType type = mlirMemRefTypeContiguousGet(hy_index_type(&b), 0, NULL, mlirAttributeGetNull());
-    *cell = hy_emit_allocate(&b, held->name, type, (HyValueSpan){0});
-  }
-  return *cell;
-}
-
 static void hold_view(HyEmitter *e, HyHeld *held, const HyTensor *view) {
   HyStorage *memory = view->storage;
   outlive(e, held, memory);
@@ -283,7 +288,7 @@ static void hold_view(HyEmitter *e, HyHeld *held, const HyTensor *view) {
     hy_store_cell(e, cell_in(e, held, &held->steps[axis]), view->axes[axis].step);
   }
   form.is_contiguous = hy_is_contiguous(view);
-  hy_store_cell(e, held->selector, hy_weak_int(number_of_form(e, held, form)));
+  hy_store_cell(e, selector_of(e, held), hy_weak_int(number_of_form(e, held, form)));
 }
 
 /* The first of the starts is its offset, and the others are the sizes of its memory. */
@@ -299,7 +304,7 @@ static void hold_strided(HyEmitter *e, HyHeld *held, const HyTensor *view, const
   }
   outlive(e, held, memory);
   HyForm form = {0, memory->site, memory->buffer, memory->rank, false, true, hy_is_contiguous(view)};
-  hy_store_cell(e, held->selector, hy_weak_int(number_of_form(e, held, form)));
+  hy_store_cell(e, selector_of(e, held), hy_weak_int(number_of_form(e, held, form)));
   for (int axis = 0; axis < memory->rank || !axis; axis++)
     hy_store_cell(e, cell_in(e, held, &held->starts[axis]), axis ? strides->extents[axis] : strides->offset);
   for (int axis = 0; axis < view->rank && !form.is_contiguous; axis++)
@@ -335,11 +340,11 @@ static void hold_size(HyEmitter *e, HyHeld *held, int axis, HyObject size, bool 
 }
 
 void hy_hold(HyEmitter *e, HyHeld *held, const HyTensor *tensor) {
-  bool is_first = !held->selector.ptr;
+  bool is_first = !held->is_assigned;
   if (is_first) {
     held->dtype = hy_dtype_of(tensor);
     held->shape.rank = tensor->rank;
-    cell_in(e, held, &held->selector);
+    held->is_assigned = true;
   }
   for (int axis = 0; axis < tensor->rank; axis++)
     hold_size(e, held, axis, tensor->sizes[axis], is_first);
@@ -409,7 +414,7 @@ HyObject hy_read_held(HyEmitter *e, HyHeld *held) {
     sizes[axis].interval.low = 0;
   }
   choice->name = held->name;
-  choice->selector = hy_load_cell(e, held->selector, HY_WEAK_INT);
+  choice->selector = hy_load_cell(e, selector_of(e, held), HY_WEAK_INT);
   HY_EACH (form, held->slot->forms) {
     HyStorage *memory = memory_of(e, held, form);
     bool fits = !form->is_whole || form->storage_rank == choice->rank;
@@ -421,8 +426,39 @@ HyObject hy_read_held(HyEmitter *e, HyHeld *held) {
     HY_PUSH(&e->pass.arena, &choice->options, (HyOption){form->number, view_in_form(e, held, form, memory, sizes)});
   }
   /* With no option yet, this pass will be repeated. */
-  return choice->options.count ? finish_choice(e, choice)
-                               : hy_filled(e, hy_some_element(e, held->dtype), choice->rank, sizes);
+  return choice->options.count ? finish_choice(e, choice) : hy_stand_in(e, held->dtype, choice->rank, sizes);
+}
+
+static bool may_be_in(const HyObject *value, const HyStorage *memory) {
+  for (int i = 0; value->kind == HY_OBJECT_TUPLE && i < value->count; i++)
+    if (may_be_in(&value->items[i], memory))
+      return true;
+  if (value->kind != HY_OBJECT_TENSOR)
+    return false;
+  const HyStorage *storage = hy_beneath_reshapes(value->tensor);
+  HY_EACH (option, storage->options)
+    if (hy_beneath_reshapes(option->tensor) == memory)
+      return true;
+  return storage == memory;
+}
+
+HyStorage *hy_own_memory(HyEmitter *e, const HyHeld *held, const HyTensor *tensor) {
+  const HyForm *form = held->slot->forms.items;
+  HyStorage *memory = held->is_assigned && held->slot->forms.count == 1 ? memory_of(e, held, form) : NULL;
+  bool is_own = memory && form->is_whole && memory->parameter < 0 && !memory->site->home_level &&
+                memory->dtype == hy_dtype_of(tensor) && memory->rank == tensor->rank;
+  for (int axis = 0; is_own && axis < tensor->rank; axis++)
+    is_own = hy_same_number(e, memory->sizes[axis], tensor->sizes[axis]);
+  HyObjects values = {0};
+  HyHelds helds = {0};
+  if (is_own)
+    hy_find_holders(e, &values, &helds);
+  HY_EACH (value, values)
+    is_own &= !may_be_in(value, memory);
+  HY_EACH (other, helds)
+    HY_EACH (shared, (*other)->slot->forms)
+      is_own &= *other == held || shared->site != form->site;
+  return is_own ? memory : NULL;
 }
 
 /* The number of the whole buffer that it is, or a failure. */

@@ -160,6 +160,24 @@ static void copy_element(HyEmitter *e, const HyObject *index, const void *data) 
   hy_store_at(e, to_and_from[0].tensor, index, hy_load_at(e, to_and_from[1].tensor, index));
 }
 
+static HyObject copy_to(HyEmitter *e, HySite *site, const HyTensor *tensor) {
+  HyObject array = memory_for(e, site, hy_dtype_of(tensor), tensor->rank, tensor->sizes);
+  if (!hy_failed(array))
+    hy_sweep(e, tensor, tensor->storage->is_even, copy_element, (HyObject[]){array, hy_tensor_object(tensor)});
+  return array;
+}
+
+const HyTensor *hy_temporary_copy(HyEmitter *e, const HyTensor *tensor) {
+  HyObject copy = copy_to(e, HY_NEW(&e->pass.arena, HySite, 1), tensor);
+  return hy_failed(copy) ? tensor : copy.tensor;
+}
+
+HyObject hy_stand_in(HyEmitter *e, HyDtype dtype, int rank, const HyObject *sizes) {
+  HyStorage *storage = hy_new_storage(e, HY_COMPUTED, dtype, rank, sizes);
+  storage->site = hy_copy(&e->pass.arena, &(HySite){.needs_memory = true}, sizeof(HySite));
+  return hy_whole_tensor(e, storage);
+}
+
 HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage) {
   for (int i = 0; i < storage->count; i++)
     if (storage->operands[i].kind == HY_OBJECT_TENSOR)
@@ -168,14 +186,10 @@ HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage) {
   if (storage->kind != HY_COMPUTED)
     return computed;
   HySite *site = hy_new_site(e);
-  if (!site->needs_memory) {
-    storage->site = site;
-    return computed;
-  }
-  HyObject array = memory_for(e, site, storage->dtype, storage->rank, storage->sizes);
-  if (!hy_failed(array))
-    hy_sweep(e, computed.tensor, storage->is_even, copy_element, (HyObject[]){array, computed});
-  return array;
+  if (site->needs_memory)
+    return copy_to(e, site, computed.tensor);
+  storage->site = site;
+  return computed;
 }
 
 HyStorage *hy_beneath_reshapes(const HyTensor *tensor) {
@@ -243,7 +257,7 @@ static MlirValue *touch(HyEmitter *e, const HyStorage *storage, const HyObject *
   for (int axis = 0; axis < storage->rank; axis++)
     values[axis] = hy_ir_value(e, index[axis]);
   if (e->pass.touches)
-    HY_PUSH(&e->pass.arena, e->pass.touches, (HyTouch){storage, index, e->pass.nest, is_store});
+    HY_PUSH(&e->pass.arena, e->pass.touches, (HyTouch){storage, index, e->pass.nest, is_store, e->pass.chosen});
   e->pass.effects++;
   return values;
 }
@@ -282,9 +296,12 @@ static HyObject access_option(HyEmitter *e, const HyStorage *storage, int first,
                               const HyObject *value) {
   const HyOption *option = &storage->options.items[first];
   HyArm *arms = first + 1 < storage->options.count ? hy_open_if(e) : NULL;
+  const HyChosen *outer = e->pass.chosen;
+  e->pass.chosen = hy_copy(&e->pass.arena, &(HyChosen){storage->selector, option->number, outer}, sizeof *outer);
   if (value)
     hy_store_at(e, option->tensor, index, *value);
   HyObject loaded = value ? HY_NONE : hy_load_at(e, option->tensor, index);
+  e->pass.chosen = outer;
   if (!arms)
     return loaded;
   hy_open_else(e, arms, loaded);

@@ -168,6 +168,17 @@ bool hy_is_scatter(const HyTensor *tensor) {
   return tensor->storage->locate == locate_gathered;
 }
 
+const HyTensor *hy_with_copied_indices(HyEmitter *e, const HyTensor *target) {
+  if (!hy_is_scatter(target))
+    return target;
+  HyStorage *storage = hy_copy(&e->pass.arena, target->storage, sizeof *storage);
+  HyObject *operands = hy_copy(&e->pass.arena, storage->operands, sizeof *operands * (size_t)storage->count);
+  for (int i = 1; i < storage->count; i++)
+    operands[i].tensor = hy_temporary_copy(e, operands[i].tensor);
+  storage->operands = operands;
+  return hy_whole_tensor(e, storage).tensor;
+}
+
 /* Moves those axes together, to start at `first`. */
 static HyObject with_axes_at(HyEmitter *e, const HyObject *view, const bool *is_indexed, int first) {
   Cut *cut = start_cut(e, view);

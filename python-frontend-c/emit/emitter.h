@@ -108,12 +108,20 @@ struct HyLoop {
   HyObjects arrays;                         /* Those that it runs over. */
 };
 
+/* That a selector has one number, and so on outwards. */
+typedef struct HyChosen {
+  HyObject selector;
+  int number;
+  const struct HyChosen *outer;
+} HyChosen;
+
 /* A load or a store, noted so that a store to a slice can tell whether its two sides overlap. */
 typedef struct HyTouch {
   const HyStorage *storage;
   const HyObject *index;
   MlirOperation nest;
   bool is_store;
+  const HyChosen *chosen;
 } HyTouch;
 
 typedef HY_LIST(HyTouch) HyTouches;
@@ -173,10 +181,11 @@ typedef struct HyPassState {
   MlirOperation nest; /* That sweep's outermost loop. */
   HyTouches *touches; /* May be NULL. */
   const HyReading *reading;
-  HY_LIST(const HyStorage *) selectors; /* The choices between arrays. */
-  HY_LIST(HyRoom) open_rooms;           /* Those of buffers. */
-  HyMap limits;                         /* From the size of a slice to that of its axis. */
-  int rooms;                            /* How many of the caller's are taken. */
+  const HyChosen *chosen; /* The options that are being read or written. */
+  bool has_selectors;
+  HY_LIST(HyRoom) open_rooms; /* Those of buffers. */
+  HyMap limits;               /* From the size of a slice to that of its axis. */
+  int rooms;                  /* How many of the caller's are taken. */
 } HyPassState;
 
 struct HyEmitter {
@@ -388,6 +397,8 @@ void hy_leave_scope(HyEmitter *e);
 bool hy_is_local(const HyEmitter *e, const char *name);
 HyObject hy_read_variable(HyEmitter *e, const HyNode *name);
 void hy_assign_variable(HyEmitter *e, const HyNode *name, HyObject value);
+/* For `name = value`. Gives the name's present array, with the value stored in it, if nothing could tell. */
+HyObject hy_reuse_array(HyEmitter *e, const HyNode *name, HyObject value);
 void hy_bind_loop_variable(HyEmitter *e, const HyNode *name, HyObject value);
 /* Declares the names that outlive the loop's iterations, before it is opened. */
 void hy_declare_lasting(HyEmitter *e, const HyLoop *loop);

@@ -188,10 +188,10 @@ void hy_find_holders(HyEmitter *e, HyObjects *values, HyHelds *helds) {
       for (int i = 0; scope->loop && i < scope->loop->arrays.count; i++)
         HY_PUSH(&e->pass.arena, values, scope->loop->arrays.items[i]);
       HY_EACH (variable, scope->variables) {
-        if ((*variable)->scope && (*variable)->held.selector.ptr)
+        if ((*variable)->scope && (*variable)->held.slot->forms.count)
           HY_PUSH(&e->pass.arena, helds, &(*variable)->held);
         if ((*variable)->scope && (*variable)->state.assigned != HY_NEEDS_MEMORY &&
-            (!(*variable)->held.selector.ptr || (*variable)->state.apart))
+            (!(*variable)->held.is_assigned || (*variable)->state.apart))
           HY_PUSH(&e->pass.arena, values, (*variable)->state.value);
       }
     }

@@ -78,6 +78,8 @@ static void run_assignment(HyEmitter *e, const HyNode *node) {
   if (node->a->kind == HY_NODE_NAME)
     e->pass.tensor_name = node->a->text;
   HyObject value = hy_evaluate(e, node->b);
+  if (node->a->kind == HY_NODE_NAME && !node->a->next)
+    value = hy_reuse_array(e, node->a, value);
   for (const HyNode *target = node->a; target; target = target->next)
     hy_unpack_target(e, target, value, assign);
 }

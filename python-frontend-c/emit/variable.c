@@ -66,9 +66,9 @@ static bool may_be_carried(const HyEmitter *e, const HyVariable *variable) {
 
 /* It is read once, before the loops that cannot change it, so that they can be copied for each array it may hold. */
 static HyObject load_array(HyEmitter *e, HyVariable *variable) {
-  if (!variable->held.selector.ptr) /* This pass will be repeated. */
-    return hy_filled(e, hy_some_element(e, hy_dtype_of(variable->model.tensor)), variable->model.tensor->rank,
-                     variable->model.tensor->sizes);
+  if (!variable->held.is_assigned) /* This pass will be repeated. */
+    return hy_stand_in(e, hy_dtype_of(variable->model.tensor), variable->model.tensor->rank,
+                       variable->model.tensor->sizes);
   const HyLoop *loop = NULL;
   for (const HyScope *scope = e->pass.frame->scope; scope != variable->scope && !variable->is_hidden;
        scope = scope->outer)
@@ -282,11 +282,30 @@ static HyVariableState assign_array(HyEmitter *e, HyVariable *variable, const Hy
   if (hy_failed(state.value) || !variable->slot->in_memory)
     return state;
   const HyHeld *held = &variable->held;
-  if (held->selector.ptr && (held->dtype != hy_dtype_of(value.tensor) || held->shape.rank != value.tensor->rank))
+  if (held->is_assigned && (held->dtype != hy_dtype_of(value.tensor) || held->shape.rank != value.tensor->rank))
     state.apart = name;
   else
     hy_hold(e, &variable->held, value.tensor);
   return state;
+}
+
+HyObject hy_reuse_array(HyEmitter *e, const HyNode *name, HyObject value) {
+  HyVariable *variable = hy_map_get(&e->pass.frame->variables, name->text);
+  const HyTensor *tensor = value.tensor;
+  if (!hy_is_array(&value) || tensor->storage->kind != HY_COMPUTED || tensor->storage->reads || tensor->is_view ||
+      tensor->mask || !variable || !variable->scope || variable->scope->loop_depth == e->pass.loop_depth ||
+      !variable->slot->in_memory || variable->slot->held.overlaps || variable->state.apart ||
+      variable->state.assigned <= HY_ON_SOME_PATHS)
+    return value;
+  if (e->pass.must_repeat && !variable->slot->held.forms.count) /* Holding it now would settle the matter. */
+    return hy_stand_in(e, hy_dtype_of(tensor), tensor->rank, tensor->sizes);
+  HyStorage *memory = hy_own_memory(e, &variable->held, tensor);
+  if (!memory)
+    return value;
+  HyObject own = hy_whole_tensor(e, memory);
+  if (hy_store_array(e, own.tensor, value))
+    hy_learn(e, &variable->slot->held.overlaps);
+  return own;
 }
 
 static HyVariableState assign_other(HyEmitter *e, HyVariable *variable, const HyNode *name, HyObject value) {
@@ -302,7 +321,7 @@ static HyVariableState assign_other(HyEmitter *e, HyVariable *variable, const Hy
   value = variable->slot->is_split ? exchange_parts(e, variable, value, true, &(int){0}) : value;
   HyVariableState state = {HY_ASSIGNED, .loop_depth = e->pass.loop_depth};
   const HyVariableState *old = &variable->state;
-  if (!hy_failed(value) && (variable->held.selector.ptr || (variable->is_guessed && !hy_is_scalar(&value))))
+  if (!hy_failed(value) && (variable->held.is_assigned || (variable->is_guessed && !hy_is_scalar(&value))))
     value = refuse_change(e, name, &variable->model);
   if ((holds_value(old) || old->assigned == HY_NEEDS_MEMORY) && old->loop_depth < e->pass.loop_depth &&
       !hy_failed(value)) {

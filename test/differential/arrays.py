@@ -64,6 +64,8 @@ STATEMENTS = [
     *["{V=}[{V} % 2 == 0] = {S}", "{M=}[{M} > 6] -= 3", "{V=}[at] = {V}", "{V=}[at] += {S}", "{M=}[at] = {V}"],
     *["np.add({V}, {V}, out={V=})", "np.minimum({M}, {V}, out={M=})", "{V=}.fill({S})", "np.add.at({V=}, at, 1)"],
     *["s = {S} + one[0]", "s = ({S} + s) % 9", "pair = {V}, {M}", "{V.}, {M.} = pair", "{V.} = {V.} = {V}"],
+    *["w = {V}", "w = {V.} if {C} else {V.}", "at[at] = at[::-1]"],
+    *["u = (u + {V}) % 19", "v = (v * 3 + {S}) % 17", "p = (p + {M}) % 13", "u, v = v, u", "v[1:] = u[:-1]"] * 2,
 ]
 HELPERS = """
 def changed(x):
@@ -77,7 +79,7 @@ def larger(x, y):
     return y + 1
 
 """
-START = ["n, s, i = len(a), a[0], 0", "u, v, p, q = a + b, b[::-1], m * 2, m", "pair = a, m"]
+START = ["n, s, i = len(a), a[0], 0", "u, v, p, q = a + b, b * 2, m * 2, m", "pair = a, m"]
 END = "return u * 1, v * 1, p * 1, q * 1, a * 1, m * 1, s"
 # NumPy's answer depends on a layout that the compiler does not follow; and NumPy lets an empty mask fit any array.
 FAIR_REFUSALS = re.compile("may or may not have copied|may not be evenly spaced|a mask of size 0")
@@ -119,7 +121,7 @@ def is_sound(program):
     try:
         pairs = zip(run_in_python(program), run_in_python(program, "int64"), strict=True)
         return all(np.array_equal(x, y) and 0 < np.size(x) < 200 and np.abs(x).max() < 1000 for x, y in pairs)
-    except (ValueError, IndexError, SyntaxError):
+    except (ValueError, IndexError, SyntaxError, NameError):
         return False
 
 
@@ -153,7 +155,7 @@ class Writer(random.Random):
 
         for _ in range(self.randint(2, 4)):
             kind = self.random()
-            if depth < 2 and kind < 0.35 / (1 + depth):
+            if depth < 2 and kind < 0.5 / (1 + 2 * depth):
                 longer = self.extend(program, lambda: indented([*self.head(depth), "    pass"]))
                 is_loop = (
                     not longer.lines[len(program.lines) :][:1] or "if " not in longer.lines[len(program.lines)][:7]
@@ -169,7 +171,9 @@ class Writer(random.Random):
 
 
 def make_program(seed):
-    return Writer(seed).block(Program(seed), 0, False)
+    """`w` is read last, so it may be first assigned in a loop or a branch."""
+    writer = Writer(seed)
+    return writer.extend(writer.block(Program(seed), 0, False), lambda: ["a = w"])
 
 
 def judge(program, on_gpu=False):

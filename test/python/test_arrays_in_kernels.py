@@ -48,6 +48,7 @@ STORES = [
     "row = m[1]\nflat = m.reshape(-1)\nrow += 1\nflat[7] = 9\nm.T[0] = w\nreturn row * 1",
     "old = v + 1\nv[0] = 5\nnew = old * 2\nold[1] = 0\nreturn new, old",
     "a = v * 2\nb = a\nb += 1\nc = a.reshape(5, 1)\nc[0] = 7\nreturn a",
+    "at[at] = at[::-1]\nw[at] = w",
     "half = v / 2\nfor i in range(5):\n    w[0] += half[i]\n    v[4 - i] = i",
 ]
 
@@ -98,6 +99,7 @@ REBINDINGS = [
     "best = a[:2]\nfor i in range(n):\n    if b[i] > best[0]:\n        best = b[i : i + 2]\nbest *= 2",
     "a = a.astype(np.float32).reshape(2, 3).copy()\nfor i in range(n):\n    a = a * 2\n    c = a.T + i\nreturn c",
     "x, y = a, b\nfor i in range(n):\n    y[:] = x + 1\n    x, y = y, x\nif x is not a:\n    a[:] = x",
+    "a = a.copy()\nfor i in range(n):\n    a = a + b\n    if i == 1:\n        second = a\nreturn second, a",
     "if n > 3:\n    return a[:n] * 2\nreturn np.zeros(2)",
 ]
 
@@ -168,7 +170,6 @@ def test_row_arithmetic_allocates_nothing():
         ("return np.sort(v)", "insertion sort"),
         ("return np.linalg.inv(m)", "outside the kernel"),
         ("at[:] = v[:4]", "astype"),
-        ("at[at] = at + 1", "changes the indices"),
         ("if v > 0:\n    v[0] = 1", r"\.any\(\)"),
         ("for i in range(4):\n    at = at * 0.5", "int64 of rank 1 on one path and float64"),
         ("flat = m[:, 1:].reshape(-1)\nflat[0] = 1", "may or may not have copied"),

@@ -43,6 +43,20 @@ def test_on_a_gpu(statements):
     assert_same(gpu.run(kernel, x.copy(), at, n)[()], kernel(x, at, n))
 
 
+@pytest.mark.parametrize(
+    ("statements", "buffers"),
+    [
+        ("a, b = x.copy(), x.copy()\nfor t in range(n):\n    b[1:-1] = a[:-2] + a[2:]\n    a, b = b, a\nx[:] = a", 2),
+        ("a, b = x.copy(), x.copy()\nwhile a[9] < 9:\n    b[1:-1] = a[:-2] + a[2:] + 1\n    a, b = b, a\nx[:] = a", 2),
+        ("a = x * 2\nfor t in range(n):\n    a = a * a[0] + x\nx[:] = a", 1),
+    ],
+)
+def test_a_loop_needs_no_buffer_that_python_has_not(statements, buffers):
+    text, x = body("x, n", statements), np.abs(reals(1 << 16)) / 9
+    check(text, x[:20], 3, ways=("compiled",))
+    assert hybrid.from_source(text).explain(x, 20).temporary_bytes < (buffers + 0.5) * x.nbytes
+
+
 def test_a_library_needs_a_limit(tmp_path):
     signature = "float64[N], int64[M], int"
     hybrid.from_source(body("x, at, n", LIMITED[0])).export(tmp_path / "limited.so", signature)
