@@ -10,6 +10,7 @@ import sys
 import weakref
 from pathlib import Path
 
+import hybrid
 import numpy as np
 import pytest
 from hybrid._dtypes import numpy_dtype
@@ -158,6 +159,13 @@ class Array:
             call("cuStreamSynchronize", stream)
         return array.copy()
 
+    def tolist(self):
+        return self.get().tolist()
+
+    def __getitem__(self, corner):
+        """How a call cuts a result. It is a copy here."""
+        return upload(self.get()[corner], self.buffer.device)
+
 
 def upload(array, device=0):
     return Array(array, device).set(array)
@@ -179,7 +187,10 @@ class Place(Memory):
 
     def call(self, kernel, *arguments):
         assert any(isinstance(each, Array) for each in arguments), "a call without tensors runs on the CPU"
-        return kernel._execute(kernel._arrange(arguments, {}), self)
+        arguments = kernel._arrange(arguments, {})
+        if isinstance(kernel, hybrid.Kernel):
+            kernel, arguments, _ = kernel._flatten(arguments)
+        return kernel._execute(arguments, self)
 
     def wait(self):
         with entered(self.device[1]):
