@@ -158,3 +158,37 @@ def test_two_signatures_for_a_gpu(tmp_path):
         gpu.run(loaded, np.int16([4, 5]), np.int32([2]))
     with pytest.raises(ValueError, match="on a GPU"):
         loaded(np.float32([4, 5]), np.int32([1, 0]))
+
+
+EVERYDAY = """
+def f(z, random_seed):
+    kept = np.zeros((2, len(z)), z.dtype)
+    count = 0
+    for value in z:
+        while abs(value) > 1:
+            value /= 2
+        if np.random.random() < 0.5:
+            kept[:, count] = value
+            count += 1
+    return kept[:, :count], count, abs(z).max()
+"""
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_complex_cut_and_scalar_results_with_random_numbers(target, tmp_path):
+    gpu.driver()
+    f, z = hybrid.from_source(EVERYDAY), np.arange(1, 21, dtype=np.complex64) * 1j
+    f.export(tmp_path / "libf.so", "complex64[N], int", target, arch="sm_80" if target == "cuda" else None)
+    due = f(z, 7)
+    assert 0 < due[1] < 20 and due[2] == 20
+    assert set(due[0].imag.flat) <= {n / 2 ** (n - 1).bit_length() for n in range(1, 21)}
+    loaded = hybrid.load(tmp_path / "libf.so").f
+    np.save(tmp_path / "z.npy", z)
+    command = f"hybrid run libf.so:f z.npy 7 --target {target} -o 0.npy -o 1.npy -o 2.npy"
+    paths = [] if gpu.is_real() else [str(gpu.simulator_folder())]
+    environment = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join([*paths, os.environ.get("LD_LIBRARY_PATH", "")])}
+    subprocess.run(command.split(), cwd=tmp_path, env=environment, check=True)
+    saved = [np.load(tmp_path / f"{at}.npy") for at in range(3)]
+    for results in saved, loaded(z, 7) if target == "cpu" else gpu.run(loaded, z, 7):
+        for found, expected in zip(results, due, strict=True):
+            assert_array_equal(found, expected, strict=True)

@@ -44,6 +44,21 @@ bool array_allocate(Array *array) {
   return true;
 }
 
+bool array_cut(const Array *array, const int64_t *shape, Array *corner) {
+  *corner = (Array){.dtype = array->dtype, .rank = array->rank};
+  memcpy(corner->shape, shape, sizeof *shape * (size_t)array->rank);
+  if (!array_measure(corner) || !array_allocate(corner))
+    return false;
+  size_t width = array->dtype.bits / 8;
+  for (size_t at = 0; at < corner->bytes / width; at++) {
+    int64_t from = 0;
+    for (int axis = 0; axis < array->rank; axis++)
+      from += (int64_t)at / corner->strides[axis] % shape[axis] * array->strides[axis];
+    memcpy(corner->data + at * width, array->data + (size_t)from * width, width);
+  }
+  return true;
+}
+
 DLTensor array_as_tensor(Array *array) {
   return (DLTensor){.data = array->data,
                     .device = {kDLCPU, 0},

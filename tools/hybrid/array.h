@@ -22,6 +22,9 @@ bool array_measure(Array *array);
 /* For a measured array. False if there is not enough memory. */
 bool array_allocate(Array *array);
 
+/* Makes `corner` a copy of the first `shape[axis]` elements along each axis. False if there is not enough memory. */
+bool array_cut(const Array *array, const int64_t *shape, Array *corner);
+
 /* The dtype, or for complex numbers that of the real and the imaginary part. */
 DLDataType array_part_type(const Array *array);
 

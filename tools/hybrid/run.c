@@ -1,5 +1,6 @@
 #include "tools/hybrid/run.h"
 
+#include "api/binding.h"
 #include "tools/common/files.h"
 #include "tools/common/report.h"
 #include "tools/hybrid/argument.h"
@@ -24,6 +25,7 @@ typedef struct Run {
   /* What the user gets: the returned tensors or, if there are none, the written arguments. */
   int result_count;
   const Array *results[MAX_WORDS];
+  Array corners[MAX_WORDS]; /* What counts of each result that the kernel cuts to a computed shape. */
 } Run;
 
 static double seconds_now(void) {
@@ -71,6 +73,9 @@ static bool prepare_results(Run *run) {
   for (int i = 0; i < run->output_count; i++)
     if (!prepare_output(run, i, &inferred[i]))
       return false;
+  while (run->result_count &&
+         hybrid_private_executable_presentation(run->executable, (size_t)run->result_count - 1).is_hidden)
+    run->result_count--;
   for (int i = 0; count == 0 && i < run->argument_count; i++)
     if (hybrid_executable_writes(run->executable, (size_t)i))
       run->results[run->result_count++] = &run->arguments[i].array;
@@ -114,6 +119,17 @@ static bool copy_out(Run *run) {
   for (int i = 0; run->device && i < run->output_count; i++)
     if (run->outputs[i].data && !device_fetch(&run->device->outputs[i], &run->outputs[i]))
       return false;
+  return true;
+}
+
+static bool cut_results(Run *run) {
+  for (int i = 0; i < run->output_count; i++) {
+    int shape = hybrid_private_executable_presentation(run->executable, (size_t)i).cut_to;
+    if (shape && !array_cut(run->results[i], (const int64_t *)run->results[shape]->data, &run->corners[i]))
+      return fail("there is not enough memory for result %d", i + 1);
+    if (shape)
+      run->results[i] = &run->corners[i];
+  }
   return true;
 }
 
@@ -188,7 +204,7 @@ static bool run_and_report(const RunRequest *request, Run *run) {
   for (int i = 0; i < paths->count; i++)
     if (is_standard_output(paths->items[i]))
       report = stderr;
-  if (!copy_in(run) || !(request->bench ? bench(run, report) : execute(run)) || !copy_out(run))
+  if (!copy_in(run) || !(request->bench ? bench(run, report) : execute(run)) || !copy_out(run) || !cut_results(run))
     return false;
   if (paths->count > 0)
     return save_results(run, paths);
@@ -208,6 +224,7 @@ bool run_kernel(const RunRequest *request) {
     free(run->arguments[i].array.data);
     free(run->originals[i].data);
     free(run->outputs[i].data);
+    free(run->corners[i].data);
   }
   free(run);
   return done;
