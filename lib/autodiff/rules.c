@@ -437,6 +437,7 @@ static const Rule rules[] = {
     {"logaddexp", of_logaddexp, TAME, 2},
     {"logaddexp2", of_logaddexp, TAME, 2},
     {"sigmoid", of_sigmoid, TAME, 1},
+    {"nextafter", of_sum, CONSTANT, 1},
     {"sqrt", of_sqrt, SINGULAR, 1},
     {"mod", of_modulo, SINGULAR, 2},
 };
@@ -458,7 +459,8 @@ bool hy_is_flat(MlirOperation op) {
   for (int i = 0; i < HY_COUNT(prefixes); i++)
     if (hy_name_starts(op, prefixes[i]))
       return true;
-  return hy_is_builtin(op, "sign", 1) || hy_is_builtin(op, "floordiv", 2) || hy_is_builtin(op, HY_HELD, 1);
+  return hy_is_builtin(op, "sign", 1) || hy_is_builtin(op, "floordiv", 2) || hy_is_builtin(op, HY_HELD, 1) ||
+         hy_is_builtin(op, "frozen", 1);
 }
 
 int hy_argument_count(MlirOperation op) {

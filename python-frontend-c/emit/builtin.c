@@ -12,3 +12,7 @@ HyObject hy_name_builtin(HyEmitter *e, const char *function, const HyObject *arg
   expansion.ir = hy_builtin(hy_here(e), function, (HyValueSpan){values, count}, expansion.ir);
   return expansion;
 }
+
+HyObject hy_frozen(HyEmitter *e, HyObject x) {
+  return hy_name_builtin(e, "frozen", &x, 1, x);
+}

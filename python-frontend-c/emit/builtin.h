@@ -8,4 +8,7 @@
  * lists the functions. */
 HyObject hy_name_builtin(HyEmitter *e, const char *function, const HyObject *arguments, int count, HyObject expansion);
 
+/* The same number, through which no gradient passes. Only then may a built-in function look at its bits. */
+HyObject hy_frozen(HyEmitter *e, HyObject x);
+
 #endif

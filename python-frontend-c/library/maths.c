@@ -263,8 +263,8 @@ HY_INTRINSIC(exponent_of) {
     return x;
   HyObject is_small = hy_do_compare(e, HY_LESS, magnitude(e, x), hy_weak_float(1));
   HyObject normal = hy_do_select(e, is_small, hy_times(e, magnitude(e, x), hy_weak_float(0x1p64)), magnitude(e, x));
-  HyObject field =
-      hy_apply_binary(e, HY_SHIFT_RIGHT, HY_CALL(e, "bitcast", normal, hy_dtype_object(HY_INT64)), hy_weak_int(52));
+  HyObject field = hy_apply_binary(
+      e, HY_SHIFT_RIGHT, HY_CALL(e, "bitcast", hy_frozen(e, normal), hy_dtype_object(HY_INT64)), hy_weak_int(52));
   HyObject exponent = hy_minus(e, field, hy_do_select(e, is_small, hy_weak_int(1022 + 64), hy_weak_int(1022)));
   HyObject has_one = HY_CALL(e, "logical_and", x, HY_CALL(e, "isfinite", x));
   return hy_cast_number(e, HY_CALL(e, "where", has_one, exponent, hy_weak_int(0)),
@@ -284,12 +284,13 @@ HY_INTRINSIC(next_after) {
   HyObject whole = hy_dtype_object(width == 64 ? HY_INT64 : width == 32 ? HY_INT32 : width == 16 ? HY_INT16 : HY_INT8);
   HyObject is_zero = hy_do_test(e, x, HY_EQUAL, 0), rises = hy_do_compare(e, HY_LESS, x, y);
   HyObject grows = hy_do(e, HY_DO_OR, is_zero, hy_do(e, HY_DO_XOR, rises, hy_do_test(e, x, HY_LESS, 0)));
-  HyObject bits = hy_plus(e, HY_CALL(e, "bitcast", magnitude(e, x), whole),
+  HyObject bits = hy_plus(e, HY_CALL(e, "bitcast", magnitude(e, hy_frozen(e, x)), whole),
                           hy_do_select(e, grows, hy_weak_int(1), hy_weak_int(-1)));
   HyObject next = hy_cast_number(e, HY_CALL(e, "bitcast", bits, hy_dtype_object(x.type.dtype)), x.type);
   next = hy_do(e, HY_DO_COPY_SIGN, next, hy_do_select(e, is_zero, y, x));
   HyObject moves = hy_do(e, HY_DO_OR, rises, hy_do_compare(e, HY_GREATER, x, y));
-  return hy_do_select(e, moves, next, hy_do_select(e, hy_do_compare(e, HY_EQUAL, x, x), y, x));
+  next = hy_do_select(e, moves, next, hy_do_select(e, hy_do_compare(e, HY_EQUAL, x, x), y, x));
+  return hy_name_builtin(e, "nextafter", &x, 1, next);
 }
 
 /* Integers */

@@ -3,6 +3,7 @@
  *
  *   y = a @ b    =>    for i, k, j in grid(...): y[i, j] += a[i, k] * b[k, j]
  */
+#include "python-frontend-c/emit/builtin.h"
 #include "python-frontend-c/library/library.h"
 
 typedef struct Fold {
@@ -194,7 +195,7 @@ static HyObject rank_of(HyEmitter *e, HyObject element, const Search *search) {
   if (!hy_dtype_is_float(hy_dtype_of(search->input)))
     return hy_cast_scalar(e, element, dtype);
   HyObject x = hy_cast_scalar(e, element, dtype == HY_INT64 ? HY_FLOAT64 : HY_FLOAT32);
-  HyObject size = HY_CALL(e, "bitcast", HY_CALL(e, "abs", x), hy_dtype_object(dtype));
+  HyObject size = HY_CALL(e, "bitcast", HY_CALL(e, "abs", hy_frozen(e, x)), hy_dtype_object(dtype));
   HyObject rank = hy_do_select(e, hy_do_test(e, x, HY_LESS, 0), hy_minus(e, hy_weak_int(0), size), size);
   return hy_do_select(e, hy_do_compare(e, HY_EQUAL, x, x), rank, end_of_range(dtype, !search->is_min));
 }

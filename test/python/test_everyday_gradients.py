@@ -46,6 +46,7 @@ BODIES = {
                 pairs[count] = np.sin(x * y[i])
                 count += 1
         return pairs[:count, : count + 1], count, y * y, x[count:]""",
+    "bits": "return x[x.argmin()] * np.frexp(y)[0] + np.nextafter(x, y) ** 2",
     "cut_to_nothing": "return (x * y)[: int(x[0] > 100)]",
     "scalars": "return float(x[0] * y[1]), (x * x).mean(), x.argmax()",
     "while": """
