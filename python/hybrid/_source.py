@@ -1,11 +1,13 @@
 """Finding the text that a Python function was compiled from."""
 
+import ast
 import contextlib
 import dis
 import functools
 import inspect
 import linecache
 import os
+import sys
 import time
 import warnings
 import weakref
@@ -46,17 +48,22 @@ _started = time.time()
 _known: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Source | _FileLines]] = weakref.WeakKeyDictionary()
 
 
+def _bodies_of_magics() -> Iterator[str]:
+    """IPython keeps a cell under `%%time` or the like as one call, with its body as a string. Latest first."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    for entry in reversed([*linecache.cache.values()] if shell else []):
+        if shell and len(entry) == 4 and entry[2] and entry[2][0].startswith("get_ipython().run_cell_magic("):
+            with contextlib.suppress(SyntaxError, ValueError):
+                *_, body = ast.literal_eval(entry[2][0].partition("run_cell_magic")[2])
+                yield shell.transform_cell(body)
+
+
 def _lines_without_file(code: CodeType) -> list[str]:
-    """Of a function typed at the prompt of a Python that keeps them, or in a cell that `%%time` is running."""
+    """Of a function typed at the prompt of a Python that keeps them, or under one of IPython's cell magics."""
     if hasattr(linecache, "_getlines_from_code") and (kept := linecache._getlines_from_code(code)):
         return list(kept)
-    frame = inspect.currentframe() if code.co_filename == "<timed exec>" else None
-    while frame:
-        text = frame.f_locals.get("expr")
-        if isinstance(text, str) and code in _code_in(text):
-            return text.splitlines(keepends=True)
-        frame = frame.f_back
-    return []
+    bodies = (text for text in _bodies_of_magics() if code.co_name in text and code in _code_in(text))
+    return next(bodies, "").splitlines(keepends=True)
 
 
 def _read_file(function: FunctionType) -> _FileLines:

@@ -7,6 +7,8 @@ import logging
 import math
 import os
 import pickle
+import subprocess
+import sys
 import time
 import types
 
@@ -289,8 +291,18 @@ def test_ipython_cells(run_script):
             "print(k(np.zeros(1))[0])",
             "%%capture\\n%%time\\n" + {SET_TO.format("3")!r},
             "print(k(np.zeros(1))[0])",
+            "%%capture\\n%%time\\ndef helper():\\n    return 4",
+            "%%capture\\n%%prun -q\\n" + {SET_TO.format("helper()")!r},
+            "print(k(np.zeros(1))[0])",
         ]:
             shell.run_cell(cell, store_history=True).raise_error()
         """,
         IPYTHONDIR="ipython",
-    ) == ["1.0", "2.0", "3.0"]
+    ) == ["1.0", "2.0", "3.0", "4.0"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="an older prompt keeps no source")
+def test_the_prompt():
+    typed = f"def helper():\n    return 7\n\n{SET_TO.format('helper()')}\n\nimport numpy\nprint(k(numpy.zeros(1))[0])\n"
+    done = subprocess.run([sys.executable, "-i"], input=typed, capture_output=True, text=True, timeout=60)
+    assert done.stdout.split() == ["7.0"], done.stderr
