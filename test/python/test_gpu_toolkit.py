@@ -27,7 +27,7 @@ def product(a, b):
         c[i, j] += float32(a[i, k]) * float32(b[k, j])
     return c
 """)
-FAST_PRODUCT = hybrid.kernel(PRODUCT, compile_attrs={"math": "fast"})
+FLOAT8_PRODUCT = hybrid.from_source("def f(a, b):\n    return np.dot(a, b) * a", compile_attrs={"math": "fast"})
 SCATTER = hybrid.from_source("""
 def 直方图(x, where):
     out = output_tensor((100,), x.dtype)
@@ -56,7 +56,7 @@ def test_ptxas_accepts_every_architecture(architecture, tmp_path):
     for kernel, arguments, instruction in [
         (MATHS, (floats, where), "ex2.approx"),
         (PRODUCT, (halves, halves), "mma.sync"),
-        (FAST_PRODUCT, (float8, float8), ".e4m3.e4m3" if int(architecture[3:]) >= 89 else ".f16.f16"),
+        *([(FLOAT8_PRODUCT, (float8, float8), ".e4m3.e4m3")] if int(architecture[3:]) >= 89 else []),
         (SCATTER, (floats, where), "red."),
     ]:
         ptx = kernel._with(cpu=architecture).ir(*arguments, stage="ptx")

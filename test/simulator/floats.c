@@ -42,14 +42,17 @@ uint64_t sim_encode(Type type, double value) {
     return (UINT64_C(1) << (type.bits - 1)) - 1;
   if (type.bits == 32)
     return (Bits){.single = (float)value}.bits;
-  int fraction_bits = type.kind == 'h' ? 7 : 10, lowest = type.kind == 'h' ? -126 : -14;
-  uint64_t infinity = 0x8000 - (UINT64_C(1) << fraction_bits), bits = infinity;
+  int fraction_bits = type.kind == 'h' ? 7 : type.kind == '4' ? 3 : type.bits - 6;
+  int lowest = type.kind == 'h' ? -126 : type.kind == '4' ? -6 : -14;
+  /* e4m3 has no infinity, and what converts to it saturates. */
+  uint64_t sign = UINT64_C(1) << (type.bits - 1);
+  uint64_t infinity = sign - (type.kind == '4' ? 2 : UINT64_C(1) << fraction_bits), bits = infinity;
   if (!isinf(value)) {
     int exponent = value == 0 || ilogb(value) < lowest ? lowest : ilogb(value);
     bits =
         ((uint64_t)(exponent - lowest) << fraction_bits) + (uint64_t)fabs(rint(ldexp(value, fraction_bits - exponent)));
   }
-  return (bits < infinity ? bits : infinity) | (signbit(value) ? 0x8000 : 0);
+  return (bits < infinity ? bits : infinity) | (signbit(value) ? sign : 0);
 }
 
 static double flushed(const Instruction *at, Type type, double value) {
@@ -174,6 +177,8 @@ static double evaluate(const Instruction *at, double x, double y, double z) {
 static __attribute__((noinline)) uint64_t compute_one(const Instruction *at, const uint64_t *x, int shift) {
   Type type = at->type;
   uint64_t sign = UINT64_C(1) << (type.bits - 1);
+  if (at->opcode == OP_cvt && at->source.is_pair)
+    return convert(at, shift ? x[0] >> at->source.bits : x[0]);
   if (at->opcode == OP_cvt)
     return convert(at, x[type.is_pair && shift == 0]);
   if (at->opcode == OP_copysign)

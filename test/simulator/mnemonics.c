@@ -43,8 +43,8 @@ bool sim_read_type(const char *word, Type *type) {
     *type = (Type){'p', 1};
     return true;
   }
-  if (strcmp(word, "e4m3") == 0 || strcmp(word, "e5m2") == 0) {
-    *type = (Type){word[1], 8};
+  if (strncmp(word, "e4m3", 4) == 0 || strncmp(word, "e5m2", 4) == 0) {
+    *type = (Type){word[1], 8, strcmp(word + 4, "x2") == 0};
     return true;
   }
   char kind = *word;

@@ -20,6 +20,7 @@ typedef struct Halves {
   HyBuilder b;
   bool native_f16;  /* The CPU converts between float16 and float32. */
   bool native_bf16; /* From float32 to bfloat16. */
+  bool native_f8;   /* From float8 to float16, and from float32 to float8. */
 } Halves;
 
 static bool is_half(MlirType type) {
@@ -65,6 +66,13 @@ static MlirValue e4m3_as_scaled_f16(HyBuilder *b, MlirValue bits) {
   return hy_binary(b, HY_ARITH_ORI, bits, with_int(b, HY_ARITH_ANDI, with_int(b, HY_ARITH_ADDI, bits, 0x80), 0x4000));
 }
 
+/* A GPU converts two at a time, of which one is used here. */
+static MlirValue widen_e4m3_on_gpu(HyBuilder *b, MlirValue bits) {
+  MlirValue pair = hy_call_intrinsic(b, "llvm.nvvm.e4m3x2.to.f16x2.rn", HY_VALUES(hy_resize_integer(b, bits, 16)),
+                                     hy_vector_type(mlirF16TypeGet(b->context), 2));
+  return hy_resize_integer(b, hy_convert(b, HY_LLVM_BITCAST, pair, hy_int_type(b, 32)), 16);
+}
+
 /* From here on a half is used only through bit casts, which stay valid when its type becomes an integer. */
 static MlirValue widen(Halves *halves, MlirValue x) {
   HyBuilder *b = &halves->b;
@@ -72,6 +80,8 @@ static MlirValue widen(Halves *halves, MlirValue x) {
   MlirValue bits = hy_as_integer(b, x);
   switch (hy_float_dtype(hy_type(x))) {
   case HY_FLOAT8_E4M3FN: {
+    if (halves->native_f8)
+      return widen_f16(halves, widen_e4m3_on_gpu(b, bits));
     MlirValue scaled = widen_f16(halves, e4m3_as_scaled_f16(b, bits));
     return hy_binary(b, HY_ARITH_MULF, scaled, hy_float(b, f32, 256));
   }
@@ -118,6 +128,16 @@ static MlirValue narrow_by_hand(HyBuilder *b, MlirValue x, HyDtype dtype) {
   return hy_resize_integer(b, hy_binary(b, HY_ARITH_ORI, result, sign), width);
 }
 
+/* The instruction saturates. The code after the largest number's is what an overflow should give. */
+static MlirValue narrow_f8_on_gpu(HyBuilder *b, MlirValue x, HyDtype dtype) {
+  bool is_e5m2 = dtype == HY_FLOAT8_E5M2;
+  const char *name = is_e5m2 ? "llvm.nvvm.ff.to.e5m2x2.rn" : "llvm.nvvm.ff.to.e4m3x2.rn";
+  MlirValue bits = hy_call_intrinsic(b, name, HY_VALUES(x, x), hy_int_type(b, 16));
+  MlirValue size = hy_unary(b, HY_MATH_ABSF, x); /* A tie goes to the even code, which 448 has and 57344 has not. */
+  MlirValue overflows = hy_cmpf(b, is_e5m2 ? HY_OGE : HY_OGT, size, hy_float(b, hy_type(x), is_e5m2 ? 61440 : 464));
+  return hy_resize_integer(b, hy_binary(b, HY_ARITH_ADDI, bits, hy_resize_integer(b, overflows, 16)), 8);
+}
+
 /* Gives the integer. */
 static MlirValue narrow(Halves *halves, MlirValue x, MlirType half) {
   HyBuilder *b = &halves->b;
@@ -127,6 +147,8 @@ static MlirValue narrow(Halves *halves, MlirValue x, MlirType half) {
     MlirValue nan = hy_int(b, hy_type(rounded), 0x7FC0);
     return hy_resize_integer(b, hy_select(b, hy_cmpf(b, HY_UNO, x, x), nan, rounded), 16);
   }
+  if (hy_bits(half) == 8 && halves->native_f8)
+    return narrow_f8_on_gpu(b, x, dtype);
   if (hy_bits(half) == 8 || (dtype == HY_FLOAT16 && !halves->native_f16))
     return narrow_by_hand(b, x, dtype);
   /* The fence keeps LLVM from moving the arithmetic back to float16. */
@@ -282,6 +304,7 @@ static bool run(HyArena *arena, MlirOperation module) {
     if (computes_on_halves(op)) {
       halves.native_f16 = cpu.fused_multiply_add || hy_is_device_code(op);
       halves.native_bf16 = gpu.capability >= 80 && hy_is_device_code(op);
+      halves.native_f8 = gpu.capability >= 90 && hy_is_device_code(op); /* sm_89 would need a later driver. */
       MlirType type = hy_type(hy_result(op));
       MlirValue result = change_sign(&halves.b, op);
       if (!result.ptr)
