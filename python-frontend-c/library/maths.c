@@ -223,12 +223,14 @@ HY_INTRINSIC(nearest_remainder) {
   HyObject x, y;
   if (!read_reals(e, arguments, &x, &y))
     return HY_FAILED;
-  y = magnitude(e, y);
-  HyObject rest = hy_do(e, HY_DO_REMAINDER, magnitude(e, x), hy_plus(e, y, y));
-  for (int round = 0; round < 2; round++)
-    rest = hy_do_select(e, hy_do_compare(e, round ? HY_GREATER_EQUAL : HY_GREATER, hy_plus(e, rest, rest), y),
-                        hy_minus(e, rest, y), rest);
-  return hy_times(e, rest, hy_do(e, HY_DO_COPY_SIGN, hy_small_number(x.type, 1), x));
+  HyNumberType given = x.type;
+  x = widened(e, x);
+  y = magnitude(e, widened(e, y));
+  HyObject rest = hy_do(e, HY_DO_REMAINDER, magnitude(e, x), hy_plus(e, y, y)), once = hy_minus(e, rest, y);
+  HyObject is_nearer_two = hy_do_compare(e, HY_GREATER_EQUAL, hy_plus(e, once, once), y);
+  rest = hy_do_select(e, hy_do_compare(e, HY_GREATER, hy_plus(e, rest, rest), y),
+                      hy_do_select(e, is_nearer_two, hy_minus(e, once, y), once), rest);
+  return hy_cast_number(e, hy_times(e, rest, hy_do(e, HY_DO_COPY_SIGN, hy_small_number(x.type, 1), x)), given);
 }
 
 static HyObject pair(HyEmitter *e, HyObject first, HyObject second) {

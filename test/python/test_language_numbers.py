@@ -237,3 +237,13 @@ def test_fma_rounds_once(dtype):
 def test_fma_takes_weak_numbers():
     for run in each_way(rows(["fma(p, 10, -1)", "fma(x[i], p, -1)", "fma(2, 3, 4)"], "float64", "x, p")):
         assert run(np.int32([10]), 0.1).tolist() == [[2**-54], [2**-54], [10]]
+
+
+def test_a_remainder_that_ties_is_from_the_even_multiple():
+    f = hybrid.from_source(
+        "import math\ndef f(x):\n    for i in range(len(x)):\n        x[i] = math.remainder(x[i], 2)"
+    )
+    x = np.arange(-9.0, 10)
+    due = [math.remainder(value, 2) for value in x]
+    f(x)
+    assert x.tolist() == due
