@@ -1,5 +1,6 @@
 /* The kernel as a whole: its arguments, its results, and the passes over its body. */
 #include "python-frontend-c/arrays/array.h"
+#include "python-frontend-c/emit/counting.h"
 
 #include <string.h>
 
@@ -303,6 +304,7 @@ bool hy_emit(const HyEmitRequest *request, HyEmitted *emitted, HyDiagnostics *di
   if (is_sound) {
     hy_unswitch_choices(e);
     finish_function(e, &kernel);
+    hy_count_whiles(&e->pass.arena, kernel.function);
     sweep(&e->pass.arena, kernel.function);
     publish(e, &kernel, emitted, diagnostics->arena);
   } else {

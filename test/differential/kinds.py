@@ -75,7 +75,8 @@ def adapted(case, chooser):
         case = smoothed(case, chooser)
         return with_values(case, lambda item: values) if case.kind == "kinks" else case
     if case.kind == "serial":
-        if "grid" in case.body or "float16" in case.to_json() or has_square(case.body):
+        only_counts = re.search(r"while w\d+ < (?!.* and )", case.body)  # That is a `range`.
+        if "grid" in case.body or "float16" in case.to_json() or has_square(case.body) or only_counts:
             return None
         case = case.but(body=re.sub(r"\b(range|parallel|vectorize|reduce|unroll)\(", "serial(", case.body))
     if case.kind == "halves" or (case.kind != "spellings" and chooser.random() < 0.4):

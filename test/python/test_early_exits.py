@@ -73,6 +73,44 @@ def test_lanes_leave_a_loop_each_in_its_time(name, schedule):
     follow(body("a, table, at, rows", loop), schedule, a, np.sort(a), integers(77, 77), np.zeros((77, 4)))
 
 
+COUNTING = [
+    "while i < len(x):\n    x[i] *= 2\n    i += 1",
+    "while len(x) - 2 >= i:\n    i += 3\n    x[i - 3] = i",
+    "i = len(x) - 1\nwhile i >= n:\n    x[0] += x[i]\n    i -= 2",
+    "while n > i:\n    i = i + 4",
+    "while i < len(x) and x[i] < 1 and i != 9:\n    i += 1",
+    "m = n | 2**63 - 1\nwhile i <= m:\n    if i * i > n:\n        break\n    i += 1\nelse:\n    i = -1",
+    "while i < len(x):\n    x[i] += 1\n    i += 2\n    if x[i - 2] > 2:\n        return -i",
+    "while i < 20:\n    j = i\n    while j > 0:\n        x[j] += x[j - 1] / 4\n        j -= 1\n    i += 1",
+]
+NOT_COUNTING = [
+    "while i < n:\n    n -= 1\n    i += 1",
+    "while i < len(x):\n    if x[i] > 0:\n        x[i] -= 1\n        continue\n    i += 1",
+    "while x[i] < 9 and i < 20:\n    i += 1",
+    "while i < 20:\n    i += 1\n    if x[i] > 0:\n        i += 1",
+    "while i < n < 9:\n    i -= 1\n    if i < -5:\n        break",
+    "while i < 9 or i < n:\n    i += 1",
+]
+
+
+@pytest.mark.parametrize("loop", COUNTING + NOT_COUNTING)
+def test_a_while_that_counts_is_a_for(loop):
+    text = body("x, ends", f"i, n = int(ends[0]), int(ends[1])\n{loop}\nreturn i")
+    x, names = reals(30), {}
+    exec(text, names)
+    kernel = hybrid.from_source(text)
+    assert ("hybrid.endless" in kernel.ir(x, np.array([0, 0]))) == (loop in NOT_COUNTING)
+    for ends in np.array([[0, 7], [3, 3], [5, 28], [20, 2]]):
+        got, want = x.copy(), x.copy()
+        assert_same((kernel(got, ends), got), (names["k"](want, ends), want))
+
+
+def test_a_while_that_counts_takes_threads_and_lanes():
+    text = body("x", "i = 0\nwhile i < len(x):\n    x[i] *= 2\n    i += 1")
+    (loop,) = hybrid.from_source(text).explain(np.ones(1 << 20)).loops
+    assert loop.vectorized and loop.parallel
+
+
 HALVING = body("a", "for i in range(len(a)):\n    x = a[i]\n    while x > 1:\n        x /= 2\n    a[i] = x")
 
 

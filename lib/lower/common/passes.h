@@ -8,6 +8,7 @@
 #define HY_UPSTREAM_PASS(flag) (&(const HyPass){.name = (flag), .anchor = HY_BUILTIN_MODULE})
 
 extern const HyPass hy_read_words;
+extern const HyPass hy_weigh_exits;
 extern const HyPass hy_group_accesses;
 extern const HyPass hy_join_rounds;
 extern const HyPass hy_leave_idle_loops;

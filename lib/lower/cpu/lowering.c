@@ -8,6 +8,7 @@ const HyPass *const hy_cpu_lowering_passes[] = {
     &hy_group_accesses,
     &hy_join_rounds,
     &hy_leave_idle_loops, /* Before a poll gives every iteration something to do. */
+    &hy_weigh_exits,
     &hy_place_polls,
     &hy_shield_constants, /* The next pass folds what it can. */
     HY_UPSTREAM_PASS("lower-affine"),

@@ -28,6 +28,18 @@ static bool suits_outer_lanes(HyArena *arena, MlirOperation loop) {
   return hy_is_independent(arena, outer, outer);
 }
 
+/* A search that goes on from where the last one ended, as a tokeniser's does, is mostly short. */
+static bool resumes(HyArena *arena, MlirOperation loop) {
+  HyValues starts = {0};
+  HyBounds bounds = hy_bounds(arena, loop);
+  HY_EACH (lower, bounds.lower)
+    hy_linear_values(arena, *lower, &starts);
+  HY_EACH (start, starts)
+    if (hy_definer(*start).ptr && hy_enclosing(hy_definer(*start), HY_AFFINE_FOR).ptr)
+      return hy_has_hint(loop, "serial");
+  return false;
+}
+
 static bool skim_inside(HyArena *arena, MlirOperation parent) {
   bool changed = false;
   HyOps loops = hy_child_loops(arena, parent);
@@ -37,7 +49,7 @@ static bool skim_inside(HyArena *arena, MlirOperation parent) {
     changed |= skim_inside(arena, *loop);
     if (hy_has_attr(*loop, HY_ATTR_PINNED) || hy_typical_trips(arena, *loop) < BLOCK * FEWEST_BLOCKS ||
         !hy_idles_on_data(arena, *loop) || hy_dependences(arena, *loop, *loop).carry != HY_SEQUENTIAL ||
-        suits_outer_lanes(arena, *loop))
+        suits_outer_lanes(arena, *loop) || resumes(arena, *loop))
       continue;
     HyOutcome outcome = hy_propose(arena, *loop, &hy_skim_step, HY_OPERANDS({*loop}, {.number = BLOCK}));
     if (outcome.taken)
