@@ -83,6 +83,8 @@ HyStrides *hy_contiguous_strides(HyEmitter *e, int rank, const HyObject *sizes);
 HyObject hy_strided(HyEmitter *e, const HyStrides *strides, int rank, const HyObject *sizes, bool is_contiguous);
 /* True if its elements surely lie together, in C's order. */
 bool hy_is_contiguous(const HyTensor *tensor);
+/* True if an array that NumPy makes from it surely has C's order, and not that of a transpose. */
+bool hy_is_in_order(const HyTensor *tensor);
 /* The `locate` of a reshape. */
 const HyObject *hy_locate_reshaped(HyEmitter *e, const HyStorage *self, const HyObject *index);
 /* Dividing by a size that is 0 must not trap, though nothing would use the result. */
@@ -105,6 +107,8 @@ void hy_place_at_site(HyEmitter *e, HyStorage *storage, HySite *site);
 HyObject hy_new_array(HyEmitter *e, HyDtype dtype, int rank, const HyObject *sizes);
 /* The array that a computed storage stands for, which is in memory if its site has turned out to need that. */
 HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage);
+/* Says of a new array whether NumPy's would surely be in C's order. */
+HyObject hy_with_order(HyObject array, bool is_in_order);
 /* A copy in memory that no variable will hold. */
 const HyTensor *hy_temporary_copy(HyEmitter *e, const HyTensor *tensor);
 /* Stands for an array that the next pass will know. */

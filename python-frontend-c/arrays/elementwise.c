@@ -83,6 +83,11 @@ static const HyObject *locate_stretched(HyEmitter *e, const HyStorage *self, con
   return inner;
 }
 
+/* As that of `x[:1]` is. Wherever it has an element, the index is 0. */
+static bool is_at_most_one(HyObject size) {
+  return size.known ? size.integer == 1 : size.interval.high <= 1;
+}
+
 /* Deals with the sizes that only the run will show to be either 1 or right. */
 static const HyTensor *stretch(HyEmitter *e, const HyTensor *tensor, const HyObject *sizes) {
   HyStorage *storage = hy_new_storage(e, HY_RESHAPED, hy_dtype_of(tensor), tensor->rank, tensor->sizes);
@@ -94,7 +99,7 @@ static const HyTensor *stretch(HyEmitter *e, const HyTensor *tensor, const HyObj
     HyObject is_equal = hy_do_compare(e, HY_EQUAL, own, sizes[axis]), is_one = hy_do_test(e, own, HY_EQUAL, 1);
     hy_demand_of_sizes(e, hy_do(e, HY_DO_OR, is_equal, is_one), "a size of {} cannot be broadcast to {}", own,
                        sizes[axis]);
-    if (is_one.known)
+    if (is_one.known || is_at_most_one(own))
       continue;
     storage->axis |= 1 << axis;
     storage->is_even = hy_do(e, HY_DO_AND, storage->is_even, is_equal);
@@ -114,8 +119,7 @@ HyObject hy_broadcast_to(HyEmitter *e, const HyTensor *tensor, int rank, const H
   tensor = stretch(e, tensor, sizes + added);
   HyReach *reaches = HY_NEW(&e->pass.arena, HyReach, tensor->rank);
   for (int axis = 0; axis < tensor->rank; axis++)
-    reaches[axis] =
-        hy_equals_int(tensor->sizes[axis], 1) ? hy_fixed_reach(hy_weak_int(0)) : hy_whole_reach(added + axis);
+    reaches[axis] = is_at_most_one(tensor->sizes[axis]) ? hy_fixed_reach(hy_weak_int(0)) : hy_whole_reach(added + axis);
   return hy_view(e, tensor, reaches, rank, sizes);
 }
 
@@ -193,6 +197,7 @@ HyObject hy_map(HyEmitter *e, const HyIntrinsic *function, const HyObject *given
   HyObject *operands = hy_copy(&e->pass.arena, given, sizeof *given * (size_t)count);
   HyShape *shape = HY_NEW(&e->pass.arena, HyShape, 1);
   const HyTensor *mask = NULL;
+  bool is_in_order = true;
   for (HyObject *operand = operands; operand < operands + count; operand++) {
     if (operand->kind == HY_OBJECT_TUPLE)
       *operand = hy_as_array(e, *operand);
@@ -203,6 +208,7 @@ HyObject hy_map(HyEmitter *e, const HyIntrinsic *function, const HyObject *given
     if (hy_is_array(operand)) {
       hy_widen_shape(e, shape, operand->tensor);
       mask = mask ? mask : operand->tensor->mask;
+      is_in_order &= hy_is_in_order(operand->tensor);
     }
   }
   HyObject sample = try_function(e, function, operands, count);
@@ -218,6 +224,7 @@ HyObject hy_map(HyEmitter *e, const HyIntrinsic *function, const HyObject *given
     return sample;
   HyStorage *storage = hy_new_storage(e, HY_COMPUTED, hy_dtype_of_scalar(&sample), shape->rank, shape->sizes);
   storage->compute = compute_mapped;
+  storage->is_contiguous = is_in_order;
   storage->function = hy_copy(&e->pass.arena, function, sizeof *function);
   storage->operands = operands;
   storage->count = count;

@@ -160,6 +160,12 @@ static void copy_element(HyEmitter *e, const HyObject *index, const void *data) 
   hy_store_at(e, to_and_from[0].tensor, index, hy_load_at(e, to_and_from[1].tensor, index));
 }
 
+HyObject hy_with_order(HyObject array, bool is_in_order) {
+  if (hy_is_array(&array))
+    array.tensor->storage->is_contiguous = is_in_order;
+  return array;
+}
+
 static HyObject copy_to(HyEmitter *e, HySite *site, const HyTensor *tensor) {
   HyObject array = memory_for(e, site, hy_dtype_of(tensor), tensor->rank, tensor->sizes);
   if (!hy_failed(array))
@@ -186,10 +192,11 @@ HyObject hy_finish_computed(HyEmitter *e, HyStorage *storage) {
   if (storage->kind != HY_COMPUTED)
     return computed;
   HySite *site = hy_new_site(e);
-  if (site->needs_memory)
-    return copy_to(e, site, computed.tensor);
-  storage->site = site;
-  return computed;
+  if (!site->needs_memory) {
+    storage->site = site;
+    return computed;
+  }
+  return hy_with_order(copy_to(e, site, computed.tensor), storage->is_contiguous);
 }
 
 HyStorage *hy_beneath_reshapes(const HyTensor *tensor) {
@@ -332,6 +339,13 @@ HyObject hy_load_at(HyEmitter *e, const HyTensor *tensor, const HyObject *index)
   return hy_failed(value) ? hy_some_element(e, storage->dtype) : value;
 }
 
+/* The storage is the real or the imaginary part of its operand. */
+static void store_part(HyEmitter *e, const HyStorage *storage, const HyObject *index, HyObject value) {
+  const HyTensor *whole = storage->operands[0].tensor;
+  HyObject other = hy_load_at(e, whole, index).items[!storage->axis];
+  hy_store_at(e, whole, index, hy_make_complex(e, storage->axis ? other : value, storage->axis ? value : other));
+}
+
 void hy_store_at(HyEmitter *e, const HyTensor *tensor, const HyObject *index, HyObject value) {
   HyStorage *storage = tensor->storage;
   value = hy_as_element(e, value, storage->dtype, storage->name);
@@ -347,7 +361,7 @@ void hy_store_at(HyEmitter *e, const HyTensor *tensor, const HyObject *index, Hy
   else if (storage->is_doubtful)
     refuse_doubtful(e, hy_beneath_reshapes(tensor)->name);
   else if (!storage->locate)
-    hy_refuse(e, NULL, "cannot store to the real or imaginary part of an array; store whole complex numbers");
+    store_part(e, storage, index, value);
   else
     hy_store_at(e, storage->operands[0].tensor, storage->locate(e, storage, index), value);
 }

@@ -12,6 +12,20 @@ bool hy_is_contiguous(const HyTensor *tensor) {
   return tensor->storage->is_contiguous;
 }
 
+bool hy_is_in_order(const HyTensor *tensor) {
+  const HyStorage *storage = tensor->storage;
+  int last = -1, axes = 0;
+  bool ascends = true;
+  for (const HyReach *reach = tensor->axes; reach < tensor->axes + storage->rank; reach++) {
+    ascends &= reach->along < 0 || reach->along > last;
+    axes += reach->along >= 0;
+    last = reach->along > last ? reach->along : last;
+  }
+  HY_EACH (option, storage->options)
+    ascends &= hy_is_in_order(option->tensor);
+  return axes < 2 || (ascends && (storage->is_contiguous || storage->options.count));
+}
+
 HyObject hy_divisor_for(HyEmitter *e, HyObject size) {
   return hy_extreme_size(e, HY_DO_MAX, size, hy_weak_int(1));
 }

@@ -232,12 +232,15 @@ static bool stand_together(const Subscripts *subscripts) {
 
 /* Whole subscripts */
 
-static HyObject with_mask(HyEmitter *e, HyObject view, const HyTensor *mask, bool is_first) {
-  if (!is_first)
-    return hy_refuse(e, NULL, "a mask can follow only numbers in an index; write np.where(mask, new, old)");
+/* The mask stands for the axes from `first` on. */
+static HyObject with_mask(HyEmitter *e, HyObject view, const HyTensor *mask, int first) {
   for (int axis = 0; axis < mask->rank; axis++)
-    hy_demand_same_size(e, mask->sizes[axis], view.tensor->sizes[axis],
+    hy_demand_same_size(e, mask->sizes[axis], view.tensor->sizes[first + axis],
                         "a mask of size {} does not fit an axis of size {}");
+  HyReach reaches[HY_MAX_RANK];
+  for (int axis = 0; axis < mask->rank; axis++)
+    reaches[axis] = hy_whole_reach(first + axis);
+  mask = first ? hy_view(e, mask, reaches, first + mask->rank, view.tensor->sizes).tensor : mask;
   HyTensor *masked = hy_copy(&e->pass.arena, view.tensor, sizeof *masked);
   masked->mask = mask;
   return hy_tensor_object(masked);
@@ -303,7 +306,7 @@ static HyObject apply_subscripts(HyEmitter *e, const HyObject *tensor, const Sub
   if (!arrays.count)
     return view;
   if (hy_dtype_of(arrays.items[0].tensor) == HY_BOOL)
-    return with_mask(e, view, arrays.items[0].tensor, first == 0);
+    return with_mask(e, view, arrays.items[0].tensor, first);
   first = stand_together(subscripts) ? first : 0;
   view.node = tensor->node;
   view.source = tensor->source;

@@ -12,8 +12,8 @@
 #include "ir/clone.h"
 #include "python-frontend-c/arrays/paths.h"
 
-/* The operations that all copies may add to one kernel, and that the body of a cycle may have. */
-enum { MOST_COPIED = 12000, MOST_IN_CYCLE = 1500, LONGEST_CYCLE = 3 };
+/* The operations that all copies may add to one kernel; and the loops, and the steps, of a cycle. */
+enum { MOST_COPIED = 12000, MOST_IN_CYCLE = 40, LONGEST_CYCLE = 3 };
 
 typedef struct Resolver {
   HyEmitter *e;
@@ -71,8 +71,9 @@ static HyValues selectors_read(Resolver *r, MlirOperation loop, HyValues changed
 
 /* The period is 0 if there is none worth writing out. */
 static Cycle find_cycle(Resolver *r, HyPaths paths, MlirOperation loop, HyValues changed) {
-  if (!hy_is(loop, HY_HYBRID_FOR) || hy_int_attr(loop, HY_ATTR_STEP, 1) != 1 || size_of(r, loop) > MOST_IN_CYCLE ||
-      r->room <= 0 || stores_halves(r, loop))
+  if (!hy_is(loop, HY_HYBRID_FOR) || hy_int_attr(loop, HY_ATTR_STEP, 1) != 1 ||
+      hy_collect(r->arena, loop, HY_HYBRID_FOR).count > MOST_IN_CYCLE || r->room < LONGEST_CYCLE * size_of(r, loop) ||
+      stores_halves(r, loop))
     return (Cycle){0};
   HyValues read = selectors_read(r, loop, changed);
   HyPaths seen[LONGEST_CYCLE + 2] = {paths};

@@ -235,8 +235,9 @@ HyObject hy_outside_attribute(HyEmitter *e, const HyObject *owner, const HyNode 
     if (member.kind != HY_OBJECT_OUTSIDE || member.outside->kind == HY_CONSTANT_LIBRARY)
       return member;
     hy_consider_intrinsics(&spelling, true);
+    const char *advice = *hy_advice_for(name) ? hy_advice_for(name) : hy_spelling_hint(&e->pass.arena, &spelling);
     return hy_refuse(e, attribute, "'%s.%s' is not available in a kernel%s", hy_spell(e, owner), name,
-                     *hy_advice_for(name) ? hy_advice_for(name) : hy_spelling_hint(&e->pass.arena, &spelling));
+                     *advice ? advice : "; write its loops, or call it outside the kernel");
   }
   if (owner->outside->kind != HY_CONSTANT_NAMESPACE)
     return hy_refuse(e, attribute, "'%s' is %s, so a kernel cannot read its attribute '%s'", hy_spell(e, owner),

@@ -495,7 +495,7 @@ struct HyIntrinsic {
 
 /* What the libraries offer besides the plain names. Each table ends with a NULL name. */
 extern const HyIntrinsic hy_maths_functions[], hy_array_makers[], hy_shape_functions[], hy_reductions[],
-    hy_random_functions[];
+    hy_derived_functions[], hy_random_functions[];
 
 /* The `call` of a function of one float, which is its `op`. */
 HyObject hy_call_real_function(HyEmitter *e, const HyIntrinsic *self, const HyObject *arguments, int count);

@@ -75,7 +75,7 @@ static HyObject open_sequence(HyEmitter *e, HyLoop *loop, const HySequence *sequ
     for (int axis = 0; axis < sequence->items.count; axis++)
       items[axis] =
           open_counted(e, loop, HY_HYBRID_FOR, grid_name(e, loop->node->a, axis), sequence->items.items[axis]);
-    return hy_make_tuple(e, items, sequence->items.count);
+    return hy_grid_item(e, sequence, items);
   }
   if (sequence->kind == HY_RANGE && sequence->step.known && sequence->step.integer && !sequence->is_reversed)
     return open_part(e, loop, sequence->op, name, sequence->start, sequence->stop, sequence->step.integer);

@@ -20,14 +20,27 @@ bool hy_check_returned(HyEmitter *e, const HyObject *result) {
   return is_sound;
 }
 
-static bool can_be_returned(const HyEmitter *e, const HyTensor *tensor) {
-  const HyStorage *storage = tensor->storage;
-  if (storage->kind != HY_IN_MEMORY || !hy_is_whole_view(tensor))
+static bool can_be_returned(const HyEmitter *e, const HyStorage *storage) {
+  if (storage->kind != HY_IN_MEMORY)
     return false;
   for (int axis = 0; axis < storage->rank; axis++)
     if (storage->sizes[axis].varies)
       return false;
   return storage->parameter >= 0 || mlirOperationGetBlock(hy_definer(storage->memref)).ptr == e->pass.builder.block.ptr;
+}
+
+/* True if it is the corner of a new array, of a computed shape, and no other result is part of that array. */
+static bool is_own_corner(const HyObject *parts, int count, int position) {
+  const HyTensor *tensor = parts[position].tensor;
+  bool is_corner = tensor->storage->parameter < 0 && tensor->rank == tensor->storage->rank, varies = false;
+  for (int axis = 0; axis < tensor->rank && is_corner; axis++) {
+    const HyReach *reach = &tensor->axes[axis];
+    is_corner = reach->along == axis && hy_equals_int(reach->start, 0) && hy_equals_int(reach->step, 1);
+    varies |= tensor->sizes[axis].varies;
+  }
+  for (int i = 0; i < count; i++)
+    is_corner &= i == position || parts[i].kind != HY_OBJECT_TENSOR || parts[i].tensor->storage != tensor->storage;
+  return is_corner && varies;
 }
 
 /* The size of the memory that an axis runs along, if that is known before the kernel runs. Otherwise it fails. */
@@ -112,7 +125,9 @@ HyResults hy_collect_results(HyEmitter *e, const HyObject *result) {
       add_scalar(e, &results, parts[i]);
       continue;
     }
-    bool is_itself = can_be_returned(e, parts[i].tensor);
+    bool is_itself = can_be_returned(e, parts[i].tensor->storage);
+    is_cut[i] = is_itself && is_own_corner(parts, count, i);
+    is_itself &= is_cut[i] || hy_is_whole_view(parts[i].tensor);
     HyStorage *storage = is_itself ? parts[i].tensor->storage : copy_out(e, &parts[i], &is_cut[i]);
     if (!storage)
       return (HyResults){0};

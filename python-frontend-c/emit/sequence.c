@@ -90,6 +90,27 @@ static bool read_grid(HyEmitter *e, const HyObjects *arguments, bool takes_sizes
   return !hy_failed(grid->items);
 }
 
+static bool read_elements(HyEmitter *e, HyObject given, HySequence *grid, HyObjects *arrays) {
+  HyObject array = hy_as_array(e, given);
+  if (hy_failed(array))
+    return false;
+  hy_keep_in_memory(e, array.tensor);
+  HY_PUSH(&e->pass.arena, arrays, array);
+  grid->kind = HY_GRID;
+  grid->items = hy_make_tuple(e, array.tensor->sizes, array.tensor->rank);
+  grid->elements = array.tensor;
+  return true;
+}
+
+HyObject hy_grid_item(HyEmitter *e, const HySequence *grid, const HyObject *index) {
+  HyObject *pair = HY_NEW(&e->pass.arena, HyObject, 2);
+  pair[0] = hy_make_tuple(e, index, grid->items.count);
+  if (!grid->elements)
+    return pair[0];
+  pair[1] = hy_load_at(e, grid->elements, index);
+  return hy_make_tuple(e, pair, 2);
+}
+
 static HySequence *new_sequence(HyEmitter *e) {
   HySequence sequence = {HY_RANGE, HY_HYBRID_FOR, .start = hy_weak_int(0), .step = hy_weak_int(1)};
   return hy_copy(&e->pass.arena, &sequence, sizeof sequence);
@@ -168,6 +189,8 @@ static const HySequence *read_call(HyEmitter *e, const HyIntrinsic *iterator, co
     hy_refuse_type(e, call, "%s() cannot take %d arguments", name, count);
   if (is_made_of_others || !hy_intrinsic_arguments(e, iterator, call, &arguments))
     return NULL;
+  if (strcmp(name, "ndenumerate") == 0)
+    return read_elements(e, arguments.items[0], sequence, arrays) ? sequence : NULL;
   if (strcmp(name, "grid") == 0 || strcmp(name, "ndindex") == 0)
     return read_grid(e, &arguments, strcmp(name, "grid") != 0, sequence) ? sequence : NULL;
   sequence->is_unrolled = !iterator->op;

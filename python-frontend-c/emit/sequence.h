@@ -15,6 +15,7 @@ typedef struct HySequence {
   const char *op;
   bool is_unrolled, is_reversed;
   HyObject start, stop, step, items;
+  const HyTensor *elements; /* Of a grid that gives each index with its element. Otherwise NULL. */
   HY_LIST(const struct HySequence *) parts;
 } HySequence;
 
@@ -22,6 +23,7 @@ typedef struct HySequence {
 const HySequence *hy_read_sequence(HyEmitter *e, const HyNode *node, HyObjects *arrays);
 HyObject hy_sequence_length(HyEmitter *e, const HySequence *sequence);
 HyObject hy_sequence_item(HyEmitter *e, const HySequence *sequence, HyObject position);
+HyObject hy_grid_item(HyEmitter *e, const HySequence *grid, const HyObject *index);
 /* The length of `range(start, stop, step)`, whose step is not 0. */
 HyObject hy_count_trips(HyEmitter *e, HyObject start, HyObject stop, HyObject step);
 

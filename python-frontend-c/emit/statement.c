@@ -52,7 +52,8 @@ void hy_unpack_target(HyEmitter *e, const HyNode *target, HyObject value,
 static HyObject evaluate_target(HyEmitter *e, const HyNode *target) {
   if (target->kind == HY_NODE_ATTRIBUTE)
     return hy_refuse(e, target, "cannot assign to an attribute%s",
-                     strcmp(target->text, "shape") ? "" : "; write x = x.reshape(...)");
+                     strcmp(target->text, "shape") ? "; store to its elements, as in z.real[:] = x"
+                                                   : "; write x = x.reshape(...)");
   return hy_evaluate_place(e, target);
 }
 

@@ -55,13 +55,19 @@ static HyObject fill_for(const HyIntrinsic *self, const HyObject *arguments) {
   return self->variant == FULL ? arguments[1] : self->variant == ONES ? hy_weak_int(1) : HY_NONE;
 }
 
+static bool is_in_c_order(HyEmitter *e, HyObject order) {
+  return hy_is_none(order) || (order.kind == HY_OBJECT_STRING && strcmp(order.text, "C") == 0) ||
+         !hy_failed(hy_refuse(e, hy_node_of(e, &order),
+                              "an array is made only in the order \"C\"; make its transpose, and take .T"));
+}
+
 HY_INTRINSIC(of_shape) {
   HyObject fill = fill_for(self, arguments);
   fill = fill.kind == HY_OBJECT_TUPLE ? hy_as_array(e, fill) : fill;
   HyDtype dtype = HY_FLOAT64;
   if (self->variant == FULL)
     dtype = fill.kind == HY_OBJECT_TENSOR ? hy_dtype_of(fill.tensor) : hy_dtype_of_scalar(&fill);
-  if (!hy_optional_dtype(e, arguments[1 + (self->variant == FULL)], &dtype))
+  if (!hy_optional_dtype(e, arguments[count - 2], &dtype) || !is_in_c_order(e, arguments[count - 1]))
     return HY_FAILED;
   return make_filled(e, hy_as_shape(e, arguments[0], true), fill, dtype);
 }
@@ -71,8 +77,8 @@ HY_INTRINSIC(like) {
   HyDtype dtype = hy_failed(model) ? HY_BOOL : hy_dtype_of(model.tensor);
   if (hy_failed(model) || !hy_optional_dtype(e, arguments[1 + (self->variant == FULL)], &dtype))
     return HY_FAILED;
-  return make_filled(e, hy_is_none(given) ? hy_shape_of(e, model.tensor) : hy_as_shape(e, given, true),
-                     fill_for(self, arguments), dtype);
+  const HyShape *shape = hy_is_none(given) ? hy_shape_of(e, model.tensor) : hy_as_shape(e, given, true);
+  return hy_with_order(make_filled(e, shape, fill_for(self, arguments), dtype), hy_is_in_order(model.tensor));
 }
 
 HY_INTRINSIC(fill) {
@@ -251,7 +257,8 @@ HY_INTRINSIC(to_array) {
     return HY_FAILED;
   copies |=
       dtype != hy_dtype_of(array.tensor) || (self->variant == SHARES_IF_CONTIGUOUS && !hy_is_contiguous(array.tensor));
-  return copies ? hy_converted(e, array, dtype) : array;
+  array = copies ? hy_converted(e, array, dtype) : array;
+  return self->variant == SHARES_IF_CONTIGUOUS && copies ? hy_with_order(array, true) : array;
 }
 
 HY_INTRINSIC(astype) {
@@ -262,7 +269,7 @@ HY_INTRINSIC(astype) {
 }
 
 HY_INTRINSIC(copy) {
-  return hy_is_scalar(&arguments[0]) ? arguments[0] : HY_CALL(e, "array", arguments[0]);
+  return hy_is_scalar(&arguments[0]) ? arguments[0] : hy_with_order(HY_CALL(e, "array", arguments[0]), true);
 }
 
 /* Joining */
@@ -317,10 +324,10 @@ HY_INTRINSIC(concatenate) {
 }
 
 const HyIntrinsic hy_array_makers[] = {
-    {"zeros", of_shape, 1, 2, HY_KEYWORDS("shape", "dtype")},
-    {"empty", of_shape, 1, 2, HY_KEYWORDS("shape", "dtype")},
-    {"ones", of_shape, 1, 2, HY_KEYWORDS("shape", "dtype"), .variant = ONES},
-    {"full", of_shape, 2, 3, HY_KEYWORDS("shape", "fill_value", "dtype"), .variant = FULL},
+    {"zeros", of_shape, 1, 3, HY_KEYWORDS("shape", "dtype", "order")},
+    {"empty", of_shape, 1, 3, HY_KEYWORDS("shape", "dtype", "order")},
+    {"ones", of_shape, 1, 3, HY_KEYWORDS("shape", "dtype", "order"), .variant = ONES},
+    {"full", of_shape, 2, 4, HY_KEYWORDS("shape", "fill_value", "dtype", "order"), .variant = FULL},
     {"zeros_like", like, 1, 3, HY_KEYWORDS("a", "dtype", "shape")},
     {"empty_like", like, 1, 3, HY_KEYWORDS("a", "dtype", "shape")},
     {"ones_like", like, 1, 3, HY_KEYWORDS("a", "dtype", "shape"), .variant = ONES},

@@ -360,6 +360,7 @@ static const HyIntrinsic intrinsics[] = {
 static const HyIntrinsic library_forms[] = {
     {"minimum", extreme, 2, INT_MAX, HY_EACH_ELEMENT, .variant = true},
     {"maximum", extreme, 2, INT_MAX, HY_EACH_ELEMENT},
+    {"ndenumerate", NULL, 1, 1, HY_HYBRID_FOR, .use = HY_FOR_LOOP},
     {"ndindex", NULL, 0, INT_MAX, HY_HYBRID_FOR, .use = HY_FOR_LOOP},
     {0},
 };
@@ -431,8 +432,9 @@ static const char *our_spelling(const char *name) {
 }
 
 /* The plain names come last, since NumPy's `max` and `sum` are not Python's. */
-static const HyIntrinsic *const tables[] = {library_forms, hy_maths_functions,  hy_array_makers, hy_shape_functions,
-                                            hy_reductions, hy_random_functions, intrinsics};
+static const HyIntrinsic *const tables[] = {library_forms,       hy_maths_functions, hy_array_makers,
+                                            hy_shape_functions,  hy_reductions,      hy_derived_functions,
+                                            hy_random_functions, intrinsics};
 
 bool hy_find_intrinsic(const char *name, bool in_library, HyObject *object) {
   if (in_library || strcmp(name, "pow") == 0)

@@ -218,7 +218,8 @@ HY_INTRINSIC(place_of_extreme) {
   if (!read_reduction(e, array, hy_weak_int(search.axis), arguments[2], &reduction) || !has_extreme(e, &reduction))
     return HY_FAILED;
   if (hy_is_none(arguments[1]) && !hy_is_none(arguments[2]))
-    return hy_refuse(e, NULL, "%s() takes 'keepdims' only with an axis in a kernel", self->name);
+    return hy_refuse(e, NULL, "%s() takes 'keepdims' only with an axis in a kernel; give one, or reshape the result",
+                     self->name);
   search.input = reduction.input;
   HyDtype dtype = dtype_of_rank(hy_dtype_of(search.input));
   if (hy_failed(new_totals(e, &reduction, dtype, end_of_range(dtype, search.is_min), &search.best)))

@@ -29,6 +29,8 @@ EXPRESSIONS = [
     "m.min(), t.max(axis=(1, 2)), at.max(), m.argmax(), m.argmin(1), at.argmax(), max(v), sum(m), np.trace(m)",
     "(m > 1).any(), (m > -1).all(1), np.count_nonzero(at), v.cumsum(), m.cumsum(0), np.cumprod(m, 1), 3 in at",
     "np.where(m > 0, m, 0), np.where(v > 0, 1, 2.5), np.clip(m, -0.5, v), m.clip(max=0.2), np.maximum(m, v)",
+    "np.ptp(m, 1), np.atleast_2d(v), np.append(m, 3), np.array_equal(m, m[:1]), np.array_equal(v, v + 0)",
+    "np.nansum(np.log(m)), np.nanmax(np.log(m), 1), np.nanmean(np.log(t), 0), np.nanmin(at), np.ones(2, order='C')",
     "m @ v, w @ m, v @ v, m @ m.T, t @ m.T, t @ v, w @ t, np.dot(at, at), np.outer(w, v), np.add.outer(w, at)",
 ]
 
@@ -49,6 +51,7 @@ STORES = [
     "old = v + 1\nv[0] = 5\nnew = old * 2\nold[1] = 0\nreturn new, old",
     "a = v * 2\nb = a\nb += 1\nc = a.reshape(5, 1)\nc[0] = 7\nreturn a",
     "at[at] = at[::-1]\nw[at] = w",
+    "np.fill_diagonal(m, 0)\nm[:, v > 0] *= 2\nfor (i, j), x in np.ndenumerate(m):\n    w[i] += j * x",
     "half = v / 2\nfor i in range(5):\n    w[0] += half[i]\n    v[4 - i] = i",
 ]
 
@@ -136,6 +139,7 @@ def test_extremes_of_nan_and_of_nothing():
 def test_complex_arrays():
     statements = """
         z[1:] *= np.exp(1j * x[1:])
+        z.imag[:] = z.real[::-1]
         total = 0
         for each in z:
             total += each.conjugate() / (2 - each)
@@ -173,6 +177,8 @@ def test_row_arithmetic_allocates_nothing():
         ("if v > 0:\n    v[0] = 1", r"\.any\(\)"),
         ("for i in range(4):\n    at = at * 0.5", "int64 of rank 1 on one path and float64"),
         ("flat = m[:, 1:].reshape(-1)\nflat[0] = 1", "may or may not have copied"),
+        ("t = m.T * 2\nt.reshape(-1)[0] = 1\nreturn t", "may or may not have copied"),
+        ("return np.hamming(3)", "write its loops"),
         ("flat = m.T.reshape(-1)\nm[0] = 1\nreturn flat * 2", "may or may not have copied"),
     ],
 )

@@ -32,6 +32,18 @@ def test_math_functions():
     check(table(["math.gcd(x, y)", "math.lcm(x, y)", "math.isqrt(x)"]), integers(500, 20), integers(60, 20))
 
 
+def test_counting_functions():
+    counts = "math.factorial(n[0]), math.comb(n[1], n[2]), math.comb(n[0], n[2]), math.perm(n[2], 5)"
+    check(body("n", f"return {counts}, 1e25 / math.factorial(25)"), np.array([20, 66, 33]))
+    with pytest.raises(ValueError, match="does not fit"):
+        hybrid.from_source(body("n", "return math.factorial(n[0])"))(np.array([21]))
+
+
+def test_distances():
+    gaps = "np.spacing(x) * 1e15, math.ulp(x[4]) * 1e15, math.dist(x[:2], (3, 5)), math.dist((1e200, 0), x[:2])"
+    check(body("x", f"return {gaps}"), EDGES)
+
+
 def test_cmath_functions():
     names = "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh phase"
     expressions = [f"cmath.{name}(x)" for name in names.split()] + ["x / y", "x**y", "x**3", "abs(x)", "x.conjugate()"]
