@@ -40,6 +40,7 @@ static const HyPass *const optional_passes[] = {
     &hy_distribute_loops,
     &hy_interchange,
     &hy_fuse,
+    &hy_drop_copies,
     &hy_promote,
     &hy_settle_maxima,
     &hy_cpu_limit_loops,

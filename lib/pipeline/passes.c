@@ -29,6 +29,7 @@ const HyPass *const hy_neutral_passes[] = {
     &hy_interchange,        /* Distribution has made the nests perfect. */
     &hy_fuse,               /* Neighbours now have their loops in the same order. */
     &hy_shrink_temporaries, /* Fusion brings a temporary's uses together. */
+    &hy_drop_copies,        /* Only those that fusion has left. */
     NULL,
 };
 

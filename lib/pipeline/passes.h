@@ -16,6 +16,7 @@ extern const HyPass hy_expose_offsets;
 extern const HyPass hy_prove_checks;
 extern const HyPass hy_expose_updates;
 extern const HyPass hy_merge_branches;
+extern const HyPass hy_drop_copies;
 extern const HyPass hy_drop_fills;
 extern const HyPass hy_shrink_temporaries;
 extern const HyPass hy_grant_liberties;

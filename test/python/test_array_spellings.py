@@ -48,3 +48,15 @@ def test_the_place_of_an_extreme_is_the_first(dtype):
     a = np.array(values, dtype)[picks]
     statements = "return a.argmax(1), a.argmin(axis=1, keepdims=True), a.argmin(0), a.argmax(), a[3].argmin()"
     check(body("a", statements), a, ways=("compiled",))
+
+
+def test_swapped_buffers_are_the_results_themselves():
+    statements = """
+        first, old, new = a[:3] * 2, a.copy(), a.copy()
+        for _ in range(6):
+            new[1:-1] = (old[:-2] + old[2:]) / 2
+            old, new = new, old
+        return new, first, old
+    """
+    assert kernel_of(statements).explain(reals(100_000)).temporary_bytes == 0
+    check(body("a", statements), reals(50))
