@@ -156,7 +156,7 @@ def test_the_table_has_every_function_of_floats():
     names = {
         name
         for name in hybrid.lang.__all__
-        if not re.fullmatch(r"(u?int|b?float)\d+|complex\d+|popcount|bitcast", name)
+        if not re.fullmatch(r"(u?int|b?float)\d\w*|complex\d+|popcount|bitcast", name)
     }
     assert names - declarations - loops <= set(re.findall(r"\w+", " ".join(TABLE)))
 
