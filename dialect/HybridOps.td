@@ -160,17 +160,39 @@ def Hybrid_GammaOp : Hybrid_SpecialOp<"gamma", "The gamma function">;
 def Hybrid_LgammaOp : Hybrid_SpecialOp<"lgamma", "The logarithm of the gamma function's magnitude">;
 
 def Hybrid_PrintOp : Hybrid_Op<"print"> {
-  let summary = "Writes text or a number to the standard output";
+  let summary = "Writes a piece of what Python's `print` does";
   let description = [{
-    With no value it writes `text`. With one, `text` is its format: empty for Python's own, `u` for an unsigned integer, or
-    one such as `8.3f`. A kernel that prints is not scheduled, so its loops run in order, and only on a CPU.
+    | `role` | `text` | `value` |
+    | --- | --- | --- |
+    | `"text"` | What to write | |
+    | A dtype | Empty, or a format as in an f-string | A number of that dtype, widened. A complex one takes two operations. |
+    | `"axis"` | | The size of an array's next axis. The elements that NumPy shows follow the last. |
+    | `"array"` | | None. The same elements follow again, and are written as NumPy lays them out. |
+    | `"flush"` | | |
 
     ```mlir
-    hybrid.print ".3f" %x : f64
+    hybrid.print "text" "x = "
+    hybrid.print "float64" ".3f" %x : f64
     ```
   }];
-  let arguments = (ins StrAttr:$text, Optional<AnyTypeOf<[I1, I64, F32, F64]>>:$value);
-  let assemblyFormat = "$text ($value^ `:` type($value))? attr-dict";
+  let arguments = (ins StrAttr:$role, StrAttr:$text, Optional<AnyTypeOf<[I64, F64]>>:$value);
+  let assemblyFormat = "$role $text ($value^ `:` type($value))? attr-dict";
+}
+
+def Hybrid_RecordOp : Hybrid_Op<"record"> {
+  let summary = "Fills one position of the kernel's output, and gives the next";
+  let description = [{
+    `--hybrid-order-prints` makes these of `hybrid.print`. `head` and `bits` are the two words of a record, as in
+    `lib/runtime/print.h`. To fill a position again changes nothing, so passes may treat it as arithmetic that must not
+    be speculated. It gives -1 once the output has failed.
+
+    ```mlir
+    %next = hybrid.record %position, 7, %bits
+    ```
+  }];
+  let arguments = (ins I64:$position, I64Attr:$head, I64:$bits);
+  let results = (outs I64:$next);
+  let assemblyFormat = "$position `,` $head `,` $bits attr-dict";
 }
 
 //===----------------------------------------------------------------------===//

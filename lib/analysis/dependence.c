@@ -306,8 +306,9 @@ static bool examine(HyArena *arena, const Group *group, HyPairing pairing, Budge
 }
 
 static HyDependences analyse(HyArena *arena, MlirOperation loop, MlirOperation root, HyAccesses accesses) {
-  if (hy_has_hint(loop, "serial"))
-    return (HyDependences){.carry = HY_SEQUENTIAL};
+  bool prints = hy_has_attr(loop, HY_ATTR_PRINTS);
+  if (prints || hy_has_hint(loop, "serial"))
+    return (HyDependences){.carry = HY_SEQUENTIAL, .prints = prints};
   HyDependences result = {.carry = HY_INDEPENDENT};
   int64_t trips = hy_trip_count(hy_bounds(arena, loop));
   if (trips == 0 || (trips == 1 && loop.ptr == root.ptr))

@@ -19,6 +19,7 @@ typedef struct HyDependences {
   HY_LIST(HyReduction) reductions;
   HyAccess first, second; /* Two that make the loop sequential. Unset for a `serial` loop. */
   bool undecided;         /* They were not shown to conflict; the budget ran out. */
+  bool prints;            /* That is why it is `serial`. */
   bool by_mode;           /* It would be reducing, but the math mode keeps an update in order. */
 } HyDependences;
 

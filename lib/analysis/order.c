@@ -18,7 +18,7 @@ static const char *describe_access(HyArena *arena, const HyAccess *access) {
 
 const char *hy_describe_dependence(HyArena *arena, const HyDependences *dependences) {
   if (!dependences->first.op.ptr)
-    return "it is serial";
+    return dependences->prints ? "it prints" : "it is serial";
   const char *tensor = hy_tensor_name(arena, dependences->first.tensor);
   if (dependences->by_mode && hy_math_mode(dependences->first.op) == HY_MATH_EXACT)
     return hy_format(arena, "the math mode 'exact' keeps the updates of '%s' in order", tensor);

@@ -5,6 +5,8 @@
 
 #include <hybrid/hybrid.h>
 
+#include "runtime/print.h"
+
 /* ---- Outside names ---- */
 
 typedef enum HySymbolKind {
@@ -90,6 +92,9 @@ typedef struct HyPresentation {
 
 HYBRID_API HyPresentation hybrid_private_executable_presentation(const hybrid_executable *executable, size_t position);
 
+/* Sets where this thread's calls print, and gives where they did. A built library's calls take no notice. */
+HYBRID_API HyOutput hybrid_private_redirect_output(HyOutput output);
+
 /* Frees the temporaries that are kept for later calls, so that a benchmark can see what a call needs. */
 HYBRID_API void hybrid_private_release_scratch(void);
 
@@ -165,9 +170,10 @@ typedef struct HyTypedSite {
   bool is_weak;
 } HyTypedSite;
 
-/* hybrid_program_from_arguments, which also keeps the types report. */
-HYBRID_API hybrid_status hybrid_private_program_with_types(const hybrid_kernel *kernel, const hybrid_value *arguments,
-                                                           size_t count, hybrid_program **program);
+/* hybrid_program_from_arguments, as a call would see them. With the types report, it leaves out `print` and debuggers.
+ */
+HYBRID_API hybrid_status hybrid_private_program_for_call(const hybrid_kernel *kernel, const hybrid_value *arguments,
+                                                         size_t count, bool report_types, hybrid_program **program);
 /* False past the last one. The text is borrowed. */
 HYBRID_API bool hybrid_private_program_type(const hybrid_program *program, size_t position, HyTypedSite *site);
 

@@ -231,14 +231,14 @@ hybrid_status hybrid_program_from_signature(const hybrid_kernel *kernel, const c
 }
 
 static hybrid_status from_values(const hybrid_kernel *kernel, const hybrid_value *values, size_t count,
-                                 bool is_for_call, hybrid_program **program) {
+                                 bool is_for_call, bool report_types, hybrid_program **program) {
   HyArena arena = {0};
   HyArguments arguments = {0};
   hybrid_status status = hy_kernel_describe(&arena, kernel, values, count, &arguments);
   if (!status && kernel->settings.is_dynamic)
     hy_forget_numbers(arguments);
   if (!status)
-    status = is_for_call ? hy_kernel_emit_for_call(kernel, arguments, values, true, program)
+    status = is_for_call ? hy_kernel_emit_for_call(kernel, arguments, values, report_types, program)
                          : hy_kernel_emit(kernel, arguments, values, false, program);
   if (!status)
     (*program)->device = hy_device_of_values(values, count);
@@ -250,13 +250,13 @@ hybrid_status hybrid_program_from_arguments(const hybrid_kernel *kernel, const h
                                             hybrid_program **program) {
   if (!hy_clear_result(program) || !kernel || (count > 0 && !arguments))
     return HY_FAIL_NULL();
-  return from_values(kernel, arguments, count, false, program);
+  return from_values(kernel, arguments, count, false, false, program);
 }
 
-hybrid_status hybrid_private_program_with_types(const hybrid_kernel *kernel, const hybrid_value *arguments,
-                                                size_t count, hybrid_program **program) {
+hybrid_status hybrid_private_program_for_call(const hybrid_kernel *kernel, const hybrid_value *arguments, size_t count,
+                                              bool report_types, hybrid_program **program) {
   *program = NULL;
-  return from_values(kernel, arguments, count, true, program);
+  return from_values(kernel, arguments, count, true, report_types, program);
 }
 
 bool hybrid_private_program_type(const hybrid_program *program, size_t position, HyTypedSite *site) {

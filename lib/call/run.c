@@ -19,6 +19,10 @@ typedef struct Call {
   HySlot room[SLOTS_ON_STACK];
 } Call;
 
+HyOutput hybrid_private_redirect_output(HyOutput output) {
+  return hy_redirect_output(output);
+}
+
 void hybrid_private_release_scratch(void) {
   hy_scratch_empty_pool();
 }

@@ -300,6 +300,14 @@ static bool raise_as_it_is(HyRaiser *r, MlirOperation op) {
   return hy_bind_value(r, hy_result(op), copy_with(r, op, hy_raised_operands(r, op, 0, hy_operand_count(op))));
 }
 
+static bool raise_print(HyRaiser *r, MlirOperation op) {
+  HyValueSpan operands = {hy_raised_operands(r, op, 0, hy_operand_count(op)), hy_operand_count(op)};
+  HyAttrSpan attributes =
+      HY_ATTRS({HY_ATTR_ROLE, hy_attr(op, HY_ATTR_ROLE)}, {HY_ATTR_TEXT, hy_attr(op, HY_ATTR_TEXT)});
+  hy_build(&r->b, HY_HYBRID_PRINT, (HyOpParts){operands, .attributes = attributes});
+  return true;
+}
+
 /* Reductions */
 
 typedef struct Kind {
@@ -365,6 +373,8 @@ const HyRule hy_number_rules[] = {
     {HY_HYBRID_BUILTIN, raise_as_it_is},
     {HY_HYBRID_CHECK, raise_check},
     {HY_HYBRID_CHECK_INDEX, raise_as_it_is},
+    {HY_HYBRID_PRINT, raise_print},
+    {HY_HYBRID_RECORD, raise_as_it_is},
     {HY_HYBRID_TABLE, raise_as_it_is},
     {HY_LLVM_MLIR_CONSTANT, raise_constant},
     {HY_MATH_ABSI, raise_magnitude},

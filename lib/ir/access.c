@@ -226,7 +226,7 @@ bool hy_is_pure(MlirOperation op) {
       HY_MEMREF_DIM,       HY_AFFINE_APPLY,     HY_HYBRID_CHECK_INDEX, HY_HYBRID_THREAD_COUNT, HY_VECTOR_STEP,
       HY_VECTOR_BROADCAST, HY_VECTOR_REDUCTION, HY_VECTOR_SHUFFLE,     HY_VECTOR_EXTRACT,      HY_VECTOR_FROM_ELEMENTS,
       HY_HYBRID_GAMMA,     HY_HYBRID_LGAMMA,    HY_HYBRID_BUILTIN,     HY_HYBRID_WORD,         HY_HYBRID_DOT,
-      HY_HYBRID_ADDRESS,   HY_HYBRID_TABLE};
+      HY_HYBRID_ADDRESS,   HY_HYBRID_TABLE,     HY_HYBRID_RECORD};
   if (hy_name_starts(op, "arith.") || hy_name_starts(op, "math."))
     return true;
   if (hy_is(op, HY_HYBRID_PTX))
@@ -238,7 +238,7 @@ bool hy_is_pure(MlirOperation op) {
 }
 
 bool hy_is_speculatable(MlirOperation op) {
-  if (!hy_is_pure(op) || hy_is(op, HY_HYBRID_CHECK_INDEX))
+  if (!hy_is_pure(op) || hy_is(op, HY_HYBRID_CHECK_INDEX) || hy_is(op, HY_HYBRID_RECORD))
     return false;
   bool divides = hy_name_starts(op, "arith.div") || hy_name_starts(op, "arith.rem") ||
                  hy_name_starts(op, "arith.floordiv") || hy_name_starts(op, "arith.ceildiv");

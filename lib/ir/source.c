@@ -8,7 +8,8 @@ static bool is_source_operation(MlirOperation op) {
       HY_HYBRID_REDUCE, HY_HYBRID_ALLOCATE,    HY_HYBRID_OUTPUT_TENSOR, HY_HYBRID_LOAD,
       HY_HYBRID_STORE,  HY_HYBRID_CHECK_INDEX, HY_HYBRID_CHECK,         HY_SCF_IF,
       HY_SCF_YIELD,     HY_MEMREF_DIM,         HY_FUNC_RETURN,          HY_HYBRID_BUILTIN,
-      HY_HYBRID_TABLE,  HY_HYBRID_GAMMA,       HY_HYBRID_LGAMMA,        HY_HYBRID_PRINT};
+      HY_HYBRID_TABLE,  HY_HYBRID_GAMMA,       HY_HYBRID_LGAMMA,        HY_HYBRID_PRINT,
+      HY_HYBRID_RECORD};
   for (int result = 0; result < hy_result_count(op); result++) {
     MlirType type = hy_type(mlirOperationGetResult(op, result));
     if (mlirTypeIsAShaped(type) && !hy_is(op, HY_HYBRID_ALLOCATE) && !hy_is(op, HY_HYBRID_OUTPUT_TENSOR))

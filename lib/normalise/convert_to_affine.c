@@ -82,6 +82,10 @@ static void convert_loop(HyArena *arena, MlirOperation op, const char *kind) {
     hy_set_text_attr(loop, HY_ATTR_HINT, kind);
   if (hy_has_attr(op, HY_ENDLESS))
     hy_set_flag(loop, HY_ENDLESS);
+  if (hy_has_attr(op, HY_ATTR_PRINTS)) {
+    hy_set_flag(loop, HY_ATTR_PRINTS);
+    hy_set_text_attr(loop, HY_ATTR_HINT, "serial");
+  }
   HyBuilder inside = hy_at_end(arena, hy_body(loop));
   MlirValue variable = hy_variable(loop);
   if (step != 1)

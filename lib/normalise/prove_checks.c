@@ -50,7 +50,8 @@ static bool hoist(HyArena *arena, MlirOperation op, HyLinear index, HyLinear siz
   HyOps loops = hy_loops_around(arena, op, HY_NO_OP);
   HY_EACH (loop, loops) {
     HyFault fault;
-    if (hy_linear_inside(size, *loop) || !hy_predict_fault(arena, *loop, op, index, size, &fault))
+    bool prints = hy_has_attr(*loop, HY_ATTR_PRINTS); /* What comes before the fault must be seen. */
+    if (prints || hy_linear_inside(size, *loop) || !hy_predict_fault(arena, *loop, op, index, size, &fault))
       continue;
     HyBuilder b = hy_before(arena, *loop);
     MlirValue valid = hy_not(&b, emit(&b, fault.happens, true));

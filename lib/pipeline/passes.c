@@ -1,6 +1,7 @@
 #include "pipeline/passes.h"
 
 const HyPass *const hy_neutral_passes[] = {
+    &hy_order_prints,
     &hy_convert_to_affine,
     &hy_expose_offsets,
     &hy_prove_checks, /* A checked index hides its value from every analysis. */

@@ -9,6 +9,7 @@ extern const HyPass *const hy_neutral_passes[]; /* From the hybrid dialect to ch
 extern const HyPass *const hy_cpu_scheduling_passes[]; /* From there to tiled, vectorised and threaded loops. */
 extern const HyPass *const hy_gpu_scheduling_passes[]; /* Or to launches. */
 
+extern const HyPass hy_order_prints;
 extern const HyPass hy_convert_to_affine;
 /* That pass without its removal of `hybrid.builtin`, which gradients need. */
 bool hy_convert_keeping_builtins(HyArena *arena, MlirOperation function);

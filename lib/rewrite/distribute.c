@@ -93,6 +93,8 @@ double hy_distribution_bytes(HyArena *arena, HyOps nest, HyOps cuts) {
 const char *hy_distribution_obstacle(HyArena *arena, HyOps nest, HyOps cuts) {
   if (hy_distribution_bytes(arena, nest, cuts) < 0)
     return "what passes between the pieces has no size that is known before the loops";
+  if (hy_has_attr(nest.items[0], HY_ATTR_PRINTS) && hy_collect(arena, nest.items[0], HY_HYBRID_CHECK).count)
+    return "what it prints must end where a check fails";
   return hy_cut_obstacle(arena, nest, cuts);
 }
 

@@ -2,6 +2,8 @@
 #ifndef HY_RUNTIME_ABI_H
 #define HY_RUNTIME_ABI_H
 
+#include "runtime/print.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -34,6 +36,7 @@ typedef struct HyCall {
   const char *site;
   __int128 values[HY_FAULT_VALUES];
   /* Compiled code reads nothing from here on. */
+  HyPrinter printer; /* It passes the address of this. */
   HyStop stop;
   int64_t polls;         /* By the calling thread. */
   int64_t next_question; /* When to ask, in nanoseconds; 0 until the clock has been read. */

@@ -21,6 +21,7 @@ static int usual_threads(void) {
 void hy_call_start(HyCall *call, int threads) {
   call->threads = threads > 0 ? threads : usual_threads();
   call->site = NULL;
+  call->printer.count = 0;
   call->stop = (HyStop){0};
 }
 

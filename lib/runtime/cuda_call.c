@@ -25,7 +25,7 @@ typedef struct HyCudaModule {
 /* The address of a temporary of no bytes: aligned, and not null. */
 enum { NOWHERE = 256 };
 
-enum { WIDEST_ACCESS = 16 };
+enum { WIDEST_ACCESS = 16, RECORDS_AT_ONCE = 256 };
 
 static const char failed_site[] = "RuntimeError\0CUDA failed\0\0"
                                   "0\0"
@@ -196,7 +196,29 @@ static bool prepare(HyCudaCall *call) {
   return !call->code->has_checks || prepare_checks(call);
 }
 
+/* The host has printed the first records itself, if it could. */
+static void print_log(HyCudaCall *call) {
+  HyPrinter *printer = &call->call.printer;
+  HyRecord records[RECORDS_AT_ONCE];
+  for (int64_t first = printer->count, at = first; at >= 0 && at < HY_GPU_RECORDS;) {
+    if (at == first || at % RECORDS_AT_ONCE == 0) {
+      HyCuAddress from = call->log + (size_t)(at - at % RECORDS_AT_ONCE) * sizeof *records;
+      if (!TRY(call, cuMemcpyDtoHAsync_v2, records, from, sizeof records, call->stream) ||
+          !TRY(call, cuStreamSynchronize, call->stream))
+        return;
+    }
+    HyRecord record = records[at % RECORDS_AT_ONCE];
+    if (!record.head)
+      return;
+    at = hy_print(printer, at, record.head, record.bits);
+  }
+  if (printer->count < 0)
+    hy_cuda_refuse(&call->error, "print() could not write its text");
+}
+
 static void finish(HyCudaCall *call) {
+  if (call->log && !call->error.what)
+    print_log(call);
   while (call->temporary_count > 0)
     hy_cuda_release(call);
   free(call->temporaries);
@@ -286,4 +308,16 @@ void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes)
            TRY(call, cuStreamSynchronize, call->stream) && call->mailbox)
     take_fault(call->code, call->mailbox, &call->call);
   hy_cuda_stop_on_error(call);
+}
+
+void *hy_cuda_open_log(HyCudaCall *call) {
+  const size_t bytes = HY_GPU_RECORDS * sizeof(HyRecord);
+  if (call->is_capturing)
+    hy_cuda_refuse(&call->error, "a graph cannot capture a kernel that prints");
+  else if (!(call->log = (uintptr_t)hy_cuda_acquire(call, bytes)))
+    hy_cuda_refuse(&call->error, "the GPU has no memory for what the kernel prints");
+  else
+    TRY(call, cuMemsetD32Async, call->log, 0, bytes / sizeof(uint32_t), call->stream);
+  hy_cuda_stop_on_error(call);
+  return (void *)(uintptr_t)call->log;
 }

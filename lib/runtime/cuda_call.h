@@ -89,6 +89,7 @@ typedef struct HyCudaCall {
   struct HyCudaModule *module;
   struct HyCudaMailbox *mailbox;
   HyCuAddress flag; /* A word of the device's memory, which the first thread to fail sets. */
+  HyCuAddress log;  /* Of what kernels print, or 0. It ends at the first record that is still zeros. */
   bool is_capturing;
   bool is_first_to_defer; /* Its mailbox is new, and serves all later calls of the code that do not wait. */
   HyCudaTemporary *temporaries;
@@ -126,6 +127,8 @@ void *hy_cuda_acquire(HyCudaCall *call, uint64_t bytes);
 void hy_cuda_release(HyCudaCall *call);
 /* Waits for the stream, and copies from the device unless a kernel has failed. */
 void hy_cuda_fetch(HyCudaCall *call, void *to, const void *from, uint64_t bytes);
+/* Room on the device for HY_GPU_RECORDS records, which are printed when the call ends. It must then wait. */
+void *hy_cuda_open_log(HyCudaCall *call);
 /* Describes a tensor for bulk copies. It reads only the layout's first `rank` axes. */
 void hy_cuda_map_tensor(HyCudaCall *call, const HyCudaLayout *layout, HyCuTensorMap *map);
 
@@ -134,6 +137,7 @@ void hy_cuda_map_tensor(HyCudaCall *call, const HyCudaLayout *layout, HyCuTensor
   X("hy_cuda_acquire", hy_cuda_acquire)                                                                                \
   X("hy_cuda_release", hy_cuda_release)                                                                                \
   X("hy_cuda_map_tensor", hy_cuda_map_tensor)                                                                          \
+  X("hy_cuda_open_log", hy_cuda_open_log)                                                                              \
   X("hy_cuda_fetch", hy_cuda_fetch)
 
 #endif

@@ -1,61 +1,71 @@
-/* A kernel's `print`. It writes straight to the standard output, so a fault cannot lose what came before it. */
-#include "runtime/runtime.h"
+#include "runtime/print_text.h"
 #include "runtime/system.h"
 
-enum { OUTPUT = 1 };
+static _Thread_local HyOutput output;
 
-typedef struct Word {
-  char text[9];
-} Word;
-
-static Word unpack(uint64_t packed) {
-  Word word = {{0}};
-  for (int i = 0; i < 8; i++)
-    word.text[i] = (char)(packed >> (8 * i));
-  return word;
+HyOutput hy_redirect_output(HyOutput new_output) {
+  HyOutput old = output;
+  output = new_output;
+  return old;
 }
 
-void hy_print_text(uint64_t text) {
-  dprintf(OUTPUT, "%s", unpack(text).text);
+/* Each line leaves at once, so that a crash or an endless loop cannot hold it back. */
+static bool write_out(const HyPhrase *phrase) {
+  if (output.write)
+    return output.write(output.user, phrase->text, (size_t)phrase->length);
+  return fputs(phrase->text, stdout) >= 0 && ((phrase->length && !strchr(phrase->text, '\n')) || fflush(stdout) == 0);
 }
 
-/* As Python does: the fewest digits that give the number back, with an exponent only if it is very large or small. */
-static void print_shortest(double value, bool is_single) {
-  if (!__builtin_isfinite(value)) {
-    dprintf(OUTPUT, __builtin_isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+static void take_number(HyPhrase *phrase, HyPrinter *printer, HyRecord record) {
+  HyPrinted number = {
+      (HyRecordKind)(uint8_t)record.head, (uint8_t)(record.head >> 8), record.bits, {printer->real_part}};
+  __builtin_memcpy(&number.parts[number.kind == HY_RECORD_PART], &record.bits, sizeof record.bits);
+  printer->real_part = number.parts[1];
+  printer->has_real_part = number.kind == HY_RECORD_PART && !printer->has_real_part;
+  if (printer->has_real_part)
     return;
-  }
-  char text[40];
-  int places = -1;
-  do
-    snprintf(text, sizeof text, "%.*e", ++places, value);
-  while (places < 16 && (is_single ? strtof(text, NULL) : strtod(text, NULL)) != value);
-  long exponent = strtol(strchr(text, 'e') + 1, NULL, 10);
-  if (exponent < -4 || exponent >= 16)
-    dprintf(OUTPUT, "%s", text);
+  if (printer->array.is_measured)
+    hy_show_element(phrase, &printer->array, &number);
+  else if (printer->array.rank)
+    hy_measure_element(&printer->array, &number);
+  else if (printer->has_format)
+    hy_phrase_add_formatted(phrase, &number, printer->format);
   else
-    dprintf(OUTPUT, "%.*f", places > exponent ? places - (int)exponent : 1, strtod(text, NULL));
+    hy_phrase_add_number(phrase, &number);
+  printer->has_format = false;
 }
 
-void hy_print_number(uint64_t format, int64_t kind, uint64_t bits) {
-  union {
-    uint64_t bits;
-    double real;
-  } number = {bits};
-  Word given = unpack(format);
-  int length = (int)strlen(given.text);
-  char pattern[16];
-  if (kind == 1)
-    snprintf(pattern, sizeof pattern, "%%%.*sll%c", length ? length - 1 : 0, given.text,
-             length ? given.text[length - 1] : 'd');
-  else
-    snprintf(pattern, sizeof pattern, "%%%s", given.text);
-  if (kind == 0)
-    dprintf(OUTPUT, bits ? "True" : "False");
-  else if (kind == 1)
-    dprintf(OUTPUT, pattern, bits);
-  else if (length)
-    dprintf(OUTPUT, pattern, number.real);
-  else
-    print_shortest(number.real, kind == 32);
+static void take_record(HyPhrase *phrase, HyPrinter *printer, HyRecord record) {
+  switch ((uint8_t)record.head) {
+  case HY_RECORD_TEXT:
+    hy_phrase_add(phrase, "%.*s", HY_RECORD_TEXT_BYTES, (const char *)&record + 1);
+    break;
+  case HY_RECORD_FLUSH:
+    break;
+  case HY_RECORD_FORMAT:
+    __builtin_memcpy(&printer->format, &record.bits, sizeof printer->format);
+    printer->has_format = true;
+    break;
+  case HY_RECORD_AXIS:
+    if (printer->array.rank < HY_MOST_PRINTED_AXES)
+      printer->array.sizes[printer->array.rank++] = (int64_t)record.bits;
+    break;
+  case HY_RECORD_ARRAY:
+    if (printer->array.rank)
+      hy_open_array(phrase, &printer->array);
+    break;
+  default:
+    take_number(phrase, printer, record);
+  }
+}
+
+int64_t hy_print(HyPrinter *printer, int64_t position, uint64_t head, uint64_t bits) {
+  if (position < 0 || position != printer->count)
+    return position >= 0 && position < printer->count ? position + 1 : -1;
+  if (position == 0)
+    *printer = (HyPrinter){0};
+  HyPhrase phrase = {0};
+  take_record(&phrase, printer, (HyRecord){head, bits});
+  bool is_written = (!phrase.length && (uint8_t)head != HY_RECORD_FLUSH) || write_out(&phrase);
+  return printer->count = is_written ? position + 1 : -1;
 }

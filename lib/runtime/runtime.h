@@ -22,11 +22,6 @@ int32_t hy_call_poll(void);
 /* Records a fault unless the call already has one. */
 void hy_call_fail(HyCall *call, const char *site, const __int128 *values);
 
-/* For `hybrid.print`. Text and formats come as up to 8 bytes in a word, the first lowest. `kind` is 0 for a bool, 1 for
- * an integer, and else the bits of a float, whose value as a double is in `bits`. */
-void hy_print_text(uint64_t text);
-void hy_print_number(uint64_t format, int64_t kind, uint64_t bits);
-
 typedef struct HyBuffer HyBuffer;
 
 /* The heap temporaries of one run of one function. It starts zeroed. */
@@ -61,8 +56,7 @@ int32_t hy_omp_loop_next(void *place, int32_t thread, int32_t *is_last, uint64_t
 #define HY_RUNTIME_SYMBOLS(X)                                                                                          \
   X("hy_call_fail", hy_call_fail)                                                                                      \
   X("hy_call_poll", hy_call_poll)                                                                                      \
-  X("hy_print_text", hy_print_text)                                                                                    \
-  X("hy_print_number", hy_print_number)                                                                                \
+  X("hy_print", hy_print)                                                                                              \
   X("hy_scratch_acquire", hy_scratch_acquire)                                                                          \
   X("hy_scratch_release", hy_scratch_release)                                                                          \
   X("hy_scratch_close", hy_scratch_close)                                                                              \

@@ -41,9 +41,11 @@ char *getenv(const char *name);
 long strtol(const char *text, char **end, int base);
 int snprintf(char *text, size_t room, const char *format, ...);
 double strtod(const char *text, char **end);
-float strtof(const char *text, char **end);
 char *strchr(const char *text, int character);
-int dprintf(int file, const char *format, ...);
+int vsnprintf(char *text, size_t room, const char *format, __builtin_va_list arguments);
+extern struct _IO_FILE *stdout; /* NOLINT(bugprone-reserved-identifier) */
+int fputs(const char *text, struct _IO_FILE *stream);
+int fflush(struct _IO_FILE *stream);
 int sched_yield(void);
 int clock_gettime(int clock, HyTime *time);
 long syscall(long number, ...);

@@ -232,7 +232,7 @@ static HyNode *parse_strings(HyParser *p) {
     return hy_unsupported_node(p, start, "bytes");
   HyNode *node =
       hy_syntax_node(p, has_fields ? HY_NODE_FORMAT : HY_NODE_STRING, start, has_fields ? parts.first : NULL, NULL);
-  node->text = joined.data;
+  node->text = hy_text_of(&joined);
   return node;
 }
 

@@ -146,9 +146,23 @@ bool hy_signal_handler_raised(void *thread) {
   if (syscall(SYS_gettid) != getpid())
     return false;
   PyEval_RestoreThread(thread);
-  bool has_raised = PyErr_CheckSignals() < 0;
+  bool has_raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
   PyEval_SaveThread();
   return has_raised;
+}
+
+/* As Python's `print` does, to whatever `sys.stdout` is now. It leaves an exception set, which stops the call. */
+static bool write_to_python(void *thread, const char *text, size_t length) {
+  PyEval_RestoreThread(thread);
+  PyObject *file = PyErr_Occurred() ? NULL : Py_XNewRef(PySys_GetObject("stdout"));
+  if (file && file != Py_None)
+    Py_XDECREF(
+        length ? PyObject_CallMethod(file, "write", "(N)", PyUnicode_DecodeUTF8(text, (Py_ssize_t)length, "replace"))
+               : PyObject_CallMethod(file, "flush", NULL));
+  Py_XDECREF(file);
+  bool is_written = !PyErr_Occurred();
+  PyEval_SaveThread();
+  return is_written;
 }
 
 /* An unknown library cannot be made to wait for our stream. It would read what we have yet to write, or reuse what we
@@ -167,15 +181,17 @@ static bool run(const hybrid_executable *executable, const HyCallArguments *argu
   options.user = thread;
   HyScratch scratch = {place->scratch, options.stream, thread};
   options.allocator = hy_scratch_allocator(&scratch);
+  HyOutput output = hybrid_private_redirect_output((HyOutput){write_to_python, thread});
   hybrid_status status = hybrid_executable_run(executable, arguments->values, arguments->count, outputs->tensors,
                                                outputs->count, &options);
+  hybrid_private_redirect_output(output);
   if (must_wait(arguments, place)) {
     hybrid_status waited = hybrid_private_wait_for_stream(arguments->device.device_id, options.stream);
     status = status ? status : waited;
   }
   PyEval_RestoreThread(thread);
   Py_XDECREF(scratch.held);
-  return !status || hy_raise();
+  return (!status && !PyErr_Occurred()) || hy_raise();
 }
 
 /* The corner of the array that has that shape. */

@@ -242,7 +242,8 @@ static hybrid_status begin_program(HyCompilation *compilation, const HyCallArgum
     compilation->options.target = (hybrid_target)details.target;
   if (details.processor)
     compilation->options.processor = details.processor;
-  return hybrid_private_program_with_types(arguments->function->kernel, arguments->values, arguments->count, program);
+  return hybrid_private_program_for_call(arguments->function->kernel, arguments->values, arguments->count, false,
+                                         program);
 }
 
 static PyObject *print_stage(HyCallArguments *arguments, Details details) {
@@ -313,7 +314,7 @@ static PyObject *list_types(HyCallArguments *arguments, Details Py_UNUSED(detail
   hybrid_program *program = NULL;
   hy_begin_compilation(&compilation, arguments->function);
   hybrid_status status =
-      hybrid_private_program_with_types(arguments->function->kernel, arguments->values, arguments->count, &program);
+      hybrid_private_program_for_call(arguments->function->kernel, arguments->values, arguments->count, true, &program);
   hybrid_explanation *halves = NULL;
   if (!status)
     status = hybrid_private_program_explain_halves(program, &halves);

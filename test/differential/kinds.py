@@ -14,6 +14,7 @@ from generate import FAMILY_WEIGHTS, GPU_WEIGHTS, NEVER_MUTATED, proposals
 from gradients import smoothed
 from machines import small_machine
 from on_gpu import for_gpu
+from prints import with_prints
 from sketch import is_float
 from spellings import respelt
 
@@ -29,7 +30,7 @@ CYCLE = [
     *("exact", "whole", "elementwise", "reordered", "whole", "exact", "kinks", "spellings", "whole", "elementwise"),
     *("exact", "halves", "serial", "whole", "elementwise", "exact", "kinks", "whole", "reordered", "spellings"),
 ]
-KINDS = [*dict.fromkeys(CYCLE), "gradients"]
+KINDS = [*dict.fromkeys(CYCLE), "gradients", "prints"]
 SCHEDULINGS = ["planned"] * 3 + ["random"] * 4 + ["edited"] * 3
 DATA = ("small", "wide", "positive", "sparse", "special", "any")
 
@@ -74,6 +75,8 @@ def adapted(case, chooser):
         values = "masked_kinks" if chooser.random() < 0.1 else "kinks"
         case = smoothed(case, chooser)
         return with_values(case, lambda item: values) if case.kind == "kinks" else case
+    if case.kind == "prints":
+        return with_real_data(with_prints(case, chooser), chooser)
     if case.kind == "serial":
         only_counts = re.search(r"while w\d+ < (?!.* and )", case.body)  # That is a `range`.
         if "grid" in case.body or "float16" in case.to_json() or has_square(case.body) or only_counts:
@@ -93,7 +96,7 @@ def weights_for(kind, seed, on_gpu):
         general = {family: weight for family, weight in general.items() if family is not waves.factorisation}
     if kind == "spellings" and random.Random(f"general {seed}").random() < 0.3:
         return {patterns.normalisation: 2, patterns.attention: 1, patterns.chain: 1}
-    if kind in ("kinks", "serial"):
+    if kind in ("kinks", "serial", "prints"):
         unsuited = (*NEVER_MUTATED, gpu_patterns.half_product, gpu_patterns.spelt_product, gpu_patterns.sweep)
         return {family: weight for family, weight in general.items() if family not in unsuited}
     if kind == "exact":

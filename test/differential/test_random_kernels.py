@@ -55,6 +55,11 @@ def test_gradients_agree_with_central_differences():
     run_seeds(range(SEEDS // 10), ["gradients"])
 
 
+@pytest.mark.parametrize("on_gpu", [False, True], ids=["cpu", "gpu"])
+def test_prints_agree_with_cpython(on_gpu):
+    run_seeds(range(GPU_SEEDS // 8), ["prints"], on_gpu)
+
+
 @pytest.mark.parametrize(
     ("kind", "dtype", "values", "right", "wrong"),
     [

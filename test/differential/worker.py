@@ -10,6 +10,7 @@ import gradients
 import judge
 import kinks
 import on_gpu
+import prints
 import rounding
 from case import Case, DifferenceError, UnfitError
 from schedules import Session
@@ -23,6 +24,7 @@ JUDGES = {
     "reordered": rounding.judge_closeness,
     "kinks": kinks.judge,
     "gradients": gradients.judge,
+    "prints": prints.judge,
 }
 # Asking for remarks compiles the case again, so only one case in this many is asked.
 REMARK_PERIOD = 3

@@ -186,19 +186,6 @@ def test_fault(statements, error, words):
             run(X.copy(), 3)
 
 
-def test_print_writes_what_python_does(capfd):
-    statements = """
-        for i in range(2):
-            print("row", i, x[i], x[i] > 1, f"{x[i] / 3:8.3f}|{i:+3d}|{n=}", x.shape, sep=", ")
-        print(x[0] / 3, 1e22 * x[0], x[5] / 1e5, np.float32(0.1) * n, x[0] / 0, 100.0, np.uint64(2**63), end=" done\\n")
-    """
-    text = body("x, n", statements)
-    check(text, X, 3, ways=())
-    want = capfd.readouterr().out
-    hybrid.from_source(text)(X, 3)
-    assert capfd.readouterr().out == want
-
-
 def test_gradient_through_while():
     statements = """
         y = np.empty_like(x)

@@ -46,8 +46,3 @@ def test_it_gives_what_the_cpu_gives(name):
     on_device = x.copy()
     assert_same(gpu.run(kernel, on_device, z), kernel(x, z))
     assert_same(on_device, x)
-
-
-def test_print_is_refused():
-    with pytest.raises(ValueError, match=r"print.*CPU"):
-        gpu.run(hybrid.from_source(body("x", "print(x[0])")), reals(3))

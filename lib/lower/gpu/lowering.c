@@ -13,6 +13,8 @@ const HyPass *const hy_gpu_lowering_passes[] = {
     &hy_gpu_place_maths, /* It moves operations into and out of launches, while each is still one operation. */
     &hy_lower_halves,
     &hy_add_entry_points, /* From here on host code has the call's state, and so the runtime. */
+    &hy_gpu_log_prints,
+    &hy_lower_prints,
     /* These make every tensor that a launch uses a pointer with sizes, which a kernel can take. */
     &hy_gpu_place_temporaries,
     &hy_unpack_tensors,

@@ -7,6 +7,7 @@
 
 extern const HyPass hy_gpu_lower_matrices;
 extern const HyPass hy_gpu_place_maths;
+extern const HyPass hy_gpu_log_prints;
 extern const HyPass hy_gpu_place_temporaries;
 extern const HyPass hy_gpu_align_tensors;
 extern const HyPass hy_gpu_outline;

@@ -40,11 +40,6 @@ static void fetch(HyBuilder *b, MlirValue call, MlirOperation load) {
 }
 
 static bool run(HyArena *arena, MlirOperation module) {
-  HyOps prints = hy_collect(arena, module, HY_HYBRID_PRINT);
-  HY_EACH (print, prints) { /* Such a kernel was left unscheduled, so it is all host code. */
-    hy_error(mlirOperationGetLocation(*print), "print() works only on the CPU; call .interpret, or store the values");
-    return false;
-  }
   HyOps ops = hy_collect(arena, module, NULL);
   HY_EACH (op, ops) {
     bool is_temporary = hy_is(*op, HY_MEMREF_ALLOCA);

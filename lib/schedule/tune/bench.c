@@ -148,15 +148,22 @@ static hybrid_status restore_arguments(HyBench *bench) {
   return status ? status : hy_memory_wait(bench->place);
 }
 
+static bool discard(void *user, const char *text, size_t length) {
+  (void)user, (void)text, (void)length;
+  return true;
+}
+
 /* Adds the time of runs that follow each other at once. */
 static hybrid_status add_runs(HyBench *bench, const hybrid_executable *executable, int runs, double *seconds) {
   hybrid_status status = restore_arguments(bench);
+  HyOutput output = hy_redirect_output((HyOutput){discard});
   double start = hy_now();
   for (int i = 0; !status && i < runs; i++)
     status = hy_run_executable(executable, bench->values, bench->count, bench->outputs, bench->output_count,
                                &bench->options, false);
   status = status ? status : hy_memory_wait(bench->place);
   *seconds += hy_now() - start;
+  hy_redirect_output(output);
   return status;
 }
 

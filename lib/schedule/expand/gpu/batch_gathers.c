@@ -72,7 +72,7 @@ static bool finish(Batch *batch) {
   return true;
 }
 
-/* A check without results may be what makes a later index safe, so nothing passes it. */
+/* A check without results may be what makes a later index safe, so nothing passes it. No check passes a print. */
 static bool batch_block(HyArena *arena, MlirBlock block) {
   bool changed = false;
   Batch batch = {arena};
@@ -81,7 +81,7 @@ static bool batch_block(HyArena *arena, MlirBlock block) {
     bool is_check = hy_is(*op, HY_HYBRID_CHECK), guards = is_check && hy_result_count(*op);
     bool joins = guards && batch.checks.count > 0 && batch.checks.count < MOST_CHECKS &&
                  has_early_operands(&batch, *op, DEEPEST_CONDITION);
-    if (!joins && (is_check || hy_region_count(*op) || hy_name_starts(*op, "gpu.")))
+    if (!joins && (is_check || hy_is(*op, HY_HYBRID_RECORD) || hy_region_count(*op) || hy_name_starts(*op, "gpu.")))
       changed |= finish(&batch);
     if (guards)
       HY_PUSH(arena, &batch.checks, *op);
