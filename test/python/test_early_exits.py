@@ -152,6 +152,7 @@ CONDITIONS = [
     "x[len(x) - 1 - j] < -1.5",
     "j + 3 < len(x) and x[j + 3] > 1",
     "at[j] == count",
+    "x[j] > -1.5",
     "at[j] and 100 // at[j] > 20",
     "x[j] > 1.7 or best[at[j] % 4] > 2",
     "count < 5 and x[j] < -1",
@@ -183,7 +184,7 @@ def test_random_searches_give_the_same_when_skimmed():
     skimmed = 0
     for seed in range(24):
         chooser = random.Random(seed)
-        text, length = random_search(chooser), chooser.choice([3, 8, 32])
+        text, length = random_search(chooser), chooser.choice([3, 8, 32, 64])
         schedule = f"normalise\nskim j {length}\nvectorize j_test {chooser.choice([4, 32])}"
         try:
             follow(text, schedule, reals(203), integers(50, 203), np.zeros(4))

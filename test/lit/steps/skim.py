@@ -4,12 +4,13 @@
 
 # CHECK-LABEL: func @records
 # CHECK:      affine.for %{{.*}} = 0 to 64 step 16
-# CHECK:        affine.for
-# CHECK:          arith.cmpf ogt
-# CHECK-NOT:      store {{.*}}%arg1
-# CHECK:          arith.ori
-# CHECK:        scf.if
-# CHECK-NEXT:     affine.for
+# CHECK:        affine.for %{{.*}} = 0 to 16
+# CHECK:          affine.for
+# CHECK:            arith.cmpf ogt
+# CHECK-NOT:        store {{.*}}%arg1
+# CHECK:            arith.ori
+# CHECK:          math.ctpop
+# CHECK:          affine.for
 # CHECK:            store {{.*}}%arg1
 def records(x, top):
     """float32[64], float32[2]

@@ -1,6 +1,6 @@
 /* Needs: affine loops in canonical order, with scalar accumulators.
  * Leaves: a test in lanes before each block of a long sequential loop whose iterations may have nothing to do, such as
- * a search or a running top-k. Where most are busy, the test adds little to their branches.
+ * a search or a running top-k. Where many are busy, their bits spare the branches that would be mispredicted.
  *
  *   for j:                                 skim j 32
  *     if x[j] > worst: ...          =>     vectorize j_test
@@ -15,8 +15,7 @@
 
 enum { BLOCK = 32, FEWEST_BLOCKS = 4 };
 
-/* True if lanes along an outer loop could take every iteration's work as it comes, which pays even where all are busy.
- */
+/* True if lanes along an outer loop could take each iteration's work as it comes, which pays if all are busy. */
 static bool suits_outer_lanes(HyArena *arena, MlirOperation loop) {
   MlirOperation outer = hy_enclosing(hy_parent(loop), HY_AFFINE_FOR);
   if (!outer.ptr || hy_loop_depth(loop) || hy_has_hint(loop, "serial"))

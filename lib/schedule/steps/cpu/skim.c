@@ -1,10 +1,12 @@
-/* skim j 16: a block of iterations runs only if one of them would do anything, as things stand before the block. If
- * none would, things stay so, and the test was right. It carries only a bit, so it can run in lanes.
+/* skim j 16: a block of iterations is tested for those that would do anything, as things stand. The first of them runs,
+ * and the rest are tested again. Those that it passes over would have changed nothing, so the test was right. It is a
+ * reduction, and so can run in lanes.
  *
  *   for j in range(n):            for j_o in range(0, n, 16):
- *     if x[j] > worst:      =>      if any(x[j_test] > worst for j_test in range(j_o, j_o + 16)):
- *       insert(x[j])                  for j in range(j_o, j_o + 16):
- *                                       if x[j] > worst: insert(x[j])
+ *     if x[j] > worst:      =>      j = j_o - 1
+ *       insert(x[j])                while busy := [k for k in range(j + 1, j_o + 16) if x[k] > worst]:
+ *                                     j = busy[0]
+ *                                     if x[j] > worst: insert(x[j])
  */
 #include "analysis/bounds.h"
 #include "analysis/idleness.h"
@@ -119,21 +121,86 @@ static void enter_common_guard(HyBuilder *b, MlirOperation loop) {
     *b = hy_at_end(b->arena, hy_body(hy_if(b, condition, (HyTypeSpan){0}, false)));
 }
 
-/* Makes the loop that tests, and puts the loop itself under its verdict. */
-static MlirOperation add_test(HyArena *arena, MlirOperation loop) {
+static MlirValue declare(HyBuilder *b, MlirValue first) {
+  MlirValue scalar = hy_temporary(b, hy_type(first), 0, NULL);
+  hy_store(b, first, scalar, NULL);
+  return scalar;
+}
+
+/* A bit for each iteration of the block, which is set if it is busy. */
+static MlirValue emit_test(HyBuilder *b, MlirOperation loop, MlirType word, MlirOperation *testing) {
+  HyArena *arena = b->arena;
+  MlirValue bits = declare(b, hy_zero(b, word));
+  HyBounds bounds = hy_bounds(arena, loop);
+  *testing = hy_loop(b, bounds);
+  Test test = {arena, loop};
+  hy_map_value(arena, &test.values, hy_variable(loop), hy_variable(*testing));
+  HyBuilder inside = hy_at_end(arena, hy_body(*testing));
+  MlirValue is_busy = test_from(&test, &inside, mlirBlockGetFirstOperation(hy_body(loop))).items[0];
+  HyLinear place = hy_linear_add(arena, hy_linear_atom(arena, hy_variable(*testing)), -1, bounds.lower.items[0]);
+  MlirValue bit = hy_binary(&inside, HY_ARITH_SHLI, hy_int(&inside, word, 1),
+                            hy_convert(&inside, HY_ARITH_INDEX_CAST, hy_linear_value(&inside, place), word));
+  bit = hy_select(&inside, is_busy, bit, hy_zero(&inside, word));
+  hy_store(&inside, hy_binary(&inside, HY_ARITH_ORI, hy_load(&inside, bits, NULL), bit), bits, NULL);
+  return hy_load(b, bits, NULL);
+}
+
+static bool reads_what_it_writes(HyArena *arena, MlirOperation testing, MlirOperation loop) {
+  HyAccesses accesses = hy_accesses_in(arena, testing);
+  HY_EACH (access, accesses)
+    if (hy_is_written_in(arena, access->tensor, loop))
+      return true;
+  return false;
+}
+
+static MlirValue count_bits(HyBuilder *b, MlirValue word) {
+  return hy_convert(b, HY_ARITH_INDEX_CAST, hy_unary(b, HY_MATH_CTPOP, word), hy_index_type(b));
+}
+
+/* Runs the first busy iteration, and leaves in `left` the bits after it. Where a new test would have to wait for that
+ * iteration and most are busy, it runs all the rest instead. */
+static void run_first(HyBuilder *b, MlirOperation loop, MlirValue bits, MlirValue left, int64_t crowd) {
+  HyArena *arena = b->arena;
+  MlirType word = hy_type(bits);
+  MlirValue passed = hy_binary(b, HY_ARITH_XORI, bits, hy_binary(b, HY_ARITH_SUBI, bits, hy_int(b, word, 1)));
+  HyBounds bounds = hy_bounds(arena, loop);
+  HyLinear next = hy_linear_add(arena, bounds.lower.items[0], 1, hy_linear_atom(arena, count_bits(b, passed)));
+  if (crowd)
+    passed = hy_select(b, hy_cmpi(b, HY_SGE, count_bits(b, bits), hy_index(b, crowd)), hy_int(b, word, -1), passed);
+  hy_store(b, hy_binary(b, HY_ARITH_XORI, passed, hy_int(b, word, -1)), left, NULL);
+  if (!crowd) {
+    hy_move_iterations(*b, loop, hy_linear_shift(next, -1), false);
+    return;
+  }
+  HyLinear stop = hy_linear_add(arena, bounds.lower.items[0], 1, hy_linear_atom(arena, count_bits(b, passed)));
+  hy_insert(b, loop);
+  hy_set_bounds(arena, loop, hy_bounds_below(arena, hy_bounds_from(arena, bounds, hy_linear_shift(next, -1)), stop));
+}
+
+/* Gives the loop that tests. */
+static MlirOperation visit_busy(HyArena *arena, MlirOperation loop, int64_t length, const char *name) {
   HyBuilder b = hy_before(arena, loop);
   enter_common_guard(&b, loop);
   b.location = hy_unnamed(b.location);
-  MlirValue is_busy = hy_temporary(&b, hy_int_type(&b, 1), 0, NULL);
-  hy_store(&b, hy_bool(&b, false), is_busy, NULL);
-  MlirOperation testing = hy_loop(&b, hy_bounds(arena, loop));
-  Test test = {arena, loop};
-  hy_map_value(arena, &test.values, hy_variable(loop), hy_variable(testing));
-  HyBuilder inside = hy_at_end(arena, hy_body(testing));
-  MlirValue own = test_from(&test, &inside, mlirBlockGetFirstOperation(hy_body(loop))).items[0];
-  hy_store(&inside, hy_binary(&inside, HY_ARITH_ORI, hy_load(&inside, is_busy, NULL), own), is_busy, NULL);
-  b = hy_at_end(arena, hy_body(hy_if(&b, hy_load(&b, is_busy, NULL), (HyTypeSpan){0}, false)));
-  hy_insert(&b, loop);
+  MlirType word = hy_int_type(&b, length > 32 ? 64 : 32);
+  MlirValue left = declare(&b, hy_int(&b, word, -1)), is_done = declare(&b, hy_bool(&b, false));
+  MlirOperation turns = hy_loop(&b, hy_bounds_between(arena, (HyLinear){0}, hy_linear_constant(length), 1)), testing;
+  hy_set_text_attr(turns, HY_ATTR_HINT, "serial");
+  hy_rename_loop(arena, turns, hy_format(arena, "%s_turn", name));
+  HyBuilder turn = hy_at_end(arena, hy_body(turns));
+  turn = hy_at_end(arena, hy_body(hy_if(&turn, hy_not(&turn, hy_load(&turn, is_done, NULL)), (HyTypeSpan){0}, false)));
+  MlirValue bits = emit_test(&turn, loop, word, &testing);
+  bool changes = reads_what_it_writes(arena, testing, loop);
+  if (!changes) {
+    b = hy_before(arena, turns);
+    hy_move_block(&b, turn.block);
+  }
+  bits = hy_binary(&turn, HY_ARITH_ANDI, bits, hy_load(&turn, left, NULL));
+  MlirOperation branch = hy_if(&turn, hy_cmpi(&turn, HY_NE, bits, hy_zero(&turn, word)), (HyTypeSpan){0}, true);
+  turn = hy_at_end(arena, hy_block(branch, 1));
+  hy_store(&turn, hy_bool(&turn, true), is_done, NULL);
+  turn = hy_at_end(arena, hy_body(branch));
+  run_first(&turn, loop, bits, left, changes ? length - (length / 4) : 0);
   return testing;
 }
 
@@ -143,16 +210,18 @@ static const char *skim(HyStep *step) {
   int64_t length = step->operands.items[1].number;
   if (hy_bounds(arena, loop).step != 1 || hy_is_marked(loop) || hy_has_attr(loop, HY_THREADS))
     return "it steps over tiles, or has lanes, copies or threads";
+  if (length > 64)
+    return "at most 64 iterations are tested at once";
   if (!hy_idles_on_data(arena, loop))
     return "no test of neighbouring elements can show that an iteration does nothing";
   hy_limit_bounds(arena, loop);
   if (!hy_has_modest_bounds(arena, loop))
     return "the loop's bounds could overflow if they were cut into pieces";
-  hy_remark(loop, "skimmed", "%d iterations are tested at once, and run only if one has something to do", (int)length);
+  hy_remark(loop, "skimmed", "%d iterations are tested at once, and only those with something to do run", (int)length);
   const char *name = hy_schedule_name(loop);
   hy_rename_loop(arena, hy_strip_mine(arena, loop, length), hy_format(arena, "%s_o", name));
   hy_remove_attr(loop, HY_TRIPS);
-  MlirOperation testing = add_test(arena, loop);
+  MlirOperation testing = visit_busy(arena, loop, length, name);
   hy_rename_loop(arena, testing, hy_format(arena, "%s_test", name));
   HY_PUSH(arena, &step->made, testing);
   return NULL;
