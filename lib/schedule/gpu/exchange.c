@@ -1,4 +1,5 @@
 /* Merges the partial results of a team: by shuffles within a warp, and through shared memory beyond one. */
+#include "ir/math_mode.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
 #include "schedule/gpu/team.h"
@@ -102,8 +103,10 @@ void hy_merge_team(HyBuilder *b, const HyTeam *team, const HyPartials *partials,
   if (hy_collect(b->arena, mapping->launch, HY_HYBRID_CHECK)
           .count) /* A thread that has failed must not be shuffled with. */
     hy_set_flag(hy_barrier(b), HY_EXCHANGE);
-  /* A product that fused into the first sum would round differently on its two sides. Neighbours swap theirs first. */
-  for (int i = 0; i < count && mapping->members <= HY_WARP_THREADS; i++) {
+  /* In "fast", a product could fuse into the first sum, and round differently on its two sides. Neighbours then swap
+   * theirs first. */
+  bool may_fuse = hy_math_mode(mapping->launch) == HY_MATH_FAST && mapping->members <= HY_WARP_THREADS;
+  for (int i = 0; i < count && may_fuse; i++) {
     MlirValue room = partials[i].rooms.items[0];
     if (partials[i].combiner && strcmp(partials[i].combiner, HY_ARITH_ADDF) == 0)
       hy_store(b, shuffle(b, hy_load(b, room, &OWN), 1), room, &OWN);
