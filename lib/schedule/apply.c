@@ -13,6 +13,7 @@
 #include "schedule/steps/steps.h"
 #include "schedule/text.h"
 #include "support/text.h"
+#include "support/work.h"
 #include "target/gpu.h"
 
 #include <string.h>
@@ -102,6 +103,7 @@ static bool take_lines(HyArena *arena, MlirOperation function, HyStepLines lines
     const HyStepKind *kind = lines.items[i].kind;
     if (is_about_idle_loop(arena, &lines.items[i], &idle))
       continue;
+    hy_renew_work(); /* Or a long schedule's last steps would not fold, as they did in the planner's passes. */
     if (kind == &hy_end_step && !is_tidy)
       hy_propose(arena, function, &hy_simplify_step, HY_NO_OPERANDS);
     taken = report(function, hy_apply_line(arena, function, &lines.items[i]));

@@ -8,7 +8,7 @@ enum { MOST_ARENAS = 16 };
 
 typedef struct Meter {
   struct Meter *outer;
-  int64_t *allowance;
+  int64_t *allowance, first;
   int shields, arena_count;
   HyArena *arenas[MOST_ARENAS];
   jmp_buf exit;
@@ -17,7 +17,7 @@ typedef struct Meter {
 static _Thread_local Meter *running;
 
 bool hy_work_within(int64_t *allowance, void (*task)(void *data), void *data) {
-  Meter meter = {.outer = running};
+  Meter meter = {.outer = running, .first = *allowance};
   meter.allowance = allowance;
   if (setjmp(meter.exit))
     return false;
@@ -29,6 +29,11 @@ bool hy_work_within(int64_t *allowance, void (*task)(void *data), void *data) {
 
 bool hy_is_overworked(void) {
   return running && *running->allowance < 0;
+}
+
+void hy_renew_work(void) {
+  if (running)
+    *running->allowance = running->first;
 }
 
 void hy_count_work(int64_t units) {

@@ -16,6 +16,9 @@ bool hy_work_within(int64_t *allowance, void (*task)(void *data), void *data);
 /* True in a task that is past its allowance but shielded, which should then do only what it must. */
 bool hy_is_overworked(void);
 
+/* Gives the task its first allowance again, for a part that is a job of its own. */
+void hy_renew_work(void);
+
 /* These do nothing outside such a task. Only the second may abandon it. */
 void hy_count_work(int64_t units);
 void hy_spend_work(int64_t units);

@@ -186,3 +186,30 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     case = case_of("for i in serial(I):\n    a1[0] = 2.0\n    if i > 1:\n        a1[i] = abs(a1[i] % 3.0) + a1[0]")
     small = shrink(case, lambda c: "a1[i] % " in c.body and "for" in c.body and c.sizes["I"] > 16, seconds=60)
     assert (small.body, small.sizes) == ("for i in range(I):\n    a1[i] = a1[i] % 3.0", {"I": 17})
+
+
+def test_a_long_schedule_replays_to_the_same_code():
+    """Its steps together take more work than one pass may, and the last must still fold."""
+    body = """t = allocate((5,), float32)
+for i in range(I):
+    top = float32(float('-inf'))
+    for j in range(5):
+        s = 0.0
+        for d in range(D):
+            s += a1[i, d] * a2[j, d]
+        t[j] = s
+        top = max(top, s)
+    total = float32(0)
+    for j in range(5):
+        t[j] = exp(t[j] - top)
+        total += t[j]
+    for d in range(D):
+        for j in range(5):
+            a3[i, d] += t[j] * a2[j, d]
+    for d in range(D):
+        a3[i, d] /= total"""
+    inputs = [Input(f"a{number}", "float32", ["I", "D"], "real") for number in (1, 2, 3)]
+    case = Case(0, "example", body, {"I": 5, "D": 19}, {"I": "shape", "D": "shape"}, inputs)
+    case = case.but(kind="spellings", math="exact", gpu="sm_75", replays=True, scheduling="random")
+    machine = "launch_work=1,shortest_side=2,tile_side=4,tile_depth=4,grid_blocks=3,scratch_bytes=4096"
+    assert verdict_on(case.but(machine=machine, schedules=["", "cut j:7 1 head tail i:5.1"]))["outcome"] == "passed"
