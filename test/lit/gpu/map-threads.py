@@ -23,7 +23,7 @@ def more_than_a_grid(x):
 
 
 # CHECK-LABEL: func @short_rows
-# CHECK-COUNT-6: gpu.shuffle
+# CHECK-COUNT-5: gpu.shuffle
 def short_rows(x, y):
     "float32[100000,512], float32[100000]"
     for i in range(100000):

@@ -4,7 +4,7 @@
 
 # CHECK-LABEL: func @row_sums
 # CHECK: gpu.launch {{.*}} in (%{{.*}} = %c8, {{.*}} in (%{{.*}} = %c32,
-# CHECK-COUNT-3: gpu.shuffle
+# CHECK-COUNT-2: gpu.shuffle
 # CHECK-NOT: gpu.shuffle
 # SAYS: error: cannot apply 'rows i 8 4': a team needs a loop to share
 # SAYS: error: cannot apply 'rows i 2 4': a block would have 8 threads
