@@ -192,6 +192,7 @@ typedef struct HyEmitRequest {
   HyResolver resolver; /* May be zero. */
   bool report_types;   /* For the interpreter. Only then may the kernel call a debugger. */
   bool is_mindspore;   /* Keep the errors of MindSpore's subset. */
+  bool can_specialise; /* The caller has the values for any `must_be_constant`. */
 } HyEmitRequest;
 
 typedef struct HyArgumentUse {

@@ -133,6 +133,7 @@ static hybrid_status emit_into(hybrid_program *program, const hybrid_kernel *ker
                            {0},
                            report_types,
                            kernel->settings.language == HYBRID_LANGUAGE_MINDSPORE};
+  request.can_specialise = values != NULL;
   if (kernel->settings.resolve)
     request.resolver = (HyResolver){resolve, &emission, kernel->settings.scope};
   HyArena arena = {0};

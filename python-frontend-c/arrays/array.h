@@ -212,6 +212,8 @@ HyObject hy_read_held(HyEmitter *e, HyHeld *held);
 /* A buffer of the site that no variable holds. Its elements are stale if the site has a loop. */
 HyObject hy_free_buffer(HyEmitter *e, HySite *site, HyDtype dtype, int rank, const HyObject *sizes);
 HyObject hy_is_same_array(HyEmitter *e, const HyTensor *x, const HyTensor *y);
+/* When the walk has ended. A caller may pass one array for several arguments, unless one of them is written. */
+void hy_check_identities(HyEmitter *e);
 
 /* variable.c */
 

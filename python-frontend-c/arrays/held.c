@@ -473,10 +473,34 @@ static HyObject identity_of(HyEmitter *e, const HyTensor *tensor) {
   return storage->kind == HY_CHOSEN ? storage->selector : hy_weak_int(storage->site->number + storage->buffer);
 }
 
+/* A bit for each that it may be. */
+static uint64_t arguments_in(const HyStorage *storage) {
+  uint64_t arguments = storage->parameter >= 0 ? hy_parameter_bit(storage->parameter) : 0;
+  HY_EACH (option, storage->options)
+    arguments |= arguments_in(option->tensor->storage);
+  return arguments;
+}
+
+void hy_check_identities(HyEmitter *e) {
+  HY_EACH (test, e->pass.identities) {
+    int unwritten = 0;
+    for (int i = 0; i < hy_parameter_count(e->request->kernel); i++)
+      unwritten += (test->arguments & hy_parameter_bit(i)) && !e->parameters[i].is_written;
+    if (unwritten > 1)
+      hy_diagnose(
+          &e->pass.diagnostics, "ValueError", test->source, test->node->start, test->node->end,
+          "'is' cannot tell whether two arguments are one array; test that outside the kernel, and pass a flag");
+  }
+}
+
 HyObject hy_is_same_array(HyEmitter *e, const HyTensor *x, const HyTensor *y) {
   HyObject first = identity_of(e, x), second = identity_of(e, y);
   if (hy_failed(first) || hy_failed(second))
     return HY_FAILED;
+  HyIdentity test = {arguments_in(x->storage) | arguments_in(y->storage), e->pass.node,
+                     e->pass.frame->function->source};
+  if (arguments_in(x->storage) && arguments_in(y->storage) && hy_dtype_of(x) == hy_dtype_of(y) && x->rank == y->rank)
+    HY_PUSH(&e->pass.arena, &e->pass.identities, test);
   /* A variable that a loop changes looks fixed until the walk has found that out. */
   HyObject answer = hy_do_compare(e, HY_EQUAL, first, second);
   answer.known = answer.known ? HY_WHEN_SPECIALISED : answer.known;

@@ -226,11 +226,15 @@ HyRoom hy_make_room(HyEmitter *e, HyBuilder *b, HyObject size, const char *name)
 
 /* A size that changes only by broadcasting is most likely fixed, and a result of a fixed shape can be traced. */
 static bool waits_for_constants(HyEmitter *e, const Search *search) {
-  if (search->place.ptr || !search->has_broadcast || search->has_other)
+  if (search->place.ptr || !search->has_broadcast || search->has_other || !e->request->can_specialise)
     return false;
-  hy_ask_to_specialise(e, NULL);
+  HyObject sizes = hy_weak_int(0);
   for (int i = 0; i < hy_parameter_count(e->request->kernel); i++)
-    if (e->parameters[i].must_be_constant && e->pass.arguments[i].kind == HY_OBJECT_TENSOR)
+    if (e->pass.arguments[i].kind != HY_OBJECT_NUMBER || !hy_is_real(e->pass.arguments[i]))
+      sizes.parameters |= hy_parameter_bit(i);
+  hy_ask_to_specialise(e, &sizes);
+  for (int i = 0; i < hy_parameter_count(e->request->kernel); i++)
+    if (e->parameters[i].must_be_constant)
       return true;
   return false;
 }
@@ -245,16 +249,15 @@ void hy_settle_room(HyEmitter *e, const HyRoom *room, bool is_result) {
   HyObject most = find_limit(&search, hy_ir_value(e, room->size), true).value;
   if (hy_failed(most) && hy_interval_of(room->size).high <= MOST_BY_DTYPE)
     most = hy_weak_int(hy_interval_of(room->size).high);
-  if (hy_failed(most))
-    most = given_room(e, room->check);
-  else if (waits_for_constants(e, &search))
-    most = HY_FAILED;
+  bool waits = !hy_failed(most) && waits_for_constants(e, &search);
+  most = hy_failed(most) ? given_room(e, room->check) : most;
   e->pass.builder = outer;
-  if (!hy_failed(most)) {
+  if (!hy_failed(most) && !waits) {
     mlirOperationSetOperand(place, 0, hy_ir_value(e, most));
     return;
   }
-  hy_ask_to_specialise(e, NULL);
+  if (!waits)
+    hy_ask_to_specialise(e, NULL);
   hy_diagnose(&e->pass.diagnostics, "ValueError", room->source, room->node->start, room->node->end,
               hy_format(&e->pass.arena,
                         "nothing limits the shape of '%s' before %s, which only a plain call from Python allows; make "

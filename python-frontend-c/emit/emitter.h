@@ -142,6 +142,13 @@ typedef struct HyRoom {
   const HySource *source;
 } HyRoom;
 
+/* An `is` between arrays that may be arguments. */
+typedef struct HyIdentity {
+  uint64_t arguments;
+  const HyNode *node;
+  const HySource *source;
+} HyIdentity;
+
 /* What lasts for one pass. */
 typedef struct HyPassState {
   HyArena arena;
@@ -183,6 +190,7 @@ typedef struct HyPassState {
   const HyReading *reading;
   const HyChosen *chosen; /* The options that are being read or written. */
   bool has_selectors;
+  HY_LIST(HyIdentity) identities;
   HY_LIST(HyRoom) open_rooms; /* Those of buffers. */
   HyMap limits;               /* From the size of a slice to that of its axis. */
   int rooms;                  /* How many of the caller's are taken. */

@@ -117,6 +117,7 @@ HyResults hy_collect_results(HyEmitter *e, const HyObject *result) {
   int count = result->kind == HY_OBJECT_TUPLE ? result->count : result->kind != HY_OBJECT_NONE;
   bool *is_cut = HY_NEW(&e->pass.arena, bool, count), has_copies = false;
   HyResults results = {0};
+  hy_check_identities(e);
   HY_EACH (room, e->pass.open_rooms)
     hy_settle_room(e, room, false);
   e->pass.tensor_name = "result";

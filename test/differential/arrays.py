@@ -81,8 +81,8 @@ def larger(x, y):
 """
 START = ["n, s, i = len(a), a[0], 0", "u, v, p, q = a + b, b * 2, m * 2, m", "pair = a, m"]
 END = "return u * 1, v * 1, p * 1, q * 1, a * 1, m * 1, s"
-# NumPy's answer depends on a layout that the compiler does not follow; and NumPy lets an empty mask fit any array.
-FAIR_REFUSALS = re.compile("may or may not have copied|may not be evenly spaced|a mask of size 0")
+# NumPy's answer depends on a layout that the compiler does not follow.
+FAIR_REFUSALS = re.compile("may or may not have copied|may not be evenly spaced")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,18 +101,33 @@ class Program:
         return [*(draw.integers(0, 12, shape).astype(dtype) for shape in shapes), draw.integers(0, 3, n)]
 
 
-class CopyBeforeStores(ast.NodeTransformer):
-    """NumPy's assignment misses some overlaps: of vectors with different steps, and through an array of indices."""
+def call(name, argument):
+    return ast.Call(ast.Name(name, ast.Load()), [argument], [])
+
+
+class WithoutQuirks(ast.NodeTransformer):
+    """NumPy's assignment misses some overlaps, as of vectors with different steps; and an empty mask fits anything."""
 
     def visit_Assign(self, node):
         if isinstance(node.targets[0], ast.Subscript):
-            node.value = ast.Call(ast.Attribute(ast.Name("np", ast.Load()), "copy", ast.Load()), [node.value], [])
-        return node
+            node.value = call("copy", node.value)
+        return self.generic_visit(node)
+
+    def visit_Subscript(self, node):
+        if isinstance(node.slice, ast.Compare):
+            node.slice = call("unless_empty", node.slice)
+        return self.generic_visit(node)
+
+
+def unless_empty(mask):
+    if not mask.size:
+        raise IndexError
+    return mask
 
 
 def run_in_python(program, dtype=None):
-    names, arguments = {"np": np}, program.arguments(dtype)
-    exec(compile(ast.fix_missing_locations(CopyBeforeStores().visit(ast.parse(program.text))), "", "exec"), names)
+    names, arguments = {"np": np, "copy": np.copy, "unless_empty": unless_empty}, program.arguments(dtype)
+    exec(compile(ast.fix_missing_locations(WithoutQuirks().visit(ast.parse(program.text))), "", "exec"), names)
     return [*names["f"](*arguments), *arguments]
 
 
@@ -140,6 +155,7 @@ class Writer(random.Random):
             [f"for i{depth} in range(n - 2):", f"    i = i{depth}"],
             [f"for _ in range({self.fill('{I}')} + 1):"],
             [f"turn{depth} = 0", f"while turn{depth} < 3:", f"    turn{depth} += 1"],
+            [f"turn{depth} = 1", f"while turn{depth} < 5:", f"    turn{depth} *= 2"],
             [f"for s in {self.fill('{V}')}[:3]:"],
         ]
         return self.choice([*loops, *[[f"if {self.fill('{C}')}:"]] * 2])

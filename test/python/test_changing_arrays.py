@@ -60,6 +60,8 @@ def test_a_loop_needs_no_buffer_that_python_has_not(statements, buffers):
 def test_a_library_needs_a_limit(tmp_path):
     signature = "float64[N], int64[M], int"
     hybrid.from_source(body("x, at, n", LIMITED[0])).export(tmp_path / "limited.so", signature)
+    broadcasts = body("a, b", "for _ in range(3):\n    a = a + b[::-1]\nreturn a")
+    hybrid.from_source(broadcasts).export(tmp_path / "broadcasts.so", "float64[?], float64[?]")
     with pytest.raises(ValueError, match=r"nothing limits the shape of 'y'.*keep\[:count\]"):
         hybrid.from_source(body("x, at, n", UNLIMITED[0])).export(tmp_path / "unlimited.so", signature)
 
@@ -99,6 +101,12 @@ def test_a_number_is_read_after_its_loop():
         kernel(reals(0), reals(0))
     with pytest.raises(ValueError, match="'last' lives only in the loop"):
         hybrid.from_source(text, compile_attrs={"language": "mindspore"})(reals(5), reals(5))
+
+
+def test_is_cannot_compare_two_inputs():
+    x = reals(3)
+    with pytest.raises(ValueError, match="whether two arguments are one array"):
+        hybrid.from_source(body("a, b", "return a is b"))(x, x)
 
 
 def test_an_index_of_a_tuple_is_checked():
