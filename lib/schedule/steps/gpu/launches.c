@@ -250,7 +250,20 @@ static bool has_guarded_sizes(HyArena *arena, MlirOperation branch) {
   return false;
 }
 
+/* A size that the device computed before `op` is computed again inside it, from the values that will be fetched. */
+static void respell_sizes(HyArena *arena, MlirOperation op) {
+  HyOps temporaries = hy_collect(arena, op, HY_MEMREF_ALLOCA);
+  HY_EACH (temporary, temporaries)
+    for (int i = 0; i < hy_operand_count(*temporary); i++) {
+      MlirValue size = hy_operand(*temporary, i);
+      HyBuilder b = hy_before(arena, *temporary);
+      if (is_on_device(size))
+        mlirOperationSetOperand(*temporary, i, hy_linear_value(&b, hy_linear_exact(arena, size)));
+    }
+}
+
 static void place_region(Former *f, Run *run, MlirOperation op) {
+  respell_sizes(f->arena, op);
   HyValues sizes = {0};
   if (!hy_find_size_values(f->arena, op, &sizes)) {
     keep_on_host(f, run, op);
