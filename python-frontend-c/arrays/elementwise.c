@@ -109,6 +109,7 @@ static const HyTensor *stretch(HyEmitter *e, const HyTensor *tensor, const HyObj
     return tensor;
   HyObject base = hy_tensor_object(tensor);
   storage->locate = locate_stretched;
+  storage->is_contiguous = false;
   storage->operands = hy_copy(&e->pass.arena, &base, sizeof base);
   storage->count = 1;
   return hy_finish_computed(e, storage).tensor;

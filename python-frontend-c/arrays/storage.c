@@ -84,7 +84,8 @@ HyObject hy_view(HyEmitter *e, const HyTensor *base, const HyReach *reaches, int
       axes[axis] = (HyReach){outer->along, inner->is_whole && outer->is_whole, reached(e, inner, outer->start),
                              hy_do(e, HY_DO_MULTIPLY, inner->step, outer->step)};
   }
-  return tensor_object(e, (HyTensor){base->storage, axes, rank, copy_of_sizes(e, rank, sizes), true});
+  return tensor_object(e, (HyTensor){base->storage, axes, rank, copy_of_sizes(e, rank, sizes), true,
+                                     .is_read_only = base->is_read_only});
 }
 
 bool hy_is_whole_view(const HyTensor *tensor) {
@@ -349,6 +350,10 @@ static void store_part(HyEmitter *e, const HyStorage *storage, const HyObject *i
 void hy_store_at(HyEmitter *e, const HyTensor *tensor, const HyObject *index, HyObject value) {
   HyStorage *storage = tensor->storage;
   value = hy_as_element(e, value, storage->dtype, storage->name);
+  if (tensor->is_read_only)
+    value = hy_refuse(
+        e, NULL, "a diagonal or a broadcast array is read-only, as in NumPy; store to a .copy(), or to '%s' itself",
+        storage->name);
   if (hy_failed(value))
     return;
   index = index_in_storage(e, tensor, index);

@@ -3,12 +3,16 @@
 #include "python-frontend-c/arrays/array.h"
 
 bool hy_is_contiguous(const HyTensor *tensor) {
-  int last = -1;
+  int last = -1, reached = 0;
   for (const HyReach *reach = tensor->axes; reach < tensor->axes + tensor->storage->rank; reach++) {
     if (last >= 0 ? !reach->is_whole || reach->along <= last : reach->along >= 0 && !hy_equals_int(reach->step, 1))
       return false;
     last = reach->along;
+    reached |= last < 0 ? 0 : 1 << last;
   }
+  for (int axis = 0; axis < tensor->rank; axis++)
+    if (!(reached >> axis & 1) && !hy_equals_int(tensor->sizes[axis], 1))
+      return false;
   return tensor->storage->is_contiguous;
 }
 

@@ -181,6 +181,7 @@ struct HyTensor {
   const HyObject *sizes;
   bool is_view;
   const HyTensor *mask; /* Of `x[mask]`: only these elements count. Its axes are the first of this one's. */
+  bool is_read_only;
 };
 
 /* True of a tensor with an axis. */

@@ -52,6 +52,8 @@ HY_INTRINSIC(at_least) {
 
 HY_INTRINSIC(fill_diagonal) {
   HyObject diagonal = HY_CALL(e, "diagonal", arguments[0]);
+  if (!hy_failed(diagonal))
+    ((HyTensor *)diagonal.tensor)->is_read_only = hy_is_array(&arguments[0]) && arguments[0].tensor->is_read_only;
   return HY_CALL(e, "fill", diagonal, arguments[1]);
 }
 

@@ -120,6 +120,11 @@ HY_INTRINSIC(flip) {
   return hy_view(e, array.tensor, reaches, array.tensor->rank, array.tensor->sizes);
 }
 
+static HyObject read_only(HyObject view) {
+  ((HyTensor *)view.tensor)->is_read_only = true;
+  return view;
+}
+
 HY_INTRINSIC(diagonal) {
   HyObject array = hy_as_array(e, arguments[0]), zero = hy_weak_int(0);
   HyObject offset = hy_as_index(e, hy_or_else(arguments[1], zero), "a diagonal");
@@ -133,7 +138,7 @@ HY_INTRINSIC(diagonal) {
     lengths[axis] = hy_minus(e, array.tensor->sizes[axis], reaches[axis].start);
   }
   HyObject size = hy_size_of_span(e, hy_extreme_size(e, HY_DO_MIN, lengths[0], lengths[1]));
-  return hy_view(e, array.tensor, reaches, 1, &size);
+  return read_only(hy_view(e, array.tensor, reaches, 1, &size));
 }
 
 HY_INTRINSIC(broadcast_to) {
@@ -143,7 +148,7 @@ HY_INTRINSIC(broadcast_to) {
     return HY_FAILED;
   if (shape->rank < array.tensor->rank)
     return hy_refuse(e, NULL, "an array of rank %d cannot be broadcast to rank %d", array.tensor->rank, shape->rank);
-  return hy_converted(e, hy_broadcast_to(e, array.tensor, shape->rank, shape->sizes), hy_dtype_of(array.tensor));
+  return read_only(hy_broadcast_to(e, array.tensor, shape->rank, shape->sizes));
 }
 
 /* Reshaping */

@@ -52,6 +52,7 @@ STORES = [
     "a = v * 2\nb = a\nb += 1\nc = a.reshape(5, 1)\nc[0] = 7\nreturn a",
     "at[at] = at[::-1]\nw[at] = w",
     "np.fill_diagonal(m, 0)\nm[:, v > 0] *= 2\nfor (i, j), x in np.ndenumerate(m):\n    w[i] += j * x",
+    "rows = np.broadcast_to(v, (2, 5))\nv[0] = 7\nreturn rows * 1, rows.ravel()",
     "half = v / 2\nfor i in range(5):\n    w[0] += half[i]\n    v[4 - i] = i",
 ]
 
@@ -178,6 +179,7 @@ def test_row_arithmetic_allocates_nothing():
         ("for i in range(4):\n    at = at * 0.5", "int64 of rank 1 on one path and float64"),
         ("flat = m[:, 1:].reshape(-1)\nflat[0] = 1", "may or may not have copied"),
         ("t = m.T * 2\nt.reshape(-1)[0] = 1\nreturn t", "may or may not have copied"),
+        ("np.diag(m)[0] = 1", "read-only"),
         ("return np.hamming(3)", "write its loops"),
         ("flat = m.T.reshape(-1)\nm[0] = 1\nreturn flat * 2", "may or may not have copied"),
     ],
