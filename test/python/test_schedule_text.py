@@ -126,3 +126,16 @@ def test_the_manual_lists_every_step():
         hybrid.from_source(PRODUCT).with_schedule("?")
     steps = re.search("the steps are (.*)", str(raised.value))[1].split(", ")
     assert set(steps) <= set(re.findall(r"^\| `([\w-]+)", (DOCS / "schedules.md").read_text(), re.M))
+
+
+def test_a_reordering_that_the_planner_is_refused_leaves_no_trace():
+    source = """def f(a, y, most):
+    for i in range(a.shape[1]):
+        total = 0.0
+        for k in range(min(i, most)):
+            total += a[k, i]
+        y[i] = total"""
+    arguments = np.ones((9, 9), np.float32), np.ones(9, np.float32), 4
+    kernel = hybrid.from_source(source)._with(dynamic=True)
+    again = kernel.with_schedule(kernel.schedule(*arguments))
+    assert again.ir(*arguments, stage="scheduled") == kernel.ir(*arguments, stage="scheduled")

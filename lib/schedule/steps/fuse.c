@@ -106,7 +106,7 @@ static const char *fuse(HyStep *step) {
   if (!bring_together(arena, first, second))
     return "the second loop must come after the first, in the same body";
   if (!hy_can_adjoin(arena, first, second))
-    return "a statement between the loops cannot move above the first";
+    return "a statement between the loops cannot move above the first, nor below the second";
   bool is_even = hy_bounds_equal(hy_bounds(arena, first), hy_bounds(arena, second));
   const char *obstacle = is_even ? NULL : bounds_obstacle(arena, first, second);
   if (obstacle || (obstacle = hy_fusion_obstacle(arena, first, second)))

@@ -12,6 +12,7 @@
 #include "rewrite/nest.h"
 #include "rewrite/rescan.h"
 #include "rewrite/sink.h"
+#include "schedule/gpu/rehearsal.h"
 #include "schedule/loop_names.h"
 #include "schedule/steps/steps.h"
 
@@ -113,16 +114,8 @@ static const char *permute(HyArena *arena, HyOps nest, HyOps order) {
   return NULL;
 }
 
-static const char *reorder(HyStep *step) {
+static const char *rearrange(HyStep *step, HyOps nest, const int *order, const int *places) {
   HyArena *arena = step->arena;
-  HyOps nest;
-  int *order = NULL;
-  const char *obstacle = read_order(step, &nest, &order);
-  if (obstacle)
-    return obstacle;
-  int *places = HY_NEW(arena, int, step->operands.count);
-  for (int i = 0; i < step->operands.count; i++)
-    places[i] = position_in(nest, step->operands.items[i].op);
   /* The loops that stay where they are, at either end, may keep their other statements. */
   int first = 0;
   int last = nest.count - 1;
@@ -130,7 +123,7 @@ static const char *reorder(HyStep *step) {
     first++;
   while (first < last && order[last] == last)
     last--;
-  obstacle = make_perfect(arena, nest, first, last);
+  const char *obstacle = make_perfect(arena, nest, first, last);
   HyOps moved = {0};
   for (int place = first; place <= last; place++)
     HY_PUSH(arena, &moved, nest.items[order[place]]);
@@ -144,6 +137,32 @@ static const char *reorder(HyStep *step) {
       hy_set_flag(nest.items[places[i]], HY_ATTR_PINNED);
   }
   return NULL;
+}
+
+/* Only a perfect nest can be judged, and the planner goes on after a refusal, which is not recorded. */
+static const char *rehearse(HyStep trial, HyOps nest, const int *order, const int *places) {
+  HyOps copies = {0}, inside = hy_collect(trial.arena, nest.items[0], HY_AFFINE_FOR);
+  MlirOperation copy = hy_begin_rehearsal(trial.arena, nest.items[0]), stage = hy_parent(copy);
+  HyOps copied = hy_collect(trial.arena, copy, HY_AFFINE_FOR);
+  HY_EACH (loop, nest)
+    HY_PUSH(trial.arena, &copies, loop == nest.items ? copy : copied.items[position_in(inside, *loop)]);
+  const char *obstacle = rearrange(&trial, copies, order, places);
+  hy_erase(stage);
+  return obstacle;
+}
+
+static const char *reorder(HyStep *step) {
+  HyOps nest;
+  int *order = NULL;
+  const char *obstacle = read_order(step, &nest, &order);
+  if (obstacle)
+    return obstacle;
+  int *places = HY_NEW(step->arena, int, step->operands.count);
+  for (int i = 0; i < step->operands.count; i++)
+    places[i] = position_in(nest, step->operands.items[i].op);
+  if (!step->is_given && hy_perfect_nest(step->arena, nest.items[0]).count < nest.count)
+    obstacle = rehearse(*step, nest, order, places);
+  return obstacle ? obstacle : rearrange(step, nest, order, places);
 }
 
 const HyStepKind hy_reorder_step = {"reorder", "LOOP LOOP...", "ll*", HY_ANY_TARGET, reorder};
