@@ -3,6 +3,7 @@
 #include "ir/builtin.h"
 #include "ir/clone.h"
 #include "ir/diagnostics.h"
+#include "ir/rounds.h"
 #include "rewrite/tidy.h"
 
 static void raise_loop(HyArena *arena, MlirOperation loop) {
@@ -14,6 +15,8 @@ static void raise_loop(HyArena *arena, MlirOperation loop) {
                      .attributes = HY_ATTRS({HY_ATTR_STEP, hy_i64_attr(&b, bounds.step)}),
                      .regions = 1};
   MlirOperation raised = hy_build(&b, hy_has_hint(loop, "serial") ? HY_HYBRID_SERIAL : HY_HYBRID_FOR, parts);
+  if (hy_has_attr(loop, HY_ENDLESS))
+    hy_set_flag(raised, HY_ENDLESS);
   b = hy_at_start(arena, hy_add_block(raised, 0, HY_TYPES(hy_index_type(&b))));
   mlirValueReplaceAllUsesOfWith(hy_variable(loop), hy_variable(raised));
   hy_move_block(&b, hy_body(loop));
@@ -45,7 +48,10 @@ static void raise_temporary(HyArena *arena, MlirOperation op) {
   HyOpParts parts = {{sizes.items, sizes.count},
                      HY_TYPES(hy_type(hy_result(op))),
                      HY_ATTRS({HY_ATTR_NAME, hy_string_attr(&b, hy_tensor_name(arena, hy_result(op)))})};
-  hy_replace(op, hy_build_value(&b, HY_HYBRID_ALLOCATE, parts));
+  MlirValue raised = hy_build_value(&b, HY_HYBRID_ALLOCATE, parts);
+  if (hy_has_attr(op, HY_ATTR_UNINITIALIZED))
+    hy_set_flag(hy_definer(raised), HY_ATTR_UNINITIALIZED);
+  hy_replace(op, raised);
 }
 
 /* Raising makes a constant for each use. */

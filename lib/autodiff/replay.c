@@ -98,6 +98,9 @@ static void declare_tape(Replay *r, HyBuilder b, HyTape *tape) {
     HY_PUSH(b.arena, &sizes, hy_sizes(&b, hy_mapped(&r->map, tensor))[axis]);
   b.location = hy_named_after(&b, "tape_", tensor);
   MlirValue room = hy_temporary(&b, hy_element_type(hy_type(tensor)), sizes.count, sizes.items);
+  HY_EACH (axis, tape->axes)
+    if (axis->is_ample)
+      hy_set_flag(hy_definer(room), HY_ATTR_UNINITIALIZED);
   hy_replace(hy_definer(tape->room), room);
   tape->room = room;
 }

@@ -26,6 +26,7 @@ typedef struct HyTapeAxis {
   MlirOperation loop;
   HyLinear origin, extent;
   bool is_measured; /* The extent depends on data, and takes a replay of its own to find. */
+  bool is_ample;    /* The extent is that of the loop's longest run, and this one may use little of it. */
 } HyTapeAxis;
 
 /* Just before `anchor`, it records all of the tensor, or else what `load` reads. */
@@ -130,6 +131,15 @@ HyFrame *hy_open_frame(HySweep *sweep, MlirBlock forward, MlirBlock backward);
 MlirValue hy_adjoint_of(HySweep *sweep, HyTensor *tensor);
 /* Fills in both parts. */
 void hy_reverse(HySweep *sweep, HyFrame *frame);
+
+/* turns.c */
+
+/* On what gives a bound of a counted loop that is the same for all of its runs. */
+#define HY_MOST_TURNS "hybrid.most_turns"
+
+/* Rewrites the kernel so that no tape runs along a `while`. If it returns true, the sweep must be made again.
+ * After the first sweep, what is left stays two plain loops: a copy that counts is not itself counted. */
+bool hy_count_turns(HySweep *sweep, bool is_first);
 
 /* checkpoint.c */
 

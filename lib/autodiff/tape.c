@@ -44,6 +44,12 @@ static bool find_extreme(HyArena *arena, HyLinear x, MlirOperation top, int dept
 static HyTapeAxis axis_for(HyArena *arena, MlirOperation loop, MlirOperation top) {
   HyBounds bounds = hy_bounds(arena, loop);
   HyTapeAxis axis = {.loop = loop, .origin = bounds.lower.items[0], .is_measured = true};
+  HY_EACH (upper, bounds.upper) {
+    MlirOperation source =
+        upper->count == 1 && upper->items[0].value.ptr ? hy_definer(upper->items[0].value) : HY_NO_OP;
+    if (source.ptr && hy_has_attr(source, HY_MOST_TURNS) && !axis.origin.count && !hy_linear_inside(*upper, top))
+      return (HyTapeAxis){loop, axis.origin, *upper, .is_ample = true};
+  }
   double shortest = INFINITY;
   HY_EACH (lower, bounds.lower)
     HY_EACH (upper, bounds.upper) {

@@ -185,8 +185,9 @@ MlirOperation hy_vjp(HyArena *arena, MlirOperation function, const HyVjpRequest 
     job.corners = read_corners(&job);
     HySweep sweep = {.arena = arena, .kernel = function, .winners = job.winners};
     gradient = sweep_kernel(&job, &sweep, model);
-    if (!gradient.ptr || round == MOST_ROUNDS ||
-        !hy_add_checkpoints(&sweep, hy_typical_argument_bytes(arena, gradient)))
+    if (!gradient.ptr ||
+        !(hy_count_turns(&sweep, round == 1) ||
+          (round < MOST_ROUNDS && hy_add_checkpoints(&sweep, hy_typical_argument_bytes(arena, gradient)))))
       break;
     hy_erase(gradient);
   }

@@ -125,8 +125,9 @@ static void convert_declaration(HyArena *arena, MlirOperation op) {
   b.location = mlirLocationNameGet(b.context, hy_ref(hy_text_attr(op, HY_ATTR_NAME)), hy_unnamed(b.location));
   MlirValue temporary =
       hy_temporary(&b, hy_element_type(hy_type(hy_result(op))), hy_rank(hy_result(op)), hy_sizes(&b, hy_result(op)));
+  if (!hy_has_attr(op, HY_ATTR_UNINITIALIZED))
+    fill_with_zeros(b, temporary);
   hy_replace(op, temporary);
-  fill_with_zeros(b, temporary);
 }
 
 static void convert_access(HyArena *arena, MlirOperation op) {

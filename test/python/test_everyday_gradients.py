@@ -57,6 +57,11 @@ BODIES = {
                 root = (root + goal / root) / 2
             roots[i] = root
         return roots""",
+    "while_in_place": """
+        for i in range(len(x)):
+            while abs(x[i]) > 0.05:
+                x[i] *= 0.5 * math.cos(y[i] + x[i])
+        return x""",
     "break_continue_return": """
         total = 1.0
         for i in range(len(x)):
@@ -168,6 +173,12 @@ def test_on_a_gpu():
     x, dout = np.array([0.5j + 1, -1, 2]), complexes(2)
     (found,) = gpu.run(hybrid.from_source(body("x", POSITIVES))._gradient((0,), (0,)), x, dout)
     np.testing.assert_allclose(found, 2 * np.conj(x) * np.insert(dout, 1, 0))
+
+
+def test_a_gpu_sizes_the_tapes_of_all_whiles_at_once():
+    kernel, x, y, dout = hybrid.from_source(body("x, y", BODIES["while"])), reals(70), reals(70), reals(70)
+    assert kernel.vjp.explain(x, y, dout, target="cuda").waits == 1
+    np.testing.assert_allclose(gpu.run(kernel._gradient((0, 1), (0,)), x, y, dout), kernel.vjp(x, y, dout))
 
 
 def test_built_libraries_take_and_give_whole_arrays(tmp_path):
