@@ -5,6 +5,7 @@
 #include "lower/common/emit.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
+#include "schedule/tiles/instructions.h"
 
 #include <string.h>
 
@@ -204,6 +205,8 @@ static MlirValue compute(HyBuilder *b, HyPoint *point, MlirOperation op) {
       hy_map_value(b->arena, &values, *operand, value);
     *operand = value;
   }
+  if (hy_has_attr(op, HY_QUICK))
+    return hy_quick_exp2(b, operands.items[0]);
   if (hy_is(op, HY_AFFINE_APPLY))
     return hy_linear_value(b, hy_mapped_linear(b->arena, &values, hy_linear_of(b->arena, formula)));
   if ((hy_is(op, HY_ARITH_SITOFP) || hy_is(op, HY_ARITH_UITOFP)) && mlirTypeIsAF32(hy_type(formula)) &&

@@ -13,6 +13,8 @@ HyPoint *hy_first_point(HyBuilder *b, HyAlgebra *a);
 HyPoint *hy_plain_point(HyBuilder *b, HyAlgebra *a);
 /* On a branch there, which only keeps a load within its tensor. Outside, any value would do. */
 #define HY_SPARE_GUARD "hybrid.spare_guard"
+/* On a `math.exp2` among the formulas: hy_quick_exp2 will do. */
+#define HY_QUICK "hybrid.quick"
 /* `second` may be null. */
 HyPoint *hy_point(HyBuilder *b, HyPoint *first, HyPoint *second);
 /* One for code that seldom runs. It leaves no loop to its parents. */

@@ -99,6 +99,10 @@ static double choose_floats(HyProgram *program, HyFactor *factors, bool is_fused
     factors[HY_LEFT].pieces = 2;
     return WEIGHT_LIFT;
   }
+  if (is_fast && is_bf16[HY_RIGHT] && hy_follows(a, factors[HY_LEFT].value) & (HY_BIT(HY_SCORE) | HY_BIT(HY_WEIGHT))) {
+    factors[HY_LEFT].kind = factors[HY_RIGHT].kind = HY_MATRIX_BF16;
+    return 1;
+  }
   bool is_wide = !is_f16[HY_LEFT] && !is_f16[HY_RIGHT] && !is_bf16[HY_LEFT] && !is_bf16[HY_RIGHT];
   for (int side = 0; side < 2; side++) {
     factors[side].kind = is_wide && !is_fused ? HY_MATRIX_TF32 : HY_MATRIX_BF16;

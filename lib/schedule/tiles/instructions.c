@@ -100,6 +100,15 @@ MlirValue hy_from_other_lane(HyBuilder *b, MlirValue value, int bits) {
   return whole;
 }
 
+MlirValue hy_from_lane(HyBuilder *b, MlirValue value, HyLinear lane) {
+  return hy_result(hy_ptx(b, "shfl.sync.idx.b32 $0, $1, $2, 31, 0xffffffff;", HY_VALUES(value, hy_as_i32(b, lane)),
+                          HY_TYPES(hy_type(value)), 0));
+}
+
+MlirValue hy_unshared(HyBuilder *b, MlirValue value) {
+  return hy_result(hy_ptx(b, "mov.b32 $0, $1;", HY_VALUES(value), HY_TYPES(hy_type(value)), 0));
+}
+
 HyLinear hy_agreed_by_warp(HyBuilder *b, HyLinear index) {
   MlirValue own = hy_as_i32(b, index);
   MlirOperation first =

@@ -23,6 +23,10 @@ void hy_store_lanes(HyBuilder *b, HyValueSpan values, MlirValue tensor, const Hy
 
 /* The value in the lane whose number differs in these bits. */
 MlirValue hy_from_other_lane(HyBuilder *b, MlirValue value, int bits);
+/* A word of that lane. */
+MlirValue hy_from_lane(HyBuilder *b, MlirValue value, HyLinear lane);
+/* The same word, which LLVM can neither merge with its twin nor compute ahead of a branch. */
+MlirValue hy_unshared(HyBuilder *b, MlirValue value);
 /* An index below 2^31 on which a warp agrees. The assembler then knows so, and keeps what follows from it in the
  * registers that a warp shares. */
 HyLinear hy_agreed_by_warp(HyBuilder *b, HyLinear index);

@@ -27,20 +27,24 @@ typedef struct Sweeper {
   Points rows;
   HyLinear last_lower, first_upper; /* Between these, every row needs every key. */
   HyMap cells;                      /* For each row fold's symbol, a cell for each of the thread's rows. */
+  HyValues of_keys;                 /* The formulas that load something for each key, whatever the row. */
   HyValues references;              /* Cells, for what the weights so far were taken against. */
 
   /* Of the current step. */
   HyLinear first_key;
   Points points;
-  HyValues mask; /* A bit for each score, or none if the domain has no conditions. */
+  HyPoint **key_points; /* By column. */
+  HyValues *of_lanes;   /* For each of `of_keys`, its values at the keys that this lane has computed for the warp. */
+  HyMap shared;         /* The key points that have been given theirs. */
+  HyValues mask;        /* A bit for each score, or none if the domain has no conditions. */
 } Sweeper;
 
 static int row_of(const Sweeper *s, int position) {
   return hy_row_of_sum(position, s->keys);
 }
 
-static Points score_points(HyBuilder *b, const Sweeper *s) {
-  HyPoint **keys = (HyPoint **)hy_alloc(b->arena, (size_t)s->keys * sizeof *keys);
+static Points score_points(HyBuilder *b, Sweeper *s) {
+  HyPoint **keys = s->key_points = (HyPoint **)hy_alloc(b->arena, (size_t)s->keys * sizeof *keys);
   HyLinear first = hy_first_own_column(b, s->block);
   Points points = {0};
   for (int i = 0; i < s->count; i++) {
@@ -50,6 +54,48 @@ static Points score_points(HyBuilder *b, const Sweeper *s) {
     HY_PUSH(b->arena, &points, hy_point(b, s->rows.items[row_of(s, i)], keys[column]));
   }
   return points;
+}
+
+/* What follows only the key. Eight lanes need it for each, so one computes it and passes it on. */
+
+static void find_of_keys(Sweeper *s, MlirValue formula, HyMap *seen) {
+  HyAlgebra *a = s->block->a;
+  MlirOperation op = hy_formula_op(a, formula);
+  HyFollows follows = hy_follows(a, formula);
+  if (!op.ptr || !(follows & HY_BIT(HY_KEY)) || hy_map_get(seen, op.ptr))
+    return;
+  hy_map_put(a->arena, seen, op.ptr, op.ptr);
+  HyFollows others = hy_variables_of(s->block->tiling->sides[HY_LEFT].runs) | HY_BITS(HY_STORED, HY_VARIABLES);
+  if (!(follows & others) && mlirTypeIsAF32(hy_type(formula)) && hy_holds_load(a, formula))
+    HY_PUSH(a->arena, &s->of_keys, formula);
+  else
+    for (int i = 0; i < hy_operand_count(op) && !hy_is_fold(formula); i++)
+      find_of_keys(s, hy_operand(op, i), seen);
+}
+
+/* Lane `l` takes keys `2 * l` and `2 * l + 1` of every 64. */
+static void compute_of_keys(HyBuilder *b, Sweeper *s) {
+  s->of_lanes = HY_NEW(b->arena, HyValues, s->of_keys.count + 1);
+  s->shared = (HyMap){0};
+  for (int key = 0; key < s->keys && s->of_keys.count; key += key % 2 ? (2 * HY_WARP_THREADS) - 1 : 1) {
+    HyLinear offset = hy_linear_shift(hy_linear_scale(b->arena, s->block->lane, 2), key);
+    HyPoint *point = hy_place(b, s->block, s->tiling->pipeline->moving, offset).point;
+    for (int i = 0; i < s->of_keys.count; i++)
+      HY_PUSH(b->arena, &s->of_lanes[i], hy_compute_at(b, point, s->of_keys.items[i]));
+  }
+}
+
+/* It comes as late as it can, to spare registers. */
+static void pass_on(HyBuilder *b, Sweeper *s, int column) {
+  HyPoint *point = s->key_points[column];
+  if (hy_map_get(&s->shared, point))
+    return;
+  hy_map_put(b->arena, &s->shared, point, point);
+  HyLinear lane =
+      hy_linear_shift(hy_remainder(b, s->block->lane, hy_linear_constant(QUAD)), column / 2 % HY_WARP_THREADS);
+  int place = (column / (2 * HY_WARP_THREADS) * 2) + (column % 2);
+  for (int i = 0; i < s->of_keys.count; i++)
+    hy_supply(point, s->of_keys.items[i], hy_from_lane(b, s->of_lanes[i].items[place], lane));
 }
 
 /* Masks */
@@ -83,7 +129,7 @@ static MlirValue bound_in_tile(HyBuilder *b, const Sweeper *s, int row, MlirValu
   HyLinear own = hy_index_at(b, s->rows.items[row], bound);
   own = hy_least(b, hy_greatest(b, own, s->first_key), hy_linear_shift(s->first_key, s->keys));
   own = hy_linear_add(b->arena, hy_linear_add(b->arena, own, -1, s->first_key), -1, hy_first_own_column(b, s->block));
-  return hy_as_i32(b, own);
+  return hy_unshared(b, hy_as_i32(b, own));
 }
 
 static void mask_bounds(HyBuilder *b, const Sweeper *s, HyValues values, const char *combiner) {
@@ -127,9 +173,10 @@ static void mask(HyBuilder *b, const Sweeper *s, HyValues values, const char *co
 }
 
 /* The terms of a fold or of a left factor. A weight is 0 outside the domain already. */
-static HyValues terms_of(HyBuilder *b, const Sweeper *s, const HyFactor *factor, const char *combiner) {
+static HyValues terms_of(HyBuilder *b, Sweeper *s, const HyFactor *factor, const char *combiner) {
   HyValues terms = {0};
   HY_EACH (point, s->points) {
+    pass_on(b, s, hy_column_of_sum(terms.count, s->keys));
     MlirValue term = hy_narrowest(hy_compute_at(b, *point, factor->value), factor->kind, factor->pieces);
     MlirValue counts = hy_condition_at(b, *point, factor->guard);
     HY_PUSH(b->arena, &terms, counts.ptr ? hy_select(b, counts, term, hy_neutral(b, combiner, hy_type(term))) : term);
@@ -194,7 +241,7 @@ static void fade(HyBuilder *b, const Sweeper *s, HyValues fades) {
 }
 
 /* While a row has met only -inf, its weights are taken against 0, so that they are 0 and not NaN. */
-static void weigh(HyBuilder *b, const Sweeper *s) {
+static void weigh(HyBuilder *b, Sweeper *s) {
   const HyWeighting *weighting = &s->sweep->weighting;
   HyFactor score = {weighting->top.term, s->block->a->yes, HY_MATRIX_TF32, 1};
   double scale = hy_weight_scale(s->block->a, weighting, &score.value);
@@ -255,7 +302,7 @@ static void compute_scores(HyBuilder *b, Sweeper *s, MlirValue stage) {
 }
 
 /* Terms in three pieces ask for all of float32, which a long sum inside the tensor cores would not keep. */
-static void add_product(HyBuilder *b, const Sweeper *s, const HyUse *use, MlirValue stage) {
+static void add_product(HyBuilder *b, Sweeper *s, const HyUse *use, MlirValue stage) {
   const HyFactor *left = &use->product.factors[HY_LEFT];
   const HyValues *cells = hy_map_get(&s->block->sums, use->product.sum.ptr);
   HyValues terms = terms_of(b, s, left, HY_ARITH_ADDF), old = hy_read_cells(b, *cells);
@@ -286,6 +333,7 @@ static void emit_step(HyBuilder b, HyBlock *block, const HyPipeline *pipeline, M
       any = hy_binary(&b, HY_ARITH_ORI, any, *word);
     b = hy_open_guard(&b, hy_in_any_thread(&b, hy_cmpi(&b, HY_NE, any, hy_i32(&b, 0))));
   }
+  compute_of_keys(&b, s);
   compute_scores(&b, s, stage);
   hy_free_earlier_stage(&b, block);
   narrow_mask(&b, s, true);
@@ -363,6 +411,11 @@ void hy_run_sweep(HyBuilder *b, HyBlock *block, const HySweepTiling *sweep) {
     hy_map_put(b->arena, &s.cells, fold->symbol.ptr,
                row_cells(b, &s, hy_neutral(b, fold->combiner, hy_type(fold->symbol))));
   s.references = *row_cells(b, &s, hy_float(b, mlirF32TypeGet(b->context), -INFINITY));
+  HyMap seen = {0};
+  HY_EACH (fold, s.sweep->folds)
+    find_of_keys(&s, fold->term, &seen);
+  HY_EACH (product, s.sweep->products)
+    find_of_keys(&s, product->factors[HY_LEFT].value, &seen);
   run_rounds(*b, &s);
   HY_EACH (fold, s.sweep->folds) {
     HyValues values = hy_read_cells(b, *(const HyValues *)hy_map_get(&s.cells, fold->symbol.ptr));

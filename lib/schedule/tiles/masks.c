@@ -1,7 +1,7 @@
 #include "schedule/tiles/masks.h"
 
-#include "ir/access.h"
 #include "lower/common/emit.h"
+#include "schedule/tiles/weights.h"
 
 #include <math.h>
 #include <string.h>
@@ -55,19 +55,6 @@ static bool is_exponential(MlirOperation op) {
   return hy_is(op, HY_MATH_EXP) || hy_is(op, HY_MATH_EXP2);
 }
 
-HyValues hy_scores_against_loads(HyAlgebra *a, MlirValue term) {
-  HyValues parts = hy_parts_of(a, term), scores = {0};
-  HY_EACH (part, parts) {
-    MlirOperation op = hy_formula_op(a, *part);
-    op = is_exponential(op) ? hy_formula_op(a, hy_operand(op, 0)) : HY_NO_OP;
-    op = hy_is(op, HY_ARITH_MULF) ? hy_formula_op(a, hy_operand(op, 0)) : op;
-    if (hy_is(op, HY_ARITH_SUBF) && hy_follows(a, hy_operand(op, 0)) & HY_BIT(HY_SCORE) &&
-        hy_holds_load(a, hy_operand(op, 1)))
-      HY_PUSH(a->arena, &scores, hy_operand(op, 0));
-  }
-  return scores;
-}
-
 /* A masked weight's term may be left out, whatever its other factors are. */
 static HyValues masks_of_weights(HyAlgebra *a, MlirValue term, HyMap *known) {
   if (hy_map_get(known, term.ptr))
@@ -89,7 +76,7 @@ static HyValues masks_of_weights(HyAlgebra *a, MlirValue term, HyMap *known) {
 }
 
 HyValues hy_masks_of(HyAlgebra *a, const char *combiner, MlirValue term, double *least) {
-  if (hy_is_sum(combiner) && hy_scores_against_loads(a, term).count)
+  if (hy_is_sum(combiner) && hy_kept_scores(a, term).count)
     return masks_of_weights(a, term, &(HyMap){0});
   HyValues masks = {0};
   bool rises = strstr(combiner, "max") != NULL;

@@ -8,7 +8,4 @@
  * out above it. */
 HyValues hy_masks_of(HyAlgebra *a, const char *combiner, MlirValue term, double *least);
 
-/* Each `score` in an `exp(score - top)` whose `top` is loaded, as one that an earlier launch has found is. */
-HyValues hy_scores_against_loads(HyAlgebra *a, MlirValue term);
-
 #endif

@@ -68,7 +68,7 @@ static bool has_operand_like(HyAlgebra *a, MlirValue formula, MlirValue score) {
 }
 
 static HyNewNest describe(HyAlgebra *a, HyWrites writes) {
-  HyNewNest nest = {0};
+  HyNewNest nest = {.results = writes.count};
   HY_EACH (write, writes) {
     HyValues scores = hy_scores_in(a, write->value);
     HY_EACH (score, scores)

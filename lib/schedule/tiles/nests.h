@@ -7,6 +7,7 @@
 
 typedef struct HyNewNest {
   MlirOperation loop;
+  int results;
   bool sweeps;      /* It reduces over one side of its scores. */
   bool repeats;     /* As plain loops, it would compute each for many of its elements. */
   bool saves_bytes; /* None of its operands has an element for each of them. */

@@ -9,6 +9,7 @@
 #include "ir/clone.h"
 #include "lower/common/emit.h"
 #include "schedule/tiles/formats.h"
+#include "schedule/tiles/weights.h"
 
 #include <math.h>
 
@@ -192,6 +193,7 @@ static bool add_product(Sum *s, Term term) {
           (hy_follows(a, factor->value) | hy_follows(a, factor->guard)) & HY_BITS(HY_STORED, HY_VARIABLES))))
       return false;
   }
+  product.factors[HY_LEFT].value = hy_rounded_last(a, product.factors[HY_LEFT].value);
   MlirType type = hy_type(product.factors[HY_LEFT].value);
   double lift = hy_choose_formats(reader->program, product.factors, reader->is_fused);
   if (lift == 0)

@@ -6,8 +6,10 @@
 #include "schedule/tiles/evaluate.h"
 #include "schedule/tiles/roles.h"
 #include "schedule/tiles/shortcuts.h"
+#include "schedule/tiles/weights.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_STATISTICS = 24 };
 
@@ -335,6 +337,8 @@ static void declare(HyBuilder *b, HyAlgebra *a, Statistic *statistic) {
   }
   statistic->write = (HyWrite){hy_temporary(b, hy_type(statistic->formula), runs.count, sizes),
                                index_in(a, runs, &a->variables[HY_FIRST_LOOP]), a->yes, statistic->formula, runs};
+  if (strstr(hy_fold_parts(a, statistic->formula).combiner, "max") && hy_needs_scores(a, statistic->formula))
+    hy_set_flag(hy_definer(statistic->write.tensor), HY_KEPT_MAXIMA);
 }
 
 /* With loads for the statistics of other nests than the leader's. */

@@ -8,19 +8,19 @@
 #include "schedule/tiles/sweeps.h"
 
 #include "analysis/bounds.h"
+#include "ir/access.h"
 #include "ir/clone.h"
 #include "lower/common/emit.h"
 #include "schedule/tiles/masks.h"
 #include "schedule/tiles/products.h"
 #include "schedule/tiles/roles.h"
+#include "schedule/tiles/weights.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Beyond this, a maximum that is scaled once is too far from its score that is scaled in the exponent. */
 enum { LARGEST_REFERENCE = 1 << 20 };
-/* Two launches may round a score differently. Beyond this, a weight would notice. */
-enum { LARGEST_REPEATED_SCORE = 1 << 13 };
 
 /* A fold over the keys, in symbols. */
 typedef struct Opened {
@@ -168,7 +168,7 @@ static bool open_fold(HyProgram *program, MlirValue formula, Opened *opened) {
     if (!(hy_follows(a, *mask) & hy_variables_of(program->sides[HY_RIGHT])))
       hy_add_operands(a, HY_ARITH_ANDI, *mask, &opened->conditions);
   opened->domain = domain_of(a, fold->run, opened->conditions);
-  opened->bare = hy_assuming(a, fold->term, opened->conditions);
+  opened->bare = hy_with_quick_weights(program, hy_assuming(a, fold->term, opened->conditions));
   return true;
 }
 
@@ -368,33 +368,17 @@ MlirValue hy_add_to_sweep(HyProgram *program, MlirValue fold) {
 
 /* Finishing */
 
-/* If a score is a sum's symbol times positive constants, gives their product and that symbol. Else 0. */
-static double score_scale(const HyAlgebra *a, MlirValue score, MlirValue *symbol) {
-  MlirOperation op = hy_formula_op(a, score);
-  double constant = 0;
-  if (!op.ptr && symbol)
-    *symbol = score;
-  if (!op.ptr)
-    return (hy_follows(a, score) & HY_BIT(HY_SCORE)) != 0;
-  if (hy_is(op, HY_ARITH_ADDF) && hy_is_number(hy_operand(op, 1), 0))
-    return score_scale(a, hy_operand(op, 0), symbol);
-  for (int side = 0; hy_is(op, HY_ARITH_MULF) && side < 2; side++)
-    if (hy_uniform_float(hy_operand(op, side), &constant) && constant > 0x1p-30 && constant < 0x1p30)
-      return constant * score_scale(a, hy_operand(op, !side), symbol);
-  return 0;
-}
-
 static void add_parts(HyAlgebra *a, MlirValue formula, HyMap *used) {
   HyValues parts = hy_parts_of(a, formula);
   HY_EACH (part, parts)
     hy_map_value(a->arena, used, *part, *part);
 }
 
-/* Sends a row to the plain loops, which agree with each other, if one of the sums in such a score is large. */
+/* Sends a row to the plain loops, which agree with each other, if one of the sums in a score is large. Where
+ * the score is just a scaled sum, the top tells that. */
 static void watch(HyProgram *program, HySweep *sweep, MlirValue score, HyValues *watched) {
   HyAlgebra *a = program->a;
-  double scale = score_scale(a, score, NULL);
-  HyValues parts = hy_parts_of(a, score);
+  HyValues parts = hy_score_scale(a, score, NULL) == 0 ? hy_parts_of(a, score) : (HyValues){0};
   HY_EACH (sum, parts) {
     if (hy_formula_op(a, *sum).ptr || !(hy_follows(a, *sum) & HY_BIT(HY_SCORE)) || !hy_is_float(hy_type(*sum)) ||
         hy_has_value(*watched, *sum))
@@ -402,16 +386,17 @@ static void watch(HyProgram *program, HySweep *sweep, MlirValue score, HyValues 
     HyRowFold size = {
         hy_new_symbol(a, hy_type(*sum), hy_variables_of(program->sides[HY_LEFT]) | sweep_bit(program, sweep)),
         hy_formula(a, hy_unary(&a->b, HY_MATH_ABSF, *sum)), a->yes, HY_ARITH_MAXIMUMF};
-    MlirValue limit = hy_float(&a->b, hy_type(*sum), LARGEST_REPEATED_SCORE / (scale != 0 ? scale : 1));
+    MlirValue limit = hy_float(&a->b, hy_type(*sum), HY_LARGEST_REPEATED_SCORE);
     HY_PUSH(a->arena, watched, *sum);
     HY_PUSH(a->arena, &sweep->folds, size);
     HY_PUSH(a->arena, &program->sureties, hy_formula(a, hy_cmpf(&a->b, HY_OLT, size.symbol, limit)));
   }
 }
 
-static bool is_stored(const HyProgram *program, MlirValue formula) {
+static bool is_kept(const HyProgram *program, MlirValue formula) {
   HY_EACH (write, program->writes)
-    if (hy_same(hy_rewrite(program->a, write->value, &program->results, 0), formula))
+    if (hy_is_temporary(write->tensor) && hy_has_attr(hy_definer(write->tensor), HY_KEPT_MAXIMA) &&
+        hy_same(hy_rewrite(program->a, write->value, &program->results, 0), formula))
       return true;
   return false;
 }
@@ -421,14 +406,19 @@ static void watch_repeated_scores(HyProgram *program, HySweep *sweep, HyValues t
   HyAlgebra *a = program->a;
   HyValues watched = {0};
   HY_EACH (term, terms) {
-    HyValues scores = hy_scores_against_loads(a, *term);
+    HyValues scores = hy_kept_scores(a, *term);
     HY_EACH (score, scores)
       watch(program, sweep, *score, &watched);
   }
   HyWeighting *weighting = &sweep->weighting;
-  weighting->is_kept = weighting->sums.count && is_stored(program, weighting->top.symbol);
-  if (weighting->is_kept)
-    watch(program, sweep, weighting->top.term, &watched);
+  weighting->is_kept = weighting->sums.count && is_kept(program, weighting->top.symbol);
+  if (!weighting->is_kept)
+    return;
+  watch(program, sweep, weighting->top.term, &watched);
+  if (hy_score_scale(a, weighting->top.term, NULL) != 0)
+    hy_require_below(program, weighting->reference, HY_LARGEST_REPEATED_SCORE);
+  HY_EACH (fold, sweep->folds) /* The later launches do not round the weights that these sums meet. */
+    fold->term = hy_unrounded(a, fold->term);
 }
 
 static HyValues formulas_of(HyAlgebra *a, const HySweep *sweep) {
@@ -467,7 +457,7 @@ bool hy_finish_sweeps(HyProgram *program) {
 }
 
 double hy_weight_scale(const HyAlgebra *a, const HyWeighting *weighting, MlirValue *symbol) {
-  return weighting->is_kept ? 0 : score_scale(a, weighting->top.term, symbol);
+  return weighting->is_kept ? 0 : hy_score_scale(a, weighting->top.term, symbol);
 }
 
 bool hy_is_just_weight(const HyAlgebra *a, MlirValue term) {

@@ -206,10 +206,11 @@ static const char *count_registers(HyTiling *tiling) {
   int tile = numbers->own[HY_LEFT] * numbers->own[HY_RIGHT] / HY_WARP_THREADS;
   int scores = numbers->own[HY_LEFT] * numbers->depth / HY_WARP_THREADS, passing = 0, fetched = 0;
   HY_EACH (sweep, tiling->sweeps) {
-    int own = scores * hy_sums_of(arena, sweep->sweep->scores).count;
-    HY_EACH (product, sweep->sweep->products) {
-      int pieces = product->factors[HY_LEFT].pieces;
-      own = (int)hy_max(own, (scores * pieces / 2) + (pieces == HY_MOST_PIECES ? tile : scores / 2));
+    HyProducts products = sweep->sweep->products;
+    int all = scores * hy_sums_of(arena, sweep->sweep->scores).count, own = all;
+    for (int i = 0; i < products.count; i++) {
+      int pieces = products.items[i].factors[HY_LEFT].pieces, waiting = i + 1 < products.count ? all : 0;
+      own = (int)hy_max(own, (scores * pieces / 2) + hy_max(waiting, pieces == HY_MOST_PIECES ? tile : scores / 2));
     }
     passing = (int)hy_max(passing, own);
   }

@@ -81,7 +81,8 @@ static void take_linked(HyArena *arena, HyOps statements, int *first, int *last)
         }
 }
 
-static bool pays(HyArena *arena, HyOps nests, MlirOperation last, bool shares) {
+/* Infinite unless it pays. */
+static double rehearse(HyArena *arena, HyOps nests, MlirOperation last, bool shares, bool *has_shared) {
   HyBuilder b = hy_after(arena, last);
   MlirOperation scope = hy_build(&b, HY_HYBRID_SCOPE, (HyOpParts){.regions = 1});
   b = hy_at_end(arena, hy_add_block(scope, 0, (HyTypeSpan){0}));
@@ -91,12 +92,14 @@ static bool pays(HyArena *arena, HyOps nests, MlirOperation last, bool shares) {
   HY_EACH_OP (op, hy_body(scope))
     kept += hy_is(op, HY_MEMREF_ALLOCA) ? hy_typical_bytes(arena, hy_result(op)) : 0;
   suits &= kept <= MOST_KEPT * largest_argument(arena, hy_enclosing(last, HY_FUNC_FUNC));
+  double time = suits ? 0 : INFINITY;
   HY_EACH (nest, made) {
-    suits = suits && (!nest->repeats || hy_suits_tensor_cores(arena, nest->loop));
+    time += nest->repeats && isfinite(time) ? hy_tensor_core_time(arena, nest->loop) : 0;
     gains |= nest->repeats && (nest->saves_bytes || kept > 0);
+    *has_shared |= nest->repeats && nest->results > 1;
   }
   hy_erase(scope);
-  return suits && gains;
+  return gains ? time : INFINITY;
 }
 
 /* Gives the position of the last statement that it has looked at. */
@@ -107,14 +110,16 @@ static int consider(HyArena *arena, HyOps statements, int position, bool *change
   HyOps nests = {0};
   if (hy_find_nests(arena, ends[0], ends[1], &nests))
     return last;
-  bool shares = pays(arena, nests, ends[1], true);
-  if (!shares && !pays(arena, nests, ends[1], false))
+  bool has_shared = false;
+  double together = rehearse(arena, nests, ends[1], true, &has_shared);
+  double apart = has_shared ? rehearse(arena, nests, ends[1], false, &has_shared) : INFINITY;
+  if (!isfinite(fmin(together, apart)))
     return last;
   for (int i = first; i <= last; i++)
     if (hy_is_loop(statements.items[i]) && hy_collect(arena, statements.items[i], HY_HYBRID_CHECK).count)
       *changed |= hy_propose(arena, ends[0], &hy_hoist_checks_step, HY_OPERANDS({statements.items[i]})).taken;
   HyStepOperands operands = HY_OPERANDS({ends[0]}, {ends[1]}, {.word = "apart"});
-  operands.count -= shares;
+  operands.count -= together <= apart;
   *changed |= hy_propose(arena, ends[0], &hy_recompute_step, operands).taken;
   return last;
 }

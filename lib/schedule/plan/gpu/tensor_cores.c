@@ -30,7 +30,7 @@
 enum { STEP_BYTES = 128, WIDEST_SWEEP = 256, SPARE_REGISTERS = 56, MOST_PARTS = 64, FEWEST_STEPS_IN_PART = 4 };
 /* What a tile's start and epilogue cost, in iterations of the depth; and how much quicker tensor cores are.
  */
-enum { TILE_OVERHEAD = 256, PRODUCTS_FOR_AN_ADDITION = 64 };
+enum { TILE_OVERHEAD = 256, PRODUCTS_FOR_AN_ADDITION = 64, PRODUCTS_FOR_A_WEIGHT = 256 };
 /* A sweep is run again for each tile of columns, and storing its scores costs less than doing so more often. */
 enum { MOST_REPEATS = 2 };
 
@@ -60,6 +60,7 @@ static const Shape SMALL[] = {
 typedef struct Choice {
   HyTileNumbers numbers;
   double time;
+  double effort; /* For each score, against that of a sweep which `time` takes as its unit. */
 } Choice;
 
 typedef HY_LIST(Choice) Choices;
@@ -91,6 +92,22 @@ static void add_choice(Ranker *r, Choice choice) {
   r->choices.items[at] = choice;
 }
 
+static double products_of(const HyProduct *product) {
+  return product->factors[HY_LEFT].pieces + product->factors[HY_RIGHT].pieces - 1;
+}
+
+static double effort_of(const HyProgram *program, int columns) {
+  double products = 0;
+  HY_EACH (sweep, program->sweeps) {
+    products += PRODUCTS_FOR_A_WEIGHT;
+    HY_EACH (score, sweep->scores)
+      products += products_of(score) * hy_typical_points(program->a->arena, score->depth);
+    HY_EACH (product, sweep->products)
+      products += products_of(product) * columns;
+  }
+  return program->sweeps.count ? products / WIDEST_SWEEP : 1;
+}
+
 /* False if it does not fit. */
 static bool consider(Ranker *r, HyTileNumbers numbers, double speed) {
   HyTiling tiling;
@@ -111,6 +128,7 @@ static bool consider(Ranker *r, HyTileNumbers numbers, double speed) {
     double each = ceil(tiles * parts / r->program->gpu.multiprocessors);
     double busy = fmin(1, each * tiling.threads / (HY_GROUP_WARPS * HY_WARP_THREADS));
     Choice choice = {tiling.numbers, each * area * ((r->depth / parts) + TILE_OVERHEAD) / (speed * busy)};
+    choice.effort = effort_of(r->program, numbers.block[HY_RIGHT]);
     choice.numbers.parts = parts;
     choice.time += parts > 1 ? (double)PRODUCTS_FOR_AN_ADDITION * r->program->gpu.launch_work : 0;
     add_choice(r, choice);
@@ -265,8 +283,13 @@ static Choices rank(HyArena *arena, MlirOperation root, bool takes_triangles) {
   return r.choices;
 }
 
-bool hy_suits_tensor_cores(HyArena *arena, MlirOperation root) {
+static bool suits(HyArena *arena, MlirOperation root) {
   return rank(arena, root, false).count > 0;
+}
+
+double hy_tensor_core_time(HyArena *arena, MlirOperation root) {
+  Choices choices = rank(arena, root, false);
+  return choices.count ? choices.items[0].time * choices.items[0].effort : INFINITY;
 }
 
 bool hy_propose_tensor_cores(HyArena *arena, MlirOperation launch, bool fills) {
@@ -334,9 +357,9 @@ static MlirOperation find_cut(HyArena *arena, MlirOperation root, bool *has_fill
   HyOps copied = hy_copy_of_band(arena, nest, copy);
   HyOps pieces =
       hy_distribute(arena, copied, (HyOps){hy_statements(arena, hy_body(hy_innermost(copied))).items + position, 1, 1});
-  bool suits = hy_suits_tensor_cores(arena, pieces.items[*has_fill]);
+  bool helps = suits(arena, pieces.items[*has_fill]);
   hy_end_rehearsal(pieces.items[0]);
-  return suits ? cut : HY_NO_OP;
+  return helps ? cut : HY_NO_OP;
 }
 
 /* Gives the nest without what stood in its way, or null. */
@@ -348,7 +371,7 @@ static MlirOperation set_apart(HyArena *arena, MlirOperation root) {
 }
 
 bool hy_can_stay_whole(HyArena *arena, MlirOperation root) {
-  return hy_suits_tensor_cores(arena, root) || find_cut(arena, root, &(bool){false}).ptr;
+  return suits(arena, root) || find_cut(arena, root, &(bool){false}).ptr;
 }
 
 static bool claim_inside(HyArena *arena, MlirOperation parent) {
@@ -361,7 +384,7 @@ static bool claim_inside(HyArena *arena, MlirOperation parent) {
       continue;
     bool is_free = !hy_holds_mark(arena, *loop, HY_HOST) && !hy_holds_mark(arena, *loop, HY_OWN_LAUNCH) &&
                    hy_find_size_values(arena, *loop, &(HyValues){0});
-    MlirOperation whole = !is_free ? HY_NO_OP : hy_suits_tensor_cores(arena, *loop) ? *loop : set_apart(arena, *loop);
+    MlirOperation whole = !is_free ? HY_NO_OP : suits(arena, *loop) ? *loop : set_apart(arena, *loop);
     if (whole.ptr)
       changed |= hy_propose(arena, whole, &hy_launch_step, HY_OPERANDS({whole})).taken;
     else if (hy_has_attr(*loop, HY_HOST) || !hy_band_from(arena, *loop).count)

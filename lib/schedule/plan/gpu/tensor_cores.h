@@ -3,8 +3,9 @@
 
 #include "ir/ir.h"
 
-bool hy_suits_tensor_cores(HyArena *arena, MlirOperation root);
-/* True also if it would, once a fill or a total has left it. */
+/* In no unit, and only for comparing nests over the same scores. Infinite if tensor cores do not suit it. */
+double hy_tensor_core_time(HyArena *arena, MlirOperation root);
+/* True if they suit it, or would once a fill or a total has left it. */
 bool hy_can_stay_whole(HyArena *arena, MlirOperation root);
 
 /* Maps the launch to tensor cores if they suit it. With `fills`, a triangle is filled out first. */
