@@ -157,7 +157,6 @@ void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int
       hoist_fixed_reads(arena, hy_accesses_to(arena, argument, function));
   }
   hy_simplify(function);
-  hy_hold_stabilisers(arena, function);
   HyOps ops = hy_collect(arena, function, NULL);
   while (ops.count) {
     MlirOperation op = ops.items[--ops.count];
@@ -166,4 +165,5 @@ void hy_prepare(HyArena *arena, MlirOperation function, const int *returned, int
     else if (hy_is_loop(op) && !hy_has_hint(op, "serial"))
       hy_remove_attr(op, HY_ATTR_HINT); /* The kernel itself warns of a wrong one. */
   }
+  hy_hold_stabilisers(arena, function);
 }

@@ -19,16 +19,26 @@
 
 enum { MOST_CANDIDATES = 16, DEEPEST_EXPONENT = 4 };
 
-/* A value gains `rate * d`, or is multiplied by `exp(rate * d)`. Zero is scaled at any rate. */
+/* A value gains `rate * d`, or is multiplied by `exp(rate * d)`. Zero is scaled at any rate. In an array of maxima each
+ * has a d of its own, and `row` is its index. */
 typedef struct Change {
   enum { UNKNOWN, SAME, ZERO, SHIFTED, SCALED } kind;
   double rate;
+  const HyLinear *row;
 } Change;
+
+/* That of a tensor's elements. Each part of their row is the index along one of its axes, or with -1 is as it stands.
+ */
+typedef struct Elements {
+  Change change;
+  int axes[HY_MAX_RANK];
+} Elements;
 
 typedef struct Probe {
   HyArena *arena;
   MlirBlock home; /* Each run of it has a d of its own. */
-  HyMap changes;  /* Of values, and of the elements of tensors. */
+  int rank;       /* Of a row. */
+  HyMap changes, elements;
   bool has_learnt;
 } Probe;
 
@@ -102,41 +112,96 @@ static void note(Probe *p, MlirValue value, Change change) {
   hy_map_put(p->arena, &p->changes, value.ptr, hy_copy(p->arena, &change, sizeof change));
 }
 
-static bool follow_store(Probe *p, MlirOperation store) {
-  MlirValue tensor = hy_operand(store, 1);
-  Change change = change_of(p, hy_operand(store, 0));
-  if (!hy_is_temporary(tensor) || !hy_statement_in(p->home, hy_definer(tensor)).ptr)
+static bool same_row(const Probe *p, const HyLinear *x, const HyLinear *y) {
+  for (int i = 0; x && y && i < p->rank; i++)
+    if (!hy_linear_equal(x[i], y[i]))
+      return false;
+  return true;
+}
+
+static Change change_at(const Probe *p, const HyAccess *access) {
+  const Elements *elements = hy_map_get(&p->elements, access->tensor.ptr);
+  if (!elements || is_steady(elements->change))
+    return (Change){elements ? elements->change.kind : SAME};
+  HyLinear *row = HY_NEW(p->arena, HyLinear, p->rank + 1);
+  for (int i = 0; i < p->rank; i++)
+    row[i] = elements->axes[i] < 0 ? elements->change.row[i] : access->index[elements->axes[i]];
+  return (Change){elements->change.kind, elements->change.rate, row};
+}
+
+/* False unless an element's row can be told from its index, and from what stays the same while the tensor lasts. */
+static bool find_axes(const Probe *p, const HyAccess *store, Elements *elements) {
+  for (int i = 0; i < p->rank && !is_steady(elements->change); i++) {
+    HyLinear part = elements->change.row[i];
+    HyValues values = {0};
+    hy_linear_values(p->arena, part, &values);
+    bool moves = false;
+    HY_EACH (value, values)
+      moves |= hy_statement_in(mlirOperationGetBlock(hy_definer(store->tensor)), hy_owner(*value)).ptr != NULL;
+    elements->axes[i] = moves ? store->rank - 1 : -1;
+    while (elements->axes[i] >= 0 && !hy_linear_equal(store->index[elements->axes[i]], part))
+      elements->axes[i]--;
+    if (moves && elements->axes[i] < 0)
+      return false;
+  }
+  return true;
+}
+
+static bool follow_store(Probe *p, const HyAccess *store) {
+  Change change = change_of(p, hy_operand(store->op, 0)), old = change_at(p, store);
+  if (!hy_is_temporary(store->tensor) || !hy_statement_in(p->home, hy_definer(store->tensor)).ptr)
     return is_steady(change);
-  const Change *old = hy_map_get(&p->changes, tensor.ptr);
-  change = old ? either(*old, change) : change;
-  p->has_learnt |= !old || old->kind != change.kind;
-  note(p, tensor, change);
+  bool is_known = hy_map_get(&p->elements, store->tensor.ptr) != NULL;
+  Elements elements = {is_known ? either(old, change) : change};
+  if (elements.change.kind == UNKNOWN || (is_known && elements.change.kind == old.kind))
+    return elements.change.kind != UNKNOWN && same_row(p, old.row, change.row);
+  p->has_learnt = true;
+  bool fits = find_axes(p, store, &elements);
+  hy_map_put(p->arena, &p->elements, store->tensor.ptr, hy_copy(p->arena, &elements, sizeof elements));
+  return fits;
+}
+
+static bool follow_arithmetic(Probe *p, MlirOperation op) {
+  Change change = of_operation(p, op);
+  const HyLinear *row = NULL;
+  for (int i = 0; i < hy_operand_count(op); i++) {
+    const HyLinear *own = change_of(p, hy_operand(op, i)).row;
+    if (!same_row(p, row, own))
+      return false;
+    row = own ? own : row;
+  }
+  change.row = is_steady(change) ? NULL : row;
+  note(p, hy_result(op), change);
   return change.kind != UNKNOWN;
 }
 
 static bool follow(Probe *p, MlirOperation op) {
-  if (hy_is_store(op))
-    return follow_store(p, op);
-  if (hy_is_load(op)) {
-    note(p, hy_result(op), change_of(p, hy_operand(op, 0)));
-    return true;
+  HyAccess access;
+  if (hy_access_of(p->arena, op, &access)) {
+    if (!access.writes)
+      note(p, hy_result(op), change_at(p, &access));
+    return !access.writes || follow_store(p, &access);
   }
-  if (hy_is_pure(op) && hy_result_count(op) == 1 && hy_operand_count(op) && !hy_is(op, HY_MEMREF_DIM)) {
-    note(p, hy_result(op), of_operation(p, op));
-    return change_of(p, hy_result(op)).kind != UNKNOWN;
-  }
+  if (hy_is_load(op))
+    return false;
+  if (hy_is_pure(op) && hy_result_count(op) == 1 && hy_operand_count(op) && !hy_is(op, HY_MEMREF_DIM))
+    return follow_arithmetic(p, op);
   for (int i = 0; i < hy_operand_count(op); i++)
     if (!is_steady(change_of(p, hy_operand(op, i))))
       return false;
   return true;
 }
 
-/* True if nothing that outlasts the block depends on these values, which are all one number. */
-static bool cancels(HyArena *arena, MlirBlock home, HyValues values) {
+/* True if nothing that outlasts the block depends on these values: one number, or with `by_rows` loads of an array. */
+static bool cancels(HyArena *arena, MlirBlock home, HyValues values, bool by_rows) {
   Probe p = {arena, home, .has_learnt = true};
   HyMap given = {0};
   HY_EACH (value, values) {
-    note(&p, *value, (Change){SHIFTED, 1});
+    HyAccess load = {0};
+    if (by_rows && !hy_access_of(arena, hy_definer(*value), &load))
+      return false;
+    p.rank = load.rank;
+    note(&p, *value, (Change){SHIFTED, 1, load.index});
     hy_map_put(arena, &given, hy_definer(*value).ptr, value);
   }
   HyOps ops = hy_collect(arena, mlirBlockGetParentOperation(home), NULL);
@@ -151,25 +216,18 @@ static bool cancels(HyArena *arena, MlirBlock home, HyValues values) {
 
 /* Candidates */
 
-/* The loads of a scalar that come after all its stores, if `load` is among them. */
+/* The loads of a temporary that no store of their element follows, if `load` is among them. */
 static HyValues final_loads(HyArena *arena, MlirOperation load) {
   MlirValue tensor = hy_operand(load, 0);
-  MlirBlock home = mlirOperationGetBlock(hy_definer(tensor));
-  HyAccesses accesses = hy_accesses_to(arena, tensor, mlirBlockGetParentOperation(home));
+  HyAccesses accesses = hy_accesses_to(arena, tensor, hy_parent(hy_definer(tensor)));
+  HyAccesses stores = hy_only_stores(arena, accesses);
   HyValues loads = {0};
-  MlirOperation last = HY_NO_OP;
   bool is_final = false;
-  HY_EACH (access, accesses) {
-    MlirOperation statement = hy_statement_in(home, access->op);
-    if (access->writes) {
-      last = statement;
-      loads.count = 0;
-      is_final = false;
-    } else if (statement.ptr != last.ptr) {
+  HY_EACH (access, accesses)
+    if (!access->writes && !hy_any_after(stores, access, HY_NO_OP)) {
       HY_PUSH(arena, &loads, hy_result(access->op));
       is_final |= access->op.ptr == load.ptr;
     }
-  }
   return is_final ? loads : (HyValues){0};
 }
 
@@ -205,9 +263,10 @@ static bool hold_under(HyArena *arena, MlirOperation exponential) {
   MlirOperation op = value.ptr ? hy_definer(value) : HY_NO_OP;
   if (!op.ptr || hy_is_builtin(op, HY_HELD, 1) || hy_is(op, HY_ARITH_CONSTANT))
     return hy_is_builtin(op, HY_HELD, 1);
-  bool is_scalar = hy_is_load(op) && hy_is_temporary(hy_operand(op, 0)) && !hy_rank(hy_operand(op, 0));
-  HyValues values = is_scalar ? final_loads(arena, op) : (HyValues){&value, 1, 1};
-  if (!values.count || !cancels(arena, mlirOperationGetBlock(is_scalar ? hy_definer(hy_operand(op, 0)) : op), values))
+  bool is_kept = hy_is_load(op) && hy_is_temporary(hy_operand(op, 0));
+  HyValues values = is_kept ? final_loads(arena, op) : (HyValues){&value, 1, 1};
+  if (!values.count ||
+      !cancels(arena, mlirOperationGetBlock(is_kept ? hy_definer(hy_operand(op, 0)) : op), values, is_kept))
     return false;
   HY_EACH (each, values)
     hold(arena, *each);

@@ -118,6 +118,8 @@ class Proposer:
             named = loops[at : at + self.chooser.choice([2, 2, 3, 4])]
             moved = self.chooser.sample(named, len(named))
             return " ".join([name, *(named[::-1] if moved == named else moved), *named[: len(named) < 2]])
+        if name == "recompute":
+            return f"recompute {loops[at]} {loops[at]}"
         if name == "chunks":
             reduction = self.near(loops, at, (0, 1, 2))
             length, layout = self.chooser.choice(LENGTHS), self.chooser.choice(["rows", "columns"])

@@ -351,3 +351,10 @@ def test_sizes_left_to_the_call():
         q, k, v = inputs(rows, keys, width, columns)
         expected = softmax_product(q, k, v, np.tri(rows, keys, dtype=bool), lambda s, n=width: s / np.sqrt(n))
         np.testing.assert_allclose(gpu.run(f, q, k, v, NONE), expected, rtol=1e-5, atol=1e-5)
+
+
+def test_many_columns_compute_their_scores_again():
+    q, k, v = inputs(20, 40, 16, 704, heads=1)
+    f = attention(PASSES)
+    assert f.explain(q, k, v, NONE, target="cuda").temporary_bytes == 0
+    check(f, (q, k, v, NONE), softmax_product(q, k, v), 1e-5)

@@ -178,3 +178,30 @@ def test_a_loss_stores_no_logits():
     check(f, arguments, dout, lambda x, w, label: loss(x @ w.T, label.long()))
     with pytest.raises(IndexError, match="index 90"):
         run(f, (*arguments[:2], LENGTHS), dout)
+
+
+OTHERS = {
+    "whole arrays": ("""
+        for h in range(x.shape[1]):
+            s = x[0, h].astype(float32) @ x[1, h].astype(float32).T
+            p = exp(s - s.max(axis=1, keepdims=True))
+            y[h] = (p / p.sum(axis=1, keepdims=True)) @ x[2, h].astype(float32)""",
+        lambda x, n: softmax(x[0] @ x[1].mT) @ x[2]),
+    "padded, with no softmax": ("""
+        for h in range(x.shape[1]):
+            for i in range(n[h]):
+                for j in range(n[h]):
+                    s = 0.0
+                    for d in range(x.shape[3]):
+                        s += float32(x[0, h, i, d]) * float32(x[0, h, j, d])
+                    for d in range(x.shape[3]):
+                        y[h, i, d] += sigmoid(s) * float32(x[2, h, j, d])""",
+        lambda x, n: ((x[0] @ x[0].mT).sigmoid() * (torch.maximum(ROWS, ROWS.T) < n[:, None, None])) @ x[2]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_operands_in_one_tensor(name):
+    body, reference = OTHERS[name]
+    f = kernel("x, n", f"\n        y = output_tensor(x.shape[1:], float32){body}\n        return y")
+    check(f, (normal(3, 2, 70, 16), np.array([70, 23], np.int32)), normal(2, 70, 16, dtype=np.float32), reference)

@@ -202,3 +202,25 @@ def test_ragged_groups(dtype):
         np.testing.assert_array_equal(run(f, x, w, np.array(start, dtype)), expected)
     with pytest.raises(IndexError):
         run(f, x, w, np.array([0, 3, 3, 270, 301], dtype))
+
+
+@pytest.mark.parametrize(
+    ("row", "first", "second"),
+    [
+        ("s[0] + t[0] + i", -(2**31), -(2**31)),
+        ("s[0] + (i - t[0]) - t[0]", 2, -(2**31) + 1),
+        ("int64(s[0] + i + 1) - int64(t[0])", 2**31 - 1, -(2**31)),
+    ],
+)
+def test_indices_that_wrap_back_into_range(row, first, second):
+    f = kernel("a, b, s, t", f"""
+        c = output_tensor((len(a), b.shape[1]), float32)
+        for i, j in grid((20, b.shape[1])):
+            for k in range(a.shape[1]):
+                c[{row}, j] += float32(a[{row}, k]) * float32(b[k, j])
+        return c""")  # fmt: skip
+    s, t = np.array([first], np.int32), np.array([second], np.int32)
+    rows = eval(row, {"s": s[:, None], "t": t[:, None], "i": np.arange(20, dtype=np.int32), "int64": np.int64})
+    expected = np.zeros((70, 136))
+    expected[rows] = wide(A[rows]) @ wide(B)
+    np.testing.assert_array_equal(gpu.run(f, A, B, s, t), expected)

@@ -116,15 +116,17 @@ static HyNewNest emit_nest(HyBuilder b, HyAlgebra *a, HyWrites writes) {
 const char *hy_write_anew(HyBuilder *b, HyOps old, bool shares, HyNewNests *made) {
   MlirOperation scope = copy_nests(b, old);
   HyAlgebra *a = hy_open_algebra(b->arena, scope);
-  HyWrites writes = {0};
+  HyWrites writes = {0}, pieces = {0};
   HyNests nests = {0};
   const char *obstacle = hy_read_tensors(a, &writes);
   HY_EACH (write, writes)
     if (!obstacle && !hy_definer(write->tensor).ptr) /* It may be another argument too. */
       obstacle = hy_format(b->arena, "it writes the argument '%s'", hy_tensor_name(b->arena, write->tensor));
     else if (!obstacle)
-      hy_split_groups(a, write);
-  obstacle = obstacle ? obstacle : hy_deal_to_nests(b, a, writes, shares, &nests);
+      hy_cut_at_tests(a, *write, &pieces);
+  HY_EACH (piece, pieces)
+    hy_split_groups(a, piece);
+  obstacle = obstacle ? obstacle : hy_deal_to_nests(b, a, pieces, shares, &nests);
   HY_EACH (nest, nests)
     HY_PUSH(b->arena, made, emit_nest(*b, a, *nest));
   hy_close_algebra(a);

@@ -121,6 +121,86 @@ bool hy_is_injective(HyAlgebra *a, const HyWrite *write) {
   return !open;
 }
 
+/* Pieces */
+
+enum { MOST_PIECES = 8 };
+
+/* For a comparison of the variable with a constant: the first value from which it may hold or fail anew. */
+static bool compares_with(HyAlgebra *a, MlirValue formula, int variable, int64_t *point) {
+  MlirOperation op = hy_formula_op(a, formula);
+  if (!hy_is(op, HY_ARITH_CMPI) || !mlirTypeIsAIndex(hy_type(hy_operand(op, 0))) ||
+      hy_int_attr(op, HY_ATTR_PREDICATE, HY_UGE) > HY_SGE)
+    return false;
+  HyLinear sides[] = {hy_linear_exact(a->arena, hy_operand(op, 0)), hy_linear_exact(a->arena, hy_operand(op, 1))};
+  HyLinear difference = hy_linear_add(a->arena, sides[0], -1, sides[1]);
+  int64_t scale = hy_linear_scale_of(difference, a->variables[variable]);
+  *point = -scale * difference.constant;
+  return hy_linear_is_small(sides[0]) && hy_linear_is_small(sides[1]) && difference.count == 1 && llabs(scale) == 1;
+}
+
+/* The write from `first` to just below `stop`, where each such comparison has one value. */
+static HyWrite piece_of(HyAlgebra *a, HyWrite write, int position, int64_t first, int64_t stop) {
+  int variable = write.runs.items[position].variable;
+  MlirValue start = hy_linear_formula(a, hy_linear_constant(first));
+  HyMap settled = {0};
+  HyValues parts = hy_parts_of(a, write.value);
+  HY_EACH (part, parts)
+    if (compares_with(a, *part, variable, &(int64_t){0}))
+      hy_map_value(a->arena, &settled, *part, hy_with_variable(a, *part, variable, start));
+  MlirValue own = stop - first == 1 ? start : hy_formula_of(a, HY_ARITH_ADDI, a->variables[variable], start);
+  HyWrite piece = {write.tensor, .condition = write.condition};
+  piece.value = hy_with_variable(a, hy_rewrite(a, write.value, &settled, HY_BIT(variable)), variable, own);
+  HY_EACH (index, write.index)
+    HY_PUSH(a->arena, &piece.index, hy_with_variable(a, *index, variable, own));
+  HY_EACH (each, write.runs) {
+    HyRun run = *each;
+    run.upper = run.variable == variable ? hy_linear_formula(a, hy_linear_constant(stop - first)) : run.upper;
+    if (run.variable != variable || stop - first > 1)
+      HY_PUSH(a->arena, &piece.runs, run);
+  }
+  return piece;
+}
+
+/* The first place after `first` at which one of those comparisons changes, or else `count`. */
+static int64_t next_cut(HyAlgebra *a, MlirValue formula, int variable, int64_t first, int64_t count) {
+  HyValues parts = hy_parts_of(a, formula);
+  int64_t point = 0;
+  HY_EACH (part, parts)
+    for (int past = 1; past >= 0 && compares_with(a, *part, variable, &point); past--) {
+      int64_t cut = point + past;
+      if (cut > first && cut < count &&
+          !hy_same(hy_with_variable(a, *part, variable, hy_linear_formula(a, hy_linear_constant(cut - 1))),
+                   hy_with_variable(a, *part, variable, hy_linear_formula(a, hy_linear_constant(cut)))))
+        count = cut;
+    }
+  return count;
+}
+
+static void cut_from(HyAlgebra *a, HyWrite write, int position, HyWrites *pieces) {
+  if (position < 0) {
+    HY_PUSH(a->arena, pieces, write);
+    return;
+  }
+  HyRun run = write.runs.items[position];
+  HY_LIST(int64_t) cuts = {0};
+  int64_t count = 0;
+  hy_constant_int(run.upper, &count);
+  for (int64_t at = 0; at < count && cuts.count + pieces->count <= MOST_PIECES;)
+    HY_PUSH(a->arena, &cuts, at = next_cut(a, write.value, run.variable, at, count));
+  if (!cuts.count || cuts.items[cuts.count - 1] < count)
+    cut_from(a, write, position - 1, pieces);
+  else
+    for (int i = 0; i < cuts.count; i++)
+      cut_from(a, piece_of(a, write, position, i ? cuts.items[i - 1] : 0, cuts.items[i]), position - 1, pieces);
+}
+
+void hy_cut_at_tests(HyAlgebra *a, HyWrite write, HyWrites *pieces) {
+  HyWrites own = {0};
+  cut_from(a, write, write.runs.count - 1, &own);
+  HY_EACH (piece, own)
+    HY_PUSH(a->arena, pieces, *piece);
+}
+
 /* Groups */
 
 static bool divides(const HyTerm *term, MlirValue variable) {
@@ -156,7 +236,7 @@ static MlirValue without_quotients(HyAlgebra *a, MlirValue formula, int variable
 
 void hy_split_groups(HyAlgebra *a, HyWrite *write) {
   HyRuns runs = {0};
-  int spare = HY_FIRST_LOOP + write->runs.count;
+  int spare = write->runs.count ? write->runs.items[write->runs.count - 1].variable + 1 : 0;
   HY_EACH (each, write->runs) {
     HyRun run = *each;
     int64_t size = group_size(a, write->value, a->variables[run.variable]), count = 0;

@@ -18,8 +18,11 @@ bool hy_never_meets(HyAlgebra *a, const HyWrite *write, HyValues index);
 /* True if no two points have the same element. */
 bool hy_is_injective(HyAlgebra *a, const HyWrite *write);
 
-/* Where an operand's elements serve several in a row, as `k[h // 4]` do, makes two runs of one: `4 * g + h`. The write
- * must have whole axes, and no condition. */
+/* Cuts it where its value tests a variable against a constant, as that of `q`, `k` and `v` in one tensor does. Each
+ * piece counts from 0. The write must have whole axes, and no condition. */
+void hy_cut_at_tests(HyAlgebra *a, HyWrite write, HyWrites *pieces);
+
+/* Where an operand's elements serve several in a row, as `k[h // 4]` do, makes two runs of one: `4 * g + h`. */
 void hy_split_groups(HyAlgebra *a, HyWrite *write);
 /* Likewise, a fold over those `h` whose `h // 4` is `g` runs over just four. */
 void hy_keep_to_group(HyAlgebra *a, HyFold *fold);

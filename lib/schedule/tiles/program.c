@@ -3,6 +3,7 @@
 #include "analysis/estimate.h"
 #include "ir/clone.h"
 #include "schedule/gpu/launch.h"
+#include "schedule/tiles/casts.h"
 #include "schedule/tiles/products.h"
 #include "schedule/tiles/roles.h"
 #include "schedule/tiles/shortcuts.h"

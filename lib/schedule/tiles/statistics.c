@@ -289,10 +289,32 @@ static void visit(Dealer *d, Context *c, MlirValue outer, MlirValue formula) {
   }
 }
 
+/* A loaded bound tells nothing. But a term counts only where the loads that it always makes are within their tensors.
+ */
+static void limit_by_loads(HyAlgebra *a, HyRun *run, MlirValue term, HyMap *seen) {
+  MlirOperation op = hy_formula_op(a, term);
+  if (!op.ptr || !(hy_follows(a, term) & HY_BIT(run->variable)) || !hy_is_float(hy_type(term)) || hy_is_fold(term) ||
+      hy_is(op, HY_ARITH_SELECT) || hy_map_get(seen, op.ptr))
+    return;
+  hy_map_put(a->arena, seen, op.ptr, op.ptr);
+  for (int i = hy_is_load(op); i < hy_operand_count(op); i++) {
+    HyLinear size;
+    if (!hy_is_load(op)) {
+      limit_by_loads(a, run, hy_operand(op, i), seen);
+    } else if (hy_same(hy_operand(op, i), a->variables[run->variable]) &&
+               hy_find_size(a->arena, hy_operand(op, 0), i - 1, &size)) {
+      run->lower = hy_formula_of(a, HY_ARITH_MAXSI, run->lower, hy_linear_formula(a, hy_linear_constant(0)));
+      run->upper = hy_formula_of(a, HY_ARITH_MINSI, run->upper, hy_linear_formula(a, size));
+    }
+  }
+}
+
 static void enter_fold(Dealer *d, const Context *outer, MlirValue formula) {
   HyFold fold = hy_fold_parts(d->a, formula);
   Context c = *outer;
   c.seen = (HyMap){0};
+  if (hy_holds_load(d->a, fold.run.lower) || hy_holds_load(d->a, fold.run.upper))
+    limit_by_loads(d->a, &fold.run, hy_without_nan_tests(d->a, fold.term), &(HyMap){0});
   c.runs[fold.run.variable] = fold.run;
   visit(d, &c, formula, fold.guard);
   visit(d, &c, formula, fold.term);

@@ -1,5 +1,6 @@
 #include "schedule/tiles/strips.h"
 
+#include "analysis/bounds.h"
 #include "ir/range.h"
 
 #include <string.h>
@@ -53,28 +54,63 @@ bool hy_join_strips(HyAlgebra *a, HyRun counter, HyRun *run) {
   return true;
 }
 
+static MlirValue shifted_bound(HyAlgebra *a, const char *name, MlirValue bound, HyLinear by) {
+  HyValues bounds = {0};
+  hy_add_operands(a, name, bound, &bounds);
+  HY_EACH (each, bounds)
+    *each = hy_linear_formula(a, hy_linear_add(a->arena, hy_linear_of(a->arena, *each), 1, by));
+  return hy_joined(a, name, bounds);
+}
+
 /* A whole strip may be counted from 0, with its start added to each index. */
 static HyFold from_its_start(HyAlgebra *a, HyRun counter, HyFold fold) {
+  HyValues uppers = {0};
   int64_t length = 0;
-  if (!hy_is_number(fold.run.lower, 0) || !hy_constant_int(fold.run.upper, &length))
+  hy_add_operands(a, HY_ARITH_MINSI, fold.run.upper, &uppers);
+  HY_EACH (upper, uppers)
+    hy_constant_int(*upper, &length);
+  if (length <= 0 || !((hy_follows(a, fold.term) | hy_follows(a, fold.guard)) & HY_BIT(counter.variable)))
     return fold;
   HyLinear start = hy_linear_scale(a->arena, hy_linear_atom(a->arena, a->variables[counter.variable]), length);
   MlirValue within = hy_linear_formula(
       a, hy_linear_add(a->arena, hy_linear_atom(a->arena, a->variables[fold.run.variable]), -1, start));
   fold.guard = hy_with_variable(a, fold.guard, fold.run.variable, within);
   fold.term = hy_with_variable(a, fold.term, fold.run.variable, within);
-  fold.run.lower = hy_linear_formula(a, start);
-  fold.run.upper = hy_linear_formula(a, hy_linear_shift(start, length));
+  fold.run.lower = shifted_bound(a, HY_ARITH_MAXSI, fold.run.lower, start);
+  fold.run.upper = shifted_bound(a, HY_ARITH_MINSI, fold.run.upper, start);
   return fold;
+}
+
+/* True if the condition holds wherever the run has a point. */
+static bool is_implied(HyAlgebra *a, MlirValue condition, HyRun run) {
+  HyValues lowers = {0}, uppers = {0};
+  HyLinear slack;
+  hy_add_operands(a, HY_ARITH_MAXSI, run.lower, &lowers);
+  hy_add_operands(a, HY_ARITH_MINSI, run.upper, &uppers);
+  if (!hy_read_inequality(a->arena, condition, true, &slack))
+    return false;
+  HY_EACH (lower, lowers)
+    HY_EACH (upper, uppers) {
+      HyLinear span = hy_linear_add(a->arena, hy_linear_of(a->arena, *upper), -1, hy_linear_of(a->arena, *lower));
+      int64_t excess = 0;
+      if (hy_linear_distance(slack, span, &excess) && excess >= -1)
+        return true;
+    }
+  return false;
 }
 
 MlirValue hy_join_folded_strips(HyAlgebra *a, HyFold fold) {
   HyFollows counter = HY_BIT(fold.run.variable);
-  if (!hy_is_fold(fold.term) || !hy_same(fold.guard, a->yes))
+  if (!hy_is_fold(fold.term))
     return HY_NO_VALUE;
   HyFold inner = hy_fold_parts(a, fold.term);
   if (strcmp(inner.combiner, fold.combiner) != 0)
     return HY_NO_VALUE;
+  HyValues conditions = hy_conjuncts(a, fold.guard);
+  HY_EACH (condition, conditions)
+    if (!is_implied(a, *condition, inner.run))
+      return HY_NO_VALUE;
+  fold.guard = a->yes;
   HyFold strip = from_its_start(a, fold.run, inner);
   if (!((hy_follows(a, strip.term) | hy_follows(a, strip.guard)) & counter) && hy_join_strips(a, fold.run, &strip.run))
     return hy_make_fold(a, strip);

@@ -143,6 +143,43 @@ HyChoice hy_only_iteration(HyAlgebra *a, HyRun run, MlirValue condition) {
   return (HyChoice){0};
 }
 
+/* Two conditions that say `0 <= x - 64 * t < 64`, of which strip `t` holds an element. */
+static HyChoice only_strip(HyAlgebra *a, HyRun run, MlirValue guard) {
+  HyArena *arena = a->arena;
+  MlirValue variable = a->variables[run.variable];
+  HyValues conditions = hy_conjuncts(a, guard);
+  HyLinear above, below;
+  HY_EACH (first, conditions) {
+    int64_t length = hy_read_inequality(arena, *first, true, &above) ? -hy_linear_scale_of(above, variable) : 0;
+    HY_EACH (second, conditions) {
+      if (length <= 0 || !hy_read_inequality(arena, *second, true, &below) ||
+          !hy_linear_equal(hy_linear_add(arena, above, 1, below), hy_linear_constant(length - 1)))
+        continue;
+      HyLinear element = hy_linear_add(arena, above, length, hy_linear_atom(arena, variable));
+      HyRun all = {.lower = hy_linear_formula(a, hy_linear_scale(arena, hy_linear_of(arena, run.lower), length)),
+                   .upper = hy_linear_formula(a, hy_linear_scale(arena, hy_linear_of(arena, run.upper), length))};
+      if (hy_follows(a, hy_linear_formula(a, element)) & HY_BIT(run.variable) ||
+          !hy_linear_fits(hy_linear_of(arena, all.lower)) || !hy_linear_fits(hy_linear_of(arena, all.upper)))
+        continue;
+      MlirValue strip = hy_linear_formula(a, hy_linear_floordiv(arena, element, length));
+      MlirValue rest = hy_assuming(a, guard, (HyValues){(MlirValue[]){*first, *second}, 2, 2});
+      return (HyChoice){strip, hy_joint(a, hy_in_run(a, all, hy_linear_formula(a, element)),
+                                        hy_with_variable(a, rest, run.variable, strip))};
+    }
+  }
+  return (HyChoice){0};
+}
+
+MlirValue hy_only_term(HyAlgebra *a, HyFold *fold) {
+  HyChoice choice = hy_only_iteration(a, fold->run, fold->guard);
+  choice = choice.variable.ptr ? choice : only_strip(a, fold->run, fold->guard);
+  if (!choice.variable.ptr || !hy_is_sum(fold->combiner) || hy_holds_fold(a, choice.variable) ||
+      hy_follows(a, choice.variable) & HY_BITS(HY_FIRST_CARRIED, HY_KEY))
+    return HY_NO_VALUE;
+  fold->guard = choice.exists;
+  return hy_with_variable(a, fold->term, fold->run.variable, choice.variable);
+}
+
 /* It is the first, or if ties win the last, whose candidate equals the best of all. */
 HyChoice hy_best_iteration(HyAlgebra *a, HyRun run, MlirValue next, MlirValue carried, MlirValue start) {
   HyFolds folds = {0};

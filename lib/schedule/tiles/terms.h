@@ -20,6 +20,8 @@ typedef struct HyChoice {
 
 /* The one in which the condition holds, if that says what the variable equals. */
 HyChoice hy_only_iteration(HyAlgebra *a, HyRun run, MlirValue condition);
+/* If one iteration at most can meet the fold's guard, gives its term, and makes the guard say whether there is one. */
+MlirValue hy_only_term(HyAlgebra *a, HyFold *fold);
 /* The last in which `if x > best: best = x` stores, with any ordering. `next` and `carried` are as above. */
 HyChoice hy_best_iteration(HyAlgebra *a, HyRun run, MlirValue next, MlirValue carried, MlirValue start);
 

@@ -29,8 +29,4 @@ const char *hy_read_writes(HyAlgebra *a, HyWrites *writes);
  * strips are joined. */
 const char *hy_read_tensors(HyAlgebra *a, HyWrites *writes);
 
-/* `t - start[b]` is computed in the type of `start`. An index that is in range has not wrapped there, so this gives it
- * as a sum, whose terms may be narrower than an index. */
-HyLinear hy_through_casts(HyArena *arena, HyLinear index);
-
 #endif

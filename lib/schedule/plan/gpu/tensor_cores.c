@@ -31,8 +31,8 @@ enum { STEP_BYTES = 128, WIDEST_SWEEP = 256, SPARE_REGISTERS = 56, MOST_PARTS = 
 /* What a tile's start and epilogue cost, in iterations of the depth; and how much quicker tensor cores are.
  */
 enum { TILE_OVERHEAD = 256, PRODUCTS_FOR_AN_ADDITION = 64, PRODUCTS_FOR_A_WEIGHT = 256 };
-/* A sweep is run again for each tile of columns, and storing its scores costs less than doing so more often. */
-enum { MOST_REPEATS = 2 };
+/* A sweep is run again for each tile of columns. Storing a score and passing over it costs about so many products. */
+enum { MOST_REPEATS = 2, PRODUCTS_FOR_STORING = 4096 };
 
 typedef struct Shape {
   int block[2], own[2];
@@ -216,6 +216,11 @@ static double repeats(const Ranker *r) {
   return count;
 }
 
+static bool is_better_than_storing(const Ranker *r) {
+  double again = repeats(r) - 1;
+  return again + 1 <= MOST_REPEATS || again * effort_of(r->program, 0) * WIDEST_SWEEP <= PRODUCTS_FOR_STORING;
+}
+
 static bool is_worth_it(const Ranker *r) {
   HyProgram *program = r->program;
   double shortest = program->gpu.shortest_side;
@@ -226,7 +231,7 @@ static bool is_worth_it(const Ranker *r) {
   bool streams_well = program->sweeps.items[0].products.count && (!is_computed(program) || !program->gpu.async_copies);
   return fmin(r->depth, hy_typical_points(program->a->arena, first_product(program)->depth)) >= shortest &&
          (r->sides[HY_LEFT] >= shortest || (streams_well && first_product(program)->factors[HY_RIGHT].pieces == 1)) &&
-         repeats(r) <= MOST_REPEATS;
+         is_better_than_storing(r);
 }
 
 static double typical_depth(const HyProgram *program) {
