@@ -143,6 +143,21 @@ HyChoice hy_only_iteration(HyAlgebra *a, HyRun run, MlirValue condition) {
   return (HyChoice){0};
 }
 
+/* Reads a bound of a run as `*slack >= 0`. It does not overflow if the variable's multiples do not. */
+static bool read_bound(HyAlgebra *a, MlirValue condition, int variable, HyLinear *slack) {
+  MlirOperation op = hy_formula_op(a, condition);
+  int64_t predicate = hy_is(op, HY_ARITH_CMPI) ? hy_int_attr(op, HY_ATTR_PREDICATE, HY_EQ) : HY_EQ;
+  if ((predicate != HY_SLE && predicate != HY_SLT) || !mlirTypeIsAIndex(hy_type(hy_operand(op, 0))))
+    return false;
+  HyLinear sides[] = {hy_linear_of(a->arena, hy_operand(op, 0)), hy_linear_of(a->arena, hy_operand(op, 1))};
+  *slack = hy_linear_shift(hy_linear_add(a->arena, sides[1], -1, sides[0]), -(predicate == HY_SLT));
+  for (int side = 0; side < 2; side++)
+    if (!hy_linear_is_small(sides[side]) ||
+        !hy_linear_fits(hy_linear_substitute(a->arena, sides[side], a->variables[variable], hy_linear_constant(0))))
+      return false;
+  return true;
+}
+
 /* Two conditions that say `0 <= x - 64 * t < 64`, of which strip `t` holds an element. */
 static HyChoice only_strip(HyAlgebra *a, HyRun run, MlirValue guard) {
   HyArena *arena = a->arena;
@@ -150,9 +165,9 @@ static HyChoice only_strip(HyAlgebra *a, HyRun run, MlirValue guard) {
   HyValues conditions = hy_conjuncts(a, guard);
   HyLinear above, below;
   HY_EACH (first, conditions) {
-    int64_t length = hy_read_inequality(arena, *first, true, &above) ? -hy_linear_scale_of(above, variable) : 0;
+    int64_t length = read_bound(a, *first, run.variable, &above) ? -hy_linear_scale_of(above, variable) : 0;
     HY_EACH (second, conditions) {
-      if (length <= 0 || !hy_read_inequality(arena, *second, true, &below) ||
+      if (length <= 0 || !read_bound(a, *second, run.variable, &below) ||
           !hy_linear_equal(hy_linear_add(arena, above, 1, below), hy_linear_constant(length - 1)))
         continue;
       HyLinear element = hy_linear_add(arena, above, length, hy_linear_atom(arena, variable));
