@@ -439,6 +439,7 @@ static const Rule rules[] = {
     {"sigmoid", of_sigmoid, TAME, 1},
     {"nextafter", of_sum, CONSTANT, 1},
     {"sqrt", of_sqrt, SINGULAR, 1},
+    {"power", of_power, SINGULAR, 2},
     {"mod", of_modulo, SINGULAR, 2},
 };
 

@@ -120,6 +120,25 @@ static HyObject multiply_out(HyEmitter *e, HyObject base, int exponent) {
   return exponent % 2 ? hy_do(e, HY_DO_MULTIPLY, even, base) : even;
 }
 
+/* A power differs from a root at -0 and at -inf. */
+static HyObject half_power(HyEmitter *e, HyObject x) {
+  HyObject root = hy_do_real(e, HY_MATH_ABSF, fabs, hy_do_real(e, HY_MATH_SQRT, sqrt, x));
+  HyObject is_least = hy_do_compare(e, HY_EQUAL, x, hy_real_object(x.type, -INFINITY));
+  return hy_do_select(e, is_least, hy_real_object(x.type, INFINITY), root);
+}
+
+/* For an exponent that is a multiple of a half, a factor at a time, so that only the result can overflow or vanish. */
+static HyObject power_in_steps(HyEmitter *e, HyObject x, double exponent) {
+  bool has_root = exponent != floor(exponent);
+  HyObject power = has_root ? half_power(e, x) : hy_small_number(x.type, 1);
+  HyObject factor = has_root ? hy_do_real(e, HY_MATH_ABSF, fabs, x) : x;
+  if (has_root && exponent < 0)
+    power = hy_do(e, HY_DO_DIVIDE, hy_small_number(x.type, 1), power);
+  for (int left = (int)fabs(exponent); left > 0; left--)
+    power = hy_do(e, exponent < 0 ? HY_DO_DIVIDE : HY_DO_MULTIPLY, power, factor);
+  return power;
+}
+
 /* An exponent that is only specialised must give the bits that it would at run time, so that is left to lowering. */
 static HyObject real_power(HyEmitter *e, HyObject x, HyObject y) {
   enum { MOST_FACTORS = 4 }; /* Three roundings stay within 4 ULP. */
@@ -129,12 +148,12 @@ static HyObject real_power(HyEmitter *e, HyObject x, HyObject y) {
     return hy_made_from(multiply_out(e, x, (int)y.real), y);
   if (y.real == -1)
     return hy_do(e, HY_DO_DIVIDE, hy_small_number(x.type, 1), x);
-  if (y.real != 0.5)
+  if (y.real == 0.5)
+    return hy_name_builtin(e, "sqrt", &x, 1, half_power(e, x));
+  bool is_short = y.real == -3 || (y.real >= -2 && y.real < 3 && 2 * y.real == floor(2 * y.real));
+  if (!is_short || hy_dtype_bits(x.type.dtype) < 32)
     return hy_do(e, HY_DO_POWER, x, y);
-  /* A power differs from a root at -0 and at -inf. */
-  HyObject root = hy_do_real(e, HY_MATH_ABSF, fabs, hy_do_real(e, HY_MATH_SQRT, sqrt, x));
-  HyObject is_least = hy_do_compare(e, HY_EQUAL, x, hy_real_object(x.type, -INFINITY));
-  return hy_name_builtin(e, "sqrt", &x, 1, hy_do_select(e, is_least, hy_real_object(x.type, INFINITY), root));
+  return hy_name_builtin(e, "power", (HyObject[]){x, y}, 2, power_in_steps(e, x, y.real));
 }
 
 static HyObject integer_power(HyEmitter *e, HyObject x, HyObject y) {

@@ -25,7 +25,7 @@ def flat(function):
 SAME_NAMES = (
     "sqrt rsqrt exp exp2 expm1 log log2 log1p sin cos tan atan tanh erf sigmoid abs floor ceil trunc round".split()
 )
-EXPONENTS = "0 1 2 3 4 5 -1 -2 0.5 -0.5 2.5".split()
+EXPONENTS = "0 1 2 3 4 5 -1 -2 0.5 -0.5 -1.5 2.5 3.5".split()
 # An expression in x, y and z, and the same for PyTorch.
 TABLE = {
     **{f"{name}(x)": lambda x, y, z, name=name: getattr(torch, name)(x) for name in SAME_NAMES},

@@ -110,6 +110,14 @@ def test_exact_functions(name, reference, cpu):
     np.testing.assert_array_equal(elementwise(f"%r = math.{name} %x0 : R", ["f32"], "f32", lanes, cpu)(x), reference(x))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("exponent", [-3.0, -2.0, -1.5, -0.5, 1.5, 2.5])
+def test_powers_that_are_roots_and_quotients(exponent, dtype):
+    x, kernel = arguments(dtype), hybrid.from_source(f"def f(x):\n    return x ** {exponent}")
+    assert "powf" not in kernel.ir(x)
+    assert_close(kernel(x), wider(x) ** wider(np.full_like(x, exponent)))
+
+
 @pytest.mark.parametrize(("glibc", "vector_forms"), [(28, {"pow"}), (35, {"pow", "atan"})])
 def test_only_the_vector_forms_that_glibc_has_are_called(glibc, vector_forms):
     text = "def f(x):\n    for i in range(len(x)):\n        x[i] = atan(x[i]) ** x[i]"
