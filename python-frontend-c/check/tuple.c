@@ -89,7 +89,8 @@ HyObject hy_tuple_subscript(HyEmitter *e, HyObject tuple, const HyNode *index) {
     return slice(e, &tuple, index);
   int64_t position = 0;
   HyObject given = hy_evaluate(e, index);
-  if (given.kind == HY_OBJECT_NUMBER && !hy_is_uniform(given) && tuple.count) {
+  /* Outside a loop, one that has only been through memory becomes a constant when the kernel is specialised. */
+  if (given.kind == HY_OBJECT_NUMBER && given.varies && (!given.is_steady || e->pass.loop_depth) && tuple.count) {
     given = hy_as_index(e, given, "an index");
     return hy_failed(given) ? given : hy_choose_item(e, tuple, given);
   }

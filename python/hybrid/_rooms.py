@@ -15,6 +15,7 @@ from hybrid._operator import Arguments, is_tensor
 _UNLIMITED = "error: nothing limits the shape of"
 _EXCEEDED = re.compile(r"a size of (\d+) exceeds room (\d+),")
 _FIRST_SIZE, _FIRST_COUNT, _MAX_COUNT, _MAX_REMEMBERED = 16, 2, 32, 64
+_CALLS_REMEMBERED = 256  # So that one large result does not slow every later call.
 
 _P = ParamSpec("_P")
 _Owner = TypeVar("_Owner")
@@ -44,9 +45,11 @@ class Rooms:
     def __init__(self, most: int = _MAX_COUNT) -> None:
         self.count, self._most = 0, most
         self._sizes: dict[object, list[int]] = {}
+        self._calls = 0
 
     def sizes_for(self, args: Arguments, can_repeat: bool) -> list[int]:
-        key = (self.count, _outline(args))
+        self._calls += 1
+        key = (self.count, _outline(args), self._calls // _CALLS_REMEMBERED)
         sizes = self._sizes.get(key) or [_FIRST_SIZE] * self.count
         self._sizes = dict([*self._sizes.items(), (key, sizes)][-_MAX_REMEMBERED:])
         _latest.sizes = sizes = sizes if can_repeat else []
@@ -68,6 +71,7 @@ class Rooms:
             return True
         found = _EXCEEDED.search(str(error))
         if not found:
+            _latest.sizes[:] = [_FIRST_SIZE] * len(_latest.sizes)  # They may be more than there is memory for.
             return False
         size, number = map(int, found.groups())
         _latest.sizes[number] = min(max(size + size // 4, 4 * _latest.sizes[number]), 2**63 - 1)

@@ -19,6 +19,7 @@ LIMITED = [
     "s = x, x * 2, 0\nfor i in range(n):\n    a, b, k = s\n    s = b + a, a, k + i\nreturn s",
     "a, *b = (x, x + 1, at) if at[0] > 1 else (x * 2, x, at)\na[0] = 5\nreturn b[0]",
     "both = x.copy(), x\nfor i in range(n):\n    both[1 - i % 2][1:] = both[i % 2][:-1]\nreturn both[at[1]]",
+    "k = 0\nfor i in range(n):\n    x[i] = (5, 7)[k]\nfor i in range(n):\n    k += 1\nreturn k",
     "for i in range(n):\n    dx, dy = ((0, 1), (1, 0), (2, 3), (5, 5))[at[i]]\n    x[dx] += (0.5, 2.0)[i - 2] * dy",
 ]
 UNLIMITED = [
@@ -68,6 +69,9 @@ def test_a_library_needs_a_limit(tmp_path):
 
 def test_a_count_of_a_wide_dtype_is_no_limit():
     kernel = hybrid.from_source(body("x", "counts = np.zeros(x.max() + 1)\nnp.add.at(counts, x, 1.0)\nreturn counts"))
+    with pytest.raises(MemoryError):
+        kernel(np.full(50, 10**15))
+    assert kernel(np.full(50, 1)).tolist() == [0, 50]
     for limit in (5, 300, 40):
         x = integers(limit, 50, dtype=np.int32)
         counts = kernel(x)
