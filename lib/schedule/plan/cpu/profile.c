@@ -11,6 +11,7 @@
 #include <math.h>
 
 enum { CHAINS = 4, STENCIL_OPERATIONS = 128, STENCIL_WIDTH = 8 };
+enum { PLACES = 1, OTHERS = 2 };
 
 typedef struct Facts {
   HyLevelSet follows;
@@ -23,6 +24,7 @@ typedef struct Profiler {
   HyProfile *profile;
   HyMap facts;      /* By value. */
   HyMap written_in; /* By tensor: a HyLevelSet. */
+  HyMap given;      /* By tensor: PLACES, OTHERS or both, for what is stored there. */
   HyMap chain_of;   /* By tensor: its number, plus 1. */
   HyMap level_of;   /* By loop: its number, plus 1. */
 } Profiler;
@@ -44,6 +46,11 @@ static bool is_scalar(MlirValue tensor) {
   return !hy_rank(tensor) && hy_is_temporary(tensor);
 }
 
+static void note_given(Profiler *p, MlirValue tensor, MlirOperation source) {
+  uintptr_t kind = hy_is(source, HY_ARITH_CONSTANT) ? 0 : hy_is(source, HY_ARITH_INDEX_CAST) ? PLACES : OTHERS;
+  hy_map_put(p->arena, &p->given, tensor.ptr, (const void *)((uintptr_t)hy_map_get(&p->given, tensor.ptr) | kind));
+}
+
 static bool find_levels(Profiler *p, HyOps ops) {
   HyProfile *profile = p->profile;
   HY_EACH (op, ops) {
@@ -51,6 +58,7 @@ static bool find_levels(Profiler *p, HyOps ops) {
     HyLevelSet around = parent < 0 ? 0 : profile->levels.items[parent].around;
     if (hy_is_store(*op)) {
       MlirValue tensor = hy_operand(*op, 1);
+      note_given(p, tensor, hy_definer(hy_operand(*op, 0)));
       for (int level = 0; is_scalar(tensor) && level < profile->levels.count; level++)
         profile->levels.items[level].scalars += hy_has_level(around & ~writers_of(p, tensor), level) &&
                                                 !hy_defined_in(tensor, profile->levels.items[level].loop);
@@ -148,18 +156,9 @@ static void find_neighbours(Profiler *p, HyWork *work) {
 }
 
 /* True for indices, and for a scalar that is only given such, as the place of a maximum is. They get narrow lanes. */
-static bool holds_places(HyArena *arena, MlirValue tensor) {
-  if (mlirTypeIsAIndex(hy_element_type(hy_type(tensor))))
-    return true;
-  HyOps users = is_scalar(tensor) && hy_bits(hy_type(tensor)) == 64 ? hy_users(arena, tensor) : (HyOps){0};
-  bool is_given_one = false;
-  HY_EACH (user, users) {
-    MlirOperation source = hy_is_store(*user) ? hy_definer(hy_operand(*user, 0)) : HY_NO_OP;
-    if (hy_is_store(*user) && !hy_is(source, HY_ARITH_CONSTANT) && !hy_is(source, HY_ARITH_INDEX_CAST))
-      return false;
-    is_given_one |= hy_is(source, HY_ARITH_INDEX_CAST);
-  }
-  return is_given_one;
+static bool holds_places(const Profiler *p, MlirValue tensor) {
+  return mlirTypeIsAIndex(hy_element_type(hy_type(tensor))) ||
+         (is_scalar(tensor) && (uintptr_t)hy_map_get(&p->given, tensor.ptr) == PLACES);
 }
 
 static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
@@ -175,7 +174,7 @@ static void profile_access(Profiler *p, HyWork *work, Facts *facts) {
   if (access->writes || is_scalar(access->tensor))
     facts->follows |= work->around & writers_of(p, access->tensor);
   facts->is_guard = false;
-  if (!holds_places(p->arena, access->tensor))
+  if (!holds_places(p, access->tensor))
     note_width(profile, facts->follows, 8 * hy_bytes(hy_type(access->tensor)));
   if (is_scalar(access->tensor)) {
     work->weight = 0;
@@ -211,7 +210,8 @@ static void profile_dot(Profiler *p, const HyDot *dot, HyWork *work, Facts *fact
 
 static void profile_arithmetic(Profiler *p, MlirOperation op, HyWork *work, Facts *facts) {
   MlirType type = hy_type(hy_result(op));
-  bool is_innermost = !hy_loop_depth(p->profile->levels.items[work->level].loop);
+  bool is_innermost =
+      work->level + 1 == p->profile->levels.count || p->profile->levels.items[work->level + 1].parent != work->level;
   if (facts->is_guard && hy_is(op, HY_ARITH_CMPI) && (is_innermost || work->level >= p->profile->band))
     p->profile->guarded |= facts->follows;
   facts->is_guard &= mlirTypeIsAIndex(type) || hy_bits(type) == 1;
