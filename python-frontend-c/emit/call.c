@@ -126,7 +126,7 @@ static bool match_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const Hy
   for (const HyNode *argument = call->b; argument; argument = argument->next) {
     if (argument->kind == HY_NODE_KEYWORD && !(intrinsic->is_elementwise && is_out(argument))) {
       hy_refuse_type(e, argument, "%s() takes no keywords%s", intrinsic->name,
-                     intrinsic->is_elementwise ? " but 'out'" : "");
+                     intrinsic->is_elementwise ? " but 'out'; for others, write np.where or .astype()" : "");
       return false;
     }
   }
@@ -280,7 +280,8 @@ static HyObject refuse_recursion(HyEmitter *e, const char *name) {
   HyObject intrinsic;
   bool hides = hy_find_intrinsic(name, false, &intrinsic);
   return hy_refuse(e, NULL, "this call of '%s' is recursive, and a kernel cannot recurse%s", name,
-                   hides ? "; to call the built-in of that name, rename the function" : "");
+                   hides ? "; to call the built-in of that name, rename the function"
+                         : "; write a 'while' loop, with an array for a stack");
 }
 
 static HyObject call_helper(HyEmitter *e, const HyConstant *helper, const HyNode *call) {

@@ -22,6 +22,7 @@ const char *hy_advice_for(const char *name) {
       {"|seed|default_rng|RandomState|", "; call hybrid.seed(n) outside the kernel, and np.random's functions in it"},
       {"|shuffle|permutation|choice|", "; draw indices with np.random.randint"},
       {"|average|", "; write x.mean(), or (x * weights).sum() / weights.sum()"},
+      {"|reduce|accumulate|", "; write np.sum, np.max, np.cumsum or the like, or a loop"},
       {"|nditer|", "; loop over x.flat"},
       {"|isinstance|type|", "; test x.dtype, x.ndim or 'x is None'"},
       {"|print|", "; it stands only as a statement"},

@@ -20,6 +20,7 @@ import re
 import hybrid
 import numpy as np
 import on_gpu as device
+from hybrid._rooms import finds_room
 
 # Vectors are V, matrices M, scalars S, small integers I and conditions C. `{V=}` is a view that can be stored to.
 NAMES = {"V": "abuv", "M": "mpq"}
@@ -192,13 +193,19 @@ def make_program(seed):
     return writer.extend(writer.block(Program(seed), 0, False), lambda: ["a = w"])
 
 
+@finds_room
+def run_on_gpu(kernel, *arguments):
+    """What a call does with a framework's tensors. The arguments are written only if it succeeds."""
+    flat, given, _ = kernel._flatten(arguments)
+    return device.gpu.run(flat, *given)
+
+
 def judge(program, on_gpu=False):
     """What is wrong, or None."""
     arguments = program.arguments()
     kernel = hybrid.from_source(program.text)._with(dynamic=program.seed % 4 == 1)
-    run = (
-        functools.partial(device.gpu.run, kernel) if on_gpu else kernel.interpret if program.seed % 16 == 7 else kernel
-    )
+    run = kernel.interpret if program.seed % 16 == 7 else kernel
+    run = functools.partial(run_on_gpu, kernel) if on_gpu else run
     try:
         found = [*run(*arguments), *arguments]
     except Exception as error:
