@@ -59,9 +59,13 @@ def judge_spellings(case):
         _, wanted = next(runs(case))
     except DifferenceError as failure:  # There is no second opinion on whether the first spelling should fault.
         raise (UnfitError("faults") if failure.args[0] == "false fault" else failure) from None
-    return demand_bits(
-        case, runs(other), wanted, words=f", from this spelling with dynamic={other.dynamic}:\n{other.source()}"
-    )
+    words = f", from this spelling with dynamic={other.dynamic}:\n{other.source()}"
+    try:
+        return demand_bits(case, runs(other), wanted, words=words)
+    except DifferenceError as failure:
+        if failure.args[0] == "false fault":
+            by_python(other)  # It is unfit if it faults there too, as when a load has left an empty loop.
+        raise
 
 
 def judge_half_sum(case):
