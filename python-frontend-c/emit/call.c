@@ -39,6 +39,10 @@ static bool is_out(const HyNode *argument) {
   return argument->kind == HY_NODE_KEYWORD && strcmp(argument->text, "out") == 0;
 }
 
+static const char *advice_on(HyEmitter *e, const HyNode *keyword) {
+  return hy_advice_for(hy_format(&e->pass.arena, "%s=", keyword->text));
+}
+
 typedef struct Match {
   HyObject value;
   bool is_given;
@@ -58,8 +62,9 @@ static bool match_keyword(HyEmitter *e, const Parameters *parameters, const HyNo
   for (int i = 0; i < parameters->count; i++)
     if (!parameters->items[i].positional_only)
       hy_consider_spelling(&spelling, parameters->items[i].name);
+  const char *hint = hy_spelling_hint(&e->pass.arena, &spelling);
   hy_refuse_type(e, keyword, "%s() has no keyword '%s'%s", parameters->function, keyword->text,
-                 hy_spelling_hint(&e->pass.arena, &spelling));
+                 *hint ? hint : advice_on(e, keyword));
   return false;
 }
 
@@ -126,7 +131,8 @@ static bool match_intrinsic(HyEmitter *e, const HyIntrinsic *intrinsic, const Hy
   for (const HyNode *argument = call->b; argument; argument = argument->next) {
     if (argument->kind == HY_NODE_KEYWORD && !(intrinsic->is_elementwise && is_out(argument))) {
       hy_refuse_type(e, argument, "%s() takes no keywords%s", intrinsic->name,
-                     intrinsic->is_elementwise ? " but 'out'; for others, write np.where or .astype()" : "");
+                     intrinsic->is_elementwise ? " but 'out'; for others, write np.where or .astype()"
+                                               : advice_on(e, argument));
       return false;
     }
   }

@@ -60,3 +60,12 @@ def test_swapped_buffers_are_the_results_themselves():
     """
     assert kernel_of(statements).explain(reals(100_000)).temporary_bytes == 0
     check(body("a", statements), reals(50))
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [("a.sum(where=a > 0)", "np.where"), ("min(a[0], a[1], key=abs)", "argmin"), ("a.nbytes", "itemsize")],
+)
+def test_a_refusal_says_what_to_write(value, advice):
+    with pytest.raises((TypeError, ValueError), match=advice):
+        kernel_of(f"return {value}")(reals(3))
