@@ -4,14 +4,11 @@
 neighbours.py [NAME...] [--seconds 1]
 """
 
-import argparse
 import importlib
-import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from hybrid import kernel
+from turns import best_times, read_options
 
 neighbours = importlib.import_module("kernels.neighbours")  # Kernels have no annotations, so mypy must not follow.
 
@@ -29,36 +26,17 @@ PAIRS = {
 }
 
 
-def best_times(kernels: list[Callable[..., Any]], arguments: list[Any], seconds: float) -> list[float]:
-    """The kernels take turns, so that both meet the same noise."""
-    best = [float("inf")] * len(kernels)
-    for each in kernels:
-        each(*arguments)
-    stop = time.perf_counter() + seconds
-    while time.perf_counter() < stop:
-        for place, each in enumerate(kernels):
-            start = time.perf_counter()
-            each(*arguments)
-            best[place] = min(best[place], time.perf_counter() - start)
-    return best
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(PAIRS))
-    parser.add_argument("--seconds", type=float, default=1, help="for each pair")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(PAIRS):
-        parser.error(f"no pair is named {', '.join(sorted(unknown))}")
+    chosen, seconds = read_options(__doc__, PAIRS)
     random = np.random.default_rng(0)
     print(f"{'pair':16}{'first, ms':>12}{'second, ms':>12}{'ratio':>8}")
-    for name in options.names or PAIRS:
+    for name in chosen:
         fast, neighbour, shapes = PAIRS[name]
         first, second = kernel(fast), kernel(neighbour)
         arguments = [random.standard_normal(shape, np.float32) for shape in shapes]
         if name != "triangles":
             np.testing.assert_allclose(second(*arguments), first(*arguments), rtol=1e-3, atol=1e-3)
-        one, other = best_times([first, second], arguments, options.seconds)
+        one, other = best_times([first, second], arguments, seconds)
         print(f"{name:16}{one * 1e3:12.3f}{other * 1e3:12.3f}{other / one:8.2f}", flush=True)
 
 

@@ -4,7 +4,6 @@
 searches.py [NAME...] [--seconds 1]
 """
 
-import argparse
 import importlib
 import statistics
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 from hybrid import kernel
-from neighbours import best_times
+from turns import best_times, read_options
 
 searches = importlib.import_module("kernels.searches")  # Kernels have no annotations, so mypy must not follow.
 numba.extending.register_jitable(error_model="numpy")(searches.escape_time)
@@ -40,19 +39,14 @@ def make_cases() -> dict[str, tuple[Any, ...]]:
 
 def main() -> None:
     cases = make_cases()
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(cases))
-    parser.add_argument("--seconds", type=float, default=1, help="for each function")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(cases):
-        parser.error(f"no function is named {', '.join(sorted(unknown))}")
+    chosen, seconds = read_options(__doc__, cases)
     ratios = []
     print("| function | hybrid ms | Numba ms | ratio |\n| --- | ---: | ---: | ---: |")
-    for name in options.names or cases:
+    for name in chosen:
         function, arguments = getattr(searches, name), cases[name]
         ours, peer = kernel(function), numba.njit(function, parallel=True, error_model="numpy", cache=True)
         np.testing.assert_allclose(ours(*arguments), peer(*arguments), rtol=1e-9)
-        own, other = best_times([ours, peer], list(arguments), options.seconds)
+        own, other = best_times([ours, peer], arguments, seconds)
         ratios.append(other / own)
         print(f"| {name} | {own * 1e3:.2f} | {other * 1e3:.2f} | {other / own:.2f} |", flush=True)
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}. Worst: {min(ratios):.2f}.")
