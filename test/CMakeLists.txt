@@ -28,7 +28,9 @@ if(HYBRID_SANITIZE)
     string(REGEX REPLACE ".*/(.*)_fuzzer.c" "\\1" subject ${source})
     # libFuzzer adds what it finds to the first folder, which is in the build tree.
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus/${subject})
-    hybrid_add_check(check-fuzz ${source} -max_total_time=${HYBRID_FUZZ_SECONDS} -seed=1 -verbosity=0
+    file(GLOB dictionary fuzz/${subject}.dict)
+    list(TRANSFORM dictionary PREPEND -dict=)
+    hybrid_add_check(check-fuzz ${source} ${dictionary} -max_total_time=${HYBRID_FUZZ_SECONDS} -seed=1 -verbosity=0
                      -print_final_stats=1 corpus/${subject} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus/${subject})
     target_link_libraries(${program} PRIVATE hybrid_compiler)
     target_link_options(${program} PRIVATE -fsanitize=fuzzer -static-libsan)

@@ -261,12 +261,15 @@ HY_INTRINSIC(scan) {
 }
 
 HY_INTRINSIC(differences) {
+  enum { HIGHEST_ORDER = 100 }; /* Each is a nest of loops. */
   int axis = 0;
   int64_t order = 1;
   HyObject array = hy_array_along(e, arguments[0], hy_or_else(arguments[2], hy_weak_int(-1)), &axis);
   if (!hy_is_none(arguments[1]) && !hy_as_constant(e, arguments[1], "the order of a difference", &order))
     return HY_FAILED;
-  for (; order > 0 && !hy_failed(array) && hy_spend(e, 1); order--) {
+  if (order < 0 || order > HIGHEST_ORDER)
+    return hy_refuse(e, NULL, "the order of a difference must be from 0 to %d; for more, write a loop", HIGHEST_ORDER);
+  for (; order > 0 && !hy_failed(array); order--) {
     hy_keep_in_memory(e, array.tensor);
     HyObject size = hy_size_of_span(e, hy_minus(e, array.tensor->sizes[axis], hy_weak_int(1)));
     HyObject later = hy_part_of(e, array.tensor, axis, hy_weak_int(1), size),

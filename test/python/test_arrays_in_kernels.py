@@ -200,3 +200,9 @@ def test_a_later_loop_passes_on_an_array_from_an_earlier_one():
         return u * 1, v * 1
     """
     check(body("a, b", statements), reals(5), reals(5))
+
+
+@pytest.mark.parametrize("order", ["-1", "2**62"])
+def test_the_order_of_a_difference_is_limited(order):
+    with pytest.raises(ValueError, match="order of a difference must be from 0 to 100"):
+        hybrid.from_source(body("x", f"return np.diff(x, {order})"))(reals(3))
