@@ -25,7 +25,7 @@ def run(f, arguments, dout, device=gpu.SM_90):
 def check(f, arguments, dout, reference, tolerance=5e-3, device=gpu.SM_90):
     """The error is measured against each gradient's largest element."""
     plan = f.vjp.explain(*arguments, dout, target="cuda", arch=ARCHS[device])
-    assert "recomputed" in str(plan) and plan.launches <= 8, plan
+    assert "recomputed" in str(plan) and plan.launches <= 12, plan
     tensors = [torch.tensor(wide(x), requires_grad=True) if is_float(x) else torch.tensor(x) for x in arguments]
     wanted = [each for each in tensors if each.requires_grad]
     expected = torch.autograd.grad(reference(*tensors), wanted, torch.tensor(wide(dout)), materialize_grads=True)
@@ -134,10 +134,11 @@ def test_a_large_gradient_stores_three_numbers_for_each_row(arch):
 
 def test_numbers_that_are_not_finite_reach_what_they_reach_on_a_cpu():
     f = attention(PASSES, keys="range(i)")
-    q, k, v = inputs(20, 20, 16, 16, heads=1)
-    dout = normal(1, 20, 16, dtype=np.float32)
+    q, k, v = inputs(36, 36, 16, 16, heads=1)
+    dout = normal(1, 36, 16, dtype=np.float32)
+    assert "recomputed" in str(f.vjp.explain(q, k, v, NONE, dout, target="cuda"))
     q[0, 3], dout[0, 3] = np.nan, 0  # A row that the loss ignores.
-    k[0, 19] = v[0, 19] = np.nan  # No row has this key, and row 0 has none.
+    k[0, 35] = v[0, 35] = np.nan  # No row has this key, and row 0 has none.
     dout[0, 6, 2] = np.inf
     for got, right in zip(run(f, (q, k, v, NONE), dout), f.vjp(q, k, v, NONE, dout), strict=True):
         assert np.isfinite(right).any()
@@ -147,9 +148,10 @@ def test_numbers_that_are_not_finite_reach_what_they_reach_on_a_cpu():
 
 def test_huge_scores_get_the_same_weights_in_every_launch():
     f = attention(PASSES)
-    q, k, v = inputs(20, 20, 16, 16, np.float32, heads=1)
+    q, k, v = inputs(36, 36, 16, 16, np.float32, heads=1)
     q[0, :5] *= 2.0**30
-    dout = normal(1, 20, 16, dtype=np.float32)
+    dout = normal(1, 36, 16, dtype=np.float32)
+    assert "recomputed" in str(f.vjp.explain(q, k, v, NONE, dout, target="cuda"))
     weights = softmax(torch.tensor(wide(q) @ wide(k).mT) / 4).numpy()
     np.testing.assert_allclose(run(f, (q, k, v, NONE), dout)[2], weights.mT @ dout, atol=1e-5)
 
@@ -205,3 +207,25 @@ def test_operands_in_one_tensor(name):
     body, reference = OTHERS[name]
     f = kernel("x, n", f"\n        y = output_tensor(x.shape[1:], float32){body}\n        return y")
     check(f, (normal(3, 2, 70, 16), np.array([70, 23], np.int32)), normal(2, 70, 16, dtype=np.float32), reference)
+
+
+def test_projections_are_stored_and_scores_are_not():
+    f = kernel("x, w", """
+        y = output_tensor((w.shape[1], *x.shape), float32)
+        for h in range(w.shape[1]):
+            q = x.astype(float32) @ w[0, h].astype(float32)
+            k = x.astype(float32) @ w[1, h].astype(float32)
+            v = x.astype(float32) @ w[2, h].astype(float32)
+            for i in range(len(x)):
+                s = k @ q[i]
+                p = exp(s - s.max())
+                y[h, i] = (p / p.sum()) @ v
+        return y""")  # fmt: skip
+    x, w = normal(70, 16), normal(3, 2, 16, 16) / bfloat16(8)
+
+    def reference(x, w):
+        return softmax((x @ w[0]) @ (x @ w[1]).mT) @ (x @ w[2])
+
+    assert "swept" in str(f.explain(x, w, target="cuda"))
+    np.testing.assert_allclose(gpu.run(f, x, w), reference(torch.tensor(wide(x)), torch.tensor(wide(w))), atol=1e-5)
+    check(f, (x, w), normal(2, 70, 16, dtype=np.float32), reference)

@@ -51,7 +51,15 @@ def random_source(seed):
     for line in ["for h in range(4):", *pick(list(OUTER.values()))]:
         lines.append("    " * depth + line)
         depth += line.endswith(":")
-    return "\n".join([*lines, *("    " * depth + line for line in row), "return y, z"])
+    lines += ["    " * depth + line for line in row]
+    if pick([0, 1]):  # A later nest uses what the first has left.
+        lines[1] = lines[1].replace("output_tensor", "allocate")
+        lines += ["w = output_tensor((4, 24, 9), float32)", f"for h, i, e, d in grid((4, {pick([5, 12, 24])}, 9, 9)):"]
+        lines += [
+            f"    w[h, i, e] += {pick('yz')}[{pick(PLANES)}, i, d] * {pick(['q[h, e, d]', 'z[h, e, d]'])}",
+            "return y, w",
+        ]
+    return "\n".join(lines if "return" in lines[-1] else [*lines, "return y, z"])
 
 
 def refusal(f, steps, arguments):
@@ -69,7 +77,7 @@ def check(seed):
     q, k = whole(4, 12, 9, dtype=np.float32, low=-2, high=3), whole(4, 12, 9, dtype=np.float32, low=-1, high=2)
     arguments = q, k, (np.arange(12) * 5 % 14).astype(np.int32)
     steps = ["normalise"]
-    nests = re.findall(r"h:\d+\.\d+", refusal(f, [*steps, "launch h"], arguments)) or ["h"]
+    nests = re.findall(r"h:[\d.]+", refusal(f, [*steps, "launch h"], arguments)) or ["h"]
     if nests == ["h"] and not refusal(f, [*steps, "hoist-checks h"], arguments):
         steps.append("hoist-checks h")
     for last in reversed(nests):  # A loop that has been cut into groups is two of that name.

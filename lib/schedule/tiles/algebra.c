@@ -10,6 +10,8 @@
 
 /* Variables, symbols and folds are casts, which take any operands. These attributes tell them apart. */
 static const char SYMBOL[] = "symbol", COMBINER[] = "combiner";
+/* On a load. */
+static const char FINAL[] = "final";
 enum { LOWER, UPPER, GUARD, TERM, BINDER };
 /* Index arithmetic on a variable of this width cannot overflow, and so can be simplified. */
 enum { VARIABLE_BITS = 48 };
@@ -150,7 +152,7 @@ static MlirValue add_formula(HyAlgebra *a, MlirOperation op, const void *key) {
     note->follows |= hy_follows(a, hy_operand(op, i));
     note->height = (int)hy_max(note->height, note_of(a, hy_operand(op, i))->height);
   }
-  if (hy_is_load(op) && is_written(a, hy_operand(op, 0)))
+  if (hy_is_load(op) && !hy_has_attr(op, FINAL) && is_written(a, hy_operand(op, 0)))
     note->follows |= HY_BIT(HY_STORED);
   if (hy_is_fold(note->formula)) {
     HyFollows binder = hy_follows(a, hy_operand(op, BINDER));
@@ -239,13 +241,23 @@ MlirValue hy_joint(HyAlgebra *a, MlirValue x, MlirValue y) {
   return hy_formula_of(a, HY_ARITH_ANDI, x, y);
 }
 
-MlirValue hy_element(HyAlgebra *a, MlirValue tensor, HyValues index) {
+static MlirValue build_load(HyAlgebra *a, MlirValue tensor, HyValues index) {
   HyValues operands = {0};
   HY_PUSH(a->arena, &operands, tensor);
   HY_EACH (each, index)
     HY_PUSH(a->arena, &operands, *each);
   HyOpParts parts = {HY_SPAN_OF(HyValueSpan, operands), HY_TYPES(hy_element_type(hy_type(tensor)))};
-  return hy_formula(a, hy_build_value(&a->b, HY_MEMREF_LOAD, parts));
+  return hy_build_value(&a->b, HY_MEMREF_LOAD, parts);
+}
+
+MlirValue hy_element(HyAlgebra *a, MlirValue tensor, HyValues index) {
+  return hy_formula(a, build_load(a, tensor, index));
+}
+
+MlirValue hy_final_element(HyAlgebra *a, MlirValue tensor, HyValues index) {
+  MlirValue load = build_load(a, tensor, index);
+  hy_set_flag(hy_definer(load), FINAL);
+  return hy_formula(a, load);
 }
 
 MlirValue hy_in_run(HyAlgebra *a, HyRun run, MlirValue variable) {

@@ -63,6 +63,8 @@ MlirValue hy_with_operands(HyAlgebra *a, MlirOperation op, HyValues operands);
 MlirValue hy_choice(HyAlgebra *a, MlirValue condition, MlirValue x, MlirValue y);
 MlirValue hy_joint(HyAlgebra *a, MlirValue x, MlirValue y);
 MlirValue hy_element(HyAlgebra *a, MlirValue tensor, HyValues index);
+/* The same as a nest leaves it, where that nest is to run first. */
+MlirValue hy_final_element(HyAlgebra *a, MlirValue tensor, HyValues index);
 /* True where the variable is within the bounds. */
 MlirValue hy_in_run(HyAlgebra *a, HyRun run, MlirValue variable);
 /* A value that whoever evaluates the formula must supply. It differs from every other. */

@@ -1,9 +1,15 @@
 /* What hy_read_tensors does beyond hy_read_writes: it turns scatters into gathers, and joins strips. */
+#include "analysis/estimate.h"
 #include "ir/access.h"
 #include "ir/clone.h"
 #include "schedule/tiles/places.h"
 #include "schedule/tiles/reader.h"
 #include "schedule/tiles/strips.h"
+
+#include <math.h>
+
+/* A modest tensor has at most so many times the elements of the largest that is no temporary. */
+enum { MODEST = 2, LONGEST_CONVERSION = 4 };
 
 HyFolds hy_part_folds(HyAlgebra *a, HyFolds folds, HyRuns runs) {
   HyFolds parts = {0};
@@ -48,7 +54,7 @@ HyWrite hy_gathered(HyReader *r, HyLoopBody *frame, const HyWrite *model, bool i
     MlirValue index = HY_NO_VALUE;
     bool spans = is_whole;
     HY_EACH (write, frame->writes)
-      if (are_in_one_part(frame->writes, write, model)) {
+      if (!is_whole && are_in_one_part(frame->writes, write, model)) {
         spans |= (index.ptr && !hy_same(index, write->index.items[axis])) ||
                  hy_follows(a, write->index.items[axis]) & HY_BITS(frame->run.variable, HY_KEY);
         index = write->index.items[axis];
@@ -119,4 +125,58 @@ bool hy_join_written_strips(HyReader *r, HyLoopBody *frame, HyWrite *write) {
   joined.value = hy_moved(r, frame, joined.value, &names, variables);
   *write = joined;
   return true;
+}
+
+static double typical_elements(HyArena *arena, MlirValue tensor) {
+  return hy_typical_bytes(arena, tensor) / hy_bytes(hy_type(tensor));
+}
+
+double hy_largest_operand(HyAlgebra *a) {
+  double largest = 0;
+  HyAccesses accesses = hy_accesses_in(a->arena, a->root);
+  HY_EACH (access, accesses)
+    largest = fmax(largest, hy_is_temporary(access->tensor) ? 0 : typical_elements(a->arena, access->tensor));
+  return largest;
+}
+
+static bool is_modest_and_complete(HyReader *r, MlirValue tensor) {
+  HyArena *arena = r->a->arena;
+  for (const HyLoopBody *frame = r->frame; frame; frame = frame->outer)
+    if (hy_has_value(frame->tensors, tensor))
+      return false;
+  int stores_left = 0;
+  HyAccesses accesses = hy_accesses_to(arena, tensor, r->a->root);
+  HY_EACH (access, accesses)
+    stores_left += access->writes;
+  HY_EACH (store, r->stores)
+    stores_left -= hy_same(hy_operand(*store, 1), tensor);
+  return !stores_left && typical_elements(arena, tensor) <= MODEST * hy_largest_operand(r->a);
+}
+
+/* True if the value goes straight to the nests' results, through a little arithmetic. */
+static bool is_passed_on(const HyReader *r, MlirValue value, int depth) {
+  HyOps users = hy_users(r->a->arena, value);
+  HY_EACH (user, users)
+    if (hy_is_store(*user) ? hy_is_nests_own(r, hy_operand(*user, 1))
+                           : !depth || hy_result_count(*user) != 1 || !is_passed_on(r, hy_result(*user), depth - 1))
+      return false;
+  return true;
+}
+
+MlirValue hy_keep_or_inline(HyReader *r, const HyAccess *load, HyValues index, MlirValue value) {
+  HyAlgebra *a = r->a;
+  HyFollows moving = 0, loops = HY_BITS(HY_FIRST_LOOP, r->frame->run.variable + 1);
+  HY_EACH (each, index)
+    moving |= hy_follows(a, *each);
+  if (!hy_holds_fold(a, value) || hy_defined_in(load->tensor, a->root) ||
+      (!(loops & ~moving) && is_passed_on(r, hy_result(load->op), LONGEST_CONVERSION)))
+    return value;
+  bool is_product = false;
+  HyValues parts = hy_parts_of(a, value);
+  HY_EACH (part, parts)
+    is_product |= hy_is_fold(*part) && !(moving & ~hy_follows(a, *part));
+  if (!is_product || !is_modest_and_complete(r, load->tensor))
+    return value;
+  HY_PUSH(a->arena, &r->kept, load->tensor);
+  return hy_final_element(a, load->tensor, index);
 }

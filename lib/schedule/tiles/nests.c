@@ -20,18 +20,23 @@ static bool is_private(HyArena *arena, MlirValue tensor, HyOps nests) {
   return users.count && mlirOperationGetBlock(hy_definer(tensor)).ptr == mlirOperationGetBlock(nests.items[0]).ptr;
 }
 
-/* A scope with the nests, less their checks, and with the temporaries that only they use. */
+static HyValues private_temporaries(HyArena *arena, HyOps nests) {
+  HyValues own = {0};
+  HY_EACH (nest, nests) {
+    HyAccessGroups groups = hy_accesses_by_tensor(arena, *nest);
+    HY_EACH (group, groups)
+      if (!hy_has_value(own, group->items[0].tensor) && is_private(arena, group->items[0].tensor, nests))
+        HY_PUSH(arena, &own, group->items[0].tensor);
+  }
+  return own;
+}
+
+/* A scope with the nests, less their checks. */
 static MlirOperation copy_nests(HyBuilder *b, HyOps nests) {
   MlirOperation scope = hy_build(b, HY_HYBRID_SCOPE, (HyOpParts){.regions = 1});
   HyBuilder inside = hy_at_end(b->arena, hy_add_block(scope, 0, (HyTypeSpan){0}));
-  HyMap map = {0};
-  HY_EACH (nest, nests) {
-    HyAccessGroups groups = hy_accesses_by_tensor(b->arena, *nest);
-    HY_EACH (group, groups)
-      if (!hy_map_get(&map, group->items[0].tensor.ptr) && is_private(b->arena, group->items[0].tensor, nests))
-        hy_clone(&inside, hy_definer(group->items[0].tensor), &map);
-    hy_clone(&inside, *nest, &map);
-  }
+  HY_EACH (nest, nests)
+    hy_clone(&inside, *nest, &(HyMap){0});
   HyOps checks = hy_collect(b->arena, scope, HY_HYBRID_CHECK);
   HY_EACH (check, checks) {
     for (int i = 0; i < hy_result_count(*check); i++)
@@ -114,11 +119,12 @@ static HyNewNest emit_nest(HyBuilder b, HyAlgebra *a, HyWrites writes) {
 }
 
 const char *hy_write_anew(HyBuilder *b, HyOps old, bool shares, HyNewNests *made) {
+  HyValues own = private_temporaries(b->arena, old);
   MlirOperation scope = copy_nests(b, old);
   HyAlgebra *a = hy_open_algebra(b->arena, scope);
   HyWrites writes = {0}, pieces = {0};
   HyNests nests = {0};
-  const char *obstacle = hy_read_tensors(a, &writes);
+  const char *obstacle = hy_read_tensors(a, own, &writes);
   HY_EACH (write, writes)
     if (!obstacle && !hy_definer(write->tensor).ptr) /* It may be another argument too. */
       obstacle = hy_format(b->arena, "it writes the argument '%s'", hy_tensor_name(b->arena, write->tensor));

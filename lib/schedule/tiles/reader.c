@@ -38,7 +38,7 @@ bool hy_same_index(HyValues x, HyValues y) {
 }
 
 bool hy_is_nests_own(const HyReader *r, MlirValue tensor) {
-  return hy_defined_in(tensor, r->a->root);
+  return hy_defined_in(tensor, r->a->root) || hy_has_value(r->own, tensor);
 }
 
 void hy_add_fact(HyReader *r, MlirValue condition) {

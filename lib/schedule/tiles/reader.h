@@ -2,6 +2,7 @@
 #ifndef HY_SCHEDULE_TILES_READER_H
 #define HY_SCHEDULE_TILES_READER_H
 
+#include "ir/access.h"
 #include "schedule/tiles/terms.h"
 #include "schedule/tiles/writes.h"
 
@@ -29,7 +30,10 @@ typedef struct HyReader {
   HyLoopBody *frame;
   HyMap formulas; /* Of the nest's values. */
   HyValues facts;
-  bool gathers; /* See hy_read_tensors. */
+  bool gathers;  /* See hy_read_tensors. */
+  HyValues own;  /* The temporaries from outside the root that count as its own, */
+  HyValues kept; /* and those of them that are to be stored after all. */
+  HyOps stores;  /* Those that have been read. */
   const char *obstacle;
 } HyReader;
 
@@ -59,6 +63,8 @@ HyFolds hy_part_folds(HyAlgebra *a, HyFolds folds, HyRuns runs);
 HyWrite hy_gathered(HyReader *r, HyLoopBody *frame, const HyWrite *model, bool is_whole);
 /* `for i: for j in range(i + 1): y[j] += ...` is, for each `j` of `y`, a sum over those `i` that reach it. */
 void hy_gather_scatters(HyReader *r, HyLoopBody *frame);
+/* What a load gives. A modest tensor of products that is complete stays in memory, unless it is only converted. */
+MlirValue hy_keep_or_inline(HyReader *r, const HyAccess *load, HyValues index, MlirValue value);
 /* Gives a write of each strip as one of them all, outside the loop that counts them. */
 bool hy_join_written_strips(HyReader *r, HyLoopBody *frame, HyWrite *write);
 

@@ -1,5 +1,6 @@
 #include "schedule/tiles/statistics.h"
 
+#include "analysis/estimate.h"
 #include "ir/access.h"
 #include "ir/clone.h"
 #include "schedule/gpu/indices.h"
@@ -11,9 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STATISTICS = 24 };
+enum { MOST_STATISTICS = 24, LONGEST_EPILOGUE = 6 };
 
-static const HyFollows VARIABLES = HY_BITS(HY_FIRST_BOUND, HY_FIRST_CARRIED);
+static const HyFollows BOUND = HY_BITS(HY_FIRST_BOUND, HY_FIRST_LOOP),
+                       VARIABLES = HY_BITS(HY_FIRST_BOUND, HY_FIRST_CARRIED);
 
 /* The least of the lowers, and the greatest of the uppers. The host can compute all of them. */
 typedef struct Span {
@@ -26,7 +28,8 @@ typedef struct Statistic {
   MlirValue formula;
   int rank;
   Span spans[HY_MAX_RANK];
-  struct Statistic *leader; /* The first in its nest. */
+  struct Statistic *leader; /* The first in its nest. Null if it is not stored. */
+  const HyWrite *reader;    /* The only write that needs it, and only for its own row; or null. */
   HyWrite write;
 } Statistic;
 
@@ -40,6 +43,9 @@ typedef struct Dealer {
   HyAlgebra *a;
   HY_LIST(Statistic *) statistics; /* Each after those that it needs. */
   HY_LIST(Use) uses;
+  bool takes_operands;   /* It looks for modest operands, and not for statistics. */
+  const HyWrite *reader; /* That which is being searched; null inside a statistic. */
+  double largest;        /* The elements of the largest argument or result. */
   const char *obstacle;
 } Dealer;
 
@@ -240,6 +246,14 @@ static Context context_of(HyRuns runs) {
 /* Finding the statistics */
 
 static void enter_fold(Dealer *d, const Context *outer, MlirValue formula);
+static void search(Dealer *d, HyRuns runs, MlirValue formula, bool is_stored);
+
+static bool is_a_use(const Dealer *d, MlirValue formula) {
+  HY_EACH (use, d->uses)
+    if (hy_same(use->formula, formula))
+      return true;
+  return false;
+}
 
 static void note_use(Dealer *d, const Context *c, MlirValue formula) {
   HyAlgebra *a = d->a;
@@ -256,20 +270,72 @@ static void note_use(Dealer *d, const Context *c, MlirValue formula) {
     use.statistic = hy_copy(a->arena, &(Statistic){common, use.variables.count}, sizeof(Statistic));
   for (int axis = 0; axis < use.variables.count; axis++)
     has_grown |= widen(d, &use.statistic->spans[axis], c, use.variables.items[axis]);
+  const HyWrite *reader = d->reader;
+  bool is_private = (is_new || use.statistic->reader == reader) && !(hy_follows(a, formula) & BOUND);
+  use.statistic->reader = is_private ? reader : NULL;
   if (has_grown && !d->obstacle) {
-    Context own = context_of(runs_of(a, use.statistic));
-    enter_fold(d, &own, common);
+    d->reader = NULL;
+    search(d, runs_of(a, use.statistic), common, true);
+    d->reader = reader;
   }
   if (is_new)
     HY_PUSH(a->arena, &d->statistics, use.statistic);
-  HY_PUSH(a->arena, &d->uses, use);
+  if (!is_a_use(d, formula))
+    HY_PUSH(a->arena, &d->uses, use);
 }
 
 static bool is_exchanged(HyAlgebra *a, MlirValue outer, MlirValue formula) {
-  return hy_follows(a, formula) & HY_BIT(hy_fold_parts(a, outer).run.variable) &&
-         !(hy_follows(a, outer) & HY_BITS(HY_FIRST_BOUND, HY_FIRST_LOOP)) &&
+  return hy_follows(a, formula) & HY_BIT(hy_fold_parts(a, outer).run.variable) && !(hy_follows(a, outer) & BOUND) &&
          hy_exchange_sums(a, hy_without_nan_tests(a, outer)).ptr;
 }
+
+static bool is_statistic(HyAlgebra *a, MlirValue outer, MlirValue formula) {
+  return hy_is_fold(formula) && !is_score(a, formula) && !goes_on_around(a, hy_fold_parts(a, outer), formula) &&
+         !is_exchanged(a, outer, formula);
+}
+
+static bool is_factor_of(HyAlgebra *a, MlirValue term, MlirValue formula) {
+  MlirOperation op = hy_formula_op(a, term);
+  bool is = hy_same(term, formula);
+  for (int i = 0; !is && (hy_is(op, HY_ARITH_MULF) || hy_is(op, HY_ARITH_EXTF)) && i < hy_operand_count(op); i++)
+    is = is_factor_of(a, hy_operand(op, i), formula);
+  return is;
+}
+
+/* True if a fold that follows all its variables reaches it through plain arithmetic. */
+static bool is_made_of_sum(HyAlgebra *a, MlirValue formula, HyFollows variables, int depth) {
+  MlirOperation op = hy_formula_op(a, formula);
+  if (!op.ptr || hy_is_fold(formula) || variables & ~hy_follows(a, formula))
+    return op.ptr && !(variables & ~hy_follows(a, formula));
+  bool is = false;
+  for (int i = 0; depth > 0 && hy_name_starts(op, "arith.") && !hy_is(op, HY_ARITH_SELECT) && i < hy_operand_count(op);
+       i++)
+    is |= is_made_of_sum(a, hy_operand(op, i), variables, depth - 1);
+  return is;
+}
+
+/* A factor that is itself a product, and no larger than the arguments, as a projected query is. It is stored too, after
+ * its rounding. */
+static bool is_modest_operand(const Dealer *d, const Context *c, MlirValue outer, MlirValue formula) {
+  HyAlgebra *a = d->a;
+  HyFold fold = hy_fold_parts(a, outer);
+  HyFollows variables = hy_follows(a, formula) & VARIABLES;
+  if (!(hy_is_fold(formula) ? is_score(a, formula) : hy_is(hy_definer(formula), HY_ARITH_TRUNCF)) ||
+      !(variables & HY_BIT(fold.run.variable)) || hy_same(fold.term, formula) || !is_factor_of(a, fold.term, formula) ||
+      !is_made_of_sum(a, formula, variables, LONGEST_EPILOGUE))
+    return false;
+  double elements = 1;
+  for (; variables; variables &= variables - 1) {
+    MlirValue lower = limit_of(a, c, __builtin_ctzll(variables), false);
+    MlirValue upper = limit_of(a, c, __builtin_ctzll(variables), true);
+    if (!lower.ptr || !upper.ptr)
+      return false;
+    elements *= hy_typical_value(a->arena, hy_linear_of(a->arena, hy_formula_of(a, HY_ARITH_SUBI, upper, lower)));
+  }
+  return elements <= d->largest;
+}
+
+static void visit_parts(Dealer *d, Context *c, MlirValue outer, MlirValue formula);
 
 /* `outer` is the fold around the formula, or null. */
 static void visit(Dealer *d, Context *c, MlirValue outer, MlirValue formula) {
@@ -278,14 +344,26 @@ static void visit(Dealer *d, Context *c, MlirValue outer, MlirValue formula) {
   if (!hy_holds_fold(a, formula) || d->obstacle || hy_map_get(&c->seen, op.ptr))
     return;
   hy_map_put(a->arena, &c->seen, op.ptr, op.ptr);
-  if (!hy_is_fold(formula)) {
-    for (int i = 0; i < hy_operand_count(op); i++)
-      visit(d, c, outer, hy_operand(op, i));
-  } else if (!outer.ptr || is_score(a, formula) || goes_on_around(a, hy_fold_parts(a, outer), formula) ||
-             is_exchanged(a, outer, formula)) {
-    enter_fold(d, c, formula);
-  } else {
+  if (is_a_use(d, formula) ||
+      (outer.ptr && (d->takes_operands ? is_modest_operand(d, c, outer, formula) : is_statistic(a, outer, formula))))
     note_use(d, c, formula);
+  else
+    visit_parts(d, c, outer, formula);
+}
+
+static void visit_parts(Dealer *d, Context *c, MlirValue outer, MlirValue formula) {
+  if (hy_is_fold(formula))
+    enter_fold(d, c, formula);
+  for (int i = 0; !hy_is_fold(formula) && i < hy_operand_count(hy_definer(formula)); i++)
+    visit(d, c, outer, hy_operand(hy_definer(formula), i));
+}
+
+/* What is stored is loaded wherever it stands, so its span must cover the places that came before its discovery too. */
+static void search(Dealer *d, HyRuns runs, MlirValue formula, bool is_stored) {
+  for (int known = -1; known < d->uses.count && !d->obstacle;) {
+    Context c = context_of(runs);
+    known = d->uses.count;
+    (is_stored ? visit_parts : visit)(d, &c, HY_NO_VALUE, formula);
   }
 }
 
@@ -350,6 +428,11 @@ static HyValues index_in(HyAlgebra *a, HyRuns runs, const MlirValue *variables) 
   return index;
 }
 
+static bool is_maximum(HyAlgebra *a, const Statistic *statistic) {
+  return hy_is_fold(statistic->formula) && strstr(hy_fold_parts(a, statistic->formula).combiner, "max") &&
+         hy_needs_scores(a, statistic->formula);
+}
+
 static void declare(HyBuilder *b, HyAlgebra *a, Statistic *statistic) {
   HyRuns runs = runs_of(a, statistic->leader);
   HyLinear sizes[HY_MAX_RANK];
@@ -359,7 +442,7 @@ static void declare(HyBuilder *b, HyAlgebra *a, Statistic *statistic) {
   }
   statistic->write = (HyWrite){hy_temporary(b, hy_type(statistic->formula), runs.count, sizes),
                                index_in(a, runs, &a->variables[HY_FIRST_LOOP]), a->yes, statistic->formula, runs};
-  if (strstr(hy_fold_parts(a, statistic->formula).combiner, "max") && hy_needs_scores(a, statistic->formula))
+  if (is_maximum(a, statistic))
     hy_set_flag(hy_definer(statistic->write.tensor), HY_KEPT_MAXIMA);
 }
 
@@ -369,7 +452,7 @@ static HyWrite with_loads(const Dealer *d, HyWrite write, const Statistic *leade
   HyMap loads = {0};
   HY_EACH (use, d->uses) {
     const HyWrite *stored = &use->statistic->write;
-    if (use->statistic->leader != leader)
+    if (use->statistic->leader && use->statistic->leader != leader)
       hy_map_value(a->arena, &loads, use->formula,
                    hy_element(a, stored->tensor, index_in(a, stored->runs, use->variables.items)));
   }
@@ -384,47 +467,69 @@ static HyValues resident_factors(HyAlgebra *a, MlirValue formula) {
     HyValues parts = hy_parts_of(a, hy_open_fold(a, *score, HY_FIRST_DEPTH).term);
     HY_EACH (part, parts)
       if (hy_is_load(hy_formula_op(a, *part)) && hy_follows(a, *part) & HY_BIT(HY_FIRST_DEPTH) &&
-          !(hy_follows(a, *part) & HY_BITS(HY_FIRST_BOUND, HY_FIRST_LOOP)))
+          !(hy_follows(a, *part) & BOUND))
         HY_PUSH(a->arena, &factors, *part);
   }
   return factors;
 }
 
-static bool have_same_rows(HyAlgebra *a, const HyWrite *x, const HyWrite *y) {
-  HyValues own = resident_factors(a, x->value), others = resident_factors(a, y->value);
+static bool loads_from(HyAlgebra *a, MlirValue formula, MlirValue tensor) {
+  return hy_has_value(hy_parts_of(a, formula), tensor);
+}
+
+static bool can_share(HyAlgebra *a, HyWrites nest, const HyWrite *write) {
+  HY_EACH (other, nest)
+    if (loads_from(a, write->value, other->tensor))
+      return false;
+  HyValues own = resident_factors(a, write->value), others = resident_factors(a, nest.items[0].value);
   HY_EACH (factor, own)
     if (hy_has_value(others, *factor))
-      return hy_same_runs(x->runs, y->runs);
+      return hy_same_runs(write->runs, nest.items[0].runs);
   return false;
 }
 
-const char *hy_deal_to_nests(HyBuilder *b, HyAlgebra *a, HyWrites writes, bool shares, HyNests *nests) {
-  Dealer d = {a};
-  HY_EACH (write, writes) {
-    Context c = context_of(write->runs);
-    visit(&d, &c, HY_NO_VALUE, write->value);
+static void add_to_nests(HyArena *arena, HyNests *nests, HyWrite write, bool starts_one) {
+  if (starts_one)
+    HY_PUSH(arena, nests, (HyWrites){0});
+  HY_PUSH(arena, &nests->items[nests->count - 1], write);
+}
+
+/* A statistic comes just before the first write that needs it, since it may load what the earlier ones store. */
+static const char *deal(HyBuilder *b, Dealer d, HyWrites writes, bool shares, HyNests *nests) {
+  HyAlgebra *a = d.a;
+  int *needed = HY_NEW(a->arena, int, writes.count + 1);
+  for (int i = 0; i < writes.count; i++) {
+    d.reader = &writes.items[i];
+    search(&d, writes.items[i].runs, writes.items[i].value, false);
+    needed[i + 1] = d.statistics.count;
   }
   if (d.obstacle)
     return d.obstacle;
   Statistic *leader = NULL;
-  HY_EACH (each, d.statistics) {
-    (*each)->leader = leader = leader && can_join(&d, *each, leader) ? leader : *each;
-    declare(b, a, *each);
-  }
-  HY_EACH (each, d.statistics) {
-    if ((*each)->leader == *each)
-      HY_PUSH(a->arena, nests, (HyWrites){0});
-    HY_PUSH(a->arena, &nests->items[nests->count - 1], with_loads(&d, (*each)->write, (*each)->leader));
-  }
-  int first = nests->count;
-  HY_EACH (each, writes) {
-    HyWrite write = with_loads(&d, *each, NULL);
-    int at = shares ? first : nests->count;
-    while (at < nests->count && !have_same_rows(a, &nests->items[at].items[0], &write))
-      at++;
-    if (at == nests->count)
-      HY_PUSH(a->arena, nests, (HyWrites){0});
-    HY_PUSH(a->arena, &nests->items[at], write);
+  for (int i = 0; i < writes.count; i++) {
+    for (int at = needed[i]; at < needed[i + 1]; at++) {
+      Statistic *statistic = d.statistics.items[at];
+      if (statistic->reader && is_maximum(a, statistic)) /* The write's own sweep can follow it. */
+        continue;
+      statistic->leader = leader = leader && !d.takes_operands && can_join(&d, statistic, leader) ? leader : statistic;
+      declare(b, a, statistic);
+      add_to_nests(a->arena, nests, with_loads(&d, statistic->write, leader), leader == statistic);
+    }
+    HyWrite write = with_loads(&d, writes.items[i], NULL);
+    bool joins = shares && i && needed[i] == needed[i + 1] && can_share(a, nests->items[nests->count - 1], &write);
+    add_to_nests(a->arena, nests, write, !joins);
+    leader = NULL;
   }
   return NULL;
+}
+
+/* A product looks like a score only once its operands are loads. */
+const char *hy_deal_to_nests(HyBuilder *b, HyAlgebra *a, HyWrites writes, bool shares, HyNests *nests) {
+  HyNests singles = {0};
+  const char *obstacle =
+      deal(b, (Dealer){a, .takes_operands = true, .largest = hy_largest_operand(a)}, writes, false, &singles);
+  writes = (HyWrites){0};
+  HY_EACH (single, singles)
+    HY_PUSH(a->arena, &writes, single->items[0]);
+  return obstacle ? obstacle : deal(b, (Dealer){a}, writes, shares, nests);
 }

@@ -1,7 +1,7 @@
 /* Decides which folds are stored and which are computed again wherever they are needed, and deals the writes to nests.
  *
  * A score, which is a product for each of two things, is never stored. Any other fold inside another is a statistic: it
- * gets a temporary, and a nest that fills it first.
+ * gets a temporary, and a nest that fills it first. So does a modest product that is an operand of another.
  *
  *   dv[j, d] = sum over i of exp(s(i, j) - max of s(i, .)) * g[i, d]
  *       =>    top[i] = max of s(i, .)    and then    dv[j, d] = sum over i of exp(s(i, j) - top[i]) * g[i, d]

@@ -300,11 +300,14 @@ static void run_statement(HyReader *r, MlirOperation op) {
     run_branch(r, op);
   } else if (hy_access_of(a->arena, op, &access)) {
     HyValues index = index_of(r, &access);
-    if (access.writes)
+    if (access.writes) {
       hy_add_write(r, (HyWrite){access.tensor, index, a->yes, hy_read_value(r, hy_operand(op, 0))});
-    else
-      hy_map_value(a->arena, &r->formulas, hy_result(op), hy_recall_element(r, r->frame, access.tensor, index));
-
+      HY_PUSH(a->arena, &r->stores, op);
+      return;
+    }
+    MlirValue value = hy_recall_element(r, r->frame, access.tensor, index);
+    hy_map_value(a->arena, &r->formulas, hy_result(op),
+                 r->gathers ? hy_keep_or_inline(r, &access, index, value) : value);
   } else if (hy_is_pure(op) && hy_result_count(op) == 1 &&
              !(hy_is(op, HY_MEMREF_DIM) && hy_is_nests_own(r, hy_operand(op, 0)))) {
     HyValues operands = hy_operand_list(a->arena, op);
@@ -383,18 +386,20 @@ static bool reads_only_itself(HyAlgebra *a, const HyWrite *write) {
   return !(hy_follows(a, hy_rewrite(a, write->value, &own, HY_BIT(HY_STORED))) & HY_BIT(HY_STORED));
 }
 
-const char *hy_read_tensors(HyAlgebra *a, HyWrites *writes) {
+const char *hy_read_tensors(HyAlgebra *a, HyValues own, HyWrites *writes) {
   if (hy_collect(a->arena, a->root, NULL).count > MOST_OPERATIONS)
     return "it is too long";
   HyLoopBody outside = {.run.variable = HY_FIRST_LOOP - 1, .path = a->yes};
-  HyReader r = {a, &outside, .gathers = true};
+  HyReader r = {a, &outside, .gathers = true, .own = own};
   run_block(&r, hy_body(a->root));
-  HyValues tensors = {0};
-  HY_EACH (write, outside.writes)
-    if (!hy_is_nests_own(&r, write->tensor) && !hy_has_value(tensors, write->tensor) && !r.obstacle) {
-      HY_PUSH(a->arena, &tensors, write->tensor);
-      HY_PUSH(a->arena, writes, hy_gathered(&r, &outside, write, true));
-    }
+  for (int i = 0; i < r.stores.count && !r.obstacle; i++) {
+    MlirValue tensor = hy_operand(r.stores.items[i], 1);
+    bool is_due = !hy_is_nests_own(&r, tensor) || hy_has_value(r.kept, tensor);
+    for (int later = i + 1; later < r.stores.count && is_due; later++)
+      is_due = !hy_same(hy_operand(r.stores.items[later], 1), tensor);
+    if (is_due)
+      HY_PUSH(a->arena, writes, hy_gathered(&r, &outside, &(HyWrite){tensor}, true));
+  }
   HY_EACH (write, *writes) {
     if (!r.obstacle && !reads_only_itself(a, write))
       hy_refuse_nest(&r, "is written or read in an order that matters", write->tensor);

@@ -24,9 +24,12 @@ typedef HY_LIST(HyWrite) HyWrites;
  * is stored, and then be stored in order. Checks are ignored. NULL, or why the nest has no such form. */
 const char *hy_read_writes(HyAlgebra *a, HyWrites *writes);
 
-/* For a root that is a scope around nests: one write for all of each tensor that they store to, with no condition. They
- * may be taken in any order, and one after the other. A sum that a loop scatters becomes one for each element, and
- * strips are joined. */
-const char *hy_read_tensors(HyAlgebra *a, HyWrites *writes);
+/* For a root that is a scope around nests, of which `own` are temporaries that nothing else uses. Gives one write for
+ * all of each tensor that must be stored, with no condition. They are to run one after the other, in this order. A sum
+ * that a loop scatters becomes one for each element, and strips are joined. */
+const char *hy_read_tensors(HyAlgebra *a, HyValues own, HyWrites *writes);
+
+/* The typical elements of the largest tensor in the root that is no temporary. */
+double hy_largest_operand(HyAlgebra *a);
 
 #endif

@@ -17,8 +17,10 @@
 
 #include <math.h>
 
-/* The statistics may take so many times the bytes of the largest argument. */
+/* A new temporary may take so many times the bytes of the largest argument. */
 enum { MOST_KEPT = 4 };
+/* So many nests on either side of one are looked at. */
+enum { NEIGHBOURS = 32 };
 
 static double largest_argument(HyArena *arena, MlirOperation function) {
   double bytes = 0;
@@ -48,14 +50,14 @@ static bool keeps_scores(HyArena *arena, MlirOperation nest) {
   return false;
 }
 
-/* True if the later nest touches a temporary that the earlier writes, or if the earlier only fills what it writes. */
-static bool are_linked(HyArena *arena, MlirOperation earlier, MlirOperation later) {
+/* True if the earlier nest only fills what the later touches; or, `widely`, if it writes a temporary of that one. */
+static bool are_linked(HyArena *arena, MlirOperation earlier, MlirOperation later, bool widely) {
   HyAccesses accesses = hy_accesses_in(arena, earlier);
   bool only_fills = true;
   HY_EACH (access, accesses)
     only_fills &= access->writes;
   HY_EACH (access, accesses)
-    if (access->writes && (hy_is_temporary(access->tensor) || only_fills) &&
+    if (access->writes && ((widely && hy_is_temporary(access->tensor)) || only_fills) &&
         hy_accesses_to(arena, access->tensor, later).count)
       return true;
   return false;
@@ -68,17 +70,35 @@ static bool may_be_taken(HyArena *arena, MlirOperation op) {
          !hy_holds_mark(arena, op, HY_LANES) && hy_can_hoist_checks(arena, op);
 }
 
-/* Widens a range of statements to all that are linked to it. */
-static void take_linked(HyArena *arena, HyOps statements, int *first, int *last) {
-  for (int step = -1, count = 0; count < 2; step = -step, count++)
-    for (int i = (step < 0 ? *first : *last) + step;
-         i >= 0 && i < statements.count && may_be_taken(arena, statements.items[i]); i += step)
-      for (int own = *first; own <= *last && hy_is_loop(statements.items[i]) && (i < *first || i > *last); own++)
-        if (hy_is_loop(statements.items[own]) &&
-            are_linked(arena, statements.items[step < 0 ? i : own], statements.items[step < 0 ? own : i])) {
-          *(step < 0 ? first : last) = i;
-          count = 0;
-        }
+typedef struct Range {
+  int first, last;
+} Range;
+
+static bool is_linked_to(HyArena *arena, HyOps statements, Range range, int position, bool widely) {
+  MlirOperation op = statements.items[position];
+  for (int i = range.first; i <= range.last && hy_is_loop(op); i++)
+    if (hy_is_loop(statements.items[i]) &&
+        are_linked(arena, position < i ? op : statements.items[i], position < i ? statements.items[i] : op, widely))
+      return true;
+  return false;
+}
+
+/* The statements around one that are linked to it, with all between them. */
+static Range linked_range(HyArena *arena, HyOps statements, int position, bool widely) {
+  Range range = {position, position}, room = range;
+  for (int loops = 0; room.first > 0 && loops < NEIGHBOURS && may_be_taken(arena, statements.items[room.first - 1]);)
+    loops += hy_is_loop(statements.items[--room.first]);
+  for (int loops = 0;
+       room.last + 1 < statements.count && loops < NEIGHBOURS && may_be_taken(arena, statements.items[room.last + 1]);)
+    loops += hy_is_loop(statements.items[++room.last]);
+  for (Range old = {0, -1}; old.first != range.first || old.last != range.last;) {
+    old = range;
+    for (int i = range.first - 1; i >= room.first; i--)
+      range.first = is_linked_to(arena, statements, range, i, widely) ? i : range.first;
+    for (int i = range.last + 1; i <= room.last && widely; i++)
+      range.last = is_linked_to(arena, statements, range, i, widely) ? i : range.last;
+  }
+  return range;
 }
 
 /* Infinite unless it pays. */
@@ -90,7 +110,7 @@ static double rehearse(HyArena *arena, HyOps nests, MlirOperation last, bool sha
   bool suits = !hy_write_anew(&b, nests, shares, &made), gains = false;
   double kept = 0;
   HY_EACH_OP (op, hy_body(scope))
-    kept += hy_is(op, HY_MEMREF_ALLOCA) ? hy_typical_bytes(arena, hy_result(op)) : 0;
+    kept = fmax(kept, hy_is(op, HY_MEMREF_ALLOCA) ? hy_typical_bytes(arena, hy_result(op)) : 0);
   suits &= kept <= MOST_KEPT * largest_argument(arena, hy_enclosing(last, HY_FUNC_FUNC));
   double time = suits ? 0 : INFINITY;
   HY_EACH (nest, made) {
@@ -102,37 +122,46 @@ static double rehearse(HyArena *arena, HyOps nests, MlirOperation last, bool sha
   return gains ? time : INFINITY;
 }
 
-/* Gives the position of the last statement that it has looked at. */
-static int consider(HyArena *arena, HyOps statements, int position, bool *changed) {
-  int first = position, last = position;
-  take_linked(arena, statements, &first, &last);
-  MlirOperation ends[] = {statements.items[first], statements.items[last]};
+static bool propose(HyArena *arena, HyOps statements, Range range) {
+  MlirOperation ends[] = {statements.items[range.first], statements.items[range.last]};
   HyOps nests = {0};
   if (hy_find_nests(arena, ends[0], ends[1], &nests))
-    return last;
+    return false;
   bool has_shared = false;
   double together = rehearse(arena, nests, ends[1], true, &has_shared);
   double apart = has_shared ? rehearse(arena, nests, ends[1], false, &has_shared) : INFINITY;
   if (!isfinite(fmin(together, apart)))
-    return last;
-  for (int i = first; i <= last; i++)
+    return false;
+  for (int i = range.first; i <= range.last; i++)
     if (hy_is_loop(statements.items[i]) && hy_collect(arena, statements.items[i], HY_HYBRID_CHECK).count)
-      *changed |= hy_propose(arena, ends[0], &hy_hoist_checks_step, HY_OPERANDS({statements.items[i]})).taken;
+      hy_propose(arena, ends[0], &hy_hoist_checks_step, HY_OPERANDS({statements.items[i]}));
   HyStepOperands operands = HY_OPERANDS({ends[0]}, {ends[1]}, {.word = "apart"});
   operands.count -= together <= apart;
-  *changed |= hy_propose(arena, ends[0], &hy_recompute_step, operands).taken;
-  return last;
+  hy_propose(arena, ends[0], &hy_recompute_step, operands);
+  return true;
 }
 
+/* With all that is linked to it, a nest loses its temporaries in float32 too. Failing that, it goes alone. */
 static bool recompute_scores(HyArena *arena, MlirOperation function) {
   bool changed = false;
   HyOps statements = hy_statements(arena, hy_body(function));
-  for (int i = 0; i < statements.count; i++) {
+  for (int i = 0, tried = -1; i < statements.count; i++) {
     MlirOperation op = statements.items[i];
     if (!hy_is_loop(op) || !keeps_scores(arena, op) || !may_be_taken(arena, op) || hy_can_stay_whole(arena, op))
       continue;
-    int last = consider(arena, statements, i, &changed);
-    statements = (HyOps){statements.items + last + 1, statements.count - last - 1, 0};
+    HyArena own = {0};
+    Range range = i > tried ? linked_range(&own, statements, i, true) : (Range){0, -1};
+    Range alone = linked_range(&own, statements, i, false);
+    bool is_taken = i > tried && propose(&own, statements, range);
+    tried = i > tried ? range.last : tried;
+    if (!is_taken && (alone.first != range.first || alone.last != range.last))
+      is_taken = propose(&own, statements, range = alone);
+    hy_arena_free(&own);
+    if (!is_taken)
+      continue;
+    changed = true;
+    statements = (HyOps){statements.items + range.last + 1, statements.count - range.last - 1, 0};
+    tried -= range.last + 1;
     i = -1;
   }
   return changed;
