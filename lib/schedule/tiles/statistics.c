@@ -45,7 +45,6 @@ typedef struct Dealer {
   HY_LIST(Use) uses;
   bool takes_operands;   /* It looks for modest operands, and not for statistics. */
   const HyWrite *reader; /* That which is being searched; null inside a statistic. */
-  double largest;        /* The elements of the largest argument or result. */
   const char *obstacle;
 } Dealer;
 
@@ -314,10 +313,9 @@ static bool is_made_of_sum(HyAlgebra *a, MlirValue formula, HyFollows variables,
   return is;
 }
 
-/* A factor that is itself a product, and no larger than the arguments, as a projected query is. It is stored too, after
- * its rounding. */
-static bool is_modest_operand(const Dealer *d, const Context *c, MlirValue outer, MlirValue formula) {
-  HyAlgebra *a = d->a;
+/* A factor that is itself a product, and no larger than its own operands, as a projected query is. It is stored too,
+ * after its rounding. */
+static bool is_modest_operand(HyAlgebra *a, const Context *c, MlirValue outer, MlirValue formula) {
   HyFold fold = hy_fold_parts(a, outer);
   HyFollows variables = hy_follows(a, formula) & VARIABLES;
   if (!(hy_is_fold(formula) ? is_score(a, formula) : hy_is(hy_definer(formula), HY_ARITH_TRUNCF)) ||
@@ -332,7 +330,11 @@ static bool is_modest_operand(const Dealer *d, const Context *c, MlirValue outer
       return false;
     elements *= hy_typical_value(a->arena, hy_linear_of(a->arena, hy_formula_of(a, HY_ARITH_SUBI, upper, lower)));
   }
-  return elements <= d->largest;
+  HyValues parts = hy_parts_of(a, formula);
+  HY_EACH (part, parts)
+    if (mlirTypeIsAMemRef(hy_type(*part)) && elements * hy_bytes(hy_type(*part)) <= hy_typical_bytes(a->arena, *part))
+      return true;
+  return false;
 }
 
 static void visit_parts(Dealer *d, Context *c, MlirValue outer, MlirValue formula);
@@ -345,7 +347,7 @@ static void visit(Dealer *d, Context *c, MlirValue outer, MlirValue formula) {
     return;
   hy_map_put(a->arena, &c->seen, op.ptr, op.ptr);
   if (is_a_use(d, formula) ||
-      (outer.ptr && (d->takes_operands ? is_modest_operand(d, c, outer, formula) : is_statistic(a, outer, formula))))
+      (outer.ptr && (d->takes_operands ? is_modest_operand(a, c, outer, formula) : is_statistic(a, outer, formula))))
     note_use(d, c, formula);
   else
     visit_parts(d, c, outer, formula);
@@ -473,28 +475,25 @@ static HyValues resident_factors(HyAlgebra *a, MlirValue formula) {
   return factors;
 }
 
-static bool loads_from(HyAlgebra *a, MlirValue formula, MlirValue tensor) {
-  return hy_has_value(hy_parts_of(a, formula), tensor);
-}
-
-static bool can_share(HyAlgebra *a, HyWrites nest, const HyWrite *write) {
-  HY_EACH (other, nest)
-    if (loads_from(a, write->value, other->tensor))
-      return false;
-  HyValues own = resident_factors(a, write->value), others = resident_factors(a, nest.items[0].value);
-  HY_EACH (factor, own)
-    if (hy_has_value(others, *factor))
-      return hy_same_runs(write->runs, nest.items[0].runs);
+static bool loads_from_nests(HyAlgebra *a, MlirValue formula, HyNests nests, int first) {
+  HyValues parts = hy_parts_of(a, formula);
+  for (int i = first; i < nests.count; i++)
+    HY_EACH (write, nests.items[i])
+      if (hy_has_value(parts, write->tensor))
+        return true;
   return false;
 }
 
-static void add_to_nests(HyArena *arena, HyNests *nests, HyWrite write, bool starts_one) {
-  if (starts_one)
-    HY_PUSH(arena, nests, (HyWrites){0});
-  HY_PUSH(arena, &nests->items[nests->count - 1], write);
+static bool can_share(HyAlgebra *a, HyNests nests, const HyWrite *write) {
+  const HyWrite *first = nests.items[nests.count - 1].items;
+  HyValues own = resident_factors(a, write->value), others = resident_factors(a, first->value);
+  HY_EACH (factor, own)
+    if (hy_has_value(others, *factor))
+      return hy_same_runs(write->runs, first->runs) && !loads_from_nests(a, write->value, nests, nests.count - 1);
+  return false;
 }
 
-/* A statistic comes just before the first write that needs it, since it may load what the earlier ones store. */
+/* A nest's first statistic comes just before the first write that needs it, since it may load what earlier ones store. */
 static const char *deal(HyBuilder *b, Dealer d, HyWrites writes, bool shares, HyNests *nests) {
   HyAlgebra *a = d.a;
   int *needed = HY_NEW(a->arena, int, writes.count + 1);
@@ -503,31 +502,35 @@ static const char *deal(HyBuilder *b, Dealer d, HyWrites writes, bool shares, Hy
     search(&d, writes.items[i].runs, writes.items[i].value, false);
     needed[i + 1] = d.statistics.count;
   }
-  if (d.obstacle)
-    return d.obstacle;
   Statistic *leader = NULL;
-  for (int i = 0; i < writes.count; i++) {
+  for (int i = 0, led = -1; i < writes.count && !d.obstacle; i++) {
     for (int at = needed[i]; at < needed[i + 1]; at++) {
       Statistic *statistic = d.statistics.items[at];
       if (statistic->reader && is_maximum(a, statistic)) /* The write's own sweep can follow it. */
         continue;
-      statistic->leader = leader = leader && !d.takes_operands && can_join(&d, statistic, leader) ? leader : statistic;
+      if (!leader || d.takes_operands || !can_join(&d, statistic, leader) ||
+          loads_from_nests(a, statistic->formula, *nests, led)) {
+        leader = statistic;
+        led = nests->count;
+        HY_PUSH(a->arena, nests, (HyWrites){0});
+      }
+      statistic->leader = leader;
       declare(b, a, statistic);
-      add_to_nests(a->arena, nests, with_loads(&d, statistic->write, leader), leader == statistic);
+      HY_PUSH(a->arena, &nests->items[led], with_loads(&d, statistic->write, leader));
     }
     HyWrite write = with_loads(&d, writes.items[i], NULL);
-    bool joins = shares && i && needed[i] == needed[i + 1] && can_share(a, nests->items[nests->count - 1], &write);
-    add_to_nests(a->arena, nests, write, !joins);
-    leader = NULL;
+    if (!shares || nests->count - 1 == led || !can_share(a, *nests, &write))
+      HY_PUSH(a->arena, nests, (HyWrites){0});
+    HY_PUSH(a->arena, &nests->items[nests->count - 1], write);
   }
-  return NULL;
+  return d.obstacle;
 }
 
 /* A product looks like a score only once its operands are loads. */
 const char *hy_deal_to_nests(HyBuilder *b, HyAlgebra *a, HyWrites writes, bool shares, HyNests *nests) {
   HyNests singles = {0};
   const char *obstacle =
-      deal(b, (Dealer){a, .takes_operands = true, .largest = hy_largest_operand(a)}, writes, false, &singles);
+      deal(b, (Dealer){a, .takes_operands = true}, writes, false, &singles);
   writes = (HyWrites){0};
   HY_EACH (single, singles)
     HY_PUSH(a->arena, &writes, single->items[0]);
