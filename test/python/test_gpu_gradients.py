@@ -55,6 +55,8 @@ SPELLINGS = {
                             lambda s, x: softmax(3 * torch.tanh(s / 3) - x[:, None, None] * abs(ROWS - KEYS))),
     "bias": (PASSES, {"score": "s * 0.25 + x[i, j]", "term": "score[j] / total", "result": "s"},
              normal(70, 90, dtype=np.float32), lambda s, x: softmax(s / 4 + x)),
+    "bias for each head": (PASSES, {"score": "s * 0.25 + float32(x[h, i, j])"}, normal(2, 70, 90),
+                           lambda s, x: softmax(s / 4 + x)),
     "bias by distance": (PASSES, {"keys": "range(i + 1)", "score": "s * 0.25 + x[i - j]"}, normal(70, dtype=np.float32),
                          lambda s, x: softmax(s / 4 + x[abs(ROWS - KEYS) % 70], KEYS <= ROWS)),
     "one pass": (ONE_PASS, {"condition": "x[i, j]"}, MASK, lambda s, x: softmax(s / 4, x)),

@@ -131,7 +131,7 @@ static double typical_elements(HyArena *arena, MlirValue tensor) {
   return hy_typical_bytes(arena, tensor) / hy_bytes(hy_type(tensor));
 }
 
-static double largest_operand(HyAlgebra *a) {
+double hy_largest_operand(HyAlgebra *a) {
   double largest = 0;
   HyAccesses accesses = hy_accesses_in(a->arena, a->root);
   HY_EACH (access, accesses)
@@ -150,7 +150,7 @@ static bool is_modest_and_complete(HyReader *r, MlirValue tensor) {
     stores_left += access->writes;
   HY_EACH (store, r->stores)
     stores_left -= hy_same(hy_operand(*store, 1), tensor);
-  return !stores_left && typical_elements(arena, tensor) <= MODEST * largest_operand(r->a);
+  return !stores_left && typical_elements(arena, tensor) <= MODEST * hy_largest_operand(r->a);
 }
 
 /* True if the value goes straight to the nests' results, through a little arithmetic. */

@@ -288,7 +288,20 @@ static bool is_exchanged(HyAlgebra *a, MlirValue outer, MlirValue formula) {
          hy_exchange_sums(a, hy_without_nan_tests(a, outer)).ptr;
 }
 
-static bool is_statistic(HyAlgebra *a, MlirValue outer, MlirValue formula) {
+/* A nest with an element for each score has no sweep of its own. */
+static bool has_element_for_score(HyAlgebra *a, const HyWrite *write) {
+  HyValues scores = hy_scores_in(a, write->value);
+  HY_EACH (score, scores)
+    if (hy_has_sides_among(a, *score, hy_variables_of(write->runs)))
+      return true;
+  return false;
+}
+
+static bool is_statistic(const Dealer *d, MlirValue outer, MlirValue formula) {
+  HyAlgebra *a = d->a;
+  if (!outer.ptr)
+    return d->reader && hy_is_fold(formula) && hy_needs_scores(a, formula) &&
+           hy_variables_of(d->reader->runs) & ~hy_follows(a, formula) && has_element_for_score(a, d->reader);
   return hy_is_fold(formula) && !is_score(a, formula) && !goes_on_around(a, hy_fold_parts(a, outer), formula) &&
          !is_exchanged(a, outer, formula);
 }
@@ -313,7 +326,7 @@ static bool is_made_of_sum(HyAlgebra *a, MlirValue formula, HyFollows variables,
   return is;
 }
 
-/* A factor that is itself a product, and no larger than its own operands, as a projected query is. It is stored too,
+/* A factor that is itself a product, and no larger than the arguments, as a projected query is. It is stored too,
  * after its rounding. */
 static bool is_modest_operand(HyAlgebra *a, const Context *c, MlirValue outer, MlirValue formula) {
   HyFold fold = hy_fold_parts(a, outer);
@@ -330,11 +343,7 @@ static bool is_modest_operand(HyAlgebra *a, const Context *c, MlirValue outer, M
       return false;
     elements *= hy_typical_value(a->arena, hy_linear_of(a->arena, hy_formula_of(a, HY_ARITH_SUBI, upper, lower)));
   }
-  HyValues parts = hy_parts_of(a, formula);
-  HY_EACH (part, parts)
-    if (mlirTypeIsAMemRef(hy_type(*part)) && elements * hy_bytes(hy_type(*part)) <= hy_typical_bytes(a->arena, *part))
-      return true;
-  return false;
+  return elements <= hy_largest_operand(a);
 }
 
 static void visit_parts(Dealer *d, Context *c, MlirValue outer, MlirValue formula);
@@ -347,7 +356,7 @@ static void visit(Dealer *d, Context *c, MlirValue outer, MlirValue formula) {
     return;
   hy_map_put(a->arena, &c->seen, op.ptr, op.ptr);
   if (is_a_use(d, formula) ||
-      (outer.ptr && (d->takes_operands ? is_modest_operand(a, c, outer, formula) : is_statistic(a, outer, formula))))
+      (d->takes_operands ? outer.ptr && is_modest_operand(a, c, outer, formula) : is_statistic(d, outer, formula)))
     note_use(d, c, formula);
   else
     visit_parts(d, c, outer, formula);
@@ -493,7 +502,8 @@ static bool can_share(HyAlgebra *a, HyNests nests, const HyWrite *write) {
   return false;
 }
 
-/* A nest's first statistic comes just before the first write that needs it, since it may load what earlier ones store. */
+/* A nest's first statistic comes just before the first write that needs it, since it may load what earlier ones store.
+ */
 static const char *deal(HyBuilder *b, Dealer d, HyWrites writes, bool shares, HyNests *nests) {
   HyAlgebra *a = d.a;
   int *needed = HY_NEW(a->arena, int, writes.count + 1);
@@ -506,8 +516,8 @@ static const char *deal(HyBuilder *b, Dealer d, HyWrites writes, bool shares, Hy
   for (int i = 0, led = -1; i < writes.count && !d.obstacle; i++) {
     for (int at = needed[i]; at < needed[i + 1]; at++) {
       Statistic *statistic = d.statistics.items[at];
-      if (statistic->reader && is_maximum(a, statistic)) /* The write's own sweep can follow it. */
-        continue;
+      if (statistic->reader && is_maximum(a, statistic) && !has_element_for_score(a, statistic->reader))
+        continue; /* The write's own sweep can follow it. */
       if (!leader || d.takes_operands || !can_join(&d, statistic, leader) ||
           loads_from_nests(a, statistic->formula, *nests, led)) {
         leader = statistic;
@@ -529,8 +539,7 @@ static const char *deal(HyBuilder *b, Dealer d, HyWrites writes, bool shares, Hy
 /* A product looks like a score only once its operands are loads. */
 const char *hy_deal_to_nests(HyBuilder *b, HyAlgebra *a, HyWrites writes, bool shares, HyNests *nests) {
   HyNests singles = {0};
-  const char *obstacle =
-      deal(b, (Dealer){a, .takes_operands = true}, writes, false, &singles);
+  const char *obstacle = deal(b, (Dealer){a, .takes_operands = true}, writes, false, &singles);
   writes = (HyWrites){0};
   HY_EACH (single, singles)
     HY_PUSH(a->arena, &writes, single->items[0]);

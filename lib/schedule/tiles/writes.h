@@ -29,4 +29,7 @@ const char *hy_read_writes(HyAlgebra *a, HyWrites *writes);
  * that a loop scatters becomes one for each element, and strips are joined. */
 const char *hy_read_tensors(HyAlgebra *a, HyValues own, HyWrites *writes);
 
+/* The typical elements of the largest tensor in the root that is no temporary. */
+double hy_largest_operand(HyAlgebra *a);
+
 #endif
