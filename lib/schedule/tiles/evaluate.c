@@ -153,7 +153,7 @@ static MlirValue run_fold(HyBuilder *b, HyPoint *point, MlirValue formula) {
   HyBuilder inside = *b;
   inside.location = point->is_plain ? mlirOperationGetLocation(hy_definer(formula)) : b->location;
   HyLinear variable = hy_open_loop(&inside, lower, upper, 1);
-  MlirValue old = hy_load(&inside, cell, NULL);
+  MlirValue old = point->is_plain ? HY_NO_VALUE : hy_load(&inside, cell, NULL);
   if (point->is_plain)
     hy_remove_attr(mlirBlockGetParentOperation(inside.block), HY_UNROLL);
   else if (hy_is_float(hy_type(old)) && hy_holds_fold(point->a, fold.term))
@@ -162,10 +162,9 @@ static MlirValue run_fold(HyBuilder *b, HyPoint *point, MlirValue formula) {
   hy_fix(own, point->a->variables[fold.run.variable], hy_linear_value(&inside, variable));
   inside = hy_open_guard(&inside, hy_condition_at(&inside, own, fold.guard));
   MlirValue term = hy_compute_at(&inside, hy_rare_point(&inside, own), fold.term);
-  hy_store(&inside,
-           point->is_plain ? as_written(&inside, fold.combiner, old, term)
-                           : hy_binary(&inside, fold.combiner, old, term),
-           cell, NULL);
+  MlirValue next = point->is_plain ? as_written(&inside, fold.combiner, hy_load(&inside, cell, NULL), term)
+                                   : hy_binary(&inside, fold.combiner, old, term);
+  hy_store(&inside, next, cell, NULL);
   return hy_load(b, cell, NULL);
 }
 
