@@ -4,7 +4,7 @@
 
 #include "ir/pass.h"
 
-/* docs/ir-contract.md says what the IR holds at each. */
+/* docs/internals/ir-contract.md says what the IR holds at each. */
 typedef enum HyPipelineStage {
   HY_PIPELINE_HYBRID,
   HY_PIPELINE_AFFINE,
