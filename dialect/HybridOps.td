@@ -118,8 +118,8 @@ def Hybrid_BuiltinOp : Hybrid_Op<"builtin", [Pure, SameOperandsAndResultType]> {
   let description = [{
     Gives `expansion` back, and says that it is `function` of `arguments`. A gradient follows that function's rule and
     ignores the operations behind `expansion`. `--convert-hybrid-to-affine` removes it. The functions with a rule are
-    `sigmoid`, `sign` and `sqrt` of one argument, and `hypot`, `logaddexp`, `logaddexp2` and Python's `mod` and
-    `floordiv` of two. `nextafter` passes the gradient on to its one argument, and `frozen` passes none.
+    `sigmoid`, `sign` and `sqrt` of one argument, and `hypot`, `logaddexp`, `logaddexp2`, `power` and Python's
+    `mod` and `floordiv` of two. `nextafter` passes the gradient on to its one argument, and `frozen` passes none.
 
     ```mlir
     %s = hybrid.builtin "sigmoid"(%x) = %quotient : f32

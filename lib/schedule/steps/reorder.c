@@ -12,8 +12,8 @@
 #include "rewrite/nest.h"
 #include "rewrite/rescan.h"
 #include "rewrite/sink.h"
-#include "schedule/gpu/rehearsal.h"
 #include "schedule/loop_names.h"
+#include "schedule/rehearsal.h"
 #include "schedule/steps/steps.h"
 
 #include <math.h>

@@ -10,12 +10,12 @@
 #include "schedule/gpu/fill.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/gpu/rehearsal.h"
 #include "schedule/gpu/tile.h"
 #include "schedule/plan/gpu/passes.h"
 #include "schedule/plan/gpu/tensor_cores.h"
 #include "schedule/plan/gpu/work.h"
 #include "schedule/plan/propose.h"
+#include "schedule/rehearsal.h"
 #include "support/numbers.h"
 
 #include <math.h>

@@ -6,8 +6,8 @@
 #include "schedule/gpu/coalescing.h"
 #include "schedule/gpu/indices.h"
 #include "schedule/gpu/launch.h"
-#include "schedule/gpu/rehearsal.h"
 #include "schedule/gpu/space.h"
+#include "schedule/rehearsal.h"
 #include "support/numbers.h"
 
 #include <math.h>

@@ -8,7 +8,7 @@
  */
 #include "rewrite/promote.h"
 #include "schedule/gpu/band.h"
-#include "schedule/gpu/rehearsal.h"
+#include "schedule/rehearsal.h"
 #include "schedule/steps/gpu/operands.h"
 #include "schedule/steps/steps.h"
 

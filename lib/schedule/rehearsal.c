@@ -1,4 +1,4 @@
-#include "schedule/gpu/rehearsal.h"
+#include "schedule/rehearsal.h"
 
 #include "ir/clone.h"
 

@@ -1,6 +1,6 @@
 /* Lets a stage or a step try a rewrite on a copy of a loop, to see what would come of it. */
-#ifndef HY_SCHEDULE_GPU_REHEARSAL_H
-#define HY_SCHEDULE_GPU_REHEARSAL_H
+#ifndef HY_SCHEDULE_REHEARSAL_H
+#define HY_SCHEDULE_REHEARSAL_H
 
 #include "ir/loop.h"
 
