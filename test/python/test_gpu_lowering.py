@@ -1,4 +1,4 @@
-"""Hand-written launches keep the promises of docs/internals/ir-contract.md, and the simulator reports those that do not."""
+"""Hand-written launches keep the promises of the IR contract, and the simulator reports those that do not."""
 
 import itertools
 
