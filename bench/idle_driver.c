@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes" /* Its callers find these by name. */
+
 long idle_calls;
 
 int cuDeviceGetAttribute(int *value, unsigned attribute) {

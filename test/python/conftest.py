@@ -1,6 +1,7 @@
 """Keeps the tests out of the user's cache, verifies the IR after each pass, and runs scripts in new processes."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,12 @@ def cache_off():
         patch.setenv("HYBRID_CACHE_DIR", "")
         patch.setenv("HYBRID_VERIFY", "1")
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_on():
+    """A shell's background job ignores it, and a test that waits for it would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
