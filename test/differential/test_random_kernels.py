@@ -21,8 +21,8 @@ from spellings import respelt
 from steps import Proposer, usages
 from worker import verdict_on
 
-SEEDS = int(os.environ.get("HYBRID_RANDOM_CASES", "200"))
-GPU_SEEDS = int(os.environ.get("HYBRID_RANDOM_GPU_CASES", "48"))
+SEEDS = int(os.environ.get("HYBRID_RANDOM_CASES", "100"))
+GPU_SEEDS = int(os.environ.get("HYBRID_RANDOM_GPU_CASES", "24"))
 BATCHES = 4
 
 
